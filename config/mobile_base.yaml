@@ -1,0 +1,9 @@
+# What a real robot wants beyond the letter of RCAN §12.
+# The floor is removed once mount.height_m is known: `rcan_depth calibrate` finds it.
+/**:
+  ros__parameters:
+    min_obstacle_area_cm2: 5.0
+    allow_retreat: true
+    resume_needs_idle: true
+    braking:
+      enabled: true

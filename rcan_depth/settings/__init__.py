@@ -1,0 +1,1 @@
+"""Parameters: what they are, and where their values come from."""

@@ -1,0 +1,108 @@
+"""Parameters of `safety_gate`."""
+
+from dataclasses import dataclass
+
+from rcan_depth.settings.schema import setting
+from rcan_depth.settings.shared import GeometrySettings
+
+THRESHOLD = 'agent.min_obstacle_m'
+
+
+@dataclass(frozen=True)
+class Agent:
+    """The one setting that RCAN §12 names."""
+
+    min_obstacle_m: float = setting(
+        0.3, 'Anything nearer to the camera stops the robot. Can be set live', (0.05, 5)
+    )
+
+
+@dataclass(frozen=True)
+class Blind:
+    """What still passes while a zone is blind."""
+
+    speed_mps: float = setting(0.1, 'Top reversing or sideways speed while blind', (0, 2))
+    turn_radps: float = setting(0.3, 'Top turning speed while blind', (0, 5))
+
+
+@dataclass(frozen=True)
+class Protective:
+    """When a protective stop ends."""
+
+    hysteresis_m: float = setting(0.05, 'How far beyond the threshold is free again', (0.02, 1))
+    hold_s: float = setting(1.0, 'How long the way must stay free', (0.1, 60))
+
+
+@dataclass(frozen=True)
+class Retreat:
+    """Backing away from an obstacle."""
+
+    speed_mps: float = setting(0.1, 'Top speed of a retreat', (0.01, 0.5))
+    distance_m: float = setting(0.5, 'A longer retreat latches the e-stop', (0.01, 2))
+
+
+@dataclass(frozen=True)
+class Creep:
+    """Docking with the obstacle checks suspended."""
+
+    speed_mps: float = setting(0.05, 'Top speed while creeping', (0.01, 0.25))
+    turn_radps: float = setting(0.2, 'Top turning speed while creeping', (0, 1))
+    duration_s: float = setting(20.0, 'Creep ends by itself after this', (0.1, 300))
+
+
+@dataclass(frozen=True)
+class Braking:
+    """Slowing down in time."""
+
+    enabled: bool = setting(False, 'Limit speed so that the robot can always come to rest')
+    deceleration_mps2: float = setting(1.0, 'What the base achieves at worst', (0.05, 20))
+    delay_s: float = setting(0.1, 'From a command to the wheels', (0, 2))
+    margin_m: float = setting(0.1, 'Room left when the robot comes to rest', (0, 2))
+
+
+@dataclass(frozen=True)
+class Audit:
+    """The audit trail."""
+
+    path: str = setting('', 'The log; by default one per namespace under `$ROS_HOME`')
+    key_file: str = setting('', 'File with the HMAC key; or set `RCAN_AUDIT_KEY`')
+    max_file_kb: int = setting(4096, 'The log is rotated at this size', (16, 1_000_000))
+    max_files: int = setting(16, 'Files kept, the current one included', (2, 1000))
+    commands: str = setting('counts', 'How commands are recorded', choices=('counts', 'each'))
+    count_period_s: float = setting(60.0, 'How often counts are recorded', (0.1, 3600))
+
+
+@dataclass(frozen=True)
+class GateSettings(GeometrySettings):
+    """Everything that `safety_gate` reads."""
+
+    agent: Agent = Agent()
+    input_stamped: bool = setting(False, '`cmd_vel_in` is TwistStamped')
+    output_stamped: bool = setting(False, '`cmd_vel_out` is TwistStamped')
+    cmd_timeout_s: float = setting(0.5, 'How long a command lives', (0.05, 10))
+    max_linear_speed_mps: float = setting(0.0, 'Speed cap; 0 is off', (0, 50))
+    max_angular_speed_radps: float = setting(0.0, 'Turning speed cap; 0 is off', (0, 50))
+    obstacle_stop: str = setting(
+        'latch', 'A protective stop ends by itself', choices=('latch', 'protective')
+    )
+    resume_needs_idle: bool = setting(
+        False, 'After a clear or RESUME, wait for a zero command or a pause'
+    )
+    allow_retreat: bool = setting(False, 'Let the robot back away from what stopped it')
+    allow_creep: bool = setting(False, 'Let `safety/creep` suspend the obstacle checks')
+    blind: Blind = Blind()
+    protective: Protective = Protective()
+    retreat: Retreat = Retreat()
+    creep: Creep = Creep()
+    braking: Braking = Braking()
+    audit: Audit = Audit()
+
+    @property
+    def departures(self) -> list[str]:
+        """Name what is switched on that departs from the letter of RCAN §12.5."""
+        active = {
+            'protective': self.obstacle_stop == 'protective',
+            'retreat': self.allow_retreat,
+            'creep': self.allow_creep,
+        }
+        return [name for name, on in active.items() if on]

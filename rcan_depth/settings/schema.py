@@ -1,0 +1,101 @@
+"""Turns nested dataclasses into dotted parameters with descriptions and bounds."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from rcan_depth.errors import InputError
+
+T = TypeVar('T')
+
+
+@dataclass(frozen=True)
+class Spec:
+    """One parameter: its default, which also gives its type, its meaning and its bounds."""
+
+    default: Any
+    description: str
+    bounds: tuple[float, float] | None = None
+    choices: tuple[str, ...] = ()
+    form: tuple[str, Callable[[str], object]] | None = None
+
+    @property
+    def allowed(self) -> str:
+        """Say in words which values are accepted."""
+        if self.bounds:
+            kind = 'a whole number' if isinstance(self.default, int) else 'a number'
+            return f'{kind} from {self.bounds[0]:g} to {self.bounds[1]:g}'
+        if self.choices:
+            return ' or '.join(self.choices)
+        if self.form:
+            return self.form[0]
+        return 'true or false' if isinstance(self.default, bool) else 'text'
+
+    def check(self, name: str, value: Any) -> Any:
+        """Return the value in this parameter's type, or refuse it by name."""
+        if type(value) is int and type(self.default) is float and abs(value) < 2**63:
+            value = float(value)
+        if (
+            type(value) is not type(self.default)
+            or (self.bounds and not self.bounds[0] <= value <= self.bounds[1])
+            or (self.choices and value not in self.choices)
+            or (self.form and not self.form[1](value))
+        ):
+            raise InputError(f'{name} must be {self.allowed}, not {value!r:.80}')
+        return value
+
+
+def setting(
+    default: T,
+    description: str,
+    bounds: tuple[float, float] | None = None,
+    *,
+    choices: tuple[str, ...] = (),
+    form: tuple[str, Callable[[str], object]] | None = None,
+) -> T:
+    """Declare a dataclass field as a parameter. `form` describes and tests a text value."""
+    spec = Spec(default, description, bounds, choices, form)
+    return dataclasses.field(default=default, metadata={'spec': spec})
+
+
+def describe(cls: Any, prefix: str = '') -> dict[str, Spec]:
+    """List the parameters of a settings class by their dotted names."""
+    specs: dict[str, Spec] = {}
+    for field in dataclasses.fields(cls):
+        if 'spec' in field.metadata:
+            specs[prefix + field.name] = field.metadata['spec']
+        else:
+            specs |= describe(field.default, f'{prefix}{field.name}.')
+    return specs
+
+
+def build(cls: type[T], values: Mapping[str, Any], prefix: str = '') -> T:
+    """Make checked settings from dotted names. Other nodes' names are passed over."""
+    arguments = {}
+    for field in dataclasses.fields(cls):  # type: ignore[arg-type]
+        name = prefix + field.name
+        if 'spec' not in field.metadata:
+            arguments[field.name] = build(type(field.default), values, f'{name}.')
+        elif name in values:
+            arguments[field.name] = field.metadata['spec'].check(name, values[name])
+    return cls(**arguments)
+
+
+def flatten(tree: Mapping[Any, Any], prefix: str = '') -> dict[str, Any]:
+    """Turn nested mappings into dotted names. A name given both ways is refused."""
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        name = f'{prefix}{key}'
+        branch = flatten(value, f'{name}.') if isinstance(value, Mapping) else {name: value}
+        if twice := branch.keys() & flat.keys():
+            raise InputError(f'{min(twice)} is given twice')
+        flat |= branch
+    return flat
+
+
+def values_of(settings: Any) -> dict[str, Any]:
+    """List the values of a settings object by their dotted names."""
+    return flatten(dataclasses.asdict(settings))

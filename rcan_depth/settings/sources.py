@@ -1,0 +1,106 @@
+"""Layers parameter values: default, preset, `rcan_config`, then what the user gave."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rcan_depth.errors import InputError
+from rcan_depth.resources import config_dir
+from rcan_depth.settings.bridge import BridgeSettings
+from rcan_depth.settings.gate import GateSettings
+from rcan_depth.settings.rcan_config import read_rcan_config
+from rcan_depth.settings.schema import build, describe, flatten
+from rcan_depth.settings.shared import NodeSettings
+from rcan_depth.settings.yaml_file import parse_yaml, read_mapping
+from rcan_depth.settings.zones import ZonesSettings
+
+S = TypeVar('S', bound=NodeSettings)
+NODE_SETTINGS: dict[str, type[NodeSettings]] = {
+    'depth_zones': ZonesSettings,
+    'safety_gate': GateSettings,
+    'rcan_bridge': BridgeSettings,
+}
+SPECS = {name: spec for cls in NODE_SETTINGS.values() for name, spec in describe(cls).items()}
+
+
+def resolve(cls: type[S], given: Mapping[str, Any]) -> tuple[S, list[str]]:
+    """Return a node's settings, and warnings for the user."""
+    common = build(NodeSettings, given)
+    values = read_preset(common.preset) if common.preset else {}
+    notes = [
+        f'{name} is no parameter and has no effect{hint}'
+        for name in given
+        if name not in SPECS and (hint := _suggestion(name))
+    ]
+    if common.rcan_config:
+        from_file, file_notes = read_rcan_config(Path(common.rcan_config))
+        values |= from_file
+        notes += file_notes
+    return build(cls, {**values, **given}), notes
+
+
+def read_preset(name: str) -> dict[str, Any]:
+    """Read a shipped preset."""
+    presets = {path.stem: path for path in config_dir().glob('*.yaml')}
+    if name not in presets:
+        raise InputError(f'preset must be {" or ".join(sorted(presets))}, not {name!r}')
+    return read_params_file(presets[name], '')
+
+
+def read_params_file(path: Path, node: str, namespace: str | None = None) -> dict[str, Any]:
+    """Read what a ROS parameter file gives to a node. Without a namespace, any one matches."""
+    try:
+        keys = flatten(read_mapping(path))
+        if stray := [key for key in keys if '.ros__parameters' not in key]:
+            raise InputError(f'{stray[0]} is not under "/**:" and "ros__parameters:"')
+    except InputError as error:
+        raise InputError(f'{path}: {error}') from error
+    for_all: dict[str, Any] = {}
+    for_node: dict[str, Any] = {}
+    for key, value in keys.items():
+        owner, _, name = key.partition('.ros__parameters.')
+        pattern = [part for part in re.split('[./]', owner) if part]
+        if name and pattern and _names_node(pattern, node, namespace):
+            (for_node if pattern[-1] == node else for_all)[name] = value
+    return for_all | for_node
+
+
+def _names_node(pattern: list[str], node: str, namespace: str | None) -> bool:
+    if namespace is None:
+        return pattern[-1] in {'*', '**', node}
+    wildcards = {'*': '/[^/]+', '**': '(/[^/]+)*'}
+    expression = ''.join(wildcards.get(part, f'/{re.escape(part)}') for part in pattern)
+    return bool(re.fullmatch(expression, f'/{namespace.strip("/")}/{node}'.replace('//', '/')))
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """Parse and check `name:=value` arguments."""
+    values = {}
+    for assignment in assignments:
+        name, separator, text = assignment.partition(':=')
+        if not separator:
+            raise InputError(f'expected name:=value, not {assignment!r}')
+        values[name] = parse_value(name, text)
+    return values
+
+
+def parse_value(name: str, text: str) -> Any:
+    """Read a parameter's value from the command line."""
+    if name not in SPECS:
+        raise InputError(f'{name} is no parameter{_suggestion(name)}')
+    spec = SPECS[name]
+    try:
+        value = text.strip('\'"') if isinstance(spec.default, str) else parse_yaml(text)
+    except InputError:
+        value = text
+    return spec.check(name, value)
+
+
+def _suggestion(name: str) -> str:
+    matches = [known for known in SPECS if known.endswith(f'.{name}')]
+    matches += difflib.get_close_matches(name, SPECS, n=1, cutoff=0.8)
+    return f'; did you mean {matches[0]}?' if matches else ''

@@ -1,0 +1,92 @@
+"""Parameters of `depth_zones`."""
+
+from dataclasses import dataclass
+
+from rcan_depth.errors import InputError
+from rcan_depth.settings.schema import setting
+from rcan_depth.settings.shared import GeometrySettings
+
+
+def mask_rectangles(text: str) -> list[tuple[float, ...]]:
+    """Parse `left,top,right,bottom; ...`, given as shares of the image's size."""
+    return [tuple(map(float, part.split(','))) for part in text.split(';') if part.strip()]
+
+
+def _is_mask(text: str) -> bool:
+    try:
+        return all(
+            0 <= left < right <= 1 and 0 <= top < bottom <= 1
+            for left, top, right, bottom in mask_rectangles(text)
+        )
+    except ValueError:
+        return False
+
+
+@dataclass(frozen=True)
+class Floor:
+    """How far a point may stand above the ideal floor and still be floor."""
+
+    tolerance_m: float = setting(0.025, 'Height that counts as floor at the camera', (0, 0.5))
+    tolerance_deg: float = setting(
+        1.3, 'How fast that height grows with range, for wobble and noise', (0, 10)
+    )
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """The §12 picture, and how much of the processor it may have."""
+
+    near_m: float = setting(0.2, 'Depth shown as red', (0, 50))
+    far_m: float = setting(4.0, 'Depth shown as blue', (0.1, 100))
+    opacity: float = setting(0.45, 'Opacity of the colour map', (0, 1))
+    jpeg_quality: int = setting(80, 'JPEG quality', (1, 100))
+    annotate: bool = setting(False, 'Draw the zones and their distances')
+    cpu_share: float = setting(0.4, 'Share of one core that the overlay may use', (1e-6, 1))
+    min_rate_hz: float = setting(0.5, 'The overlay is never paced below this', (0.01, 120))
+    max_rate_hz: float = setting(10.0, 'The overlay is never faster than this', (0.01, 120))
+
+    def __post_init__(self) -> None:
+        if self.near_m >= self.far_m:
+            raise InputError('overlay.near_m must be less than overlay.far_m')
+        if self.min_rate_hz > self.max_rate_hz:
+            raise InputError('overlay.min_rate_hz must not exceed overlay.max_rate_hz')
+
+
+@dataclass(frozen=True)
+class ZonesSettings(GeometrySettings):
+    """Everything that `depth_zones` reads."""
+
+    depth_transport: str = setting('raw', 'How depth arrives', choices=('raw', 'compressedDepth'))
+    color_transport: str = setting('raw', 'How colour arrives', choices=('raw', 'compressed'))
+    depth_scale: float = setting(0.0, 'Metres per code; 0 goes by the encoding', (0, 10))
+    max_code_is_clear: bool = setting(False, '65535 means clear, as in some simulators')
+    max_range_m: float = setting(10.0, 'What a clear zone reads; nothing reads more', (0.5, 100))
+    output_frame: str = setting('depth_zones', 'Level, x-forward frame at the camera')
+    publish_tf: bool = setting(True, 'Broadcast `output_frame` on `/tf_static`')
+    min_obstacle_area_cm2: float = setting(
+        0.0, 'Smaller patches of depth are ghosts; 0 keeps every pixel', (0, 1000)
+    )
+    mask: str = setting(
+        '',
+        'Parts of the image that show the robot itself',
+        form=('rectangles "left,top,right,bottom; ..." in shares from 0 to 1', _is_mask),
+    )
+    floor: Floor = Floor()
+    overlay: Overlay = Overlay()
+
+    def __post_init__(self) -> None:
+        if 0 < self.mount.height_m <= self.floor.tolerance_m:
+            raise InputError('mount.height_m must be 0 or more than floor.tolerance_m')
+        if 0 < self.robot.height_m < self.mount.height_m:
+            raise InputError('robot.height_m must be 0 or at least mount.height_m')
+
+    @property
+    def filters(self) -> list[str]:
+        """Name the active filters, each of which departs from the letter of RCAN §12.3."""
+        active = {
+            'ghosts': self.min_obstacle_area_cm2,
+            'floor': self.mount.height_m,
+            'overhead': self.mount.height_m and self.robot.height_m,
+            'mask': mask_rectangles(self.mask),
+        }
+        return [name for name, on in active.items() if on]

@@ -1,0 +1,79 @@
+"""The three-zone reading that every part of the package shares."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from rcan_depth.errors import InputError
+
+ZONE_NAMES = ('left', 'center', 'right')
+MIN_VALID_SHARE = 0.15
+# Undoes float32 rounding and no more, so that 0.29 m is 29 cm and 299 mm is too.
+_FLOAT32_SLACK = 1 + 2**-23
+# Simulators and hardware clocks count from near zero; this is the year 2000.
+_EARLIEST_UNIX_NS = 946_684_800 * 10**9
+
+
+def whole_cm(metres: float) -> int | None:
+    """Round down to centimetres. Too close is 0, and no measurement is None."""
+    if math.isnan(metres):
+        return None
+    return math.floor(min(max(metres, 0.0), 1e6) * 100 * _FLOAT32_SLACK)
+
+
+def unix_ms(stamp_ns: int, received_ms: int) -> int:
+    """Return the stamp in Unix milliseconds, or the time of receipt if it is no Unix time."""
+    return stamp_ns // 10**6 if stamp_ns >= _EARLIEST_UNIX_NS else received_ms
+
+
+def stamp_ns_of(message: Any) -> int:
+    """Return the header stamp of a ROS message in nanoseconds."""
+    stamp = message.header.stamp
+    return int(stamp.sec) * 10**9 + int(stamp.nanosec)
+
+
+@dataclass(frozen=True)
+class Zones:
+    """Left, center and right: NaN is not measured, and -Inf is too close."""
+
+    ranges_m: tuple[float, ...]
+    shares: tuple[float, ...] = (1.0, 1.0, 1.0)
+
+    @classmethod
+    def from_message(cls, message: Any) -> Zones:
+        """Read a `depth/zones` LaserScan."""
+        if len(message.ranges) != 3 or len(message.intensities) != 3:
+            raise InputError(
+                f'depth/zones needs 3 ranges and 3 intensities, not {len(message.ranges)} '
+                f'and {len(message.intensities)}; is a laser scan remapped onto it?'
+            )
+        return cls(tuple(message.ranges), tuple(message.intensities))
+
+    @property
+    def cm(self) -> dict[str, int | None]:
+        """The RCAN fields `left_cm`, `center_cm`, `right_cm` and `nearest_cm`."""
+        named = zip(ZONE_NAMES, self.ranges_m, strict=True)
+        return {f'{name}_cm': whole_cm(m) for name, m in named} | {'nearest_cm': self.nearest_cm}
+
+    @property
+    def nearest_cm(self) -> int | None:
+        """The least of the zones that hold a measurement."""
+        return whole_cm(min((m for m in self.ranges_m if not math.isnan(m)), default=math.nan))
+
+    def blind(self, min_valid_share: float = MIN_VALID_SHARE) -> list[str]:
+        """Name the zones with too few measured pixels to be trusted."""
+        return [
+            name
+            for name, metres, share in zip(ZONE_NAMES, self.ranges_m, self.shares, strict=True)
+            if math.isnan(metres) or not share * _FLOAT32_SLACK >= min_valid_share
+        ]
+
+
+def obstacles_json(zones: Zones, min_valid_share: float, timestamp_ms: int) -> dict[str, Any]:
+    """Build the RCAN §12 answer for a reading."""
+    answer: dict[str, Any] = {'available': True, **zones.cm, 'timestamp_ms': timestamp_ms}
+    if blind := zones.blind(min_valid_share):
+        answer['blind'] = blind
+    return answer
