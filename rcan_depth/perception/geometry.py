@@ -1,0 +1,38 @@
+"""From pixels to rays in the level frame: x forward, y left, z up, at the camera."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from rcan_depth.perception.frame import Intrinsics, Pixels
+from rcan_depth.settings.shared import Mount
+
+_OPTICAL_TO_BODY = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
+
+
+def optical_to_level(mount: Mount) -> Pixels:
+    """Return the rotation from the image's frame to the level one."""
+    pitch, roll = math.radians(mount.pitch_deg), math.radians(mount.roll_deg)
+    cp, sp, cr, sr = math.cos(pitch), math.sin(pitch), math.cos(roll), math.sin(roll)
+    pitched = np.array([[cp, 0, sp], [0, 1, 0], [-sp, 0, cp]])
+    rolled = np.array([[1, 0, 0], [0, cr, -sr], [0, sr, cr]])
+    return np.asarray(pitched @ rolled @ _OPTICAL_TO_BODY)
+
+
+def rays(camera: Intrinsics, mount: Mount, columns: Pixels, rows: Pixels) -> list[Pixels]:
+    """Return x, y and z of these pixels' points, per metre of planar depth."""
+    right = ((columns - camera.cx) / camera.fx).astype(np.float32)
+    down = ((rows - camera.cy) / camera.fy).astype(np.float32)
+    return [a * right + b * down + c for a, b, c in optical_to_level(mount).tolist()]
+
+
+def level_frame_quaternion(mount: Mount) -> tuple[float, ...]:
+    """Return x, y, z, w of the level frame as a child of the image's frame."""
+    m = optical_to_level(mount).T
+    # The leading eigenvector of this matrix is the quaternion, with no special angle to avoid.
+    skew = np.array([m[2, 1] - m[1, 2], m[0, 2] - m[2, 0], m[1, 0] - m[0, 1]])
+    trace = np.trace(m)
+    k = np.block([[m + m.T - trace * np.eye(3), skew[:, None]], [skew, trace]])
+    return tuple(np.linalg.eigh(k)[1][:, -1].tolist())

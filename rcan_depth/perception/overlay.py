@@ -1,0 +1,81 @@
+"""The §12 overlay: JET over the colour image, near red and far blue."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from rcan_depth.perception.frame import MAX_CODE, DepthFrame, Intrinsics, Pixels
+from rcan_depth.perception.kernel import zone_slices
+from rcan_depth.settings.zones import Overlay
+from rcan_depth.zones import Zones
+
+_JET = cv2.applyColorMap(np.arange(255, -1, -1, dtype=np.uint8)[None], cv2.COLORMAP_JET)
+# Packed into one word a colour, the look-up is several times faster than applyColorMap.
+_PACKED_JET = cv2.cvtColor(_JET, cv2.COLOR_BGR2BGRA).view(np.int32).reshape(256)
+
+
+def render_overlay(
+    frame: DepthFrame,
+    color: Pixels | None,
+    style: Overlay,
+    cameras: tuple[Intrinsics | None, Intrinsics | None] = (None, None),
+    zones: Zones | None = None,
+) -> Pixels:
+    """Return a BGR image of the colour image's size. `cameras` are the depth's and the colour's."""
+    frame = frame.as_uint16()
+    codes, across = frame.codes, (1.0, 0.0)
+    if color is not None:
+        codes, across = _onto_color(codes, color.shape[1], color.shape[0], *cameras)
+
+    near, far = (metres / frame.scale_m for metres in (style.near_m, style.far_m))
+    beyond_near = cv2.subtract(codes, (near, 0, 0, 0))  # type: ignore[call-overload,unused-ignore]
+    shade = cv2.convertScaleAbs(beyond_near, alpha=255 / (far - near))
+    packed = cv2.LUT(shade, _PACKED_JET).view(np.uint8).reshape(*shade.shape, 4)
+    image = cv2.cvtColor(packed, cv2.COLOR_BGRA2BGR)
+
+    unmeasured = codes == 0
+    if not frame.max_code_is_clear:
+        unmeasured |= codes == MAX_CODE
+    if color is None:
+        color = np.zeros_like(image)
+    else:
+        cv2.addWeighted(image, style.opacity, color, 1 - style.opacity, 0, dst=image)
+    cv2.copyTo(color, unmeasured.view(np.uint8), image)
+    if style.annotate and zones:
+        _annotate(image, zones, frame.codes.shape[1], *across)
+    return image
+
+
+def encode_jpeg(image: Pixels, quality: int) -> bytes:
+    """Compress a BGR image."""
+    return cv2.imencode('.jpg', image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def _onto_color(
+    codes: Pixels, width: int, height: int, depth: Intrinsics | None, color: Intrinsics | None
+) -> tuple[Pixels, tuple[float, float]]:
+    """Scale depth onto the colour view. The lenses' offset is ignored: it depends on depth."""
+    if depth is None or color is None:
+        depth = color = Intrinsics.from_fov(width, height, 90)
+    depth, color = depth.resized(codes.shape[1], codes.shape[0]), color.resized(width, height)
+    if depth == color:
+        return codes, (1.0, 0.0)
+    zoom_x, zoom_y = color.fx / depth.fx, color.fy / depth.fy
+    shift_x, shift_y = color.cx - zoom_x * depth.cx, color.cy - zoom_y * depth.cy
+    matrix = np.array([[zoom_x, 0, shift_x], [0, zoom_y, shift_y]])
+    warped = cv2.warpAffine(codes, matrix, (width, height), flags=cv2.INTER_NEAREST)
+    return warped, (zoom_x, shift_x)
+
+
+def _annotate(image: Pixels, zones: Zones, depth_width: int, zoom: float, shift: float) -> None:
+    size = image.shape[1] / 800
+    for columns, cm in zip(zone_slices(depth_width), zones.cm.values(), strict=False):
+        left = max(0, round(columns.start * zoom + shift))
+        if columns.start:
+            cv2.line(image, (left, 0), (left, len(image)), (255, 255, 255))
+        label = 'no depth' if cm is None else f'{cm} cm'
+        corner = (left + round(12 * size), round(36 * size))
+        for grey, stroke in ((0, 5), (255, 2)):
+            thickness = max(1, round(stroke * size))
+            cv2.putText(image, label, corner, 0, size, (grey,) * 3, thickness, cv2.LINE_AA)
