@@ -1,0 +1,59 @@
+"""Reads the gate's inputs from ROS messages, whether they come from rclpy or from a bag."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import Any, NamedTuple
+
+from rcan_depth.errors import InputError
+from rcan_depth.safety.reckoning import Pose
+from rcan_depth.safety.velocity import Velocity
+from rcan_depth.safety.verdict import Request
+from rcan_depth.text import printable
+
+ACTIONS = ('estop', 'stop', 'resume', 'clear')
+_MAX_REQUEST_LENGTH = 16_384
+
+
+class RemoteRequest(NamedTuple):
+    """One message on `safety/request`."""
+
+    id: str | int | None
+    action: str
+    request: Request
+    expires_ms: float
+
+
+def velocity_from(twist: Any) -> Velocity:
+    """Read a Twist."""
+    linear, angular = twist.linear, twist.angular
+    return Velocity(linear.x, linear.y, linear.z, angular.x, angular.y, angular.z)
+
+
+def odometry_from(message: Any) -> tuple[Pose, Velocity]:
+    """Read an Odometry."""
+    position, q = message.pose.pose.position, message.pose.pose.orientation
+    heading_rad = math.atan2(2 * (q.w * q.z + q.x * q.y), 1 - 2 * (q.y * q.y + q.z * q.z))
+    return Pose(complex(position.x, position.y), heading_rad), velocity_from(message.twist.twist)
+
+
+def parse_request(text: str) -> RemoteRequest:
+    """Read a request leniently, since a stop must not fail over a detail."""
+    if len(text) > _MAX_REQUEST_LENGTH:
+        raise InputError(f'a request may have at most {_MAX_REQUEST_LENGTH} characters')
+    try:
+        fields = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError('a request must be JSON') from error
+    if not isinstance(fields, dict):
+        raise InputError('a request must be a JSON object')
+    identifier, expires_ms = fields.get('id'), fields.get('expires_ms')
+    return RemoteRequest(
+        identifier if isinstance(identifier, str | int) else None,
+        printable(fields.get('action'), 32).lower(),
+        Request(
+            printable(fields.get('principal') or 'ros', 128), printable(fields.get('reason') or '')
+        ),
+        expires_ms if isinstance(expires_ms, int | float) else math.inf,
+    )

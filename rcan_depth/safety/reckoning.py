@@ -1,0 +1,108 @@
+"""Where the robot has got to: by odometry while it can be trusted, else by the commands sent."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections import deque
+from typing import NamedTuple
+
+from rcan_depth.safety.throttle import is_valid
+from rcan_depth.safety.velocity import ZERO, Velocity
+from rcan_depth.settings.gate import Braking
+
+_ODOMETRY_TIMEOUT_S = 0.3
+_JUMP_M = 0.1
+_JUMP_RAD = 0.2
+_STEP_S = 0.05
+_LONGEST_COAST_S = 10.0
+
+
+class Pose(NamedTuple):
+    """A place and a heading on the floor. The place is complex: x + iy."""
+
+    place: complex = 0j
+    heading_rad: float = 0.0
+
+    def then(self, step: Pose) -> Pose:
+        """Return the pose after a step given in this pose's frame."""
+        place = self.place + step.place * cmath.rect(1, self.heading_rad)
+        return Pose(place, self.heading_rad + step.heading_rad)
+
+    def seen_from(self, origin: Pose) -> Pose:
+        """Return this pose in another's frame."""
+        place = (self.place - origin.place) * cmath.rect(1, -origin.heading_rad)
+        return Pose(place, math.remainder(self.heading_rad - origin.heading_rad, math.tau))
+
+    def driven(self, velocity: Velocity, duration_s: float) -> Pose:
+        """Return the pose after a short drive."""
+        turn_rad = velocity.yaw * duration_s
+        chord = complex(velocity.x, velocity.y) * duration_s * cmath.rect(1, turn_rad / 2)
+        return self.then(Pose(chord, turn_rad))
+
+
+def toward(velocity: Velocity, target: Velocity, change_mps: float) -> Velocity:
+    """Move a velocity toward its target by at most this change of speed."""
+    gap = math.hypot(target.x - velocity.x, target.y - velocity.y)
+    if gap <= change_mps:
+        return target
+    share = change_mps / gap
+    return Velocity(
+        *(now + (then - now) * share for now, then in zip(velocity, target, strict=True))
+    )
+
+
+class Reckoning:
+    """Tracks the robot in a frame of its own that never jumps."""
+
+    def __init__(self, braking: Braking) -> None:
+        self._braking = braking
+        self.pose = Pose()
+        self.velocity = ZERO
+        self._time_s = -math.inf
+        self._target = ZERO
+        self._in_flight: deque[tuple[float, Velocity]] = deque(maxlen=1000)
+        self._odometry_s = -math.inf
+        self._odometry_pose = self._pose_at_odometry = Pose()
+
+    def sent(self, now_s: float, command: Velocity) -> None:
+        """Note a command that left the gate."""
+        self.advance(now_s)
+        self._in_flight.append((now_s + self._braking.delay_s, command))
+
+    def odometry(self, now_s: float, pose: Pose, velocity: Velocity) -> None:
+        """Replace the estimate since the last odometry by the measured step, unless it jumped."""
+        if not (is_valid(velocity) and cmath.isfinite(pose.place + pose.heading_rad)):
+            return
+        self.advance(now_s)
+        interval_s = now_s - self._odometry_s
+        if interval_s <= _ODOMETRY_TIMEOUT_S:
+            step = pose.seen_from(self._odometry_pose)
+            speed_mps = math.hypot(velocity.x, velocity.y)
+            if (
+                abs(step.place) <= speed_mps * interval_s + _JUMP_M
+                and abs(step.heading_rad) <= abs(velocity.yaw) * interval_s + _JUMP_RAD
+            ):
+                self.pose = self._pose_at_odometry.then(step)
+        self.velocity = velocity
+        self._odometry_s, self._odometry_pose, self._pose_at_odometry = now_s, pose, self.pose
+
+    def advance(self, now_s: float) -> Pose:
+        """Bring the estimate up to now."""
+        self._time_s = max(self._time_s, now_s - _LONGEST_COAST_S)
+        while self._time_s < now_s:
+            while self._in_flight and self._in_flight[0][0] <= self._time_s:
+                self._target = self._in_flight.popleft()[1]
+            next_command_s = self._in_flight[0][0] if self._in_flight else math.inf
+            until_s = min(now_s, self._time_s + _STEP_S, next_command_s)
+            step_s, self._time_s = until_s - self._time_s, until_s
+            if until_s - self._odometry_s > _ODOMETRY_TIMEOUT_S:
+                self.velocity = self._modelled(step_s)
+            self.pose = self.pose.driven(self.velocity, step_s)
+        return self.pose
+
+    def _modelled(self, step_s: float) -> Velocity:
+        # Quick to gain forward speed and slow to lose it, so that obstacles seem too near if wrong.
+        if self._target.x >= self.velocity.x:
+            return self._target
+        return toward(self.velocity, self._target, self._braking.deceleration_mps2 * step_s)

@@ -1,0 +1,53 @@
+"""What the gate knows of the way ahead."""
+
+from __future__ import annotations
+
+import math
+
+from rcan_depth.safety.freshness import Freshness
+from rcan_depth.settings.gate import GateSettings
+from rcan_depth.zones import Zones
+
+
+class Sight:
+    """The latest reading against the threshold. Without depth hardware the way is always free."""
+
+    def __init__(self, settings: GateSettings) -> None:
+        self._settings = settings
+        self.threshold_m = settings.agent.min_obstacle_m
+        self.freshness = Freshness(settings)
+        self.zones: Zones | None = None
+        self.blind: list[str] = []
+        self.is_refreshing = False
+        self._nearest_cm: float = math.inf
+
+    def receive(self, now_s: float, zones: Zones, stamp_ns: int, clock_ns: int) -> None:
+        """Take in a reading."""
+        if not self._settings.depth_enabled:
+            return
+        self.is_refreshing = self.freshness.receive(now_s, stamp_ns, clock_ns)
+        nearest_cm = math.inf if (cm := zones.nearest_cm) is None else cm
+        blind = zones.blind(self._settings.min_valid_share)
+        if not self.is_refreshing:  # a doubtful reading can stop the robot, but never free it
+            nearest_cm, blind = min(nearest_cm, self._nearest_cm), blind or self.blind
+        self.zones, self._nearest_cm, self.blind = zones, nearest_cm, blind
+
+    def why_stale(self, now_s: float) -> str:
+        """Return the reason, or '' while fresh."""
+        return self.freshness.why_stale(now_s) if self._settings.depth_enabled else ''
+
+    def is_near(self, margin_m: float = 0.0) -> bool:
+        """Compare in the whole centimetres that RCAN reports."""
+        return self._nearest_cm < round((self.threshold_m + margin_m) * 100, 4)
+
+    def is_free(self, now_s: float, margin_m: float) -> bool:
+        """Whether every zone is known to be this far beyond the threshold."""
+        return not (self.is_near(margin_m) or self.blind or self.why_stale(now_s))
+
+    def describe_obstacle(self) -> str:
+        """Say what is too near."""
+        return f'obstacle at {self._nearest_cm} cm, under the {self.threshold_m * 100:g} cm limit'
+
+    def describe_blindness(self) -> str:
+        """Say which zones are blind, or ''."""
+        return f'too few depth pixels in {" and ".join(self.blind)}' if self.blind else ''

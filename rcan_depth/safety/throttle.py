@@ -1,0 +1,52 @@
+"""The live command, which can only ever be turned down."""
+
+from __future__ import annotations
+
+import math
+
+from rcan_depth.safety.velocity import ZERO, Velocity
+
+# No robot is this fast, and arithmetic on larger numbers can overflow.
+_ABSURD_SPEED = 1e6
+
+
+def is_valid(command: Velocity) -> bool:
+    """Whether no axis is NaN, infinite or absurd."""
+    return all(abs(axis) < _ABSURD_SPEED for axis in command)
+
+
+class Throttle:
+    """Holds one command, from its arrival until it is dropped or replaced."""
+
+    def __init__(self) -> None:
+        self.asked = ZERO  # stays after a drop, to show what was blocked
+        self.live = ZERO
+        self.sent = ZERO
+        self.last_forward = Velocity(x=0.5)
+        self.asked_s = -math.inf
+        self._factor_sent = 0.0
+
+    def take(self, now_s: float, command: Velocity) -> None:
+        """Make this the live command. An invalid one becomes zero."""
+        self.asked = self.live = command if is_valid(command) else ZERO
+        self.asked_s, self._factor_sent = now_s, math.inf
+        if self.live.x > 0:
+            self.last_forward = self.live
+
+    def drop(self) -> None:
+        """End the live command, so that only a new one moves the robot."""
+        self.live = ZERO
+
+    def expire(self) -> None:
+        """End the live command because commands have ceased."""
+        self.asked = self.live = ZERO
+
+    def output(self, factor: float) -> Velocity | None:
+        """Return what must be sent now: a new command, or the live one at a lower factor."""
+        if self.live == ZERO and self.sent != ZERO:
+            factor = 0.0
+        if factor >= self._factor_sent:
+            return None
+        self.sent = self.live.scaled(factor)
+        self._factor_sent = 0.0 if self.sent == ZERO else factor
+        return self.sent
