@@ -1,0 +1,1 @@
+"""The RCAN HTTP endpoints and the operator page. No ROS."""

@@ -1,0 +1,165 @@
+"""Who a token belongs to, and what they may do."""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import math
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jwt
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPublicKey
+from cryptography.hazmat.primitives.serialization import load_pem_public_key
+
+from rcan_depth.errors import InputError
+from rcan_depth.settings.bridge import BridgeSettings
+from rcan_depth.text import printable
+from rcan_depth.web.errors import RefusalError
+
+_CLOCK_SKEW_S = 30
+_CONTROL_OF_GATEWAY_ROLE = {'viewer': False, 'operator': True, 'admin': True}
+
+
+class Caller(NamedTuple):
+    """An authenticated caller. Every one of them may stop the robot."""
+
+    principal: str
+    may_read: bool = True
+    may_control: bool = False
+    expires_s: float = math.inf
+
+
+class Authenticator:
+    """Checks static tokens and RCAN JWTs."""
+
+    def __init__(self, settings: BridgeSettings, environ: Mapping[str, str]) -> None:
+        self._ruri = settings.ruri
+        operator, viewer, secret = (
+            environ.get(name, '').strip()
+            for name in ('RCAN_BRIDGE_TOKEN', 'RCAN_BRIDGE_VIEWER_TOKEN', 'RCAN_JWT_SECRET')
+        )
+        if viewer and viewer in {operator, secret}:
+            raise InputError('RCAN_BRIDGE_VIEWER_TOKEN must differ from the other secrets')
+        static = {
+            operator: Caller('operator-token', may_control=True),
+            viewer: Caller('viewer-token'),
+        }
+        self._static = [(_digest(token), caller) for token, caller in static.items() if token]
+
+        # Each algorithm has its own key, so a token cannot choose how its key is used.
+        self._keys: dict[str, Any] = {'HS256': secret} if secret else {}
+        if settings.jwt_public_key_file:
+            self._keys['RS256'] = _read_public_key(Path(settings.jwt_public_key_file))
+        if settings.require_jwt and not self._keys:
+            raise InputError(
+                'require_jwt, or enable_jwt in rcan_config, needs RCAN_JWT_SECRET '
+                'or jwt_public_key_file'
+            )
+        self.is_open = not (self._static or self._keys)
+
+    def identify(self, token: str) -> Caller:
+        """Return the caller, or refuse with 401."""
+        if self.is_open:
+            return Caller('localhost', may_control=True)
+        if not token:
+            raise RefusalError(401, 'a token is needed: send "Authorization: Bearer <token>"')
+        given = _digest(token)
+        if matches := [who for known, who in self._static if hmac.compare_digest(given, known)]:
+            return matches[0]
+        return self._caller_of(self._verified_claims(token))
+
+    def _verified_claims(self, token: str) -> dict[str, Any]:
+        try:
+            algorithm = jwt.get_unverified_header(token)['alg']
+            claims = jwt.decode(
+                token,
+                self._keys[algorithm],
+                algorithms=[algorithm],
+                options={'require': ['sub', 'iss', 'exp', 'iat'], 'verify_aud': False},
+                leeway=_CLOCK_SKEW_S,
+            )
+        except jwt.ExpiredSignatureError as error:
+            raise RefusalError(401, 'the token has expired') from error
+        except jwt.MissingRequiredClaimError as error:
+            raise RefusalError(401, f'the token lacks the claim {error.claim}') from error
+        except (
+            jwt.PyJWTError,
+            LookupError,
+            TypeError,
+            ValueError,
+            OverflowError,
+            RecursionError,
+        ) as error:
+            raise RefusalError(401, 'the token is not valid') from error
+
+        # Checked here as well, since what PyJWT checks has changed between its releases.
+        if any(type(claims[name]) not in (int, float) for name in ('exp', 'iat')):
+            raise RefusalError(401, 'the times in the token are not numbers')
+        if not claims['iat'] <= time.time() + _CLOCK_SKEW_S:
+            raise RefusalError(401, 'the token was issued in the future')
+        if not claims['exp'] > time.time():
+            raise RefusalError(401, 'the token has expired')
+        if not (isinstance(claims['sub'], str) and claims['sub']):
+            raise RefusalError(401, 'the token names no subject')
+        return dict(claims)
+
+    def _caller_of(self, claims: dict[str, Any]) -> Caller:
+        principal, role = printable(claims['sub'], 128), claims.get('role')
+        if not claims.keys() & {'aud', 'scope', 'fleet'}:
+            if not isinstance(role, str) or role not in _CONTROL_OF_GATEWAY_ROLE:
+                raise RefusalError(401, 'the token has neither an audience nor a gateway role')
+            return Caller(principal, True, _CONTROL_OF_GATEWAY_ROLE[role], claims['exp'])
+
+        if not any(addresses(audience, self._ruri) for audience in _texts(claims.get('aud'))):
+            raise RefusalError(401, 'the token is for another robot')
+        if claims.get('fleet') is not None and _segments(self._ruri)[3] not in _texts(
+            claims['fleet']
+        ):
+            raise RefusalError(401, "this robot is not in the token's fleet")
+        scopes = {scope for text in _texts(claims.get('scope')) for scope in text.split()}
+        may_read = bool(scopes & {'status', 'control'})
+        return Caller(principal, may_read, 'control' in scopes, claims['exp'])
+
+
+def addresses(pattern: str, ruri: str) -> bool:
+    """Whether a RURI, any segment of which may be `*`, names this robot."""
+    wanted, own = _segments(pattern), _segments(ruri)
+    return (
+        pattern.startswith('rcan://')
+        and len(wanted) == len(own)
+        and all(segment in {'*', mine} for segment, mine in zip(wanted, own, strict=True))
+    )
+
+
+def _segments(ruri: str) -> list[str]:
+    segments = ruri.removeprefix('rcan://').split('/')
+    if len(segments) > 3:
+        segments[3] = segments[3].partition(':')[0]  # a port is no part of the device id
+    return segments
+
+
+def _texts(claim: Any) -> list[str]:
+    return [
+        item for item in (claim if isinstance(claim, list) else [claim]) if isinstance(item, str)
+    ]
+
+
+def _digest(token: str) -> bytes:
+    """Hash before comparing, so that not even the length shows in the timing."""
+    return hashlib.sha256(token.encode(errors='surrogatepass')).digest()
+
+
+def _read_public_key(path: Path) -> RSAPublicKey:
+    try:
+        key = load_pem_public_key(path.expanduser().read_bytes())
+    except OSError as error:
+        raise InputError(f'jwt_public_key_file {path}: {error.strerror}') from error
+    except (ValueError, UnsupportedAlgorithm) as error:
+        raise InputError(f'jwt_public_key_file {path} is not a PEM public key') from error
+    if not isinstance(key, RSAPublicKey):
+        raise InputError(f'jwt_public_key_file {path} is not an RSA key, as RS256 needs')
+    return key

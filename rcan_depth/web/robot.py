@@ -1,0 +1,135 @@
+"""The latest that the bridge has heard from the robot."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import math
+import time
+from collections import deque
+from typing import Any
+
+from rcan_depth.safety.freshness import Freshness
+from rcan_depth.safety.reckoning import Pose
+from rcan_depth.safety.velocity import Velocity
+from rcan_depth.settings.bridge import BridgeSettings
+from rcan_depth.web.stream import Item, Stream
+from rcan_depth.zones import Zones, obstacles_json, unix_ms
+
+STATE_TIMEOUT_S = 1.0
+AUDIT_ENTRIES = 200
+_HEALTH_TIMEOUT_S = 3.0
+_NUMBERS = {
+    'since_ms': int,
+    'threshold_m': float,
+    'max_linear_speed_mps': float,
+    'max_angular_speed_radps': float,
+    'loop_count': int,
+    'loop_latency_ms': float,
+}
+
+
+def now_ms() -> int:
+    """Return the Unix time in milliseconds."""
+    return time.time_ns() // 10**6
+
+
+class Robot:
+    """Holds values and their age. It decides nothing."""
+
+    def __init__(self, settings: BridgeSettings) -> None:
+        self.settings = settings
+        links = settings.streams
+        self.obstacles = Stream('obstacles', links.obstacles, links.seed)
+        self.view = Stream('robot-view', links.robot_view, links.seed)
+        self.state = Stream('robot-state', links.robot_state, links.seed)
+        self.pose = Stream('robot-pose', links.robot_pose, links.seed)
+        self.audit: deque[dict[str, Any]] = deque(maxlen=AUDIT_ENTRIES)
+        self._freshness = Freshness(settings, stamps_needed=1)
+        self._health: dict[str, tuple[float, dict[str, Any]]] = {}
+        self._gate_heard_s = -math.inf
+
+    def on_zones(self, zones: Zones, stamp_ns: int, clock_ns: int) -> None:
+        """Take in a reading."""
+        if self._freshness.receive(time.monotonic(), stamp_ns, clock_ns):
+            captured_ms = unix_ms(stamp_ns, now_ms())
+            answer = obstacles_json(zones, self.settings.min_valid_share, captured_ms)
+            self.obstacles.offer(Item(answer, captured_ms))
+
+    def on_overlay(self, jpeg: bytes, stamp_ns: int) -> None:
+        """Take in an overlay."""
+        if not self.why_no_depth():
+            captured_s = time.monotonic() - self._freshness.lag_s
+            self.view.offer(Item(jpeg, unix_ms(stamp_ns, now_ms()), captured_s))
+
+    def on_status(self, state: str, values: dict[str, str]) -> None:
+        """Take in the gate's status."""
+        status: dict[str, Any] = {**values, 'state': state}
+        for name, kind in _NUMBERS.items():
+            try:
+                status[name] = kind(values[name])
+            except (KeyError, ValueError):
+                status[name] = None
+        self._gate_heard_s = time.monotonic()
+        self.state.offer(Item(status, now_ms()))
+
+    def on_odometry(self, pose: Pose, velocity: Velocity, stamp_ns: int) -> None:
+        """Take in the robot's pose."""
+        value = {
+            'x_m': pose.place.real,
+            'y_m': pose.place.imag,
+            'yaw_rad': pose.heading_rad,
+            'linear_mps': velocity.x,
+            'angular_radps': velocity.yaw,
+        }
+        if all(map(math.isfinite, value.values())):
+            self.pose.offer(Item(value, unix_ms(stamp_ns, now_ms())))
+
+    def on_audit(self, text: str) -> None:
+        """Take in an audit record. Reconnecting to the gate can bring one a second time."""
+        with contextlib.suppress(ValueError):
+            if isinstance(record := json.loads(text), dict) and record not in self.audit:
+                self.audit.append(record)
+
+    def on_health(self, node: str, health: dict[str, Any]) -> None:
+        """Take in a node's diagnostics."""
+        self._health[node] = (time.monotonic(), health)
+
+    def why_no_depth(self) -> str:
+        """Say why there is no fresh reading at the source, or ''."""
+        if not self.settings.depth_enabled:
+            return 'this robot has no depth hardware'
+        return self._freshness.why_stale(time.monotonic())
+
+    def obstacles_answer(self) -> dict[str, Any]:
+        """Return the RCAN §12 answer."""
+        if not self.settings.depth_enabled:
+            return {'available': False}
+        stale = self.why_no_depth()
+        item = self.obstacles.fresh(self.settings.depth_timeout_s)
+        if item and (self.obstacles.is_shaped or not stale):
+            return dict(item.value)
+        return {'available': False, 'reason': stale or self.obstacles.why_silent()}
+
+    def gate_status(self) -> dict[str, Any]:
+        """Return the gate's status, which is `unknown` when it is not fresh."""
+        if item := self.state.fresh(STATE_TIMEOUT_S):
+            return dict(item.value, captured_ms=item.captured_ms)
+        return {'state': 'unknown', 'reason': self._why_no_gate() or self.state.why_silent()}
+
+    def health(self) -> dict[str, dict[str, Any]]:
+        """Return each node's diagnostics."""
+        silent = {'level': 'stale', 'message': 'the node is silent', 'values': {}}
+        return {
+            node: health if time.monotonic() - heard_s < _HEALTH_TIMEOUT_S else silent
+            for node, (heard_s, health) in sorted(self._health.items())
+        }
+
+    def problems(self) -> list[str]:
+        """List what the bridge is not hearing. Any thread may ask."""
+        no_depth = self.why_no_depth() if self.settings.depth_enabled else ''
+        return list(filter(None, [no_depth, self._why_no_gate()]))
+
+    def _why_no_gate(self) -> str:
+        is_silent = time.monotonic() - self._gate_heard_s > STATE_TIMEOUT_S
+        return 'safety_gate is not publishing its status' if is_silent else ''

@@ -1,0 +1,158 @@
+"""The route table, and the listening socket."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import os
+from collections.abc import AsyncIterator, Callable
+from importlib import resources
+from typing import Any
+
+from aiohttp import web
+
+from rcan_depth.errors import InputError
+from rcan_depth.settings.bridge import BridgeSettings
+from rcan_depth.web import reports
+from rcan_depth.web.auth import Authenticator, Caller
+from rcan_depth.web.errors import RefusalError
+from rcan_depth.web.gate_client import GateClient
+from rcan_depth.web.guard import Guard, Handler, Need, is_loopback
+from rcan_depth.web.live_routes import LiveRoutes
+from rcan_depth.web.robot import Robot
+from rcan_depth.web.safety_routes import MAX_BODY_BYTES, SafetyRoutes
+
+MAX_CONNECTIONS = 512
+Routes = dict[tuple[str, str], tuple[Need, Handler]]
+_PAGE_FILES = {
+    '/': ('index.html', 'text/html'),
+    '/page/style.css': ('style.css', 'text/css'),
+    '/page/icon.svg': ('icon.svg', 'image/svg+xml'),
+    '/page/main.js': ('main.js', 'text/javascript'),
+    '/page/bridge.js': ('bridge.js', 'text/javascript'),
+    '/page/history.js': ('history.js', 'text/javascript'),
+    '/page/view.js': ('view.js', 'text/javascript'),
+}
+
+
+@contextlib.asynccontextmanager
+async def serving(
+    settings: BridgeSettings, authenticator: Authenticator, robot: Robot, gate: GateClient
+) -> AsyncIterator[None]:
+    """Serve for the duration of the block."""
+    if authenticator.is_open and not is_loopback(settings.host):
+        raise InputError(
+            f'host {settings.host!r} would let anyone clear the e-stop; set a token first, as in '
+            'export RCAN_BRIDGE_TOKEN=$(openssl rand -hex 32)'
+        )
+    guard, live = Guard(settings, authenticator), LiveRoutes(robot)
+    routes = _routes(robot, live, SafetyRoutes(gate, guard, settings.ruri), authenticator)
+    app = web.Application(client_max_size=MAX_BODY_BYTES + 1)
+    app.on_response_prepare.append(guard.add_headers)
+    app.router.add_route('*', '/{path:.*}', _dispatcher(routes, guard))
+    runner = web.AppRunner(app, access_log=None, logger=_tokenless_logger())
+    await runner.setup()
+
+    def accept() -> asyncio.Protocol:
+        assert runner.server is not None
+        _make_room(runner.server, live.viewers)
+        return runner.server()
+
+    try:
+        listener = await asyncio.get_running_loop().create_server(
+            accept, settings.host, settings.port
+        )
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise InputError(
+            f'cannot listen on {settings.host}, port {settings.port}: {cause}'
+        ) from error
+    try:
+        yield
+    finally:
+        listener.close()
+        live.is_closing = True
+        assert runner.server is not None
+        for connection in runner.server.connections:
+            if connection.transport:
+                connection.transport.abort()
+        await runner.cleanup()
+
+
+def _routes(robot: Robot, live: LiveRoutes, safety: SafetyRoutes, auth: Authenticator) -> Routes:
+    routes: Routes = {
+        ('POST', '/api/stop'): (Need.TOKEN, safety.stop),
+        ('POST', '/api/safety/rcan'): (Need.TOKEN, safety.rcan),
+        ('POST', '/api/estop/clear'): (Need.CONTROL, safety.clear),
+        ('GET', '/api/depth/obstacles'): (Need.READ, _json(robot.obstacles_answer)),
+        ('GET', '/api/depth/frame'): (Need.READ, live.frame),
+        ('GET', '/api/depth/stream'): (Need.READ, live.video),
+        ('GET', '/ws/telemetry'): (Need.READ, live.telemetry),
+        ('GET', '/api/status'): (Need.READ, _json(lambda: reports.status(robot))),
+        ('GET', '/api/safety/manifest'): (Need.READ, _json(lambda: reports.manifest(robot))),
+        ('GET', '/api/audit'): (Need.READ, live.audit),
+        ('GET', '/health'): (Need.NOTHING, _json(lambda: {'status': 'ok'})),
+        ('GET', '/page/access.json'): (Need.NOTHING, _json(lambda: {'open': auth.is_open})),
+    }
+    for path, (name, content_type) in _PAGE_FILES.items():
+        routes['GET', path] = (Need.NOTHING, _page_file(name, content_type))
+    return routes
+
+
+def _dispatcher(routes: Routes, guard: Guard) -> Callable[[web.Request], Any]:
+    async def dispatch(request: web.Request) -> web.StreamResponse:
+        try:
+            need, handler = routes.get((request.method, request.path), (Need.NOTHING, None))
+            methods = [method for method, path in routes if path == request.path]
+            # A browser asks before a cross-origin stop, so asking must not be limited either.
+            if request.method == 'OPTIONS' and methods:
+                return web.Response(status=204)
+            caller = guard.admit(request, need)
+            if handler:
+                return await handler(request, caller)
+            if methods:
+                raise RefusalError(405, f'this route takes {methods[0]}')
+            raise RefusalError(404, 'there is no such route')
+        except RefusalError as refusal:
+            return refusal.response()
+
+    return dispatch
+
+
+def _json(make: Callable[[], object]) -> Handler:
+    async def handle(request: web.Request, caller: Caller) -> web.Response:
+        return web.json_response(make())
+
+    return handle
+
+
+def _page_file(name: str, content_type: str) -> Handler:
+    body = (resources.files('rcan_depth.web') / 'page' / name).read_bytes()
+
+    async def handle(request: web.Request, caller: Caller) -> web.Response:
+        return web.Response(body=body, content_type=content_type, charset='utf-8')
+
+    return handle
+
+
+def _make_room(server: web.Server, viewers: set[object]) -> None:
+    """Drop the oldest connections at the limit, since the newest may carry a stop."""
+    transports = [each.transport for each in server.connections if each.transport]
+    transports = [transport for transport in transports if not transport.is_closing()]
+    if (surplus := len(transports) + 1 - MAX_CONNECTIONS) > 0:
+        for transport in [each for each in transports if each not in viewers][:surplus]:
+            transport.abort()
+
+
+def _tokenless_logger() -> logging.Logger:
+    """Name only the kind of a failure: aiohttp's own messages quote the request, token and all."""
+
+    def redact(record: logging.LogRecord) -> bool:
+        kind = record.exc_info[0].__name__ if record.exc_info and record.exc_info[0] else 'error'
+        record.msg, record.args, record.exc_info = f'an HTTP request failed: {kind}', None, None
+        return True
+
+    logger = logging.getLogger('rcan_bridge.http')
+    logger.addFilter(redact)
+    return logger

@@ -1,0 +1,86 @@
+"""A named stream on its way to the operator, optionally over a thin or lossy link."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+import math
+import random
+import time
+from typing import Any, NamedTuple
+
+from rcan_depth.settings.bridge import Link
+
+_WANTED_FOR_S = 3.0
+
+
+class Item(NamedTuple):
+    """One value, with the Unix time of its capture."""
+
+    value: Any
+    captured_ms: int
+    captured_s: float = 0.0  # on the steady clock, since a camera's own may be hours off
+
+
+class Stream:
+    """Holds only the newest item that has come through."""
+
+    def __init__(self, name: str, link: Link, seed: int) -> None:
+        self.name = name
+        self.link = link
+        self.is_shaped = link != Link()
+        self._random = random.Random(f'{seed} {name}')
+        self._latest: Item | None = None
+        self._offered = self._delivered = 0
+        self._delivered_s = self._busy_until_s = self._asked_s = -math.inf
+        self._changed = asyncio.Event()
+
+    def offer(self, item: Item) -> None:
+        """Put an item on the link. While that is busy, items are dropped rather than queued."""
+        link, now_s = self.link, time.monotonic()
+        self._offered += 1
+        if not self.is_shaped:
+            self._deliver(self._offered, item)
+            return
+        # Drawn for every item, so that the seed gives the same fates whatever the timing.
+        is_lost, jitter_s = self._random.random() < link.loss, self._random.random() * link.jitter_s
+        if link.local or now_s < self._busy_until_s:
+            return
+        sending_s = 0.0
+        if link.bandwidth_kbps:
+            size = len(item.value if isinstance(item.value, bytes) else json.dumps(item.value))
+            sending_s = size * 8 / (link.bandwidth_kbps * 1000)
+        self._busy_until_s = now_s + sending_s
+        if not is_lost:
+            delay_s = sending_s + link.delay_s + jitter_s
+            asyncio.get_running_loop().call_later(delay_s, self._deliver, self._offered, item)
+
+    def fresh(self, timeout_s: float) -> Item | None:
+        """Return the newest item, if it came through within the timeout."""
+        return self._latest if time.monotonic() - self._delivered_s <= timeout_s else None
+
+    async def wait_for_change(self, timeout_s: float) -> None:
+        """Wait until another item has come through, or the time is up."""
+        with contextlib.suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(self._changed.wait(), timeout_s)
+
+    def ask(self) -> None:
+        """Say that someone wants this stream."""
+        self._asked_s = time.monotonic()
+
+    def is_wanted(self) -> bool:
+        """Whether it is worth subscribing to the stream's topic. Any thread may ask."""
+        return not self.link.local and time.monotonic() - self._asked_s < _WANTED_FOR_S
+
+    def why_silent(self) -> str:
+        """Say why there is no fresh item although the source is well."""
+        if self.link.local:
+            return f'the {self.name} stream is kept local'
+        return f'nothing fresh has come through the {self.name} stream'
+
+    def _deliver(self, number: int, item: Item) -> None:
+        if number > self._delivered:  # jitter can reorder items, and time must not run backwards
+            self._latest, self._delivered, self._delivered_s = item, number, time.monotonic()
+            self._changed.set()
+            self._changed = asyncio.Event()

@@ -1,0 +1,55 @@
+"""A client that is sent data for as long as it stays, and never has a backlog."""
+
+from __future__ import annotations
+
+import fcntl
+import socket
+import struct
+import time
+
+from aiohttp import web
+
+from rcan_depth.web.auth import Caller
+
+_SIOCOUTQNSD = 0x894B  # Linux: bytes that the socket has not yet sent
+_STALL_LIMIT_S = 60.0
+
+
+class Viewer:
+    """Says when a connection has taken all that it was given."""
+
+    def __init__(self, request: web.Request, caller: Caller) -> None:
+        self._transport = request.transport
+        self._expires_s = caller.expires_s
+        self._drained_s = time.monotonic()
+
+    @property
+    def is_present(self) -> bool:
+        """Whether the client is connected, still reading, and its token still valid."""
+        return (
+            self._transport is not None
+            and not self._transport.is_closing()
+            and time.monotonic() - self._drained_s < _STALL_LIMIT_S
+            and time.time() < self._expires_s
+        )
+
+    def is_drained(self) -> bool:
+        """Whether nothing waits in this process or the kernel. Only then is more worth sending."""
+        if self._transport is None or self._transport.get_write_buffer_size():
+            return False
+        if _unsent_bytes(self._transport.get_extra_info('socket')):
+            return False
+        self._drained_s = time.monotonic()
+        return True
+
+    def drop_if_stalled(self) -> None:
+        """Cut the connection if an orderly close would wait for a reader that is not there."""
+        if self._transport and not self.is_drained():
+            self._transport.abort()
+
+
+def _unsent_bytes(connection: socket.socket) -> int:
+    try:
+        return int(struct.unpack('i', fcntl.ioctl(connection.fileno(), _SIOCOUTQNSD, bytes(4)))[0])
+    except (OSError, ValueError):
+        return 0
