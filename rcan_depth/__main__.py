@@ -1,0 +1,7 @@
+"""Runs the command-line tool as `python -m rcan_depth`."""
+
+import sys
+
+from rcan_depth.cli import main
+
+sys.exit(main())

@@ -1,0 +1,123 @@
+"""The `rcan_depth` command line. Each subcommand is imported only when it runs."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from rcan_depth import __version__
+from rcan_depth.errors import InputError
+from rcan_depth.executables import tune_process
+from rcan_depth.text import printable
+
+_SOURCE = 'a bag, a frame folder or a LeRobot data set'
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a subcommand. Exit 1 is a failed check, and 2 is bad input."""
+    args = _parser().parse_args(argv)
+    tune_process()
+    try:
+        status = importlib.import_module(f'rcan_depth.commands.{args.command}').run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except InputError as error:
+        return _refuse(args.command, error)
+    except OSError as error:
+        return _refuse(
+            args.command, f'{error.filename}: {error.strerror}' if error.filename else error
+        )
+    return int(status)
+
+
+def _refuse(command: str, message: object) -> int:
+    print(f'rcan_depth {command}: {printable(message, 4000)}', file=sys.stderr)
+    return 2
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog='rcan_depth', description='Depth-camera obstacle safety.')
+    parser.add_argument('--version', action='version', version=__version__)
+    commands = parser.add_subparsers(dest='command', required=True)
+
+    demo = commands.add_parser('demo', help='run the nodes on a simulated robot or a recording')
+    either = demo.add_mutually_exclusive_group()
+    either.add_argument('--source', type=Path, help=f'loop {_SOURCE} instead of simulating')
+    either.add_argument('--record', type=Path, metavar='DIR', help='write the run as an MCAP bag')
+    demo.add_argument('--port', type=int, help='port of the page (8000)')
+    demo.add_argument('--duration', type=_amount, metavar='S', help='end after this many seconds')
+    _add_inputs(demo)
+
+    _add_replay(commands.add_parser('replay', help='run a recording through the gate, offline'))
+
+    calibrate = commands.add_parser('calibrate', help='find the floor and print mount.*')
+    either = calibrate.add_mutually_exclusive_group(required=True)
+    either.add_argument('source', type=Path, nargs='?', help=_SOURCE)
+    either.add_argument('--topic', help='a live depth topic, instead of a recording')
+    _add_inputs(calibrate)
+
+    audit = commands.add_parser('audit', help='check or read an audit log')
+    actions = audit.add_subparsers(dest='action', required=True)
+    verify = actions.add_parser('verify', help='exit 0 for an intact log, else 1')
+    show = actions.add_parser('show', help='print a log as a table')
+    show.add_argument('--last', type=int, metavar='N', help='only the newest N records')
+    for action in (verify, show):
+        action.add_argument('file', type=Path, nargs='?', help="by default the gate's own log")
+        action.add_argument('--key-file', default='', help='the HMAC key; or set RCAN_AUDIT_KEY')
+    return parser
+
+
+def _add_replay(replay: argparse.ArgumentParser) -> None:
+    replay.add_argument('source', type=Path, help=_SOURCE)
+    _add_inputs(replay)
+    add = replay.add_argument_group('how to replay').add_argument
+    add('--speed', type=_amount, metavar='MPS', help='assumed without recorded commands (0.3)')
+    add('--auto-clear', action='store_true', help='clear the latch whenever the way is free')
+    add('--start', type=_amount, metavar='S', help='skip this many seconds')
+    add('--duration', type=_amount, metavar='S', help='replay this many seconds')
+    add('--sweep', metavar='NAME=A,B,C', help='compare values of a parameter in one pass')
+    add = replay.add_argument_group('output').add_argument
+    add('--jsonl', action='store_true', help='print one JSON object per frame')
+    add('--csv', nargs='?', const='-', metavar='FILE', help='write one row per frame')
+    add('--plot', type=Path, metavar='FILE', help='draw a timeline')
+    add('--pictures', type=Path, metavar='DIR', help='save the overlay at each stop')
+    add = replay.add_argument_group('regression tests').add_argument
+    add('--save-expect', type=Path, metavar='FILE', help='store the stops and the parameters')
+    add('--expect', type=Path, metavar='FILE', help='exit 1 if the stops differ from these')
+    add('--tolerance', type=_amount, metavar='S', help='how far a stop may move (0.05)')
+
+
+def _add_inputs(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group('parameters').add_argument
+    add('--preset', metavar='NAME', help='a shipped preset, such as mobile_base')
+    add(
+        '--params-file',
+        type=Path,
+        action='append',
+        default=[],
+        metavar='FILE',
+        help='a ROS parameter file',
+    )
+    add('-p', '--param', action='append', default=[], metavar='NAME:=VALUE', help='one parameter')
+    add = parser.add_argument_group(
+        "a bag's topics, where the automatic choice is wrong"
+    ).add_argument
+    for role in ('depth', 'color', 'cmd', 'odom'):
+        add(f'--{role}-topic', metavar='TOPIC')
+
+
+def _amount(text: str) -> float:
+    try:
+        if 0 <= float(text) < 1e9:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f'must be a number of 0 or more, not {text!r}')

@@ -1,0 +1,1 @@
+"""The subcommands of the rcan_depth tool, one module each."""

@@ -1,0 +1,36 @@
+"""Turns the flags that the subcommands share into parameters and topics."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from typing import Any
+
+from rcan_depth.offline.topics import ROLES
+from rcan_depth.settings.schema import describe
+from rcan_depth.settings.sources import NODE_SETTINGS, SPECS, parse_assignments, read_params_file
+from rcan_depth.text import printable
+
+
+def given_parameters(args: Namespace, node: str) -> dict[str, Any]:
+    """Return what the user gave to a node: parameter files, then `--preset`, then `-p`."""
+    given: dict[str, Any] = {}
+    for path in args.params_file:
+        given |= read_params_file(path, node)
+    if args.preset is not None:
+        given['preset'] = args.preset
+    given |= parse_assignments(args.param)
+    own = describe(NODE_SETTINGS[node])
+    return {name: value for name, value in given.items() if name in own or name not in SPECS}
+
+
+def wanted_topics(args: Namespace) -> dict[str, str | None]:
+    """Return the topics that the user named, by role."""
+    return {role: name for role in ROLES if (name := getattr(args, f'{role}_topic'))}
+
+
+def tell(notes: Iterable[str]) -> None:
+    """Print notes, each once, beside the output proper."""
+    for note in dict.fromkeys(notes):
+        print(printable(note, 4000), file=sys.stderr)

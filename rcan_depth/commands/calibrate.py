@@ -1,0 +1,47 @@
+"""`rcan_depth calibrate`."""
+
+from __future__ import annotations
+
+import importlib
+import math
+from argparse import Namespace
+
+from rcan_depth.commands.arguments import given_parameters, tell, wanted_topics
+from rcan_depth.errors import InputError
+from rcan_depth.offline.calibration import FRAMES, Frames, calibrate
+from rcan_depth.offline.recording import Depth, Lens, Recording
+from rcan_depth.offline.sources import open_recording
+from rcan_depth.settings.sources import resolve
+from rcan_depth.settings.zones import ZonesSettings
+
+
+def run(args: Namespace) -> int:
+    """Print the parameter file, and repeat its verdict where a redirection does not hide it."""
+    given = given_parameters(args, 'depth_zones')
+    if args.topic:
+        frames = importlib.import_module('rcan_depth.ros.snapshot').live_frames(args.topic, FRAMES)
+        result = calibrate(frames, resolve(ZonesSettings, given)[0])
+    else:
+        with open_recording(args.source, wanted_topics(args)) as recording:
+            tell(recording.notes)
+            settings = resolve(ZonesSettings, recording.parameters | given)[0]
+            result = calibrate(_spread_frames(recording), settings)
+    tell(line[2:] for line in result.splitlines() if line.startswith('# Fit'))
+    print(result)
+    return 0
+
+
+def _spread_frames(recording: Recording) -> Frames:
+    stride = math.ceil((recording.frame_count or 10 * FRAMES) / FRAMES)
+    camera, index = None, 0
+    for sample in recording.samples(False):
+        if isinstance(sample, Lens):
+            camera = sample.intrinsics
+        elif isinstance(sample, Depth):
+            # Counting from the middle of a stride lets camera_info arrive first.
+            if index % stride == stride // 2:
+                try:
+                    yield sample.load(), camera
+                except InputError as error:
+                    tell([f'skipped a frame: {error}'])
+            index += 1

@@ -1,0 +1,84 @@
+"""`rcan_depth demo`: the three nodes, with a simulated robot or a recording, kept apart."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import os
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rcan_depth.bringup.environment import isolate
+from rcan_depth.bringup.processes import NodeProcesses
+from rcan_depth.commands.arguments import given_parameters, tell, wanted_topics
+from rcan_depth.errors import InputError
+from rcan_depth.executables import Interrupt
+from rcan_depth.offline.bag_writer import BagWriter
+from rcan_depth.offline.sources import open_recording
+from rcan_depth.settings.bridge import BridgeSettings
+from rcan_depth.settings.sources import NODE_SETTINGS, SPECS, resolve
+from rcan_depth.sim.room import DEMO_PARAMETERS, DEMO_WIRING
+
+
+def run(args: Namespace) -> int:
+    """Run until interrupted, and leave nothing behind."""
+    interrupt = Interrupt()
+    environment = isolate(os.environ)
+    os.environ.clear()
+    os.environ.update(environment)
+    try:
+        demo = importlib.import_module('rcan_depth.ros.demo')
+    except ImportError as error:
+        raise InputError(f'the demo needs ROS ({error}): source it, or use scripts/demo') from error
+
+    with contextlib.ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix='rcan_depth_demo_')))
+        recording = None
+        if args.source:
+            recording = stack.enter_context(open_recording(args.source, wanted_topics(args)))
+            tell(recording.notes)
+        base = recording.parameters if recording else DEMO_PARAMETERS
+        chosen = {node: base | given_parameters(args, node) for node in NODE_SETTINGS}
+        parameters = {node: values | _fixed(args, scratch) for node, values in chosen.items()}
+        tell(
+            note
+            for node, cls in NODE_SETTINGS.items()
+            for note in resolve(cls, parameters[node])[1]
+        )
+        _write_parameters(scratch / 'params.yaml', parameters)
+
+        bag = None
+        if args.record:
+            bag = stack.enter_context(contextlib.closing(BagWriter(args.record)))
+            _write_parameters(args.record / 'params.yaml', chosen)
+        nodes = stack.enter_context(contextlib.closing(NodeProcesses(scratch)))
+        for node in NODE_SETTINGS:
+            nodes.start(node, '--ros-args', '--params-file', str(scratch / 'params.yaml'))
+
+        url = f'http://127.0.0.1:{resolve(BridgeSettings, parameters["rcan_bridge"])[0].port}'
+        print(f'Page       {url}/')
+        print(f'Obstacles  {url}/api/depth/obstacles')
+        print(f'Overlay    {url}/api/depth/frame')
+        print(f'Audit log  {scratch / "audit.jsonl"} (deleted on exit)')
+        print(f'DDS        ROS_DOMAIN_ID={environment["ROS_DOMAIN_ID"]}, on this machine only')
+        print('Ctrl-C ends the demo.', flush=True)
+        demo.run(interrupt, nodes.check, recording, bag, args.duration)
+    return 0
+
+
+def _fixed(args: Namespace, scratch: Path) -> dict[str, Any]:
+    """Override what a robot's own file might say, but the demo cannot allow or does not do."""
+    fixed = DEMO_WIRING | {'audit.path': str(scratch / 'audit.jsonl'), 'host': '127.0.0.1'}
+    return fixed if args.port is None else fixed | {'port': args.port}
+
+
+def _write_parameters(path: Path, parameters: dict[str, dict[str, Any]]) -> None:
+    known = {
+        node: {'ros__parameters': {name: value for name, value in values.items() if name in SPECS}}
+        for node, values in parameters.items()
+    }
+    path.write_text(yaml.safe_dump(known))

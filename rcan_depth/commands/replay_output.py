@@ -1,0 +1,72 @@
+"""What `rcan_depth replay` writes: rows, pictures and the summary."""
+
+from __future__ import annotations
+
+import csv
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TextIO
+
+from rcan_depth.offline.expectation import describe
+from rcan_depth.offline.playback import Playback
+from rcan_depth.offline.replay import Row, Run
+from rcan_depth.perception.overlay import encode_jpeg
+
+Sink = Callable[[Row], None]
+_CM = ('left_cm', 'center_cm', 'right_cm', 'nearest_cm')
+
+
+def print_json(row: Row) -> None:
+    """Print the obstacles JSON with the gate's state."""
+    print(json.dumps({**row.obstacles, 'state': row.state}))
+
+
+def csv_sink(file: TextIO) -> Sink:
+    """Start a CSV file."""
+    writer = csv.writer(file, lineterminator='\n')
+    writer.writerow(['time_s', 'frame', *_CM, 'blind', 'state', 'cause', 'speed_mps'])
+
+    def write(row: Row) -> None:
+        # A spreadsheet would run a file name that starts like a formula.
+        name = f"'{row.name}" if row.name.lstrip().startswith(('=', '+', '-', '@')) else row.name
+        zones = [*map(row.obstacles.get, _CM), ' '.join(row.obstacles.get('blind', []))]
+        writer.writerow(
+            [f'{row.time_s:.3f}', name, *zones, row.state, row.cause, f'{row.speed_mps:.3f}']
+        )
+
+    return write
+
+
+def picture_sink(folder: Path, playback: Playback, run: Run) -> Sink:
+    """Save the overlay of each stop. For stale depth, it is the last frame before the gap."""
+    folder.mkdir(parents=True, exist_ok=True)
+    saved = 0
+
+    def save(_: Row | None = None) -> None:
+        nonlocal saved
+        for stop in run.stops[saved:]:
+            saved += 1
+            if (image := playback.overlay(run)) is not None:
+                name = f'stop-{saved:03d}-{stop.time_s:.2f}s-{stop.cause}.jpg'
+                (folder / name).write_bytes(encode_jpeg(image, 90))
+
+    playback.before_frame = save
+    return save
+
+
+def summary(playback: Playback, runs: dict[str, Run]) -> Iterator[str]:
+    """Describe the recording, and then each run."""
+    rate = f' at {(playback.frames - 1) / playback.span_s:.1f} Hz' if playback.span_s else ''
+    yield f'frames   {playback.frames} in {playback.span_s:.1f} s{rate}'
+    longest = f'the longest interval is {playback.longest_gap_s:.2f} s'
+    yield f'gaps     {playback.gaps} over depth_timeout_s; {longest}'
+    if playback.unusable:
+        yield f'unusable {playback.unusable}, the first {playback.first_unusable}'
+    for label, run in runs.items():
+        if label:
+            yield ''
+            yield label
+        yield 'nearest  ' + ('{} cm at {:.2f} s'.format(*run.nearest) if run.nearest else 'none')
+        yield f'stops    {len(run.stops)}'
+        yield from map(describe, run.stops)

@@ -1,0 +1,82 @@
+"""Frame folders: `depth/*.png`, optional `color/` and optional `camera.json`."""
+
+from __future__ import annotations
+
+import dataclasses
+import difflib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from rcan_depth.errors import InputError
+from rcan_depth.offline import recording
+from rcan_depth.offline.recording import Color, Lens, Recording, Sample
+from rcan_depth.perception.frame import Intrinsics, Pixels
+from rcan_depth.perception.picture import decode_color_picture, decode_depth_png
+
+_KEYS = ('depth_scale', 'fx', 'fy', 'cx', 'cy', 'rate_hz')
+_DEFAULT_RATE_HZ = 10.0
+
+
+def open_folder(path: Path) -> Recording:
+    """Open a frame folder."""
+    frames = sorted(_pictures(path / 'depth', {'.png'}), key=recording.natural_order)
+    if not frames:
+        raise InputError(f'{path / "depth"}: it holds no PNG files')
+    colors = {file.stem: file for file in _pictures(path / 'color', {'.png', '.jpg', '.jpeg'})}
+    camera = _read_camera(path / 'camera.json')
+    rate_hz = camera.get('rate_hz', _DEFAULT_RATE_HZ)
+    intrinsics = _intrinsics(camera, frames, path / 'camera.json')
+
+    def samples(with_color: bool) -> Iterator[Sample]:
+        if intrinsics:
+            yield Lens(0, intrinsics)
+        for index, file in enumerate(frames):
+            load = partial(_load, decode_depth_png, file)
+            depth = recording.unstamped_frame(index, rate_hz, load, file.stem)
+            if with_color and file.stem in colors:
+                yield Color(depth.time_ns, partial(_load, decode_color_picture, colors[file.stem]))
+            yield depth
+
+    parameters = {'depth_scale': camera['depth_scale']} if 'depth_scale' in camera else {}
+    note = f'{len(frames)} frames at {"" if "rate_hz" in camera else "an assumed "}{rate_hz:g} Hz'
+    return Recording(samples, len(frames), parameters=parameters, notes=[note])
+
+
+def _pictures(folder: Path, suffixes: set[str]) -> list[Path]:
+    files = folder.iterdir() if folder.is_dir() else ()
+    return [f for f in files if f.suffix.lower() in suffixes and not f.name.startswith('.')]
+
+
+def _load(decode: Callable[[memoryview], Pixels], file: Path) -> Pixels:
+    try:
+        return decode(memoryview(file.read_bytes()))
+    except (InputError, OSError) as error:
+        raise InputError(f'{file}: {getattr(error, "strerror", error)}') from error
+
+
+def _read_camera(file: Path) -> dict[str, float]:
+    values = recording.read_json_object(file) if file.exists() else {}
+    for key in values.keys() - set(_KEYS):
+        for meant in difflib.get_close_matches(key.strip().lower(), _KEYS, n=1, cutoff=0.85):
+            if meant not in values:
+                raise InputError(f'{file}: {key!r} is not read; did you mean {meant}?')
+    given = [key for key in _KEYS if values.get(key) is not None]
+    return {key: recording.positive_number(values[key], key, file) for key in given}
+
+
+def _intrinsics(camera: dict[str, float], frames: list[Path], file: Path) -> Intrinsics | None:
+    if not (focal := camera.get('fx') or camera.get('fy')):
+        return None
+    for frame in frames:
+        try:
+            height, width = _load(decode_depth_png, frame).shape
+        except InputError:
+            continue  # it is reported when its turn comes
+        centred = Intrinsics(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+        given = {key: camera[key] for key in ('fx', 'fy', 'cx', 'cy') if key in camera}
+        try:
+            return dataclasses.replace(centred, **given).checked()  # type: ignore[arg-type]
+        except InputError as error:
+            raise InputError(f'{file}: {error}') from error
+    return None

@@ -1,0 +1,96 @@
+"""Feeds one pass over a recording to any number of runs."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+from rcan_depth.errors import InputError
+from rcan_depth.offline.recording import Color, Command, Depth, Lens, Odometry, Recording
+from rcan_depth.offline.replay import Options, Row, Run
+from rcan_depth.perception.frame import Intrinsics, Pixels
+from rcan_depth.perception.overlay import render_overlay
+
+
+class Playback:
+    """Decodes each frame once, and counts what it finds."""
+
+    def __init__(self, recording: Recording, runs: Sequence[Run], options: Options) -> None:
+        self._recording = recording
+        self._runs = runs
+        self._options = options
+        self._camera: Intrinsics | None = None
+        self._color_camera: Intrinsics | None = None
+        self._color: Color | None = None
+        self._next_color: Color | None = None
+        self._first_s = self._last_s = math.nan
+        self.frames = self.gaps = self.unusable = 0
+        self.longest_gap_s = 0.0
+        self.first_unusable = ''
+        self.error = ''
+        self.before_frame: Callable[[], None] = lambda: None
+
+    @property
+    def span_s(self) -> float:
+        """From the first frame to the last."""
+        return self._last_s - self._first_s
+
+    def rows(self, *, with_color: bool = False) -> Iterator[Row]:
+        """Yield the first run's row for every frame. A read error ends this, and is in `error`."""
+        start_s, duration_s = self._options.start_s, self._options.duration_s
+        try:
+            for sample in self._recording.samples(with_color):
+                now_s = (sample.time_ns - self._recording.start_ns) / 1e9
+                if duration_s is not None and now_s >= start_s + duration_s - 1e-9:
+                    break
+                if isinstance(sample, Lens):
+                    if sample.is_color:
+                        self._color_camera = sample.intrinsics
+                    else:
+                        self._camera = sample.intrinsics
+                elif isinstance(sample, Color):
+                    self._next_color = sample
+                elif now_s >= start_s:
+                    yield from self._play(now_s, sample)
+        except InputError as error:
+            self.error = str(error)
+
+    def overlay(self, run: Run) -> Pixels | None:
+        """Render the latest frame."""
+        if run.seen is None:
+            return None
+        color = None
+        with contextlib.suppress(InputError):
+            color = self._color.load() if self._color else None
+        cameras = (self._camera, self._color_camera)
+        return render_overlay(
+            run.seen.frame, color, run.zones_settings.overlay, cameras, run.seen.zones
+        )
+
+    def _play(self, now_s: float, sample: Depth | Command | Odometry) -> Iterator[Row]:
+        for run in self._runs:
+            run.advance(now_s)
+            if not isinstance(sample, Depth):
+                run.motion(now_s, sample)
+        if isinstance(sample, Depth):
+            yield self._frame(now_s, sample)
+
+    def _frame(self, now_s: float, depth: Depth) -> Row:
+        self.before_frame()
+        self._color = self._next_color
+        if self.frames:
+            gap_s = now_s - self._last_s
+            self.longest_gap_s = max(self.longest_gap_s, gap_s)
+            self.gaps += gap_s > self._runs[0].gate.settings.depth_timeout_s
+        else:
+            self._first_s = now_s
+        self.frames, self._last_s = self.frames + 1, now_s
+        try:
+            codes = depth.load()
+            rows = [run.frame(now_s, depth, codes, self._camera) for run in self._runs]
+        except InputError as error:
+            self.unusable += 1
+            self.first_unusable = self.first_unusable or f'at {now_s:.2f} s: {error}'
+            return self._runs[0].row(now_s, depth, {'available': False, 'reason': str(error)})
+        return rows[0]

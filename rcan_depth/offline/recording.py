@@ -1,0 +1,117 @@
+"""What every kind of recording looks like to replay, calibration and the demo."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rcan_depth.errors import InputError, one_line
+from rcan_depth.perception.frame import Intrinsics, Pixels
+from rcan_depth.safety.reckoning import Pose
+from rcan_depth.safety.velocity import Velocity
+
+_MAX_JSON_BYTES = 16 << 20
+
+
+class Depth(NamedTuple):
+    """A depth frame. Images are decoded only when someone calls `load`."""
+
+    time_ns: int
+    stamp_ns: int
+    load: Callable[[], Pixels]
+    name: str = ''
+
+
+class Color(NamedTuple):
+    """A colour frame."""
+
+    time_ns: int
+    load: Callable[[], Pixels]
+
+
+class Lens(NamedTuple):
+    """A camera_info."""
+
+    time_ns: int
+    intrinsics: Intrinsics
+    is_color: bool = False
+
+
+class Command(NamedTuple):
+    """A velocity command."""
+
+    time_ns: int
+    velocity: Velocity
+
+
+class Odometry(NamedTuple):
+    """A pose and a velocity."""
+
+    time_ns: int
+    pose: Pose
+    velocity: Velocity
+
+
+Sample = Depth | Color | Lens | Command | Odometry
+
+
+@dataclass
+class Recording:
+    """An open recording. `samples(with_color)` reads it from the start, in order of time."""
+
+    samples: Callable[[bool], Iterator[Sample]]
+    frame_count: int | None
+    start_ns: int = 0
+    has_commands: bool = False
+    parameters: dict[str, Any] = field(default_factory=dict)  # what its format says of its depth
+    notes: list[str] = field(default_factory=list)
+
+
+def unstamped_frame(index: int, rate_hz: float, load: Callable[[], Pixels], name: str) -> Depth:
+    """Time a frame by its place in a sequence. Its stamp is never 0, which would mean none."""
+    time_ns = round(index * 1e9 / rate_hz)
+    return Depth(time_ns, max(time_ns, 1), load, name)
+
+
+def natural_order(path: Path) -> list[Any]:
+    """Sort frame2 before frame10."""
+    parts = re.split(r'([0-9]+)', str(path))
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def read_json_object(path: Path) -> dict[str, Any]:
+    """Read JSON in any Unicode encoding, refusing repeated keys."""
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        seen = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise InputError(f'{path}: {key} is given twice')
+            seen.add(key)
+        return dict(pairs)
+
+    try:
+        if path.stat().st_size > _MAX_JSON_BYTES:
+            raise InputError(f'{path}: it is larger than 16 MiB')
+        value = json.loads(path.read_bytes(), object_pairs_hook=without_repeats)
+    except OSError as error:
+        raise InputError(f'{path}: {error.strerror}') from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f'{path}: not valid JSON: {one_line(error)}') from error
+    if not isinstance(value, dict):
+        raise InputError(f'{path}: it must hold a JSON object')
+    return value
+
+
+def positive_number(value: Any, name: str, path: Path) -> float:
+    """Check a number from a JSON file, quoted or not."""
+    try:
+        if not isinstance(value, bool) and 1e-9 < float(value) < 1e9:
+            return float(value)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f'{path}: {name} must be a positive number, not {value!r:.40}')

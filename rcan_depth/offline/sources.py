@@ -1,0 +1,38 @@
+"""Opens a recording of any kind."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from rcan_depth.errors import InputError
+from rcan_depth.offline.bag import BAG_SUFFIXES, Bag
+from rcan_depth.offline.folder import open_folder
+from rcan_depth.offline.lerobot import open_lerobot
+from rcan_depth.offline.recording import Recording
+
+
+@contextlib.contextmanager
+def open_recording(
+    path: Path, topics: Mapping[str, str | None] | None = None
+) -> Iterator[Recording]:
+    """Open a bag, a frame folder or a LeRobot data set. `topics` overrides the choice by role."""
+    topics = topics or {}
+    if not path.exists():
+        raise InputError(f'{path}: no such file or folder')
+    if path.name == 'metadata.yaml':
+        path = path.parent
+    members = path.iterdir() if path.is_dir() else [path]
+    with contextlib.ExitStack() as stack:
+        if (path / 'meta' / 'info.json').is_file():
+            yield open_lerobot(path, topics.get('depth'))
+        elif (path / 'depth').is_dir():
+            yield open_folder(path)
+        elif any(file.suffix in BAG_SUFFIXES or file.name == 'metadata.yaml' for file in members):
+            yield Bag(path, topics, stack).recording()
+        else:
+            raise InputError(
+                f'{path}: not a recording; expected a bag (.mcap, .db3, .bag or its folder), '
+                'a folder with depth/*.png, or one with meta/info.json'
+            )
