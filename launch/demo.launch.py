@@ -1,0 +1,23 @@
+"""Starts the three nodes with a simulated robot, apart from any real one."""
+
+from launch.actions import OpaqueFunction
+
+from launch import LaunchContext, LaunchDescription
+from rcan_depth.bringup import actions
+from rcan_depth.bringup.plan import make_plan
+from rcan_depth.sim.room import DEMO_PARAMETERS, DEMO_WIRING
+
+ARGUMENTS = ('preset', 'params_file', 'min_obstacle_m', 'bridge', 'port', 'rviz')
+
+
+def _start(context: LaunchContext) -> list:
+    environment, fixed, note = actions.sandbox(context.environment)
+    arguments = {name: context.launch_configurations[name] for name in ARGUMENTS}
+    plan = make_plan(arguments, DEMO_PARAMETERS, fixed | DEMO_WIRING)
+    robot = actions.own_node('demo_robot', {}, env=environment)
+    return [note, *actions.start(plan, environment), robot]
+
+
+def generate_launch_description() -> LaunchDescription:
+    """Describe the launch."""
+    return LaunchDescription([*actions.declare(ARGUMENTS), OpaqueFunction(function=_start)])

@@ -1,0 +1,1 @@
+"""What the launch files and the demo start, and in what environment."""

@@ -1,0 +1,85 @@
+"""The launch actions that the three launch files share."""
+
+from __future__ import annotations
+
+import atexit
+import shutil
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from launch.actions import DeclareLaunchArgument, LogInfo
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from rcan_depth.bringup import cameras
+from rcan_depth.bringup.environment import isolate, large_frame_variables
+from rcan_depth.bringup.plan import ARGUMENTS, Plan
+from rcan_depth.bringup.processes import node_command
+from rcan_depth.resources import config_dir
+
+_RESPAWN_DELAY_S = 1.0
+
+
+def declare(names: Iterable[str]) -> list[Any]:
+    """Declare arguments. One that is left empty passes nothing."""
+    return [DeclareLaunchArgument(n, default_value='', description=ARGUMENTS[n]) for n in names]
+
+
+def start(plan: Plan, environ: Mapping[str, str]) -> list[Any]:
+    """Return the actions that start the nodes, the camera and rviz in this environment."""
+    variables = large_frame_variables(environ)
+    clock = {} if plan.use_sim_time is None else {'use_sim_time': plan.use_sim_time}
+    common = {'namespace': plan.namespace or None, 'env': {**environ, **variables}}
+    actions = [
+        own_node(name, values | clock, remappings=list(plan.remappings.items()), **common)
+        for name, values in plan.parameters.items()
+    ]
+    if plan.camera != 'external':
+        actions.append(getattr(cameras, plan.camera)(plan.namespace, variables))
+    if plan.rviz:
+        frame = plan.parameters['depth_zones'].get('output_frame')
+        arguments = ['-d', str(config_dir() / 'rcan_depth.rviz'), *(['-f', frame] if frame else [])]
+        parameters = [clock] if clock else []
+        actions.append(
+            Node(
+                package='rviz2',
+                executable='rviz2',
+                arguments=arguments,
+                parameters=parameters,
+                **common,
+            )
+        )
+    return actions
+
+
+def own_node(name: str, values: Mapping[str, Any], **options: Any) -> Any:
+    """Start one of this package's nodes, whether colcon or pip installed it."""
+    executable, *arguments = node_command(name)
+    # Launch would otherwise read text such as a robot's name as YAML.
+    typed = {
+        k: ParameterValue(v, value_type=str) if isinstance(v, str) else v for k, v in values.items()
+    }
+    return Node(
+        executable=executable,
+        arguments=arguments,
+        name=name,
+        exec_name=name,
+        parameters=[typed] if typed else [],
+        output='screen',
+        respawn=True,
+        respawn_delay=_RESPAWN_DELAY_S,
+        **options,
+    )
+
+
+def sandbox(environ: Mapping[str, str]) -> tuple[dict[str, str], dict[str, Any], Any]:
+    """Return an environment and parameters that cannot touch a real robot, and a note of them."""
+    environment = isolate(environ)
+    scratch = tempfile.mkdtemp(prefix='rcan_depth_')
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    audit_path = str(Path(scratch) / 'audit.jsonl')
+    domain = environment['ROS_DOMAIN_ID']
+    note = LogInfo(msg=f'ROS_DOMAIN_ID={domain}, on this machine only; audit log {audit_path}')
+    return environment, {'audit.path': audit_path, 'host': '127.0.0.1'}, note

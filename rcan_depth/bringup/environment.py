@@ -1,0 +1,58 @@
+"""Environment variables for DDS: room for large frames, and isolation from real robots."""
+
+from __future__ import annotations
+
+import random
+import socket
+from collections.abc import Mapping
+
+from rcan_depth.errors import InputError
+from rcan_depth.resources import config_dir
+
+# Fast DDS 3 renamed the variable.
+PROFILE_VARIABLES = ('FASTRTPS_DEFAULT_PROFILES_FILE', 'FASTDDS_DEFAULT_PROFILES_FILE')
+# Each of these could connect a process to another machine despite localhost-only discovery.
+PEER_VARIABLES = ('ROS_STATIC_PEERS', 'ROS_DISCOVERY_SERVER', 'CYCLONEDDS_URI')
+# Valid on Linux, yet above the range that the ROS manual tells people to choose from.
+_SPARE_DOMAINS = range(215, 232)
+
+
+def large_frame_variables(environ: Mapping[str, str]) -> dict[str, str]:
+    """Name the shipped Fast DDS profile, unless the user has chosen one."""
+    if any(environ.get(variable) for variable in PROFILE_VARIABLES):
+        return {}
+    is_local = (
+        environ.get('ROS_AUTOMATIC_DISCOVERY_RANGE') == 'LOCALHOST'
+        and not environ.get('ROS_STATIC_PEERS')
+    ) or environ.get('ROS_LOCALHOST_ONLY') == '1'
+    profile = config_dir() / ('fastdds_localhost.xml' if is_local else 'fastdds.xml')
+    return dict.fromkeys(PROFILE_VARIABLES, str(profile))
+
+
+def isolate(environ: Mapping[str, str]) -> dict[str, str]:
+    """Return this environment with a DDS domain of its own and localhost-only discovery."""
+    dropped = {*PROFILE_VARIABLES, *PEER_VARIABLES, 'ROS_LOCALHOST_ONLY'}
+    isolated = {name: value for name, value in environ.items() if name not in dropped}
+    isolated['ROS_DOMAIN_ID'] = str(_unused_domain(environ.get('ROS_DOMAIN_ID', '0')))
+    isolated['ROS_AUTOMATIC_DISCOVERY_RANGE'] = 'LOCALHOST'
+    if environ.get('ROS_DISTRO') == 'humble':
+        isolated['ROS_LOCALHOST_ONLY'] = '1'
+    return isolated | large_frame_variables(isolated)
+
+
+def _unused_domain(own: str) -> int:
+    for domain in random.SystemRandom().sample(_SPARE_DOMAINS, len(_SPARE_DOMAINS)):
+        # DDS gives each participant of a domain the next of these ports.
+        ports = range(7410 + 250 * domain, 7450 + 250 * domain, 2)
+        if str(domain) != own and all(map(_is_free, ports)):
+            return domain
+    raise InputError('every spare DDS domain, 215 to 231, is in use on this machine')
+
+
+def _is_free(port: int) -> bool:
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        try:
+            probe.bind(('127.0.0.1', port))
+        except OSError:
+            return False
+    return True

@@ -1,0 +1,64 @@
+"""Runs the nodes as child processes, for where there is no `ros2 launch`."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from rcan_depth.errors import InputError
+
+_PR_SET_PDEATHSIG = 1
+_GRACE_S = 5.0
+
+
+def node_command(name: str, *arguments: str) -> list[str]:
+    """Return the command that runs a node with this Python, wherever its scripts were put."""
+    return [sys.executable, '-m', 'rcan_depth.executables', name, *arguments]
+
+
+class NodeProcesses:
+    """The nodes end when this process does, even if it is killed."""
+
+    def __init__(self, log_folder: Path) -> None:
+        self._log_folder = log_folder
+        self._processes: dict[str, subprocess.Popen[bytes]] = {}
+
+    def start(self, name: str, *arguments: str) -> None:
+        """Start a node. Call this before starting any thread."""
+        prctl = ctypes.CDLL(None).prctl
+        with (self._log_folder / f'{name}.log').open('wb') as log:
+            self._processes[name] = subprocess.Popen(
+                node_command(name, *arguments),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=os.environ | {'ROS_LOG_DIR': str(self._log_folder)},
+                start_new_session=True,  # Ctrl-C reaches the parent alone, which ends them in order
+                preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM)),  # noqa: PLW1509
+            )
+
+    def check(self) -> None:
+        """Raise with its last words if a node has ended."""
+        for name, process in self._processes.items():
+            if process.poll() is not None:
+                lines = (self._log_folder / f'{name}.log').read_text(errors='replace').splitlines()
+                last = lines[-1] if lines else ''
+                is_refusal = last.startswith(f'{name}: ')
+                raise InputError(
+                    last if is_refusal else f'{name} ended with {process.returncode}: {last}'
+                )
+
+    def close(self) -> None:
+        """End every node, and wait for it."""
+        for process in self._processes.values():
+            process.terminate()
+        for process in self._processes.values():
+            try:
+                process.wait(_GRACE_S)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()

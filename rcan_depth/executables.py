@@ -1,0 +1,82 @@
+"""The node executables: prepare the process, and only then import ROS and the node."""
+
+from __future__ import annotations
+
+import ctypes
+import importlib
+import os
+import signal
+import sys
+
+from rcan_depth.bringup.environment import large_frame_variables
+from rcan_depth.errors import InputError
+
+_MODULES = {
+    'depth_zones': 'rcan_depth.ros.zones_node',
+    'safety_gate': 'rcan_depth.ros.gate_node',
+    'rcan_bridge': 'rcan_depth.ros.bridge_node',
+    'demo_robot': 'rcan_depth.ros.demo_robot',
+}
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+
+
+class Interrupt:
+    """Notes SIGINT and SIGTERM, so that a node can finish what it is doing and say goodbye."""
+
+    def __init__(self) -> None:
+        self.requested = False
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._note)
+
+    def _note(self, *_: object) -> None:
+        self.requested = True
+
+    @staticmethod
+    def ignore_further() -> None:
+        """Outlive the second SIGINT that launch can send while Python is shutting down."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+
+
+def tune_process() -> None:
+    """Keep thread pools from starting, and frames from being mapped and faulted in afresh."""
+    for variable in ('OPENBLAS_NUM_THREADS', 'OMP_NUM_THREADS', 'OPENCV_FOR_THREADS_NUM'):
+        os.environ.setdefault(variable, '1')
+    if mallopt := getattr(ctypes.CDLL(None), 'mallopt', None):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+
+
+def run(name: str) -> int:
+    """Run the named node until it is interrupted."""
+    interrupt = Interrupt()
+    tune_process()
+    try:
+        os.environ.update(large_frame_variables(os.environ))
+        importlib.import_module(_MODULES[name]).main(interrupt)
+    except InputError as error:
+        print(f'{name}: {error}', file=sys.stderr)
+        return 2
+    finally:
+        interrupt.ignore_further()
+    return 0
+
+
+def depth_zones() -> int:
+    """Run `depth_zones`."""
+    return run('depth_zones')
+
+
+def safety_gate() -> int:
+    """Run `safety_gate`."""
+    return run('safety_gate')
+
+
+def rcan_bridge() -> int:
+    """Run `rcan_bridge`."""
+    return run('rcan_bridge')
+
+
+if __name__ == '__main__':
+    sys.exit(run(sys.argv.pop(1)))

@@ -1,0 +1,101 @@
+"""What the demo's robot or recording publishes, and what it hears back."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import Twist
+from nav_msgs.msg import Odometry
+from rclpy.node import Node
+from rclpy.serialization import serialize_message
+from sensor_msgs.msg import CameraInfo, Image, LaserScan
+from std_msgs.msg import Header
+
+from rcan_depth.offline.bag_writer import BagWriter
+from rcan_depth.perception.frame import Intrinsics, Pixels
+from rcan_depth.ros import messages, runtime
+from rcan_depth.safety.inputs import velocity_from
+from rcan_depth.safety.reckoning import Pose
+from rcan_depth.safety.velocity import ZERO, Velocity
+from rcan_depth.zones import Zones
+
+_KINDS = {
+    'depth/image': Image,
+    'depth/camera_info': CameraInfo,
+    'color/image': Image,
+    'color/camera_info': CameraInfo,
+    'cmd_vel_in': Twist,
+    'odom': Odometry,
+}
+
+
+class Feed:
+    """Stands where the camera driver, the planner and the base would."""
+
+    def __init__(self, node: Node, bag: BagWriter | None = None) -> None:
+        self._clock = node.get_clock()
+        self._bag = bag
+        self._publishers = {
+            name: runtime.advertise(node, kind, name, 1) for name, kind in _KINDS.items()
+        }
+        self.output = ZERO
+        self.zones: Zones | None = None
+        self.status = {'state': 'starting', 'cause': 'stale', 'reason': 'waiting for the nodes'}
+        runtime.subscribe(node, Twist, 'cmd_vel_out', self._on_output)
+        runtime.subscribe(node, LaserScan, 'depth/zones', self._on_zones)
+        runtime.subscribe(node, DiagnosticStatus, 'safety/status', self._on_status)
+
+    @property
+    def wants_color(self) -> bool:
+        """Whether colour is worth making."""
+        return bool(self._bag or self._publishers['color/image'].get_subscription_count())
+
+    def image(self, stream: str, pixels: Pixels, camera: Intrinsics | None) -> None:
+        """Publish a `depth` or `color` frame, stamped now."""
+        header = self._header('camera_optical_frame')
+        if camera:
+            k = [camera.fx, 0.0, camera.cx, 0.0, camera.fy, camera.cy, 0.0, 0.0, 1.0]
+            info = CameraInfo(header=header, width=camera.width, height=camera.height, k=k)
+            self._publish(f'{stream}/camera_info', info)
+        encoding = {'uint8': 'bgr8', 'uint16': '16UC1', 'float32': '32FC1'}[pixels.dtype.name]
+        self._publish(f'{stream}/image', messages.image_message(header, pixels, encoding))
+
+    def command(self, velocity: Velocity) -> None:
+        """Ask the gate for a velocity."""
+        self._publish('cmd_vel_in', messages.twist_message(velocity))
+
+    def odometry(self, pose: Pose, velocity: Velocity) -> None:
+        """Publish where the robot is."""
+        message = Odometry(header=self._header('odom'), child_frame_id='base_link')
+        position, orientation = message.pose.pose.position, message.pose.pose.orientation
+        position.x, position.y = pose.place.real, pose.place.imag
+        orientation.z, orientation.w = (
+            math.sin(pose.heading_rad / 2),
+            math.cos(pose.heading_rad / 2),
+        )
+        message.twist.twist = messages.twist_message(velocity)
+        self._publish('odom', message)
+
+    def _header(self, frame_id: str) -> Header:
+        return Header(stamp=self._clock.now().to_msg(), frame_id=frame_id)
+
+    def _publish(self, topic: str, message: Any) -> None:
+        self._publishers[topic].publish(message)
+        if self._bag:
+            kind = type(message)
+            type_name = f'{kind.__module__.partition(".")[0]}/msg/{kind.__name__}'
+            now_ns = self._clock.now().nanoseconds
+            self._bag.write(f'/{topic}', type_name, now_ns, serialize_message(message))
+
+    def _on_output(self, twist: Twist) -> None:
+        self.output = velocity_from(twist)
+
+    def _on_zones(self, message: LaserScan) -> None:
+        self.zones = Zones.from_message(message)
+
+    def _on_status(self, status: DiagnosticStatus) -> None:
+        self.status = {value.key: value.value for value in status.values} | {
+            'state': status.message
+        }

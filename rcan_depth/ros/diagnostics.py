@@ -1,0 +1,103 @@
+"""Publishes `/diagnostics` for one node, and logs each problem as it appears."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from rcan_depth.ros.runtime import advertise
+from rcan_depth.settings.shared import GeometrySettings
+from rcan_depth.text import printable
+
+_PERIOD_S = 1.0
+_ERROR_SHOWN_S = 3.0
+_LOG_THROTTLE_S = 5.0
+
+
+def key_values(values: Mapping[str, object]) -> list[KeyValue]:
+    """Turn a mapping into diagnostic values."""
+    return [KeyValue(key=key, value=str(value)) for key, value in values.items()]
+
+
+def min_range_warnings(settings: GeometrySettings, threshold_m: float) -> list[str]:
+    """Warn of a threshold that the camera can never report."""
+    if threshold_m > settings.camera_min_range_m:
+        return []
+    return [
+        f'the threshold of {threshold_m:g} m is inside camera_min_range_m '
+        f'({settings.camera_min_range_m:g} m): an obstacle vanishes before it trips the e-stop'
+    ]
+
+
+class Diagnostics:
+    """Reports the rate and age of the node's input, its last error, and present problems."""
+
+    def __init__(self, node: Node, ruri: str) -> None:
+        self._node = node
+        self._publisher = advertise(node, DiagnosticArray, '/diagnostics')
+        self._name = f'{node.get_fully_qualified_name().lstrip("/")}: status'
+        self._ruri = ruri
+        self._published_s = time.monotonic()
+        self._inputs = 0
+        self._input_s = self._error_s = self._logged_s = -math.inf
+        self._last_error = ''
+        self._problems: set[str] = set()
+
+    def count_input(self, now_s: float) -> None:
+        """Note one frame or reading."""
+        self._inputs += 1
+        self._input_s = now_s
+
+    def age_s(self, now_s: float) -> float:
+        """Return the time since the last input."""
+        return now_s - self._input_s
+
+    def error(self, message: str) -> None:
+        """Note a passing error. Any thread may call this."""
+        self._last_error, self._error_s = printable(message), time.monotonic()
+        if self._error_s - self._logged_s >= _LOG_THROTTLE_S:
+            self._logged_s = self._error_s
+            self._node.get_logger().error(self._last_error)
+
+    def is_due(self, now_s: float) -> bool:
+        """Whether a second has passed, give or take the jitter of whatever asks."""
+        return now_s - self._published_s >= _PERIOD_S - 0.025
+
+    def publish(
+        self,
+        now_s: float,
+        errors: Sequence[str] = (),
+        warnings: Sequence[str] = (),
+        values: Mapping[str, object] | None = None,
+    ) -> None:
+        """Publish the status."""
+        problems = [*errors, *warnings]
+        for problem in problems:
+            if problem not in self._problems:
+                self._node.get_logger().warning(printable(problem))
+        self._problems = set(problems)
+        if now_s - self._error_s < _ERROR_SHOWN_S:
+            problems.insert(0, self._last_error)
+
+        common = {
+            'rate_hz': round(self._inputs / (now_s - self._published_s), 1),
+            'age_s': round(self.age_s(now_s), 3),
+            'last_error': self._last_error,
+        }
+        self._inputs, self._published_s = 0, now_s
+        status = DiagnosticStatus(
+            level=DiagnosticStatus.WARN if problems else DiagnosticStatus.OK,
+            name=self._name,
+            message='; '.join(problems) or 'ok',
+            hardware_id=self._ruri,
+            values=key_values({**common, **(values or {})}),
+        )
+        if errors:
+            status.level = DiagnosticStatus.ERROR
+        array = DiagnosticArray(status=[status])
+        array.header.stamp = self._node.get_clock().now().to_msg()
+        self._publisher.publish(array)

@@ -1,0 +1,35 @@
+"""Declares a settings class as ROS parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.node import Node
+
+from rcan_depth.settings.schema import describe, values_of
+from rcan_depth.settings.sources import S, resolve
+
+
+def declare_settings(node: Node, cls: type[S], live: Collection[str] = ()) -> S:
+    """Resolve the node's settings, and declare each with the value that is in force."""
+    given = {name: given.value for name, given in node.get_parameters_by_prefix('').items()}
+    given.pop('use_sim_time', None)
+    settings, notes = resolve(cls, given)
+    for note in notes:
+        node.get_logger().warning(note)
+    for name in given:
+        # Undeclared, a mistyped `ros2 param set` fails instead of silently doing nothing.
+        if not node.describe_parameter(name).read_only:
+            node.undeclare_parameter(name)
+
+    values = values_of(settings)
+    for name, spec in describe(cls).items():
+        descriptor = ParameterDescriptor(
+            description=spec.description,
+            additional_constraints=spec.allowed,
+            read_only=name not in live,
+            dynamic_typing=name in live,  # so that 1 is accepted for 1.0
+        )
+        node.declare_parameter(name, values[name], descriptor, ignore_override=True)
+    return settings

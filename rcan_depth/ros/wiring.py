@@ -1,0 +1,60 @@
+"""Diagnoses wrong wiring from the ROS graph, in words that say what to change."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rclpy.node import Node
+
+from rcan_depth.settings.gate import GateSettings
+
+_IMAGE_TYPES = {'sensor_msgs/msg/Image', 'sensor_msgs/msg/CompressedImage'}
+_STAMPED_OF_TYPE = {'geometry_msgs/msg/Twist': False, 'geometry_msgs/msg/TwistStamped': True}
+
+
+def why_no_frames(node: Node, topic: str, type_name: str) -> str:
+    """Tell a wrong topic name from a publisher that sends nothing."""
+    publishers = node.get_publishers_info_by_topic(topic)
+    if not publishers:
+        others = sorted(
+            name
+            for name, types in node.get_topic_names_and_types()
+            if _IMAGE_TYPES.intersection(types)
+            and '/depth/overlay' not in name
+            and node.count_publishers(name)
+        )
+        return f'nobody publishes {topic}; image topics seen: {", ".join(others) or "none"}'
+    first = publishers[0]
+    if all(not publisher.topic_type.endswith(f'/{type_name}') for publisher in publishers):
+        return f'{topic} carries {first.topic_type}, not {type_name}; check depth_transport'
+    return (
+        f'{_name(first)} publishes {topic}, but no frames arrive; check the camera, '
+        'and that its driver has the Fast DDS profile for large frames'
+    )
+
+
+def command_problems(node: Node, settings: GateSettings) -> list[str]:
+    """Find whatever bypasses the gate, or cannot talk to it."""
+    source, sink = (node.resolve_topic_name(name) for name in ('cmd_vel_in', 'cmd_vel_out'))
+    rivals = [_name(publisher) for publisher in node.get_publishers_info_by_topic(sink)]
+    if node.get_fully_qualified_name() in rivals:
+        rivals.remove(node.get_fully_qualified_name())
+    problems = [f'{rival} also publishes on {sink}, bypassing the gate' for rival in rivals]
+    for parameter, verb, topic, peers in (
+        ('input_stamped', 'sends', source, node.get_publishers_info_by_topic(source)),
+        ('output_stamped', 'wants', sink, node.get_subscriptions_info_by_topic(sink)),
+    ):
+        ours = getattr(settings, parameter)
+        # A node that listens for both types, as some bases do, hears the gate either way.
+        matched = {_name(peer) for peer in peers if _STAMPED_OF_TYPE.get(peer.topic_type) == ours}
+        problems += [
+            f'{_name(peer)} {verb} {peer.topic_type} on {topic}; '
+            f'set {parameter}:={str(not ours).lower()}'
+            for peer in peers
+            if _STAMPED_OF_TYPE.get(peer.topic_type) == (not ours) and _name(peer) not in matched
+        ]
+    return problems
+
+
+def _name(endpoint: Any) -> str:
+    return f'{endpoint.node_namespace.rstrip("/")}/{endpoint.node_name}'
