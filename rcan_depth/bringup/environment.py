@@ -15,6 +15,7 @@ PROFILE_VARIABLES = ('FASTRTPS_DEFAULT_PROFILES_FILE', 'FASTDDS_DEFAULT_PROFILES
 PEER_VARIABLES = ('ROS_STATIC_PEERS', 'ROS_DISCOVERY_SERVER', 'CYCLONEDDS_URI')
 # Valid on Linux, yet above the range that the ROS manual tells people to choose from.
 _SPARE_DOMAINS = range(215, 232)
+_claims: list[socket.socket] = []
 
 
 def large_frame_variables(environ: Mapping[str, str]) -> dict[str, str]:
@@ -44,15 +45,24 @@ def _unused_domain(own: str) -> int:
     for domain in random.SystemRandom().sample(_SPARE_DOMAINS, len(_SPARE_DOMAINS)):
         # DDS gives each participant of a domain the next of these ports.
         ports = range(7410 + 250 * domain, 7450 + 250 * domain, 2)
-        if str(domain) != own and all(map(_is_free, ports)):
+        # Holding its last port keeps a second demo off the domain until DDS has started.
+        if (
+            str(domain) != own
+            and all(_bound(port, keep=False) for port in ports)
+            and _bound(7649 + 250 * domain, keep=True)
+        ):
             return domain
     raise InputError('every spare DDS domain, 215 to 231, is in use on this machine')
 
 
-def _is_free(port: int) -> bool:
+def _bound(port: int, *, keep: bool) -> bool:
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         try:
             probe.bind(('127.0.0.1', port))
         except OSError:
             return False
+        if keep:
+            while _claims:
+                _claims.pop().close()
+            _claims.append(probe.dup())
     return True

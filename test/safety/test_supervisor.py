@@ -1,0 +1,150 @@
+import math
+import threading
+
+import pytest
+from support.bench import Bench
+from support.waiting import wait_for
+
+from rcan_depth.audit.log import Log
+from rcan_depth.audit.verify import Report, read_verified
+from rcan_depth.audit.writer import Writer
+from rcan_depth.safety.supervisor import Supervisor
+from rcan_depth.safety.velocity import ZERO, Velocity
+from rcan_depth.safety.verdict import Request
+from rcan_depth.settings.gate import Audit
+
+
+class SlowLog(Log):
+    def __init__(self, path):
+        super().__init__(path, Audit(), None)
+        self.is_ready = threading.Event()
+        self.is_ready.set()
+
+    def append(self, bodies):
+        self.is_ready.wait()
+        return super().append(bodies)
+
+
+class Desk(Bench):
+    """A gate with a real log, whose disk the test can hold up."""
+
+    def __init__(self, folder, **parameters):
+        self.supervisor = None
+        super().__init__(**parameters)
+        self.log = SlowLog(folder / 'audit.jsonl')
+        self.writer = Writer(self.log, {}, lambda _: None)
+        self.sent, self.replies = [], []
+        self.supervisor = Supervisor(self.gate, self.writer, self.sent.append, self.now)
+
+    def do(self, action, *arguments, **options):
+        if not self.supervisor:
+            return super().do(action, *arguments, **options)
+        return self.supervisor.apply(self.now, getattr(self.gate, action)(self.now, *arguments))
+
+    def ask(self, action):
+        self.supervisor.request(self.now, action, Request('ada'), lambda *r: self.replies.append(r))
+
+    def sync(self):
+        self.log.is_ready.set()
+        wait_for(lambda: self.writer.synced == self.supervisor.recorder.last_ticket)
+        self.supervisor.poll(self.now)
+
+    def records(self):
+        self.sync()
+        self.writer.close()
+        return list(read_verified(self.log.path, None, Report()))
+
+
+@pytest.fixture
+def latched(tmp_path):
+    desk = Desk(tmp_path)
+    desk.ask('estop')
+    desk.sync()
+    desk.log.is_ready.clear()
+    desk.replies.clear()
+    return desk
+
+
+def test_a_stop_does_not_wait_for_the_disk(tmp_path):
+    desk = Desk(tmp_path)
+    desk.log.is_ready.clear()
+    desk.ask('estop')
+    assert (desk.sent, desk.replies) == ([ZERO], [])
+    desk.supervisor.poll(desk.now + 0.3)
+    [(ok, reason)] = desk.replies
+    assert ok
+    assert 'not on disk yet' in reason
+    assert desk.records()[0]['held']['estop'] == 'e-stop by ada'
+
+
+def test_a_clear_is_on_disk_before_it_acts_or_is_acknowledged(latched):
+    latched.ask('clear')
+    latched.supervisor.poll(latched.now)
+    assert (latched.state, latched.replies) == ('estop', [])
+    latched.sync()
+    assert (latched.state, latched.replies[0][0]) == ('running', True)
+    assert [(r['event'], r['principal']) for r in latched.records()[1:]] == [
+        ('clear', 'ada'),
+        ('state', 'safety_gate'),
+    ]
+
+
+@pytest.mark.parametrize(
+    'interrupt',
+    [lambda d: d.ask('estop'), lambda d: d.ask('stop'), lambda d: (d.see(0.2), d.see(2.0))],
+)
+def test_any_new_stop_cancels_a_clear_under_way(latched, interrupt):
+    latched.ask('clear')
+    interrupt(latched)
+    latched.sync()
+    assert latched.replies[0] == (False, 'a new stop came first')
+    assert latched.state == 'estop'
+    assert all(record['held']['estop'] for record in latched.records())
+
+
+def test_a_clear_that_the_disk_holds_up_is_refused_and_never_acts_late(latched):
+    latched.ask('clear')
+    latched.wait(1.1, 2.0)
+    latched.supervisor.poll(latched.now)
+    assert latched.replies == [(False, 'the audit log is not reaching the disk in time')]
+    assert 'too slow' in wait_for(latched.writer.fault)
+    assert latched.records()[-1]['outcome'] == 'blocked'
+    assert latched.state == 'estop'
+
+
+def test_a_higher_threshold_acts_at_once_and_a_lower_one_when_it_is_on_disk(tmp_path):
+    desk = Desk(tmp_path)
+    desk.log.is_ready.clear()
+    desk.supervisor.set_threshold(desk.now, 3.0)
+    desk.supervisor.set_threshold(desk.now, 0.2)
+    assert (desk.state, desk.gate.sight.threshold_m) == ('estop', 3.0)
+    changes = [(r['old'], r['new']) for r in desk.records() if r['event'] == 'config']
+    assert changes == [(0.3, 3.0), (3.0, 0.2)]
+    assert (desk.state, desk.gate.sight.threshold_m) == ('estop', 0.2)
+
+
+def test_a_flapping_sensor_is_counted_instead_of_flooding_the_log(tmp_path):
+    desk = Desk(tmp_path)
+    for _ in range(500):
+        desk.see(2.0, (1, 0, 1))
+        desk.see(2.0)
+    desk.see(0.2)
+    desk.supervisor.recorder.record_counts(desk.now, force=True)
+    *changes, stop, repeats = desk.records()
+    assert len(changes) <= 50
+    assert len(changes) + sum(repeats['counts'].values()) == 1000
+    assert stop['event'] == 'estop'
+
+
+@pytest.mark.parametrize('mode', ['counts', 'each'])
+def test_commands_are_recorded_by_outcome(tmp_path, mode):
+    desk = Desk(tmp_path, audit__commands=mode)
+    recorder = desk.supervisor.recorder
+    for asked, sent in ((1.0, 1.0), (1.0, 0.5), (1.0, 0.0), (math.nan, 0.0)):
+        recorder.count_command(desk.now, Velocity(x=asked), Velocity(x=sent))
+    recorder.record_counts(desk.now + 60)
+    records, outcomes = desk.records(), ['passed', 'limited', 'blocked', 'invalid']
+    if mode == 'counts':
+        assert [record['counts'] for record in records] == [dict.fromkeys(outcomes, 1)]
+    else:
+        assert [record['reason'] for record in records] == outcomes
