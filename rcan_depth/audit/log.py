@@ -18,6 +18,7 @@ from rcan_depth.settings.gate import Audit
 
 # A record that the log adds by itself repeats these from its neighbour.
 _CARRIED = ('ruri', 'boot_id', 'state', 'cause', 'held')
+_PROBE_BYTES = 4096
 
 
 class LogInUseError(InputError):
@@ -40,7 +41,9 @@ class Log:
     """Any method may raise OSError, and can then be tried again without loss or repetition."""
 
     def __init__(self, path: Path, settings: Audit, key: bytes | None) -> None:
-        self.path = path
+        self.path = Path(os.path.realpath(path))  # a link must not get a lock of its own
+        self.late_stop = ''  # an RCAN STOP in a log that could not be opened at the start
+        self._was_opened = False
         self._settings = settings
         self._key = key
         self._lock: int | None = None
@@ -61,7 +64,16 @@ class Log:
             self._cut_off(tail.torn)
         self._head = Head.after(tail.last) if tail.last and not tail.damage else Head()
         self._open_file()
+        self._was_opened = True
         return tail
+
+    def probe(self) -> None:
+        """Raise if the disk takes no data, which opening a file does not show."""
+        assert self._file is not None
+        try:
+            self._write(self._file, bytes(_PROBE_BYTES))  # zeros read as a torn line, not damage
+        finally:
+            self._undo_failed_write(self._file)
 
     def append(self, bodies: Sequence[Record]) -> list[Record]:
         """Write and sync these records, all or none. Return all that was written."""
@@ -69,7 +81,9 @@ class Log:
             self._note('log_replaced', 'the log was moved or deleted while in use', outcome='error')
             self.close()
         if self._file is None:
-            self.open()
+            is_first, last = not self._was_opened, self.open().last or {}
+            if is_first:
+                self.late_stop = (last.get('held') or {}).get('stop', '')
         if self._size >= self._settings.max_file_kb * 1024:
             self._rotate()
         assert self._file is not None

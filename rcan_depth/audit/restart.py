@@ -30,14 +30,14 @@ def boot_id() -> str:
 
 def open_and_restore(log: Log, this_boot: str) -> Held:
     """Open the log, and return the stops that the gate must start with."""
-    doubt = ''
+    doubt, tail = '', Tail()
     try:
         tail = log.open()
+        log.probe()
     except OSError as error:
         doubt = f'the audit log {log.path} cannot be written: {error.strerror}'
-        tail = Tail()
         with contextlib.suppress(OSError):
-            tail = read_tail(log.path, None)
+            tail = tail if tail.last else read_tail(log.path, None)
 
     last = tail.last or {}
     if tail.damage and not doubt:

@@ -19,7 +19,7 @@ _ROW = '{:>6}  {:<23}  {:<15}  {:<7}  {:<7}  {:<14}  {}'
 def run(args: Namespace) -> int:
     """Walk the log. Both actions exit 1 at the first bad record."""
     path, key, report = args.file or files.default_path(), chain.read_key(args.key_file), Report()
-    records = read_verified(path, key, report)
+    records = read_verified(path.resolve(), key, report)
     try:
         if args.action == 'show':
             _show(records, args.last)

@@ -93,8 +93,8 @@ class Run:
         if gate.brake:
             gate.scan(now_s, seen.scan)
         if self._options.auto_clear and gate.latch and gate.sight.is_free(now_s, 0):
-            gate.command(now_s, ZERO)  # an operator lets go of the stick before clearing
             gate.clear(now_s)
+            gate.command(now_s, ZERO)  # as an operator would let go of the stick
         self._drive(now_s)
 
         if (cm := seen.zones.nearest_cm) is not None:

@@ -10,6 +10,9 @@ from rcan_depth.perception.frame import Intrinsics, Pixels
 from rcan_depth.perception.geometry import rays
 from rcan_depth.settings.zones import ZonesSettings, mask_rectangles
 
+# Beyond this the tolerance grows twice as fast: noise is large there, and a low box can wait.
+_FAR_M = 2.5
+
 
 def obstacle_limits_m(camera: Intrinsics, settings: ZonesSettings) -> Pixels:
     """Return, for each pixel, the depth up to which it shows an obstacle. Masked is 0."""
@@ -18,8 +21,11 @@ def obstacle_limits_m(camera: Intrinsics, settings: ZonesSettings) -> Pixels:
     if mount.height_m:
         x, y, z = rays(camera, mount, np.arange(camera.width), np.arange(camera.height)[:, None])
         # Wobble tilts the floor, and stereo noise lifts it, both in proportion to range.
-        descent = math.tan(math.radians(floor.tolerance_deg)) * np.hypot(x, y) - z
-        limits = np.minimum(limits, (mount.height_m - floor.tolerance_m) / descent.clip(1e-6))
+        slope, range_per_depth = math.tan(math.radians(floor.tolerance_deg)), np.hypot(x, y)
+        clearance_m = mount.height_m - floor.tolerance_m
+        near = clearance_m / (slope * range_per_depth - z).clip(1e-6)
+        far = (clearance_m + slope * _FAR_M) / (2 * slope * range_per_depth - z).clip(1e-6)
+        limits = np.minimum(limits, np.minimum(near, far))
         if settings.robot.height_m:
             headroom_m = settings.robot.height_m - mount.height_m + floor.tolerance_m
             limits = np.minimum(limits, headroom_m / z.clip(1e-6))

@@ -51,7 +51,7 @@ class SafetyGate:
         self._output = GateOutput(node, stamped=settings.output_stamped)
 
         path = Path(settings.audit.path or files.default_path(node.get_namespace())).expanduser()
-        log = Log(path.absolute(), settings.audit, chain.read_key(settings.audit.key_file))
+        self._log = log = Log(path, settings.audit, chain.read_key(settings.audit.key_file))
         boot_id = restart.boot_id()
         held = restart.open_and_restore(log, boot_id)
         self._audit = runtime.advertise(node, String, 'safety/audit', 100, latched=True)
@@ -144,7 +144,11 @@ class SafetyGate:
             self._diagnose(now_s)
 
     def _on_synced(self) -> None:
-        self._supervisor.poll(time.monotonic())
+        now_s = time.monotonic()
+        if reason := self._log.late_stop:
+            self._log.late_stop = ''
+            self._supervisor.apply(now_s, self._gate.stop(now_s, Request('safety_gate', reason)))
+        self._supervisor.poll(now_s)
 
     def _on_written(self, records: list[chain.Record]) -> None:
         self._synced.trigger()

@@ -16,7 +16,7 @@ from std_srvs.srv import SetBool, Trigger
 
 from rcan_depth.errors import InputError
 from rcan_depth.ros.runtime import advertise, qos, subscribe
-from rcan_depth.safety.inputs import ACTIONS, parse_request
+from rcan_depth.safety.inputs import ACTIONS, REFUSED, parse_request
 from rcan_depth.safety.supervisor import Supervisor
 from rcan_depth.safety.verdict import Request
 from rcan_depth.settings.gate import THRESHOLD
@@ -71,7 +71,9 @@ class GateRequests:
         def reply(ok: bool, reason: str) -> None:
             self._reply(identifier, ok, reason)
 
-        if action not in ACTIONS:
+        if action == REFUSED:
+            self._supervisor.refuse(time.monotonic(), action, request, reply, request.reason)
+        elif action not in ACTIONS:
             reply(False, f'action must be one of {", ".join(ACTIONS)}')
         elif action in {'clear', 'resume'} and time.time() * 1000 > expires_ms:
             late = 'the request had expired when it reached the gate'

@@ -16,8 +16,7 @@ from rcan_depth.scan import RANGE_MIN_M, Scan
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.zones import Zones
 
-# Left to right across the image, from 1 to -1: a zone's obstacle may be anywhere in its third.
-_ACROSS_ZONES = np.linspace([1, 1 / 3, -1 / 3], [1 / 3, -1 / 3, -1], 16, axis=1)
+_BEAMS_FROM_ZONES = 61
 
 
 class Brake:
@@ -29,26 +28,24 @@ class Brake:
         self.memory = Memory(kinematics.blind_range_m(settings))
         self.half_view_rad = math.radians(settings.camera_fov_deg) / 2
         self._scan_s = -math.inf
-        self._zone_points: Points = np.empty(0, complex)
 
     def see_scan(self, now_s: float, scan: Scan, lag_s: float) -> None:
         """Take in a scan that was captured `lag_s` before now."""
         self._scan_s = now_s
-        self._zone_points = np.empty(0, complex)
         self.memory.observe(scan, self._camera(now_s, lag_s), self.half_view_rad)
 
     def see_zones(self, now_s: float, zones: Zones, lag_s: float) -> None:
         """Take in the zones, which stand in for the scan while there is none."""
         if self.has_scan(now_s):
             return
-        camera = self._camera(now_s, lag_s)
+        # A zone's obstacle may be anywhere in its third, so it fills every beam of it.
+        bearings = np.linspace(-self.half_view_rad, self.half_view_rad, _BEAMS_FROM_ZONES)
+        zone = np.digitize(-np.tan(bearings) / math.tan(self.half_view_rad), [-1 / 3, 1 / 3])
         pitch_rad = math.radians(self._settings.mount.pitch_deg)
         ahead_m = np.maximum(zones.ranges_m, RANGE_MIN_M) * math.cos(pitch_rad)
-        known = np.isfinite(ahead_m)
-        local = ahead_m[known, None] * (
-            1 + 1j * _ACROSS_ZONES[known] * math.tan(self.half_view_rad)
-        )
-        self._zone_points = camera.place + local.ravel() * cmath.rect(1, camera.heading_rad)
+        ranges_m = (ahead_m[zone] / np.cos(bearings)).astype(np.float32)
+        scan = Scan(bearings[0], bearings[1] - bearings[0], ranges_m, np.zeros_like(ranges_m))
+        self.memory.observe(scan, self._camera(now_s, lag_s), self.half_view_rad)
 
     def has_scan(self, now_s: float) -> bool:
         """Whether scans are arriving."""
@@ -70,8 +67,7 @@ class Brake:
             distance_m = min(kinematics.free_distance_m(local, command, lane) for lane in lanes)
             return kinematics.speed_limit_mps(distance_m, self._settings)
 
-        in_view = np.concatenate([self.memory.seen, self._zone_points])
-        return limit_mps(in_view), limit_mps(self.memory.remembered)
+        return limit_mps(self.memory.seen), limit_mps(self.memory.remembered)
 
     def _camera(self, now_s: float, lag_s: float) -> Pose:
         robot = self.reckoning.advance(now_s).driven(self.reckoning.velocity, -lag_s)

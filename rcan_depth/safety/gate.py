@@ -43,7 +43,8 @@ class Gate:
         self._retreated_m: float | None = None
         self._creep_until_s: float | None = None
         self._awaiting_idle = False
-        self._signal_s = self._now_s = -math.inf
+        self._was_stale = True
+        self._released_s = self._signal_s = self._now_s = -math.inf
         self.verdict = self._decide()
 
     def reading(self, now_s: float, zones: Zones, stamp_ns: int, clock_ns: int) -> Velocity | None:
@@ -53,7 +54,8 @@ class Gate:
         self.sight.receive(now_s, zones, stamp_ns, clock_ns)
         if self.brake and self.sight.is_refreshing:
             self.brake.see_zones(now_s, zones, self.sight.freshness.lag_s)
-        self.stop_count += self.sight.is_near() and not was_near
+        if not self.settings.allow_retreat and self._creep_until_s is None:
+            self.stop_count += self.sight.is_near() and not was_near
         return self._settle()
 
     def scan(self, now_s: float, scan: Scan) -> Velocity | None:
@@ -115,7 +117,8 @@ class Gate:
         if self.latch:
             self.latch = ''
             self._release()
-            if (self.sight.is_near() or self.sight.blind) and not self._protective:
+            may_retreat = self.settings.allow_retreat and not self._protective
+            if may_retreat and self.sight.needs_retreat(now_s, _RETREAT_MARGIN_M):
                 self._begin_retreat()
         elif self.brake and self.verdict.cause == 'memory':
             self.brake.memory.forget()
@@ -129,6 +132,7 @@ class Gate:
         if self.halt:
             self.halt = ''
             self._release()
+            self._note('stop_end', 'operator', 'the STOP was ended by RESUME')
         return self._settle()
 
     def why_not_creep(self) -> str:
@@ -154,12 +158,15 @@ class Gate:
         self._now_s = now_s
         if now_s - self.throttle.asked_s > self.settings.cmd_timeout_s:
             self.throttle.expire()
-            self._awaiting_idle = False
+            # A pause before the release does not count: a twist_mux lock makes one.
+            self._awaiting_idle &= now_s - self._released_s <= self.settings.cmd_timeout_s
         if self._creep_until_s is not None and now_s >= self._creep_until_s:
             self._end_creep('watchdog', 'creep expired')
-        if self.sight.why_stale(now_s):
+        if is_stale := bool(self.sight.why_stale(now_s)):
             self.throttle.drop()
             self._free_since_s = math.inf
+            self.stop_count += not self._was_stale
+        self._was_stale = is_stale
 
     def _settle(self) -> Velocity | None:
         """Update the causes, and return the output if it must go out now."""
@@ -198,13 +205,13 @@ class Gate:
 
     def _watch_retreat(self) -> None:
         if self._retreated_m is None:
-            may_reverse = self.settings.allow_retreat and self.throttle.live.x < 0
-            if may_reverse and self._decide().cause == 'protective':
+            asks_to_reverse = self.settings.allow_retreat and self.throttle.live.x < 0
+            if asks_to_reverse and self._decide().cause == 'protective':
                 self._begin_retreat()
         elif self.sight.is_free(self._now_s, _RETREAT_MARGIN_M) and not self._protective:
             self._retreated_m = None
             self._note('retreat_end', 'sensor', 'the way is free')
-        elif self._retreated_m - self.throttle.sent.x * TICK_S >= self.settings.retreat.distance_m:
+        elif not self._may_reverse() and not self.sight.is_free(self._now_s, _RETREAT_MARGIN_M):
             self._latch('the retreat reached retreat.distance_m and the way is not free', 'sensor')
         if self._retreated_m is not None:
             # A retreat goes straight back, the one way that the robot is known to have come.
@@ -217,7 +224,7 @@ class Gate:
             return Verdict('stopped', 'stop', f'{self.halt}. To go on, send RESUME')
         if stale := self.sight.why_stale(self._now_s):
             return Verdict('stopped', 'stale', stale)
-        is_reversing = self._retreated_m is not None and self.throttle.live.x < 0
+        is_reversing = self._may_reverse() and self.throttle.live.x < 0
         if self._protective and self._creep_until_s is None and not is_reversing:
             return Verdict('stopped', 'protective', f'{self._protective}; waiting for a free way')
         return min(self._limits(), key=lambda verdict: verdict.factor, default=RUNNING)
@@ -237,6 +244,11 @@ class Gate:
         if self.sight.blind:
             yield limiter.blind(command, self.sight, settings)
 
+    def _may_reverse(self) -> bool:
+        rule = self.settings.retreat
+        last_start_m = rule.distance_m - rule.speed_mps * TICK_S
+        return self._retreated_m is not None and self._retreated_m <= max(last_start_m, 0)
+
     def _way_out(self) -> str:
         if not self.sight.is_near():
             return 'clear the e-stop'
@@ -252,7 +264,7 @@ class Gate:
 
     def _release(self) -> None:
         self.throttle.drop()
-        self._awaiting_idle |= self.settings.resume_needs_idle and self.throttle.asked != ZERO
+        self._awaiting_idle, self._released_s = self.settings.resume_needs_idle, self._now_s
 
     def _begin_retreat(self) -> None:
         self._retreated_m = 0.0
@@ -261,6 +273,7 @@ class Gate:
     def _end_creep(self, source: Source, reason: str) -> None:
         if self._creep_until_s is not None:
             self._creep_until_s = None
+            self.throttle.drop()
             self._note('creep_end', source, reason)
 
     def _note(self, name: str, source: Source, why: str, who: str = 'safety_gate') -> None:

@@ -13,7 +13,8 @@ from rcan_depth.safety.verdict import Request
 from rcan_depth.text import printable
 
 ACTIONS = ('estop', 'stop', 'resume', 'clear')
-_MAX_REQUEST_LENGTH = 16_384
+REFUSED = 'refused'  # asks for nothing but a record
+_MAX_REQUEST_LENGTH = 1 << 20
 
 
 class RemoteRequest(NamedTuple):
@@ -43,7 +44,7 @@ def parse_request(text: str) -> RemoteRequest:
     if len(text) > _MAX_REQUEST_LENGTH:
         raise InputError(f'a request may have at most {_MAX_REQUEST_LENGTH} characters')
     try:
-        fields = json.loads(text)
+        fields = json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:
         raise InputError('a request must be JSON') from error
     if not isinstance(fields, dict):

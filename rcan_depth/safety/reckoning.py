@@ -12,6 +12,7 @@ from rcan_depth.safety.velocity import ZERO, Velocity
 from rcan_depth.settings.gate import Braking
 
 _ODOMETRY_TIMEOUT_S = 0.3
+_OFF_THE_EARTH = 1e9
 _JUMP_M = 0.1
 _JUMP_RAD = 0.2
 _STEP_S = 0.05
@@ -72,7 +73,8 @@ class Reckoning:
 
     def odometry(self, now_s: float, pose: Pose, velocity: Velocity) -> None:
         """Replace the estimate since the last odometry by the measured step, unless it jumped."""
-        if not (is_valid(velocity) and cmath.isfinite(pose.place + pose.heading_rad)):
+        numbers = (pose.place.real, pose.place.imag, pose.heading_rad)
+        if not (is_valid(velocity) and all(abs(number) < _OFF_THE_EARTH for number in numbers)):
             return
         self.advance(now_s)
         interval_s = now_s - self._odometry_s

@@ -12,7 +12,7 @@ from rcan_depth.safety.velocity import ZERO, Velocity
 from rcan_depth.safety.verdict import Event
 
 # These can repeat at the rate of a flapping sensor or an impatient caller.
-_REPEATABLE = {'state', 'stale_stop', 'estop', 'stop'}
+_REPEATABLE = {'state', 'stale_stop', 'estop', 'stop', 'refused'}
 _BURST = 20
 _REFILL_PER_S = 0.1
 
@@ -71,7 +71,8 @@ class Recorder:
             result = 'invalid'
         else:
             result = 'passed' if output == command else 'blocked' if output == ZERO else 'limited'
-        if self._gate.settings.audit.commands == 'counts':
+        # While the disk is away, the queue is kept for what matters more.
+        if self._gate.settings.audit.commands == 'counts' or self._journal.fault():
             self._commands[result] += 1
             return
         asked = command._asdict() if is_valid(command) else None

@@ -8,6 +8,8 @@ from rcan_depth.safety.freshness import Freshness
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.zones import Zones
 
+_FLAP_S = 1.0
+
 
 class Sight:
     """The latest reading against the threshold. Without depth hardware the way is always free."""
@@ -19,6 +21,7 @@ class Sight:
         self.zones: Zones | None = None
         self.blind: list[str] = []
         self.is_refreshing = False
+        self._near_s = -math.inf
         self._nearest_cm: float = math.inf
 
     def receive(self, now_s: float, zones: Zones, stamp_ns: int, clock_ns: int) -> None:
@@ -31,6 +34,8 @@ class Sight:
         if not self.is_refreshing:  # a doubtful reading can stop the robot, but never free it
             nearest_cm, blind = min(nearest_cm, self._nearest_cm), blind or self.blind
         self.zones, self._nearest_cm, self.blind = zones, nearest_cm, blind
+        if self.is_near():
+            self._near_s = now_s
 
     def why_stale(self, now_s: float) -> str:
         """Return the reason, or '' while fresh."""
@@ -39,6 +44,11 @@ class Sight:
     def is_near(self, margin_m: float = 0.0) -> bool:
         """Compare in the whole centimetres that RCAN reports."""
         return self._nearest_cm < round((self.threshold_m + margin_m) * 100, 4)
+
+    def needs_retreat(self, now_s: float, margin_m: float) -> bool:
+        """Whether the way is blind or blocked, counting a reading that flaps about the limit."""
+        is_flapping = self.is_near(margin_m) and now_s - self._near_s < _FLAP_S
+        return bool(self.is_near() or self.blind or is_flapping)
 
     def is_free(self, now_s: float, margin_m: float) -> bool:
         """Whether every zone is known to be this far beyond the threshold."""

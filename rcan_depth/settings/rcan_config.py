@@ -51,6 +51,8 @@ def _refuse_near_misses(keys: dict[str, Any]) -> None:
     for key, value in keys.items():
         if key in _SAFETY_KEYS:
             continue
+        if (parent := key.rpartition('.')[0]) in _SAFETY_KEYS:
+            raise InputError(f'{parent} must be a plain number, with no keys beneath it')
         if key in {'agent', 'reactive', 'safety'} and value:
             raise InputError(f'{key} must hold keys and values, not {value!r:.60}')
         leaf = key.rpartition('.')[2].lower().replace('-', '_')

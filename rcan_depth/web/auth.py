@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import hmac
 import math
+import re
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,6 +22,7 @@ from rcan_depth.text import printable
 from rcan_depth.web.errors import RefusalError
 
 _CLOCK_SKEW_S = 30
+_JWT = re.compile(r'eyJ[\w-]{10,2000}\.[\w-]{10,8000}\.[\w-]*')
 _CONTROL_OF_GATEWAY_ROLE = {'viewer': False, 'operator': True, 'admin': True}
 
 
@@ -37,7 +39,7 @@ class Authenticator:
     """Checks static tokens and RCAN JWTs."""
 
     def __init__(self, settings: BridgeSettings, environ: Mapping[str, str]) -> None:
-        self._ruri = settings.ruri
+        self.ruri = settings.ruri
         operator, viewer, secret = (
             environ.get(name, '').strip()
             for name in ('RCAN_BRIDGE_TOKEN', 'RCAN_BRIDGE_VIEWER_TOKEN', 'RCAN_JWT_SECRET')
@@ -59,6 +61,7 @@ class Authenticator:
                 'require_jwt, or enable_jwt in rcan_config, needs RCAN_JWT_SECRET '
                 'or jwt_public_key_file'
             )
+        self._secrets = sorted(filter(None, (operator, viewer, secret)), key=len, reverse=True)
         self.is_open = not (self._static or self._keys)
 
     def identify(self, token: str) -> Caller:
@@ -71,6 +74,12 @@ class Authenticator:
         if matches := [who for known, who in self._static if hmac.compare_digest(given, known)]:
             return matches[0]
         return self._caller_of(self._verified_claims(token))
+
+    def redact(self, text: str) -> str:
+        """Take secrets out of a caller's text, which viewers will read in the audit trail."""
+        for secret in self._secrets:
+            text = text.replace(secret, '[token]')
+        return _JWT.sub('[token]', text)
 
     def _verified_claims(self, token: str) -> dict[str, Any]:
         try:
@@ -114,9 +123,9 @@ class Authenticator:
                 raise RefusalError(401, 'the token has neither an audience nor a gateway role')
             return Caller(principal, True, _CONTROL_OF_GATEWAY_ROLE[role], claims['exp'])
 
-        if not any(addresses(audience, self._ruri) for audience in _texts(claims.get('aud'))):
+        if not any(addresses(audience, self.ruri) for audience in _texts(claims.get('aud'))):
             raise RefusalError(401, 'the token is for another robot')
-        if claims.get('fleet') is not None and _segments(self._ruri)[3] not in _texts(
+        if claims.get('fleet') is not None and _segments(self.ruri)[3] not in _texts(
             claims['fleet']
         ):
             raise RefusalError(401, "this robot is not in the token's fleet")

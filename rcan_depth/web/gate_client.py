@@ -8,6 +8,7 @@ import json
 import uuid
 from collections.abc import Callable
 
+from rcan_depth.safety.inputs import REFUSED
 from rcan_depth.safety.verdict import Request
 from rcan_depth.web.errors import RefusalError
 from rcan_depth.web.robot import now_ms
@@ -47,6 +48,10 @@ class GateClient:
         ok, reason = answer.result()
         if not ok:
             raise RefusalError(409, reason)
+
+    def report_refusal(self, request: Request) -> None:
+        """Have the gate record a release that the bridge itself refused."""
+        self._publish(json.dumps({'action': REFUSED, **request._asdict()}))
 
     def on_reply(self, text: str) -> None:
         """Take in a message from `safety/reply`, which may be meant for another client."""

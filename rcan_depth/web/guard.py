@@ -17,6 +17,7 @@ from rcan_depth.web.errors import RefusalError
 Handler = Callable[[web.Request, Caller], Awaitable[web.StreamResponse]]
 
 _ANYONE = Caller('', may_read=False)
+_INTRUDER = Caller('\n', may_read=False)  # a budget of its own, so that the page still loads
 _MAX_TRACKED_CALLERS = 4096
 _BURST_S = 2
 _HEADERS = {
@@ -54,7 +55,7 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-def token_of(request: web.Request) -> str:
+def _token_of(request: web.Request) -> str:
     """Return the Bearer token, or else the one in the query."""
     scheme, _, token = request.headers.get('Authorization', '').partition(' ')
     return token.strip() if scheme.lower() == 'bearer' else request.query.get('token', '')
@@ -71,12 +72,14 @@ class Guard:
 
     def admit(self, request: web.Request, need: Need) -> Caller:
         """Return the caller, if they may use a route with this need."""
-        self._check_site(request)
+        # A stop with a valid token must not fail because a proxy rewrote the Host.
+        if self._authenticator.is_open:
+            self._check_site(request, need)
         try:
             is_public = need is Need.NOTHING
-            caller = _ANYONE if is_public else self._authenticator.identify(token_of(request))
+            caller = _ANYONE if is_public else self._authenticator.identify(_token_of(request))
         except RefusalError:
-            self._spend(request, _ANYONE)
+            self._spend(request, _INTRUDER)
             raise
         self.require(request, caller, need)
         return caller
@@ -84,6 +87,7 @@ class Guard:
     def require(self, request: web.Request, caller: Caller, need: Need) -> None:
         """Check the caller's rate and rights."""
         if need is not Need.TOKEN:
+            self._check_site(request, need)
             self._spend(request, caller)
         if need is Need.READ and not caller.may_read:
             raise RefusalError(403, 'reading needs the scope status')
@@ -96,7 +100,7 @@ class Guard:
         if (origin := request.headers.get('Origin', '')).lower() in self._origins:
             response.headers.update({**_CORS_HEADERS, 'Access-Control-Allow-Origin': origin})
 
-    def _check_site(self, request: web.Request) -> None:
+    def _check_site(self, request: web.Request, need: Need) -> None:
         host = request.headers.get('Host', '').lower()
         name = host[1:].partition(']')[0] if host.startswith('[') else host.partition(':')[0]
         # A foreign site can point its own name at 127.0.0.1, and is then its own origin.
@@ -106,6 +110,10 @@ class Guard:
         own = {f'http://{host}', f'https://{host}'}
         if origin is not None and origin.lower() not in own | self._origins:
             raise RefusalError(403, 'this Origin is not in allowed_origins')
+        # An <img> or a no-cors fetch on a foreign page sends no Origin, but says where it is from.
+        is_foreign = request.headers.get('Sec-Fetch-Site') in {'cross-site', 'same-site'}
+        if is_foreign and origin is None and need is not Need.NOTHING:
+            raise RefusalError(403, 'other sites must send an Origin that is in allowed_origins')
 
     def _spend(self, request: web.Request, caller: Caller) -> None:
         key = (request.remote, caller.principal)

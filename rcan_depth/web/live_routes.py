@@ -69,7 +69,10 @@ class LiveRoutes:
         """Send RCAN §13 telemetry."""
         period_s = 1 / _rate_hz(request)
         socket = web.WebSocketResponse(max_msg_size=1024, compress=False, timeout=1)
-        if not socket.can_prepare(request).ok:
+        is_upgrade = False
+        with contextlib.suppress(ValueError):  # its headers may not be ASCII
+            is_upgrade = socket.can_prepare(request).ok
+        if not is_upgrade:
             raise RefusalError(400, 'this route needs a WebSocket upgrade')
         with self._seat(request, caller) as viewer:
             await socket.prepare(request)

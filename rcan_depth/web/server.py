@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import logging
 import os
 from collections.abc import AsyncIterator, Callable
 from importlib import resources
@@ -16,6 +15,7 @@ from rcan_depth.errors import InputError
 from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.web import reports
 from rcan_depth.web.auth import Authenticator, Caller
+from rcan_depth.web.connection import Connection, make_room
 from rcan_depth.web.errors import RefusalError
 from rcan_depth.web.gate_client import GateClient
 from rcan_depth.web.guard import Guard, Handler, Need, is_loopback
@@ -23,7 +23,6 @@ from rcan_depth.web.live_routes import LiveRoutes
 from rcan_depth.web.robot import Robot
 from rcan_depth.web.safety_routes import MAX_BODY_BYTES, SafetyRoutes
 
-MAX_CONNECTIONS = 512
 Routes = dict[tuple[str, str], tuple[Need, Handler]]
 _PAGE_FILES = {
     '/': ('index.html', 'text/html'),
@@ -47,17 +46,17 @@ async def serving(
             'export RCAN_BRIDGE_TOKEN=$(openssl rand -hex 32)'
         )
     guard, live = Guard(settings, authenticator), LiveRoutes(robot)
-    routes = _routes(robot, live, SafetyRoutes(gate, guard, settings.ruri), authenticator)
+    routes = _routes(robot, live, SafetyRoutes(gate, guard, authenticator), authenticator)
     app = web.Application(client_max_size=MAX_BODY_BYTES + 1)
     app.on_response_prepare.append(guard.add_headers)
-    app.router.add_route('*', '/{path:.*}', _dispatcher(routes, guard))
-    runner = web.AppRunner(app, access_log=None, logger=_tokenless_logger())
+    app.router.add_route('*', '/{path:.*}', _dispatcher(routes, guard), expect_handler=_expect)
+    runner = web.AppRunner(app)
     await runner.setup()
 
     def accept() -> asyncio.Protocol:
         assert runner.server is not None
-        _make_room(runner.server, live.viewers)
-        return runner.server()
+        make_room(runner.server, live.viewers)
+        return Connection(runner.server)
 
     try:
         listener = await asyncio.get_running_loop().create_server(
@@ -83,8 +82,9 @@ async def serving(
 def _routes(robot: Robot, live: LiveRoutes, safety: SafetyRoutes, auth: Authenticator) -> Routes:
     routes: Routes = {
         ('POST', '/api/stop'): (Need.TOKEN, safety.stop),
+        # These two check for control themselves, so that a refusal is audited.
         ('POST', '/api/safety/rcan'): (Need.TOKEN, safety.rcan),
-        ('POST', '/api/estop/clear'): (Need.CONTROL, safety.clear),
+        ('POST', '/api/estop/clear'): (Need.TOKEN, safety.clear),
         ('GET', '/api/depth/obstacles'): (Need.READ, _json(robot.obstacles_answer)),
         ('GET', '/api/depth/frame'): (Need.READ, live.frame),
         ('GET', '/api/depth/stream'): (Need.READ, live.video),
@@ -120,6 +120,12 @@ def _dispatcher(routes: Routes, guard: Guard) -> Callable[[web.Request], Any]:
     return dispatch
 
 
+async def _expect(request: web.Request) -> None:
+    """Invite the body if asked to. aiohttp's own handler refuses, and quotes, other values."""
+    if request.headers['Expect'].lower() == '100-continue' and request.transport:
+        request.transport.write(b'HTTP/1.1 100 Continue\r\n\r\n')
+
+
 def _json(make: Callable[[], object]) -> Handler:
     async def handle(request: web.Request, caller: Caller) -> web.Response:
         return web.json_response(make())
@@ -134,25 +140,3 @@ def _page_file(name: str, content_type: str) -> Handler:
         return web.Response(body=body, content_type=content_type, charset='utf-8')
 
     return handle
-
-
-def _make_room(server: web.Server, viewers: set[object]) -> None:
-    """Drop the oldest connections at the limit, since the newest may carry a stop."""
-    transports = [each.transport for each in server.connections if each.transport]
-    transports = [transport for transport in transports if not transport.is_closing()]
-    if (surplus := len(transports) + 1 - MAX_CONNECTIONS) > 0:
-        for transport in [each for each in transports if each not in viewers][:surplus]:
-            transport.abort()
-
-
-def _tokenless_logger() -> logging.Logger:
-    """Name only the kind of a failure: aiohttp's own messages quote the request, token and all."""
-
-    def redact(record: logging.LogRecord) -> bool:
-        kind = record.exc_info[0].__name__ if record.exc_info and record.exc_info[0] else 'error'
-        record.msg, record.args, record.exc_info = f'an HTTP request failed: {kind}', None, None
-        return True
-
-    logger = logging.getLogger('rcan_bridge.http')
-    logger.addFilter(redact)
-    return logger

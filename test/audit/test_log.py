@@ -1,4 +1,5 @@
 import base64
+import contextlib
 import json
 import resource
 import threading
@@ -38,6 +39,16 @@ def restart(path, boot='this', key=None):
     log.append([body('start', *held)])
     log.close()
     return held
+
+
+@contextlib.contextmanager
+def disk_full_at(size):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def verified(path, key=None):
@@ -148,13 +159,8 @@ def test_a_log_deleted_while_in_use_is_begun_anew_and_says_so(path):
 def test_a_write_cut_off_by_a_full_disk_is_repeated_without_damage(path):
     log = Log(path, SMALL, None)
     log.append([body('start')])
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (path.stat().st_size + 40, limits[1]))
-    try:
-        with pytest.raises(OSError, match='too large'):
-            log.append([body('estop')])
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    with disk_full_at(path.stat().st_size + 40), pytest.raises(OSError, match='too large'):
+        log.append([body('estop')])
     log.append([body('estop')])
     log.close()
     assert [record['event'] for record in verified(path)] == ['start', 'estop']
@@ -242,3 +248,34 @@ def test_a_missing_log_is_one_line(cli, path):
         '',
         f'rcan_depth audit: {path}: No such file or directory\n',
     )
+
+
+def test_a_link_to_a_log_in_use_is_refused_too(path):
+    first = Log(path, SMALL, None)
+    first.open()
+    (link := path.with_name('link.jsonl')).symlink_to(path)
+    with pytest.raises(LogInUseError):
+        Log(link, SMALL, None).open()
+    first.close()
+
+
+def test_a_full_disk_starts_latched_and_keeps_the_stop(path):
+    write(path, [body('shutdown', stop='a STOP')])
+    before, log = path.read_bytes(), Log(path, SMALL, None)
+    with disk_full_at(len(before) + 10):
+        held = open_and_restore(log, 'this')
+    log.close()
+    assert ('cannot be written' in held.latch, held.halt) == (True, 'a STOP')
+    assert path.read_bytes() == before
+
+
+def test_a_stop_is_found_in_a_log_that_turns_up_late(tmp_path):
+    write(tmp_path / 'mounted' / 'audit.jsonl', [body('shutdown', stop='a STOP')])
+    (tmp_path / 'disk').touch()
+    log = Log(tmp_path / 'disk' / 'audit.jsonl', SMALL, None)
+    assert open_and_restore(log, 'this').halt == ''
+    (tmp_path / 'disk').unlink()
+    (tmp_path / 'mounted').rename(tmp_path / 'disk')
+    log.append([body('start')])
+    log.close()
+    assert log.late_stop == 'a STOP'

@@ -26,7 +26,7 @@ def reference(pixels, scale, max_code_is_clear):
                 measured += [math.inf] * max_code_is_clear
             elif value > 0 or value == -math.inf:
                 measured.append(value * scale)
-        yield min(min(measured), 10.0) if measured else math.nan, len(measured) / len(zone)
+        yield min(*measured, 10.0) if measured else math.nan, len(measured) / len(zone)
 
 
 @settings(max_examples=400)

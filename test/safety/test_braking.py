@@ -174,3 +174,24 @@ def test_odometry_outranks_commands_until_it_jumps_or_ceases():
     reckoning.odometry(1.1, Pose(complex(math.nan)), crawl)
     assert reckoning.pose == pytest.approx((0.11, 0))
     assert reckoning.advance(2.4).place == pytest.approx(1.14, abs=0.05)
+
+
+def test_when_scans_cease_the_zones_replace_the_last_one():
+    rover = Rover()
+    rover.look(0.48)
+    rover.wait(1, 5.0)
+    assert rover.drive(0.5).x == 0.5
+
+
+def test_on_the_zones_alone_the_minimum_range_is_still_remembered():
+    bench = Bench(braking__enabled=True, camera_min_range_m=0.5)
+    bench.see(0.53)
+    bench.see(4.0)
+    assert (bench.drive(0.5), bench.cause) == (ZERO, 'memory')
+
+
+def test_absurd_odometry_is_ignored():
+    reckoning = Reckoning(Braking())
+    for step, place in enumerate([0j, complex(1.7e308, 1.7e308)]):
+        reckoning.odometry(step / 10, Pose(place), ZERO)
+    assert reckoning.pose == Pose()

@@ -218,6 +218,43 @@ def test_without_depth_hardware_only_requests_stop_the_robot():
     bench.see(0.1)
     bench.wait(2)
     assert bench.drive(0.5).x == 0.5
-    assert bench.do('estop', OPERATOR) == bench.drive(0) == ZERO
+    assert bench.do('estop', OPERATOR) == bench.drive(0.5) == ZERO
     bench.do('clear')
+    bench.drive(0)
     assert bench.drive(0.5).x == 0.5
+
+
+def test_a_pause_before_the_clear_is_not_idleness():
+    bench = Bench(resume_needs_idle=True)
+    bench.do('estop', OPERATOR)
+    bench.wait(2, 2.0)  # as when safety/estop locks a twist_mux
+    bench.do('clear')
+    assert bench.drive(0.5) == ZERO
+
+
+def test_a_clear_between_two_near_readings_still_begins_a_retreat():
+    bench = Bench(allow_retreat=True)
+    bench.see(0.29)
+    bench.see(0.31)
+    stops = bench.gate.stop_count
+    bench.see(0.29)
+    bench.see(0.31)
+    bench.do('clear')
+    bench.see(0.29)
+    assert (bench.gate.stop_count, bench.drive(-0.1).x) == (stops, -0.1)
+
+
+def test_a_spent_retreat_does_not_latch_while_the_way_is_free():
+    bench = Bench(allow_retreat=True, obstacle_stop='protective', protective__hold_s=8)
+    bench.see(0.2)
+    speeds = [(bench.drive(-0.1).x, bench.see(0.5))[0] for _ in range(150)]
+    assert sum(speeds) * 0.05 == pytest.approx(-0.5, abs=0.01)
+    assert bench.cause == 'protective'
+
+
+def test_the_end_of_creep_ends_its_command():
+    bench = Bench(allow_retreat=True, allow_creep=True, obstacle_stop='protective')
+    bench.see(0.2)
+    bench.do('creep', on=True)
+    bench.drive(-0.05, yaw=0.2)
+    assert bench.do('creep', on=False) == ZERO

@@ -37,6 +37,7 @@ class GateMachine(RuleBasedStateMachine):
         self.latched = self.halted = False
         self.asked, self.asked_at, self.moving = ZERO, -math.inf, ZERO
         self.readings(2.0, 1.0, 3, 0.0)
+        self.command(0.8, 0.0, 0.0)
 
     def step(self, name, *arguments, **options):
         before, is_command = self.gate.verdict.state, name == 'command'
@@ -74,6 +75,7 @@ class GateMachine(RuleBasedStateMachine):
             zones = Zones((3.0, nearest, 3.0), (1, share, 1))
             self.step('reading', zones, clock_ns - round(lag * 1e9), clock_ns)
             if nearest < 0.3 and not self.gate.settings.allow_creep:
+                assert self.gate.verdict.state != 'running', 'an obstacle stops the robot'
                 assert self.moving.x <= 0, 'an obstacle stops the robot'
 
     @rule(x=SPEEDS, y=st.sampled_from([0.0, 0.4]), yaw=st.sampled_from([0.0, 1.0]))
@@ -134,7 +136,8 @@ def test_the_rules_hold():
     [
         (
             'self.throttle.take(now_s, command)',
-            'self.throttle.take(now_s, command)\n        if self.latch and command.x > 0: return command',
+            'self.throttle.take(now_s, command)\n'
+            '        if self.latch and command.x > 0: return command',
             'only zero leaves',
         ),
         (
@@ -151,7 +154,7 @@ def test_the_rules_hold():
             'an obstacle stops',
         ),
     ],
-    ids=lambda value: value if len(value) < 26 and '.' not in value else '',
+    ids=['leak', 'amplify', 'no timeout', 'clear ends STOP', 'no record', 'no obstacle check'],
 )
 def test_breaking_a_rule_is_noticed(right, wrong, broken_rule, monkeypatch):
     source = inspect.getsource(gate_module)

@@ -91,7 +91,12 @@ def test_a_clear_is_on_disk_before_it_acts_or_is_acknowledged(latched):
 
 @pytest.mark.parametrize(
     'interrupt',
-    [lambda d: d.ask('estop'), lambda d: d.ask('stop'), lambda d: (d.see(0.2), d.see(2.0))],
+    [
+        lambda d: d.ask('estop'),
+        lambda d: d.ask('stop'),
+        lambda d: (d.see(0.2), d.see(2.0)),
+        lambda d: (d.wait(0.6), d.wait(0.2, 2.0)),
+    ],
 )
 def test_any_new_stop_cancels_a_clear_under_way(latched, interrupt):
     latched.ask('clear')
@@ -142,7 +147,7 @@ def test_commands_are_recorded_by_outcome(tmp_path, mode):
     recorder = desk.supervisor.recorder
     for asked, sent in ((1.0, 1.0), (1.0, 0.5), (1.0, 0.0), (math.nan, 0.0)):
         recorder.count_command(desk.now, Velocity(x=asked), Velocity(x=sent))
-    recorder.record_counts(desk.now + 60)
+    recorder.record_counts(desk.now + 61)
     records, outcomes = desk.records(), ['passed', 'limited', 'blocked', 'invalid']
     if mode == 'counts':
         assert [record['counts'] for record in records] == [dict.fromkeys(outcomes, 1)]

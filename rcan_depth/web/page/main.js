@@ -14,10 +14,14 @@ let heardAt = -Infinity;
 let robotClockOffset = 0;
 let pictureAt = -Infinity;
 let answerTimer;
+let confirming = '';
 
 const live = () => (performance.now() - heardAt < OLD_MS ? telemetry : null);
+const situation = () => `${live()?.state} ${live()?.cause} ${live()?.since_ms}`;
 
 function render() {
+  // A Yes is for the stop that was shown, and not for a later one.
+  if (byId('confirm').open && confirming !== situation()) byId('confirm').close('');
   showGate(live());
   showZones(live());
   const ageMs = performance.now() - pictureAt;
@@ -86,7 +90,8 @@ function confirmRelease(release) {
   const dialog = byId('confirm');
   setText('confirm-reason', byId('reason').textContent);
   dialog.returnValue = '';
-  dialog.onclose = () => dialog.returnValue === 'yes' && release();
+  dialog.onclose = () => ({ yes: release, stop })[dialog.returnValue]?.();
+  confirming = situation();
   dialog.showModal();
 }
 
@@ -105,8 +110,11 @@ byId('resume').onclick = () => confirmRelease(resume);
 addEventListener('keydown', (event) => event.key === 'Escape' && !event.repeat && stop());
 byId('login').onsubmit = (event) => {
   event.preventDefault();
-  setToken(byId('token').value.trim());
+  const token = byId('token').value.trim();
   byId('token').value = '';
+  // No request at all, a stop included, could be sent with such a header.
+  if (!/^[\x20-\x7e]+$/.test(token)) return askForToken('A token has only plain ASCII characters');
+  setToken(token);
   byId('login').hidden = true;
   pollStatus();
 };
