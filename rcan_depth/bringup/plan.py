@@ -82,6 +82,8 @@ def make_plan(
     if camera not in CAMERAS:
         raise InputError(f'camera must be {" or ".join(CAMERAS)}, not {camera!r}')
     remappings, chosen = _wiring(given, CAMERAS[camera])
+    if given.get('cmd_vel_in', 'cmd_vel_in') == given.get('cmd_vel_out', 'cmd_vel_out'):
+        raise InputError('cmd_vel_in and cmd_vel_out are one topic: the gate would feed itself')
     for name, text in given.items():
         if (parameter := THRESHOLD if name == 'min_obstacle_m' else name) in SPECS:
             chosen[parameter] = parse_value(parameter, text)

@@ -20,7 +20,8 @@ _log = logging.getLogger('rcan_bridge.http')
 class Connection(web.RequestHandler):
     """Older aiohttp limits neither headers nor pipelining, and every release quotes bad input."""
 
-    def __init__(self, server: web.Server) -> None:
+    def __init__(self, server: web.Server, viewers: set[object]) -> None:
+        self._http_server, self._viewers = server, viewers
         # aiohttp's own messages repeat the request, token and all.
         for name in ('aiohttp.server', 'aiohttp.websocket'):
             logging.getLogger(name).disabled = True
@@ -28,6 +29,17 @@ class Connection(web.RequestHandler):
         super().__init__(server, loop=asyncio.get_running_loop(), **options)
         self._unanswered_bytes = 0
         self._answered_body: Any = None
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        """Drop the oldest connections at the limit, since the newest may carry a stop."""
+        super().connection_made(transport)
+        if len(connections := self._http_server.connections) > MAX_CONNECTIONS:
+            alive = [
+                c.transport for c in connections if c.transport and not c.transport.is_closing()
+            ]
+            surplus = max(0, len(alive) - MAX_CONNECTIONS)
+            for oldest in [each for each in alive if each not in self._viewers][:surplus]:
+                oldest.abort()
 
     def data_received(self, data: bytes) -> None:
         """Cut off a client that only piles up input. The rest of a refused body is let drain."""
@@ -59,12 +71,3 @@ class Connection(web.RequestHandler):
         response = RefusalError(status, text).response()
         response.force_close()
         return response
-
-
-def make_room(server: web.Server, viewers: set[object]) -> None:
-    """Drop the oldest connections at the limit, since the newest may carry a stop."""
-    transports = [each.transport for each in server.connections if each.transport]
-    transports = [transport for transport in transports if not transport.is_closing()]
-    if (surplus := len(transports) + 1 - MAX_CONNECTIONS) > 0:
-        for transport in [each for each in transports if each not in viewers][:surplus]:
-            transport.abort()

@@ -15,7 +15,7 @@ from rcan_depth.errors import InputError
 from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.web import reports
 from rcan_depth.web.auth import Authenticator, Caller
-from rcan_depth.web.connection import Connection, make_room
+from rcan_depth.web.connection import MAX_CONNECTIONS, Connection
 from rcan_depth.web.errors import RefusalError
 from rcan_depth.web.gate_client import GateClient
 from rcan_depth.web.guard import Guard, Handler, Need, is_loopback
@@ -55,12 +55,11 @@ async def serving(
 
     def accept() -> asyncio.Protocol:
         assert runner.server is not None
-        make_room(runner.server, live.viewers)
-        return Connection(runner.server)
+        return Connection(runner.server, live.viewers)
 
     try:
         listener = await asyncio.get_running_loop().create_server(
-            accept, settings.host, settings.port
+            accept, settings.host, settings.port, backlog=2 * MAX_CONNECTIONS
         )
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror

@@ -71,14 +71,14 @@ class Process:
     def is_alive(self):
         return self._process.poll() is None
 
-    def signal(self, number):
+    def send(self, number):
         os.kill(self.pid, number)
 
     def wait(self):
         return self._process.wait(60)
 
     def end(self, number=signal.SIGINT):
-        self.signal(number)
+        self.send(number)
         return self.wait()
 
     def ask_to_end(self):
@@ -118,7 +118,7 @@ class Graph:
         if topic not in self._heard:
             heard = self._heard[topic] = []
             profile = qos(200, latched=latched)
-            self.node.create_subscription(kind, topic, lambda m: heard.append(m), profile)  # noqa: PLW0108
+            self.node.create_subscription(kind, topic, heard.append, profile)
         return self._heard[topic]
 
     def advertise(self, kind, topic, *, reliable=True):

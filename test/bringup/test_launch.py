@@ -1,0 +1,189 @@
+"""The launch files under the real `launch`. Plain processes cover the same nodes in test/ros."""
+
+import os
+import re
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+# Not `launch`, which would find this repository's folder of that name.
+pytest.importorskip('launch_ros', reason='launch_ros is absent; it comes with a ROS installation')
+
+import launch_pytest
+from launch.actions import IncludeLaunchDescription, RegisterEventHandler, SetEnvironmentVariable
+from launch.event_handlers import OnProcessStart
+from launch.launch_description_sources import PythonLaunchDescriptionSource
+from support import bags
+from support.frames import thirds
+from support.graph import Camera, Driver, free_port
+from support.http import Client
+from support.waiting import wait_for
+
+from launch import LaunchDescription
+
+FILES = Path(__file__).parents[2] / 'launch'
+# Stands in for a driver or a player, to show how it is started.
+ECHO = """#!/bin/sh
+echo "started: $* in $ROS_DOMAIN_ID with $FASTDDS_DEFAULT_PROFILES_FILE"
+exec sleep 60
+"""
+OAK_LAUNCH = """
+from launch import LaunchDescription
+from launch.actions import OpaqueFunction
+def show(context):
+    profile = context.environment['FASTDDS_DEFAULT_PROFILES_FILE']
+    print('started:', dict(context.launch_configurations), profile, flush=True)
+def generate_launch_description():
+    return LaunchDescription([OpaqueFunction(function=show)])
+"""
+
+
+@pytest.fixture
+def client():
+    return Client(free_port())
+
+
+@pytest.fixture
+def started():
+    return {}
+
+
+@launch_pytest.fixture
+def robot(graph, client, started):
+    file = graph.folder / 'robot.yaml'
+    values = f'audit.path: {graph.audit_path}, agent.min_obstacle_m: 0.4, depth_timeout_s: 5'
+    values += ', robot_name: "007"'
+    file.write_text(f'/**: {{ros__parameters: {{{values}}}}}')
+    arguments = {
+        'namespace': 'r1',
+        'preset': 'mobile_base',
+        'params_file': str(file),
+        'min_obstacle_m': '0.5',
+        'depth_topic': '/front/depth',
+        'cmd_vel_in': '/cmd_vel_in',
+        'cmd_vel_out': '/cmd_vel_out',
+        'port': str(client.port),
+    }
+    source = PythonLaunchDescriptionSource(str(FILES / 'rcan_depth.launch.py'))
+
+    def note(event, _):
+        started[event.process_name.partition('-')[0]] = event.pid
+
+    return LaunchDescription(
+        [
+            SetEnvironmentVariable('ROS_DOMAIN_ID', graph.env['ROS_DOMAIN_ID']),
+            RegisterEventHandler(OnProcessStart(on_start=note)),
+            IncludeLaunchDescription(source, launch_arguments=arguments.items()),
+            launch_pytest.actions.ReadyToTest(),
+        ]
+    )
+
+
+@pytest.mark.launch(fixture=robot)
+def test_the_arguments_reach_the_nodes_and_a_dead_node_respawns(graph, client, started):
+    camera, driver = Camera(graph, '/front/depth'), Driver(graph)
+    driver.wait_for_output(0.5)
+    client.wait_until_up().wait_for_json(
+        '/api/status', robot_name='007', threshold_m=0.5, filters=['ghosts']
+    )
+    assert graph.node.count_publishers('/r1/depth/zones') == 1
+    os.kill(first := started['depth_zones'], signal.SIGKILL)
+    wait_for(lambda: started['depth_zones'] != first)
+    camera.frame = thirds(2000, 450, 2000)
+    client.wait_for_json('/api/status', state='estop')
+    driver.wait_for_output(0)
+
+
+def ros2_launch(graph, file, *arguments, **env):
+    """Run `ros2 launch` with the test's folder as a prefix, and without a DDS profile."""
+    script = 'import sys, ros2cli.cli; sys.exit(ros2cli.cli.main())'
+    env = {
+        'AMENT_PREFIX_PATH': f'{graph.folder}:{os.environ.get("AMENT_PREFIX_PATH", sys.prefix)}',
+        'PATH': f'{graph.folder}:{os.environ["PATH"]}',
+        'FASTDDS_DEFAULT_PROFILES_FILE': '',
+        'FASTRTPS_DEFAULT_PROFILES_FILE': '',
+        'ROS_HOME': str(graph.folder),
+        **env,
+    }
+    return graph.run([sys.executable, '-c', script, 'launch', '-n', FILES / file, *arguments], env)
+
+
+def install(graph, package, path, content):
+    for file in (
+        graph.folder / 'share/ament_index/resource_index/packages' / package,
+        graph.folder / path,
+    ):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(content)
+        file.chmod(0o755)
+    (graph.folder / 'share' / package).mkdir(exist_ok=True)
+
+
+def start_line(process):
+    return wait_for(lambda: re.search('started: (.*)\n', process.output))[1]
+
+
+def test_the_demo_runs_apart_and_ends_cleanly(graph, client):
+    demo = ros2_launch(graph, 'demo.launch.py', f'port:={client.port}')
+    client.wait_until_up().wait_for_json(
+        '/api/status', state='running', robot_name='Simulated robot'
+    )
+    assert graph.node.count_publishers('/cmd_vel_out') == 0
+    assert (demo.end(), demo.output.count('process has finished cleanly')) == (0, 4)
+    assert not (graph.folder / 'rcan_depth').exists()
+
+
+def test_the_realsense_driver_gets_its_settings_and_the_profile(graph):
+    install(graph, 'realsense2_camera', 'lib/realsense2_camera/realsense2_camera_node', ECHO)
+    line = start_line(
+        ros2_launch(
+            graph, 'rcan_depth.launch.py', 'camera:=realsense', 'namespace:=r1', 'bridge:=false'
+        )
+    )
+    assert re.search(
+        r'__node:=camera .*__ns:=/r1/camera .*realsense\.yaml .*fastdds_localhost\.xml', line
+    )
+    wait_for(lambda: graph.node.count_subscribers('/r1/camera/camera/depth/image_rect_raw'))
+
+
+@pytest.mark.parametrize(
+    ('package', 'file', 'settings'),
+    [
+        ('depthai_ros_driver', 'camera.launch.py', 'oak_v2.yaml'),
+        ('depthai_ros_driver', 'driver.launch.py', 'oak_v3.yaml'),
+        ('depthai_ros_driver_v3', 'driver.launch.py', 'oak_v3.yaml'),
+    ],
+)
+def test_each_oak_driver_gets_its_own_settings_and_none_of_our_arguments(
+    graph, package, file, settings
+):
+    install(graph, package, f'share/{package}/launch/{file}', OAK_LAUNCH)
+    (graph.folder / 'mine.yaml').write_text('/**: {ros__parameters: {allow_creep: true}}')
+    line = start_line(
+        ros2_launch(
+            graph, 'rcan_depth.launch.py', 'camera:=oak', 'params_file:=mine.yaml', 'bridge:=false'
+        )
+    )
+    assert (settings in line, 'fastdds_localhost.xml' in line) == (True, True)
+    assert 'mine.yaml' not in line
+    wait_for(lambda: graph.node.count_subscribers('/oak/stereo/image_raw'))
+
+
+def test_a_missing_driver_is_named(graph):
+    launch = ros2_launch(
+        graph, 'rcan_depth.launch.py', 'camera:=oak', AMENT_PREFIX_PATH=str(graph.folder)
+    )
+    assert (launch.wait(), 'needs the ROS package depthai_ros_driver' in launch.output) == (1, True)
+
+
+def test_replay_starts_the_player_and_rviz_in_the_nodes_own_domain(graph):
+    install(graph, 'ros2cli', 'ros2', ECHO)
+    install(graph, 'rviz2', 'lib/rviz2/rviz2', ECHO)
+    bag = bags.write_bag(graph.folder / 'bag', bags.depth_messages([thirds(1, 2, 3)]))
+    launch = ros2_launch(graph, 'replay.launch.py', f'bag:={bag}', 'bridge:=false', 'rviz:=true')
+    domain = wait_for(lambda: re.search(r'ROS_DOMAIN_ID=(\d+)', launch.output))[1]
+    assert domain != graph.env['ROS_DOMAIN_ID']
+    for start in (r'bag play \S+ --clock', r'-d \S+rcan_depth\.rviz'):
+        wait_for(lambda start=start: re.search(f'started: {start} .* in {domain} ', launch.output))

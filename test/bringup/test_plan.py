@@ -1,0 +1,124 @@
+from pathlib import Path
+
+import pytest
+import yaml
+from support import bags
+from support.frames import thirds
+from support.graph import Camera
+from support.waiting import wait_for
+
+from rcan_depth.bringup.bag_play import play_command
+from rcan_depth.bringup.environment import PROFILE_VARIABLES, isolate, large_frame_variables
+from rcan_depth.bringup.plan import make_plan
+from rcan_depth.errors import InputError
+from rcan_depth.resources import config_dir
+from rcan_depth.settings.zones import ZonesSettings
+
+
+def test_arguments_left_unset_pass_nothing():
+    plan = make_plan({'min_obstacle_m': '', 'port': '', 'log_level': 'debug'})
+    assert plan.parameters == {'depth_zones': {}, 'safety_gate': {}, 'rcan_bridge': {}}
+    assert (plan.remappings, plan.use_sim_time) == ({}, None)
+
+
+def test_an_argument_outranks_the_file_which_outranks_the_camera(tmp_path):
+    file = tmp_path / 'robot.yaml'
+    file.write_text('/**: {ros__parameters: {agent.min_obstacle_m: 0.4, camera_min_range_m: 0.35}}')
+    plan = make_plan(
+        {'camera': 'oak', 'params_file': str(file), 'min_obstacle_m': '1', 'bridge': 'False'}
+    )
+    assert plan.parameters == {
+        'depth_zones': {'camera_min_range_m': 0.35},
+        'safety_gate': {'camera_min_range_m': 0.35, 'agent.min_obstacle_m': 1.0},
+    }
+
+
+def test_camera_info_is_taken_from_beside_each_image():
+    plan = make_plan({'camera': 'realsense', 'depth_topic': '/front/depth/image/compressedDepth'})
+    assert plan.remappings == {
+        'depth/image': '/front/depth/image',
+        'depth/camera_info': '/front/depth/camera_info',
+        'color/image': 'camera/camera/color/image_raw',
+        'color/camera_info': 'camera/camera/color/camera_info',
+    }
+    assert plan.parameters['depth_zones'] == {
+        'camera_min_range_m': 0.2,
+        'depth_transport': 'compressedDepth',
+    }
+
+
+@pytest.mark.parametrize(
+    ('name', 'value', 'cause'),
+    [
+        ('camera', 'kinect', 'external or realsense or oak'),
+        ('min_obstacle_m', '30cm', 'from 0.05 to 5'),
+        ('preset', 'fast', 'preset must be mobile_base'),
+        ('params_file', 'gone.yaml', 'No such file'),
+        ('bridge', 'maybe', 'true or false'),
+        ('cmd_vel_out', 'cmd_vel_in', 'feed itself'),
+    ],
+)
+def test_a_bad_argument_is_refused_before_anything_starts(name, value, cause):
+    with pytest.raises(InputError, match=cause):
+        make_plan({name: value})
+
+
+def test_the_dds_profile_yields_to_the_users():
+    assert {Path(path).name for path in large_frame_variables({}).values()} == {'fastdds.xml'}
+    assert all(
+        large_frame_variables({variable: 'mine.xml'}) == {} for variable in PROFILE_VARIABLES
+    )
+
+
+def test_isolation_drops_every_way_to_another_machine():
+    robot = {
+        'ROS_DOMAIN_ID': '7',
+        'ROS_STATIC_PEERS': 'base',
+        'ROS_DISTRO': 'humble',
+        PROFILE_VARIABLES[0]: 'x',
+    }
+    isolated = isolate(robot)
+    assert int(isolated['ROS_DOMAIN_ID']) > 200
+    assert (isolated['ROS_AUTOMATIC_DISCOVERY_RANGE'], isolated['ROS_LOCALHOST_ONLY']) == (
+        'LOCALHOST',
+        '1',
+    )
+    assert 'ROS_STATIC_PEERS' not in isolated
+    assert isolated[PROFILE_VARIABLES[0]].endswith('fastdds_localhost.xml')
+
+
+@pytest.mark.parametrize('has_rosbags', [True, False])
+def test_live_replay_plays_only_the_inputs(tmp_path, monkeypatch, has_rosbags):
+    commands = [(topic, bags.START_NS, bags.twist(1.0)) for topic in ('/cmd_vel', '/cmd_vel_out')]
+    bag = bags.write_bag(tmp_path / 'bag', [*bags.depth_messages([thirds(1, 2, 3)]), *commands])
+    if not has_rosbags:
+        monkeypatch.setattr('importlib.util.find_spec', lambda _: None)
+    command, parameters = play_command(bag, {})
+    assert ' '.join(command) == (
+        f'ros2 bag play {bag} --clock --topics /camera/depth/image_raw /cmd_vel '
+        '--remap /camera/depth/image_raw:=/depth/image /cmd_vel:=/cmd_vel_in'
+    )
+    assert parameters == {
+        'input_stamped': False,
+        'depth_transport': 'raw',
+        'color_transport': 'raw',
+    }
+
+
+def test_the_rviz_configuration_matches_the_nodes_topics_and_qos(graph):
+    Camera(graph)
+    graph.start('depth_zones')
+    manager = yaml.safe_load((config_dir() / 'rcan_depth.rviz').read_text())[
+        'Visualization Manager'
+    ]
+    displays = [display for display in manager['Displays'] if 'Topic' in display]
+    assert len(displays) == 3
+    for display in displays:
+        topic = display['Topic']
+        [publisher] = wait_for(
+            lambda name=topic['Value']: graph.node.get_publishers_info_by_topic(f'/{name}')
+        )
+        assert publisher.topic_type.rpartition('/')[2] == display['Class'].rpartition('/')[2]
+        assert publisher.qos_profile.reliability.name.title() == topic['Reliability Policy']
+        assert publisher.qos_profile.durability.name.title() == topic['Durability Policy']
+    assert manager['Global Options']['Fixed Frame'] == ZonesSettings().output_frame

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+import yaml
+from support.frames import render, write_folder
+
+from rcan_depth.offline.topics import Topic, choose_topics
+from rcan_depth.settings.shared import Mount
+from rcan_depth.sim.scene import Box
+
+
+def mount_in(text):
+    return yaml.safe_load(text)['/**']['ros__parameters']['mount']
+
+
+def test_its_output_is_a_parameter_file_that_removes_the_floor(cli, tmp_path):
+    frames = [render([], Mount(0.25, 20, 3), 'active stereo', seed) for seed in range(4)]
+    folder = write_folder(tmp_path / 'floor', frames)
+    status, out, err = cli('calibrate', folder)
+    assert (status, 'Fit: good' in err, 'No camera_info' in out) == (0, True, True)
+    assert mount_in(out) == pytest.approx(
+        {'height_m': 0.25, 'pitch_deg': 20, 'roll_deg': 3}, rel=0.03
+    )
+    (tmp_path / 'mount.yaml').write_text(out)
+    assert 'stops    1' in cli('replay', folder, '--preset', 'mobile_base')[1]
+    calibrated = cli(
+        'replay', folder, '--preset', 'mobile_base', '--params-file', tmp_path / 'mount.yaml'
+    )
+    assert 'nearest  1000 cm' in calibrated[1]
+
+
+def test_a_shaky_mount_is_a_poor_fit(cli, tmp_path):
+    folder = write_folder(
+        tmp_path / 'floor', [render([], Mount(0.3, pitch)) for pitch in (5, 10, 15)]
+    )
+    assert 'Fit: poor' in cli('calibrate', folder)[1]
+
+
+@pytest.mark.parametrize(
+    'frame',
+    [
+        render([Box((0.4, 1), (-9, 9), (0, 9))], Mount(0.5, 15), 'active stereo'),
+        np.zeros((240, 424), np.uint16),
+        np.random.default_rng(0).integers(300, 4000, (240, 424), np.uint16),
+    ],
+    ids=['wall', 'blank', 'noise'],
+)
+def test_it_refuses_when_it_sees_no_floor(cli, tmp_path, frame):
+    status, out, err = cli('calibrate', write_folder(tmp_path / 'scene', [frame]))
+    assert (status, out, 'no floor was found' in err) == (2, '', True)
+
+
+def test_real_mounts(cli, data):
+    kinect = mount_in(cli('calibrate', data / 'kinect-low')[1])
+    assert kinect['height_m'] == pytest.approx(0.429, abs=0.03)
+    assert kinect['pitch_deg'] == pytest.approx(-3.4, abs=1)
+    assert mount_in(cli('calibrate', data / 'realsense-approach')[1])['roll_deg'] == pytest.approx(
+        10, abs=1
+    )
+    assert cli('calibrate', data / 'oak-bench')[0] == 2
+
+
+def test_a_realsense_bags_topics_are_chosen_without_help():
+    names = {
+        'Image': [
+            'depth/image_rect_raw',
+            'aligned_depth_to_color/image_raw',
+            'color/image_raw',
+            'infra1/image_rect_raw',
+        ],
+        'CompressedImage': ['depth/image_rect_raw/compressedDepth', 'color/image_raw/compressed'],
+        'CameraInfo': [
+            'depth/camera_info',
+            'color/camera_info',
+            'aligned_depth_to_color/camera_info',
+        ],
+        'Odometry': ['wheel', 'visual'],
+    }
+    topics = [Topic(f'/cam/{name}', kind) for kind, group in names.items() for name in group]
+    assert choose_topics(topics, {})[1] == [
+        'depth: /cam/depth/image_rect_raw',
+        'color: /cam/color/image_raw',
+        'depth_info: /cam/depth/camera_info',
+        'color_info: /cam/color/camera_info',
+        'odom: none used; choose with --odom-topic among /cam/wheel, /cam/visual',
+    ]
