@@ -14,7 +14,7 @@ def _start(context: LaunchContext) -> list:
     environment, fixed, note = actions.sandbox(context.environment)
     arguments = {name: context.launch_configurations[name] for name in ARGUMENTS}
     plan = make_plan(arguments, DEMO_PARAMETERS, fixed | DEMO_WIRING)
-    robot = actions.own_node('demo_robot', {}, env=environment)
+    robot = actions.own_node('demo_robot', {}, env=environment, output='screen')
     return [note, *actions.start(plan, environment), robot]
 
 

@@ -31,7 +31,11 @@ def start(plan: Plan, environ: Mapping[str, str]) -> list[Any]:
     """Return the actions that start the nodes, the camera and rviz in this environment."""
     variables = large_frame_variables(environ)
     clock = {} if plan.use_sim_time is None else {'use_sim_time': plan.use_sim_time}
-    common = {'namespace': plan.namespace or None, 'env': {**environ, **variables}}
+    common = {
+        'namespace': plan.namespace or None,
+        'env': {**environ, **variables},
+        'output': 'screen',
+    }
     actions = [
         own_node(name, values | clock, remappings=list(plan.remappings.items()), **common)
         for name, values in plan.parameters.items()
@@ -67,7 +71,6 @@ def own_node(name: str, values: Mapping[str, Any], **options: Any) -> Any:
         name=name,
         exec_name=name,
         parameters=[typed] if typed else [],
-        output='screen',
         respawn=True,
         respawn_delay=_RESPAWN_DELAY_S,
         **options,

@@ -13,6 +13,8 @@ from rcan_depth.zones import Zones
 _JET = cv2.applyColorMap(np.arange(255, -1, -1, dtype=np.uint8)[None], cv2.COLORMAP_JET)
 # Packed into one word a colour, the look-up is several times faster than applyColorMap.
 _PACKED_JET = cv2.cvtColor(_JET, cv2.COLOR_BGR2BGRA).view(np.int32).reshape(256)
+# Painted in bands, all the intermediate images stay in the processor's cache.
+_BAND_PIXELS = 100_000
 
 
 def render_overlay(
@@ -28,20 +30,11 @@ def render_overlay(
     if color is not None:
         codes, across = _onto_color(codes, color.shape[1], color.shape[0], *cameras)
 
-    near, far = (metres / frame.scale_m for metres in (style.near_m, style.far_m))
-    beyond_near = cv2.subtract(codes, (near, 0, 0, 0))  # type: ignore[call-overload,unused-ignore]
-    shade = cv2.convertScaleAbs(beyond_near, alpha=255 / (far - near))
-    packed = cv2.LUT(shade, _PACKED_JET).view(np.uint8).reshape(*shade.shape, 4)
-    image = cv2.cvtColor(packed, cv2.COLOR_BGRA2BGR)
-
-    unmeasured = codes == 0
-    if not frame.max_code_is_clear:
-        unmeasured |= codes == MAX_CODE
-    if color is None:
-        color = np.zeros_like(image)
-    else:
-        cv2.addWeighted(image, style.opacity, color, 1 - style.opacity, 0, dst=image)
-    cv2.copyTo(color, unmeasured.view(np.uint8), image)
+    image = np.empty((*codes.shape, 3), np.uint8)
+    rows = max(1, _BAND_PIXELS // codes.shape[1])
+    for top in range(0, len(codes), rows):
+        band = slice(top, top + rows)
+        _paint(image[band], codes[band], None if color is None else color[band], frame, style)
     if style.annotate and zones:
         _annotate(image, zones, frame.codes.shape[1], *across)
     return image
@@ -50,6 +43,24 @@ def render_overlay(
 def encode_jpeg(image: Pixels, quality: int) -> bytes:
     """Compress a BGR image."""
     return cv2.imencode('.jpg', image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def _paint(
+    image: Pixels, codes: Pixels, color: Pixels | None, frame: DepthFrame, style: Overlay
+) -> None:
+    near, far = style.near_m / frame.scale_m, style.far_m / frame.scale_m
+    beyond_near = cv2.subtract(codes, (near, 0, 0, 0))  # type: ignore[call-overload,unused-ignore]
+    shade = cv2.convertScaleAbs(beyond_near, alpha=255 / (far - near))
+    packed = cv2.LUT(shade, _PACKED_JET).view(np.uint8).reshape(*shade.shape, 4)
+    cv2.cvtColor(packed, cv2.COLOR_BGRA2BGR, dst=image)
+    if color is None:
+        color = np.zeros_like(image)
+    else:
+        cv2.addWeighted(image, style.opacity, color, 1 - style.opacity, 0, dst=image)
+    unmeasured = codes == 0
+    if not frame.max_code_is_clear:
+        unmeasured |= codes == MAX_CODE
+    cv2.copyTo(color, unmeasured.view(np.uint8), image)
 
 
 def _onto_color(

@@ -9,11 +9,12 @@ import numpy as np
 
 from rcan_depth.errors import InputError
 from rcan_depth.perception.beams import Beams
-from rcan_depth.perception.frame import MAX_CODE, DepthFrame, Intrinsics, Pixels
+from rcan_depth.perception.frame import DepthFrame, Intrinsics, Pixels
 from rcan_depth.perception.ghosts import drop_ghosts
 from rcan_depth.perception.grid import Grid
-from rcan_depth.perception.kernel import literal_zones
+from rcan_depth.perception.kernel import nearest_m
 from rcan_depth.perception.limits import obstacle_limits_m
+from rcan_depth.perception.shares import is_measured, measured_shares
 from rcan_depth.scan import Scan
 from rcan_depth.settings.zones import ZonesSettings
 from rcan_depth.zones import Zones
@@ -70,34 +71,36 @@ class Measurement:
         self._perception = perception
         self._settings = settings = perception.settings
 
-        literal = literal_zones(frame)
-        finite = [metres for metres in literal.ranges_m if math.isfinite(metres)]
+        literal = nearest_m(frame)
+        finite = [metres for metres in literal if math.isfinite(metres)]
         if not settings.depth_scale and min(finite, default=0) >= _IMPLAUSIBLE_M:
             raise InputError(
                 f'the nearest depth is {min(finite):g} m, which looks like the wrong units; '
                 'set depth_scale to 0.001 for millimetres, or to 1 if metres are right'
             )
-        self._has_too_close = -math.inf in literal.ranges_m
-        ranges_m = self._filtered(literal) if perception.is_filtering else literal.ranges_m
+        self._has_too_close = -math.inf in literal
+        ranges_m = self._filtered(literal) if perception.is_filtering else literal
         limit_m = settings.max_range_m
-        self.zones = Zones(tuple(min(m, limit_m) for m in ranges_m), literal.shares)
+        self.zones = Zones(
+            tuple(min(m, limit_m) for m in ranges_m),
+            measured_shares(frame, settings.min_valid_share),
+        )
 
     @cached_property
     def scan(self) -> Scan:
         """The nearest obstacle by bearing."""
-        sample = self._tables.grid.sample(self._frame16.codes)
-        measured = (sample > 0) & ((sample < MAX_CODE) | self.frame.max_code_is_clear)
+        measured = is_measured(self._frame16, self._tables.grid.sample(self._frame16.codes))
         depth_m = np.maximum(self._obstacles_m, 0)
         return self._tables.beams.scan(depth_m, measured, self._settings.min_valid_share)
 
-    def _filtered(self, literal: Zones) -> tuple[float, ...]:
+    def _filtered(self, literal: tuple[float, ...]) -> tuple[float, ...]:
         by_column = self._obstacles_m.min(axis=1)
         nearest = np.minimum.reduceat(by_column, self._tables.grid.zone_starts).tolist()
         # Whole codes again, since a float32 product can fall just short of a centimetre.
         scale_m = self._frame16.scale_m
         return tuple(
             math.nan if math.isnan(raw) else round(metres / scale_m, 0) * scale_m
-            for raw, metres in zip(literal.ranges_m, nearest, strict=True)
+            for raw, metres in zip(literal, nearest, strict=True)
         )
 
     @cached_property

@@ -46,6 +46,29 @@ def test_the_kernel_equals_a_per_pixel_reference(frame, padding, big_endian, sca
     assert zones.shares == shares
 
 
+@given(
+    st.integers(0, 999),
+    st.sampled_from([(480, 848), (720, 1280), (3, 130_000)]),
+    st.integers(1, 64),
+)
+def test_large_frames_keep_the_exact_minimum_and_shares_good_to_two_hundredths(seed, shape, period):
+    random, (rows, columns) = np.random.default_rng(seed), np.indices(shape, sparse=True)
+    codes = random.integers(5000, 9000, shape, np.uint16)
+    holes = [rows, columns, rows + columns, random.integers(0, 64, shape), rows // 9][seed % 5]
+    codes[np.broadcast_to(holes % period < random.random() * period, shape)] = [0, 65535][seed % 2]
+    codes[tuple(random.integers(shape))] = 123
+    zones = measure(codes).zones
+    split = np.split(codes, [shape[1] // 3, 2 * shape[1] // 3], axis=1)
+    valid = [zone[(zone > 0) & (zone < 65535)] for zone in split]
+    exact = Zones(
+        tuple(int(v.min()) * 0.001 if v.size else math.nan for v in valid),
+        tuple(v.size / zone.size for v, zone in zip(valid, split, strict=True)),
+    )
+    np.testing.assert_array_equal(zones.ranges_m, exact.ranges_m)
+    assert zones.shares == pytest.approx(exact.shares, abs=0.02)
+    assert zones.blind() == exact.blind()
+
+
 def test_one_scene_reads_the_same_in_every_encoding():
     scene = thirds(450, 829, 290)
     metres = (scene / 1000).astype(np.float32)

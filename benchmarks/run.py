@@ -1,0 +1,78 @@
+"""Runs the benchmarks on this machine, on loopback only, and prints Markdown tables."""
+
+import argparse
+import os
+import platform
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import frames
+import kernels
+import live
+import numpy as np
+import replay_scaling
+
+from rcan_depth.bringup.environment import isolate
+from rcan_depth.executables import tune_process
+
+RATE_HZ_OF_SIZE = {(848, 480): 90, (1280, 720): 30}
+PARTS = ('kernels', 'cpu', 'stop', 'throughput', 'command', 'idle', 'crowd', 'replay', 'soak')
+
+
+def table(
+    measure: Callable[[tuple[int, int]], dict[str, float]], sizes: list[tuple[int, int]]
+) -> None:
+    """Print one column per frame size."""
+    columns = [measure(size) for size in sizes]
+    print('\n| |', ' | '.join(f'{width}x{height}' for width, height in sizes), '|')
+    print('|---' * (len(sizes) + 1) + '|')
+    for row in columns[0]:
+        print(f'| {row} |', ' | '.join(f'{column[row]:.2f}' for column in columns), '|', flush=True)
+
+
+def main() -> None:
+    """Run the chosen parts."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('--only', nargs='+', choices=PARTS, default=PARTS)
+    parser.add_argument('--share', type=float, default=1.0, help='scales every count and duration')
+    parser.add_argument('--opencastor', type=Path, help="OpenCastor's depth.py, to compare with")
+    args = parser.parse_args()
+    environment = isolate(os.environ)
+    tune_process()  # for this process alone: the baseline's nodes must not inherit its variables
+    os.environ.clear()
+    os.environ.update(environment)
+    cv2.setNumThreads(0)
+
+    processor = re.search(r'model name\s*: (.*)', Path('/proc/cpuinfo').read_text())
+    print(
+        f'{processor[1] if processor else platform.machine()}, {os.cpu_count()} cores;',
+        frames.ORIGIN,
+    )
+    print(f'Python {platform.python_version()}, NumPy {np.__version__}, OpenCV {cv2.__version__}')
+
+    def scaled(count: int) -> int:
+        return max(5, round(count * args.share))
+
+    both, scene = list(RATE_HZ_OF_SIZE), frames.scene
+    parts = {
+        'kernels': (lambda size: kernels.measure(size, scaled(60), args.opencastor), both),
+        'cpu': (lambda size: live.cpu_per_frame(scene(*size), scaled(450)), both),
+        'stop': (lambda size: live.stop_latency(scene(*size), scaled(300)), both),
+        'throughput': (
+            lambda size: live.throughput(scene(*size), RATE_HZ_OF_SIZE[size], scaled(60)),
+            both,
+        ),
+        'command': (lambda size: live.command_latency(scene(*size), scaled(300)), both),
+        'idle': (lambda size: live.idle_cpu(scene(*size), scaled(10)), both[:1]),
+        'crowd': (lambda size: live.crowd(scene(*size), scaled(500)), both[:1]),
+        'replay': (lambda size: replay_scaling.measure(scene(*size), scaled(600)), both[:1]),
+        'soak': (lambda size: live.soak(scene(*size), scaled(900)), both[1:]),
+    }
+    for name in args.only:
+        table(*parts[name])
+
+
+if __name__ == '__main__':
+    main()
