@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import importlib.metadata
 import random
 import socket
 from collections.abc import Mapping
@@ -15,6 +17,7 @@ PROFILE_VARIABLES = ('FASTRTPS_DEFAULT_PROFILES_FILE', 'FASTDDS_DEFAULT_PROFILES
 PEER_VARIABLES = ('ROS_STATIC_PEERS', 'ROS_DISCOVERY_SERVER', 'CYCLONEDDS_URI')
 # Valid on Linux, yet above the range that the ROS manual tells people to choose from.
 _SPARE_DOMAINS = range(215, 232)
+_KILTED_RCLPY = 9
 _claims: list[socket.socket] = []
 
 
@@ -27,7 +30,16 @@ def large_frame_variables(environ: Mapping[str, str]) -> dict[str, str]:
         and not environ.get('ROS_STATIC_PEERS')
     ) or environ.get('ROS_LOCALHOST_ONLY') == '1'
     profile = config_dir() / ('fastdds_localhost.xml' if is_local else 'fastdds.xml')
-    return dict.fromkeys(PROFILE_VARIABLES, str(profile))
+    return dict.fromkeys(PROFILE_VARIABLES[_has_fast_dds_3() :], str(profile))
+
+
+@functools.cache
+def _has_fast_dds_3() -> bool:
+    """Whether this is Kilted or later, which warns about the old variable."""
+    try:
+        return int(importlib.metadata.version('rclpy').partition('.')[0]) >= _KILTED_RCLPY
+    except (importlib.metadata.PackageNotFoundError, ValueError):
+        return False
 
 
 def isolate(environ: Mapping[str, str]) -> dict[str, str]:

@@ -84,7 +84,8 @@ def test_isolation_drops_every_way_to_another_machine():
         '1',
     )
     assert 'ROS_STATIC_PEERS' not in isolated
-    assert isolated[PROFILE_VARIABLES[0]].endswith('fastdds_localhost.xml')
+    assert 'x' not in isolated.values()
+    assert isolated[PROFILE_VARIABLES[1]].endswith('fastdds_localhost.xml')
 
 
 @pytest.mark.parametrize('has_rosbags', [True, False])

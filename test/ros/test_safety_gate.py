@@ -4,6 +4,7 @@ import resource
 import signal
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from builtin_interfaces.msg import Time
@@ -63,7 +64,10 @@ def test_an_obstacle_latches_until_an_audited_clear(graph):
 def test_killing_each_part_in_turn_stops_the_robot_and_it_recovers(graph):
     quick = {'depth_timeout_s': 1.0}
     bridge = graph.start('rcan_bridge', {'port': free_port()})
-    camera, driver, zones, gate = moving_robot(graph, quick)
+    camera_command = [sys.executable, Path(__file__).parents[1] / 'support' / 'camera_process.py']
+    camera, driver = graph.run(camera_command), Driver(graph)
+    zones, gate = graph.start('depth_zones'), graph.start('safety_gate', quick)
+    driver.wait_for_output(0.5)
 
     def stops_then_recovers(recover):
         graph.wait_for_state('stopped', 'no depth reading')
@@ -73,28 +77,14 @@ def test_killing_each_part_in_turn_stops_the_robot_and_it_recovers(graph):
         driver.wait_for_output(0.5)
 
     bridge.end(signal.SIGKILL)
-    assert 0.5 in driver.next_outputs()
+    driver.wait_for_output(0.5)
     zones.send(signal.SIGSTOP)
     stops_then_recovers(lambda: zones.send(signal.SIGCONT))
     zones.end(signal.SIGKILL)
     stops_then_recovers(lambda: graph.start('depth_zones'))
 
-    process = graph.run(
-        [
-            sys.executable,
-            '-m',
-            'rcan_depth.executables',
-            'demo_robot',
-            '--ros-args',
-            '-r',
-            'cmd_vel_in:=unused',
-        ]
-    )
-    wait_for(lambda: graph.node.count_publishers('depth/image') == 2)
-    camera.frame = None
-    driver.wait_for_output(0.5)
-    process.end(signal.SIGKILL)
-    stops_then_recovers(lambda: setattr(camera, 'frame', FREE))
+    camera.end(signal.SIGKILL)
+    stops_then_recovers(lambda: graph.run(camera_command))
 
     gate.end(signal.SIGKILL)
     graph.start('safety_gate')

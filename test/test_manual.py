@@ -1,0 +1,55 @@
+"""Holds the manual and the packaging to the code."""
+
+import json
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+import rcan_depth
+from rcan_depth.bringup.plan import ARGUMENTS
+from rcan_depth.settings.schema import describe
+from rcan_depth.settings.sources import NODE_SETTINGS, SPECS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / 'README.md', *sorted(ROOT.glob('docs/*.md'))]
+
+
+def parameter_rows():
+    """The four streams share their parameters, so the manual lists them once."""
+    for name, spec in SPECS.items():
+        if not name.startswith('streams.robot_'):
+            default = (
+                'empty' if spec.default == '' else f'`{json.dumps(spec.default).strip(chr(34))}`'
+            )
+            allowed = spec.allowed.removeprefix('a number from ').removeprefix(
+                'a whole number from '
+            )
+            allowed = '' if allowed in {'text', 'true or false'} else allowed
+            shown = name.replace('streams.obstacles', 'streams.NAME')
+            nodes = tuple(node for node, cls in NODE_SETTINGS.items() if name in describe(cls))
+            yield nodes, f'| `{shown}` | {default} | {allowed} | {spec.description} |'
+
+
+def test_the_parameter_tables_are_the_settings():
+    lines = (ROOT / 'docs' / 'parameters.md').read_text().splitlines()
+    assert [line for line in lines if line.startswith('| `')] == [
+        row for _, row in parameter_rows()
+    ]
+
+
+def test_every_launch_argument_is_documented():
+    page = (ROOT / 'docs' / 'nodes.md').read_text()
+    assert [name for name in ARGUMENTS if f'`{name}`' not in page] == []
+
+
+@pytest.mark.parametrize('page', PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r'\]\((?!https?:)([^)#]+)', page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_there_is_one_version():
+    assert ElementTree.parse(ROOT / 'package.xml').findtext('version') == rcan_depth.__version__
+    assert f"version='{rcan_depth.__version__}'" in (ROOT / 'setup.py').read_text()
