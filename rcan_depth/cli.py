@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -21,6 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a subcommand. Exit 1 is a failed check, and 2 is bad input."""
     args = _parser().parse_args(argv)
     tune_process()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a reason may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors='backslashreplace')
     try:
         status = importlib.import_module(f'rcan_depth.commands.{args.command}').run(args)
         sys.stdout.flush()

@@ -33,7 +33,7 @@ class Operator:
         self.published: list[dict] = []
         self.must_hold_stop = False
         self._executor = executor
-        self._waiting_for = ''
+        self._waiting_for = self._last_acknowledged = ''
         self._requests = runtime.advertise(node, String, 'safety/request')
         runtime.subscribe(node, String, 'safety/reply', self._on_reply, runtime.qos(100))
         every_record = runtime.qos(100, latched=True)
@@ -41,16 +41,16 @@ class Operator:
 
     def pester(self) -> None:
         """Make one request after another, and return at a random moment after the first reply."""
-        before, end_s = len(self.acknowledged), time.monotonic() + 30
+        earlier, end_s = {'', *self.asked}, time.monotonic() + 30
         extra_s, resend_s = self.random.uniform(0, 0.3), 0.0
         while (now_s := time.monotonic()) < end_s:
             if not self._waiting_for or now_s > resend_s:
                 self._ask(self.random.choice(['estop', 'stop', 'clear', 'resume']))
                 resend_s = now_s + 0.3
             self._executor.spin_once(timeout_sec=0.001)
-            if len(self.acknowledged) > before:
+            if self._last_acknowledged not in earlier:
                 end_s = min(end_s, now_s + extra_s)
-        assert len(self.acknowledged) > before, 'the gate never answered'
+        assert self._last_acknowledged not in earlier, 'the gate never answered'
 
     def _ask(self, action: str) -> None:
         self._waiting_for = identifier = uuid.uuid4().hex
@@ -63,6 +63,7 @@ class Operator:
         reply = json.loads(message.data)
         if reply['ok'] and 'not on disk yet' not in reply['reason']:
             self.acknowledged.add(reply['id'])
+            self._last_acknowledged = reply['id']
             if reply['id'] == self._waiting_for and self.asked[reply['id']] == 'stop':
                 self.must_hold_stop = True
         if reply['id'] == self._waiting_for:

@@ -87,7 +87,7 @@ def _threshold(keys: dict[str, Any], notes: list[str]) -> dict[str, float]:
 def _other_values(keys: dict[str, Any], notes: list[str]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for key, name in _PARAMETER_OF_KEY.items():
-        if key not in keys:
+        if key not in keys or (name == 'robot_name' and keys[key] is None):
             continue
         if name == 'ruri' and '{' in str(keys[key]):
             notes.append(f'{key} has an unfilled placeholder and is not used')
