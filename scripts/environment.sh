@@ -34,7 +34,7 @@ prepare() {
 prepare_default() {
   if has_ros; then
     # Holding NumPy at ROS's own version keeps its compiled packages working.
-    prepare "$root/.venv-$ROS_DISTRO" "tools${1:+,$1}" \
+    prepare "$root/.venv-$ROS_DISTRO" "offline${1:+,$1}" \
       "numpy==$("${PYTHON:-python3}" -c 'import numpy; print(numpy.__version__)')"
   else
     prepare "$root/.venv" "standalone${1:+,$1}"

@@ -28,6 +28,7 @@ _LENS = Intrinsics.from_fov(512, 300, 87)
 _FRAME_S = 1 / 15
 _STEPS_PER_FRAME = 4
 _PAUSE_S = 0.1
+_CATCH_UP_S = 0.02
 _WARM_UP_S = 5.0
 
 
@@ -76,7 +77,9 @@ def play(feed: Feed, recording: Recording, complain: Callable[[str], None]) -> S
         for sample in recording.samples(True):
             if isinstance(sample, Color) and not feed.wants_color:
                 continue
-            yield origin_s + sample.time_ns / 1e9
+            yield (due_s := origin_s + sample.time_ns / 1e9)
+            # After a hold-up the recording goes on from there: a burst would lose frames.
+            origin_s += max(0.0, time.monotonic() - due_s - _CATCH_UP_S)
             try:
                 publish(sample)
                 if isinstance(sample, Depth) and not is_warm:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from rcl_interfaces.msg import ParameterDescriptor
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
 from rcan_depth.settings.schema import describe, values_of
@@ -31,5 +31,13 @@ def declare_settings(node: Node, cls: type[S], live: Collection[str] = ()) -> S:
             read_only=name not in live,
             dynamic_typing=name in live,  # so that 1 is accepted for 1.0
         )
+        if spec.bounds:
+            low, high = map(type(spec.default), spec.bounds)
+            if isinstance(spec.default, int):
+                descriptor.integer_range = [IntegerRange(from_value=low, to_value=high)]
+            else:
+                descriptor.floating_point_range = [
+                    FloatingPointRange(from_value=low, to_value=high)
+                ]
         node.declare_parameter(name, values[name], descriptor, ignore_override=True)
     return settings

@@ -1,5 +1,6 @@
 import json
 import math
+import re
 import resource
 import signal
 import sys
@@ -244,7 +245,10 @@ def test_the_threshold_is_the_one_live_parameter(graph):
             'safety_gate/set_parameters', SetParameters, parameters=parameters
         ).results[0]
 
-    assert 'from 0.05 to 5' in set_parameter('agent.min_obstacle_m', 0.0).reason
+    for bad in (0, 0.0, math.nan, 'near'):
+        assert re.search(
+            r'min_obstacle_m.*0\.05.*5', set_parameter('agent.min_obstacle_m', bad).reason
+        )
     assert not set_parameter('depth_enabled', False).successful
     assert set_parameter('agent.min_obstacle_m', 3).successful
     graph.wait_for_state('estop', 'under the 300 cm limit')
@@ -255,6 +259,7 @@ def test_the_threshold_is_the_one_live_parameter(graph):
         'safety_gate/describe_parameters', DescribeParameters, names=['cmd_timeout_s']
     )
     assert described.descriptors[0].additional_constraints == 'a number from 0.05 to 10'
+    assert described.descriptors[0].floating_point_range[0].to_value == 10
 
 
 def test_with_a_full_disk_stops_work_and_records_follow_later(graph):
