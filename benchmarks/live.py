@@ -164,14 +164,18 @@ def crowd(scene: Scene, stops: int) -> dict[str, float]:
 
 
 def soak(scene: Scene, seconds: float) -> dict[str, float]:
-    """Memory with `mobile_base`, frames, commands and viewers, after a tenth and at the end."""
+    """Memory with `mobile_base`, frames, commands and viewers, after each fifth of the time."""
     rows = {}
     with rigs(scene, dict.fromkeys(ALL_THREE, MOBILE_BASE)) as [rig]:
         rig.start_viewers(2, 2, 0)
-        for label, share in (('early', 0.1), ('at the end', 0.9)):
-            for _ in rig.paced(30, round(30 * seconds * share)):
+        for part in range(1, _TURNS + 1):
+            end_s = time.monotonic() + seconds / _TURNS
+            for _ in rig.paced(30, round(30 * seconds / _TURNS)):
                 rig.send('color')
                 rig.send('free')
                 rig.command()
-            rows |= {f'{name} {label} (MB)': rig.children[name].memory_mb for name in ALL_THREE}
+                if time.monotonic() > end_s:
+                    break
+            for name in ALL_THREE:
+                rows[f'{name} after {part}/{_TURNS} (MB)'] = rig.children[name].memory_mb
     return dict(sorted(rows.items()))
