@@ -37,6 +37,7 @@ class SafetyRoutes:
         self._stops = 0
         self._resume_ids: dict[str, float] = {}
         self._stop_ids: deque[str] = deque(maxlen=_REMEMBERED_STOPS)
+        self._newest_stop_ms = 0.0
 
     async def stop(self, request: web.Request, caller: Caller) -> web.Response:
         """Latch the e-stop. A bad or slow body loses its reason, but never the stop."""
@@ -61,8 +62,7 @@ class SafetyRoutes:
         message = await _json_body(request, _BODY_TIMEOUT_S)
         event = str(message.get('safety_event')).upper()
         if event in {'STOP', 'ESTOP'}:
-            self._stops += 1
-            self._stop_ids.append(str(message.get('message_id'))[:64])
+            self._note_stop(message)
         elif event == 'RESUME':
             with self._screening('resume', caller, stops_before):
                 self._guard.require(request, caller, Need.CONTROL)
@@ -89,6 +89,14 @@ class SafetyRoutes:
                 self._gate.report_refusal(Request(caller.principal, f'{action}: {refusal}'))
             raise
 
+    def _note_stop(self, message: dict[str, Any]) -> None:
+        self._stops += 1
+        self._stop_ids.append(str(message.get('message_id'))[:64])
+        sent_ms = message.get('timestamp_ms')
+        if isinstance(sent_ms, int | float) and sent_ms > self._newest_stop_ms:
+            # A stamp from the future must not hold back every later RESUME.
+            self._newest_stop_ms = min(sent_ms, now_ms())
+
     def _check_resume(self, message: dict[str, Any]) -> None:
         identifier, sent_ms = message.get('message_id'), message.get('timestamp_ms')
         if not (isinstance(identifier, str) and 0 < len(identifier) <= 64):
@@ -102,6 +110,8 @@ class SafetyRoutes:
         oldest_ms = now_ms() - _RESUME_WINDOW_MS
         if not oldest_ms < sent_ms < now_ms() + _RESUME_WINDOW_MS:
             raise RefusalError(409, 'RESUME needs a timestamp within 10 s of now')
+        if sent_ms < self._newest_stop_ms:
+            raise RefusalError(409, 'this RESUME is older than the last stop')
         self._resume_ids = {i: ms for i, ms in self._resume_ids.items() if ms >= oldest_ms}
         if identifier in self._resume_ids or identifier in self._stop_ids:
             raise RefusalError(409, 'this message_id has been seen before')

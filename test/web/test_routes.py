@@ -196,6 +196,22 @@ def test_safety_messages(graph, bridge):
     assert client.wait_for_json('/api/status', state='estop')
 
 
+def test_a_resume_that_was_sent_before_the_stop_does_not_end_it(graph, bridge):
+    client = bridge(NO_DEPTH)
+    graph.start('safety_gate', NO_DEPTH)
+    client.wait_for_json('/api/status', state='running')
+    delayed = resume(timestamp_ms=time.time() * 1000 - 100)
+    for stamp_ms in (time.time() * 1000, 10**400, float('nan'), 1, 'now'):
+        stop = {'safety_event': 'STOP', 'timestamp_ms': stamp_ms}
+        assert client.post('/api/safety/rcan', stop).status == 200
+        refusal = client.post('/api/safety/rcan', delayed)
+        assert refusal.status == 409
+        assert refusal.json['error'] == 'this RESUME is older than the last stop'
+    graph.wait_for_state('stopped')
+    assert client.post('/api/safety/rcan', resume()).status == 200
+    graph.wait_for_state('running')
+
+
 def test_messages_made_by_the_sdk(graph, bridge):
     sdk = pytest.importorskip('rcan.safety')
     client = bridge(NO_DEPTH)
