@@ -37,7 +37,6 @@ setup(
     ],
     install_requires=['setuptools'],
     extras_require={
-        'tools': TOOLS,
         'offline': LIBRARIES + TOOLS,
         'standalone': JAZZY_WHEELS + LIBRARIES + TOOLS,
         'test': TEST,

@@ -9,6 +9,7 @@ from typing import Any
 from rcan_depth.errors import InputError
 
 ZONE_NAMES = ('left', 'center', 'right')
+CM_FIELDS = ('left_cm', 'center_cm', 'right_cm', 'nearest_cm')
 MIN_VALID_SHARE = 0.15
 # Undoes float32 rounding and no more, so that 0.29 m is 29 cm and 299 mm is too.
 _FLOAT32_SLACK = 1 + 2**-23
@@ -21,6 +22,11 @@ def whole_cm(metres: float) -> int | None:
     if math.isnan(metres):
         return None
     return math.floor(min(max(metres, 0.0), 1e6) * 100 * _FLOAT32_SLACK)
+
+
+def threshold_cm(metres: float) -> float:
+    """Convert a limit without float artefacts, so that 55 cm is not under 0.55 m."""
+    return round(metres * 100, 4)
 
 
 def unix_ms(stamp_ns: int, received_ms: int) -> int:
@@ -54,8 +60,7 @@ class Zones:
     @property
     def cm(self) -> dict[str, int | None]:
         """The RCAN fields `left_cm`, `center_cm`, `right_cm` and `nearest_cm`."""
-        named = zip(ZONE_NAMES, self.ranges_m, strict=True)
-        return {f'{name}_cm': whole_cm(m) for name, m in named} | {'nearest_cm': self.nearest_cm}
+        return dict(zip(CM_FIELDS, (*map(whole_cm, self.ranges_m), self.nearest_cm), strict=True))
 
     @property
     def nearest_cm(self) -> int | None:

@@ -18,7 +18,7 @@ from rich.progress import track
 from std_msgs.msg import String
 
 from rcan_depth.audit.verify import Report, read_verified
-from rcan_depth.bringup.environment import isolate
+from rcan_depth.bringup.environment import isolate_this_process
 from rcan_depth.bringup.processes import node_command
 from rcan_depth.ros import runtime
 
@@ -97,21 +97,16 @@ def main() -> None:
     parser.add_argument('--kills', type=int, default=100)
     parser.add_argument('--seed', type=int, default=0)
     args = parser.parse_args()
-    environment = isolate(os.environ)
-    os.environ.clear()
-    os.environ.update(environment)
+    isolate_this_process()
     # With the default profile, a killed gate leaves 0.5 MB of shared memory behind, not 32.
-    plain = {name: value for name, value in environment.items() if 'PROFILES_FILE' not in name}
+    plain = {name: value for name, value in os.environ.items() if 'PROFILES_FILE' not in name}
     with (
         tempfile.TemporaryDirectory() as folder,
         runtime.ros_node('crash_test', []) as node,
         runtime.executor_for(node) as executor,
     ):
-        path, operator, held_at_kills = (
-            Path(folder) / 'audit.jsonl',
-            Operator(node, executor, args.seed),
-            [],
-        )
+        path, held_at_kills = Path(folder) / 'audit.jsonl', []
+        operator = Operator(node, executor, args.seed)
         settings = [
             'depth_enabled:=false',
             f'audit.path:={path}',

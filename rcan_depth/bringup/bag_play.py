@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from rcan_depth.bringup.plan import COMPRESSED_TRANSPORTS
 from rcan_depth.errors import InputError
 from rcan_depth.offline.bag import Bag
 from rcan_depth.offline.topics import Topic, choose_topics
@@ -21,7 +22,6 @@ _INPUT_OF_ROLE = {
     'cmd': '/cmd_vel_in',
     'odom': '/odom',
 }
-_TRANSPORTS = {'depth': 'compressedDepth', 'color': 'compressed'}
 
 
 def play_command(bag: Path, wanted: Mapping[str, str | None]) -> tuple[list[str], dict[str, Any]]:
@@ -31,23 +31,14 @@ def play_command(bag: Path, wanted: Mapping[str, str | None]) -> tuple[list[str]
     parameters: dict[str, Any] = {
         'input_stamped': 'cmd' in chosen and chosen['cmd'].kind != 'Twist'
     }
-    for role, transport in _TRANSPORTS.items():
+    for role, transport in COMPRESSED_TRANSPORTS.items():
         is_compressed = role in chosen and chosen[role].kind == 'CompressedImage'
         parameters[f'{role}_transport'] = transport if is_compressed else 'raw'
         inputs[role] += f'/{transport}' * is_compressed
     names = [topic.name for topic in chosen.values()]
     remaps = [f'{topic.name}:={inputs[role]}' for role, topic in chosen.items()]
-    return [
-        'ros2',
-        'bag',
-        'play',
-        str(bag),
-        '--clock',
-        '--topics',
-        *names,
-        '--remap',
-        *remaps,
-    ], parameters
+    command = ['ros2', 'bag', 'play', str(bag), '--clock', '--topics', *names, '--remap', *remaps]
+    return command, parameters
 
 
 def _choose(bag: Path, wanted: Mapping[str, str | None]) -> dict[str, Topic]:

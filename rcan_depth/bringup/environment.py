@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib.metadata
+import os
 import random
 import socket
 from collections.abc import Mapping
@@ -51,6 +52,13 @@ def isolate(environ: Mapping[str, str]) -> dict[str, str]:
     if environ.get('ROS_DISTRO') == 'humble':
         isolated['ROS_LOCALHOST_ONLY'] = '1'
     return isolated | large_frame_variables(isolated)
+
+
+def isolate_this_process() -> None:
+    """Isolate this process and its children. Call this before ROS starts."""
+    isolated = isolate(os.environ)
+    os.environ.clear()
+    os.environ.update(isolated)
 
 
 def _unused_domain(own: str) -> int:

@@ -8,8 +8,14 @@ from typing import Any, NamedTuple
 
 from rcan_depth.errors import InputError
 from rcan_depth.settings.gate import THRESHOLD
-from rcan_depth.settings.schema import describe
-from rcan_depth.settings.sources import NODE_SETTINGS, SPECS, parse_value, read_params_file, resolve
+from rcan_depth.settings.sources import (
+    NODE_SETTINGS,
+    SPECS,
+    meant_for,
+    parse_value,
+    read_params_file,
+    resolve,
+)
 
 ARGUMENTS = {
     'camera': 'external (the default), realsense or oak',
@@ -37,7 +43,7 @@ _TOPIC_OF_ARGUMENT = {
     'cmd_vel_out': 'cmd_vel_out',
     'odom_topic': 'odom',
 }
-_TRANSPORTS = {'depth': 'compressedDepth', 'color': 'compressed'}
+COMPRESSED_TRANSPORTS = {'depth': 'compressedDepth', 'color': 'compressed'}
 
 
 class CameraTopics(NamedTuple):
@@ -100,8 +106,7 @@ def make_plan(
         values |= chosen | dict(fixed or {})
         if not resolve(cls, values)[0].depth_enabled and node == 'depth_zones':
             camera = 'external'
-        own = describe(cls)
-        parameters[node] = {k: v for k, v in values.items() if k in own or k not in SPECS}
+        parameters[node] = meant_for(node, values)
     rviz = bool(_flag(given, 'rviz'))
     return Plan(camera, namespace, parameters, remappings, _flag(given, 'use_sim_time'), rviz)
 
@@ -111,7 +116,7 @@ def _wiring(
 ) -> tuple[dict[str, str], dict[str, Any]]:
     remappings = {topic: given[name] for name, topic in _TOPIC_OF_ARGUMENT.items() if name in given}
     transports = {}
-    for stream, transport in _TRANSPORTS.items():
+    for stream, transport in COMPRESSED_TRANSPORTS.items():
         if topic := given.get(f'{stream}_topic') or getattr(camera, stream):
             base = topic.removesuffix(f'/{transport}')
             if base != topic:

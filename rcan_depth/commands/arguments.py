@@ -8,8 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from rcan_depth.offline.topics import ROLES
-from rcan_depth.settings.schema import describe
-from rcan_depth.settings.sources import NODE_SETTINGS, SPECS, parse_assignments, read_params_file
+from rcan_depth.settings.sources import meant_for, parse_assignments, read_params_file
 from rcan_depth.text import printable
 
 
@@ -20,9 +19,7 @@ def given_parameters(args: Namespace, node: str) -> dict[str, Any]:
         given |= read_params_file(path, node)
     if args.preset is not None:
         given['preset'] = args.preset
-    given |= parse_assignments(args.param)
-    own = describe(NODE_SETTINGS[node])
-    return {name: value for name, value in given.items() if name in own or name not in SPECS}
+    return meant_for(node, given | parse_assignments(args.param))
 
 
 def wanted_topics(args: Namespace) -> dict[str, str | None]:

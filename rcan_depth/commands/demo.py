@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from rcan_depth.bringup.environment import isolate
+from rcan_depth.bringup.environment import isolate_this_process
 from rcan_depth.bringup.processes import NodeProcesses
 from rcan_depth.commands.arguments import given_parameters, tell, wanted_topics
 from rcan_depth.errors import InputError
@@ -27,9 +27,7 @@ from rcan_depth.sim.room import DEMO_PARAMETERS, DEMO_WIRING
 def run(args: Namespace) -> int:
     """Run until interrupted, and leave nothing behind."""
     interrupt = Interrupt()
-    environment = isolate(os.environ)
-    os.environ.clear()
-    os.environ.update(environment)
+    isolate_this_process()
     try:
         demo = importlib.import_module('rcan_depth.ros.demo')
     except ImportError as error:
@@ -64,7 +62,7 @@ def run(args: Namespace) -> int:
         print(f'Obstacles  {url}/api/depth/obstacles')
         print(f'Overlay    {url}/api/depth/frame')
         print(f'Audit log  {scratch / "audit.jsonl"} (deleted on exit)')
-        print(f'DDS        ROS_DOMAIN_ID={environment["ROS_DOMAIN_ID"]}, on this machine only')
+        print(f'DDS        ROS_DOMAIN_ID={os.environ["ROS_DOMAIN_ID"]}, on this machine only')
         print('Ctrl-C ends the demo.', flush=True)
         demo.run(interrupt, nodes.check, recording, bag, args.duration)
     return 0

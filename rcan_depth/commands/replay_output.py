@@ -12,9 +12,9 @@ from rcan_depth.offline.expectation import describe
 from rcan_depth.offline.playback import Playback
 from rcan_depth.offline.replay import Row, Run
 from rcan_depth.perception.overlay import encode_jpeg
+from rcan_depth.zones import CM_FIELDS
 
 Sink = Callable[[Row], None]
-_CM = ('left_cm', 'center_cm', 'right_cm', 'nearest_cm')
 
 
 def print_json(row: Row) -> None:
@@ -25,12 +25,12 @@ def print_json(row: Row) -> None:
 def csv_sink(file: TextIO) -> Sink:
     """Start a CSV file."""
     writer = csv.writer(file, lineterminator='\n')
-    writer.writerow(['time_s', 'frame', *_CM, 'blind', 'state', 'cause', 'speed_mps'])
+    writer.writerow(['time_s', 'frame', *CM_FIELDS, 'blind', 'state', 'cause', 'speed_mps'])
 
     def write(row: Row) -> None:
         # A spreadsheet would run a file name that starts like a formula.
         name = f"'{row.name}" if row.name.lstrip().startswith(('=', '+', '-', '@')) else row.name
-        zones = [*map(row.obstacles.get, _CM), ' '.join(row.obstacles.get('blind', []))]
+        zones = [*map(row.obstacles.get, CM_FIELDS), ' '.join(row.obstacles.get('blind', []))]
         writer.writerow(
             [f'{row.time_s:.3f}', name, *zones, row.state, row.cause, f'{row.speed_mps:.3f}']
         )

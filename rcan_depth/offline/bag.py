@@ -107,7 +107,6 @@ class Bag:
             t.name: role for role, t in self.chosen.items() if with_color or 'color' not in role
         }
         connections = [each for each in self._reader.connections if each.topic in roles]
-        odometry_stamp_ns = 0
         with _as_input_error(self._path):
             for connection, time_ns, data in self._reader.messages(connections):
                 role = roles[connection.topic]
@@ -119,9 +118,7 @@ class Bag:
                 elif role == 'cmd':
                     yield Command(time_ns, velocity_from(getattr(message, 'twist', message)))
                 elif role == 'odom':
-                    if (stamp_ns := stamp_ns_of(message)) != odometry_stamp_ns or not stamp_ns:
-                        yield Odometry(time_ns, *odometry_from(message))
-                    odometry_stamp_ns = stamp_ns
+                    yield Odometry(time_ns, *odometry_from(message))
                 else:
                     with contextlib.suppress(InputError):  # as live, the view is then assumed
                         yield Lens(time_ns, Intrinsics.from_message(message), role == 'color_info')

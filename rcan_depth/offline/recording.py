@@ -54,6 +54,7 @@ class Odometry(NamedTuple):
     time_ns: int
     pose: Pose
     velocity: Velocity
+    stamp_ns: int
 
 
 Sample = Depth | Color | Lens | Command | Odometry

@@ -81,7 +81,7 @@ class Run:
             self.gate.command(now_s, sample.velocity)
             self._collect(now_s)
         elif self.gate.brake:
-            self.gate.brake.reckoning.odometry(now_s, sample.pose, sample.velocity)
+            self.gate.brake.reckoning.odometry(now_s, sample.pose, sample.velocity, sample.stamp_ns)
 
     def frame(self, now_s: float, depth: Depth, codes: Pixels, camera: Intrinsics | None) -> Row:
         """Take in a depth frame."""

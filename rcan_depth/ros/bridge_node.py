@@ -6,7 +6,6 @@ import asyncio
 import os
 import time
 from collections.abc import Callable
-from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from nav_msgs.msg import Odometry
@@ -17,10 +16,11 @@ from std_msgs.msg import String
 from rcan_depth.errors import InputError
 from rcan_depth.executables import Interrupt
 from rcan_depth.ros import runtime
-from rcan_depth.ros.diagnostics import Diagnostics
+from rcan_depth.ros.diagnostics import Diagnostics, values_from
 from rcan_depth.ros.parameters import declare_settings
 from rcan_depth.safety.inputs import odometry_from
 from rcan_depth.settings.bridge import BridgeSettings
+from rcan_depth.settings.sources import NODE_SETTINGS
 from rcan_depth.web.auth import Authenticator
 from rcan_depth.web.gate_client import GateClient
 from rcan_depth.web.robot import Robot
@@ -28,7 +28,6 @@ from rcan_depth.web.server import serving
 from rcan_depth.zones import Zones, stamp_ns_of
 
 _CHORES_S = 0.1
-_NODES = ('depth_zones', 'safety_gate', 'rcan_bridge')
 _LEVELS = {DiagnosticStatus.OK: 'ok', DiagnosticStatus.WARN: 'warn'}
 
 
@@ -45,8 +44,8 @@ class Relay:
         self.gate = GateClient(lambda text: requests.publish(String(data=text)))
         self.robot = Robot(settings)
 
-        def relay(receive: Callable[[str], None]) -> Callable[[String], None]:
-            return lambda message: self._call(receive, message.data)
+        def relay(receive: Callable[[str], None]) -> Callable[[String], object]:
+            return lambda message: self._hand_over(receive, message.data)
 
         subscribe, qos = runtime.subscribe, runtime.qos
         subscribe(node, String, 'safety/reply', relay(self.gate.on_reply), qos(100))
@@ -75,9 +74,6 @@ class Relay:
                 if self._diagnostics.is_due(now_s):
                     self._diagnostics.publish(now_s, warnings=self.robot.problems())
 
-    def _call(self, function: Callable[..., None], *arguments: Any) -> None:
-        self._hand_over(function, *arguments)
-
     def _on_zones(self, message: LaserScan) -> None:
         try:
             zones = Zones.from_message(message)
@@ -86,28 +82,24 @@ class Relay:
             return
         self._diagnostics.count_input(time.monotonic())
         clock_ns = self._node.get_clock().now().nanoseconds
-        self._call(self.robot.on_zones, zones, stamp_ns_of(message), clock_ns)
+        self._hand_over(self.robot.on_zones, zones, stamp_ns_of(message), clock_ns)
 
     def _on_status(self, status: DiagnosticStatus) -> None:
-        self._call(self.robot.on_status, status.message, _values(status))
+        self._hand_over(self.robot.on_status, status.message, values_from(status))
 
     def _on_overlay(self, message: CompressedImage) -> None:
-        self._call(self.robot.on_overlay, bytes(message.data), stamp_ns_of(message))
+        self._hand_over(self.robot.on_overlay, bytes(message.data), stamp_ns_of(message))
 
     def _on_odometry(self, message: Odometry) -> None:
-        self._call(self.robot.on_odometry, *odometry_from(message), stamp_ns_of(message))
+        self._hand_over(self.robot.on_odometry, *odometry_from(message))
 
     def _on_health(self, array: DiagnosticArray) -> None:
         for status in array.status:
-            for name in _NODES:
+            for name in NODE_SETTINGS:
                 if status.name == f'{self._prefix}{name}: status':
-                    level = _LEVELS.get(status.level, 'error')
-                    health = {'level': level, 'message': status.message, 'values': _values(status)}
-                    self._call(self.robot.on_health, name, health)
-
-
-def _values(status: DiagnosticStatus) -> dict[str, str]:
-    return {value.key: value.value for value in status.values}
+                    level, values = _LEVELS.get(status.level, 'error'), values_from(status)
+                    health = {'level': level, 'message': status.message, 'values': values}
+                    self._hand_over(self.robot.on_health, name, health)
 
 
 async def _serve(node: Node, interrupt: Interrupt) -> None:

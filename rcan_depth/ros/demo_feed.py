@@ -16,6 +16,7 @@ from std_msgs.msg import Header
 from rcan_depth.offline.bag_writer import BagWriter
 from rcan_depth.perception.frame import Intrinsics, Pixels
 from rcan_depth.ros import messages, runtime
+from rcan_depth.ros.diagnostics import values_from
 from rcan_depth.safety.inputs import velocity_from
 from rcan_depth.safety.reckoning import Pose
 from rcan_depth.safety.velocity import ZERO, Velocity
@@ -71,10 +72,8 @@ class Feed:
         message = Odometry(header=self._header('odom'), child_frame_id='base_link')
         position, orientation = message.pose.pose.position, message.pose.pose.orientation
         position.x, position.y = pose.place.real, pose.place.imag
-        orientation.z, orientation.w = (
-            math.sin(pose.heading_rad / 2),
-            math.cos(pose.heading_rad / 2),
-        )
+        orientation.z = math.sin(pose.heading_rad / 2)
+        orientation.w = math.cos(pose.heading_rad / 2)
         message.twist.twist = messages.twist_message(velocity)
         self._publish('odom', message)
 
@@ -96,6 +95,4 @@ class Feed:
         self.zones = Zones.from_message(message)
 
     def _on_status(self, status: DiagnosticStatus) -> None:
-        self.status = {value.key: value.value for value in status.values} | {
-            'state': status.message
-        }
+        self.status = values_from(status) | {'state': status.message}

@@ -10,7 +10,6 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from rcan_depth.ros.runtime import advertise
-from rcan_depth.settings.shared import GeometrySettings
 from rcan_depth.text import printable
 
 _PERIOD_S = 1.0
@@ -23,14 +22,9 @@ def key_values(values: Mapping[str, object]) -> list[KeyValue]:
     return [KeyValue(key=key, value=str(value)) for key, value in values.items()]
 
 
-def min_range_warnings(settings: GeometrySettings, threshold_m: float) -> list[str]:
-    """Warn of a threshold that the camera can never report."""
-    if threshold_m > settings.camera_min_range_m:
-        return []
-    return [
-        f'the threshold of {threshold_m:g} m is inside camera_min_range_m '
-        f'({settings.camera_min_range_m:g} m): an obstacle vanishes before it trips the e-stop'
-    ]
+def values_from(status: DiagnosticStatus) -> dict[str, str]:
+    """Turn diagnostic values into a mapping."""
+    return {value.key: value.value for value in status.values}
 
 
 class Diagnostics:

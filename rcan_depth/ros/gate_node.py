@@ -21,7 +21,7 @@ from rcan_depth.audit.writer import Writer
 from rcan_depth.errors import InputError
 from rcan_depth.executables import Interrupt
 from rcan_depth.ros import messages, runtime, wiring
-from rcan_depth.ros.diagnostics import Diagnostics, min_range_warnings
+from rcan_depth.ros.diagnostics import Diagnostics
 from rcan_depth.ros.gate_output import GateOutput
 from rcan_depth.ros.gate_requests import GateRequests
 from rcan_depth.ros.gate_status import GateStatus
@@ -29,8 +29,7 @@ from rcan_depth.ros.parameters import declare_settings
 from rcan_depth.safety.gate import TICK_S, Gate
 from rcan_depth.safety.inputs import odometry_from, velocity_from
 from rcan_depth.safety.supervisor import Supervisor
-from rcan_depth.safety.throttle import is_valid
-from rcan_depth.safety.velocity import ZERO
+from rcan_depth.safety.velocity import ZERO, is_valid
 from rcan_depth.safety.verdict import Event, Request
 from rcan_depth.settings.gate import THRESHOLD, GateSettings
 from rcan_depth.settings.schema import values_of
@@ -62,7 +61,6 @@ class SafetyGate:
         self._supervisor = Supervisor(self._gate, self._writer, self._output.send, time.monotonic())
         self.status = GateStatus(node, self._gate, self._writer)
         self._diagnostics = Diagnostics(node, settings.ruri)
-        self._odometry_stamp_ns = 0
         details = {'version': __version__, 'parameters': values_of(settings)}
         self._record(Event('start', 'operator', self._gate.verdict.reason, details=details))
 
@@ -121,10 +119,8 @@ class SafetyGate:
         self._supervisor.apply(now_s, self._gate.scan(now_s, scan))
 
     def _on_odometry(self, message: Odometry) -> None:
-        stamp_ns = stamp_ns_of(message)
-        if self._gate.brake and not 0 != stamp_ns == self._odometry_stamp_ns:
+        if self._gate.brake:
             self._gate.brake.reckoning.odometry(time.monotonic(), *odometry_from(message))
-        self._odometry_stamp_ns = stamp_ns
 
     def _on_command(self, message: Any) -> None:
         now_s = time.monotonic()
@@ -167,16 +163,11 @@ class SafetyGate:
         errors = list(filter(None, [self._writer.fault(), sight.why_stale(now_s)]))
         warnings = [gate.verdict.reason] if gate.latch or gate.halt else []
         warnings += wiring.command_problems(self._node, self._settings)
-        if self._settings.depth_enabled:
-            warnings += min_range_warnings(self._settings, sight.threshold_m)
-        if (skew_s := sight.freshness.skew_s) is not None:
-            side = 'behind' if skew_s > 0 else 'ahead of'
-            warnings.append(
-                f'clock skew: the depth stamps are {side} this clock; lag is not judged'
-            )
+        warnings += sight.warnings()
         if gate.brake and not gate.brake.has_scan(now_s) and not errors:
             warnings.append('no depth/scan: braking on the zones alone')
-        values = {'state': gate.verdict.state, 'stamp_skew_s': round(skew_s or 0.0, 3)}
+        skew_s = round(sight.freshness.skew_s or 0.0, 3)
+        values = {'state': gate.verdict.state, 'stamp_skew_s': skew_s}
         self._diagnostics.publish(now_s, errors, warnings, values)
 
 

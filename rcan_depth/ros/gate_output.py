@@ -19,9 +19,8 @@ class GateOutput:
     """Publishes `cmd_vel_out` in the type that the base wants."""
 
     def __init__(self, node: Node, *, stamped: bool) -> None:
-        if (topic := node.resolve_topic_name('cmd_vel_out')) == node.resolve_topic_name(
-            'cmd_vel_in'
-        ):
+        topic = node.resolve_topic_name('cmd_vel_out')
+        if topic == node.resolve_topic_name('cmd_vel_in'):
             raise InputError(
                 f'cmd_vel_in and cmd_vel_out are both {topic}: the gate would feed itself'
             )
@@ -47,8 +46,6 @@ class GateOutput:
             self._publisher.publish(TwistStamped(header=header, twist=twist))
         else:
             message = TwistStamped(twist=twist)
-            message.header.stamp, message.header.frame_id = (
-                self._clock.now().to_msg(),
-                self._frame_id,
-            )
+            message.header.stamp = self._clock.now().to_msg()
+            message.header.frame_id = self._frame_id
             self._publisher.publish(message)

@@ -9,7 +9,7 @@ from geometry_msgs.msg import Point, Vector3
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from rcan_depth.zones import ZONE_NAMES, Zones
+from rcan_depth.zones import ZONE_NAMES, Zones, threshold_cm
 
 _COLORS = {
     'clear': ColorRGBA(r=0.1, g=0.75, b=0.35, a=0.45),
@@ -64,9 +64,8 @@ def zone_markers(
 
 
 def _look(cm: int | None, threshold_m: float, *, is_blind: bool) -> str:
-    threshold_cm = round(threshold_m * 100, 4)
-    if cm is not None and cm < threshold_cm:
+    if cm is not None and cm < threshold_cm(threshold_m):
         return 'stop'
     if cm is None or is_blind:
         return 'blind'
-    return 'near' if cm < threshold_cm * _NEAR_FACTOR else 'clear'
+    return 'near' if cm < threshold_cm(threshold_m) * _NEAR_FACTOR else 'clear'

@@ -73,7 +73,7 @@ def subscribe(
     node: Node,
     kind: Any,
     topic: str,
-    callback: Callable[[Any], None],
+    callback: Callable[[Any], object],
     profile: QoSProfile | None = None,
     *,
     raw: bool = False,
@@ -89,9 +89,8 @@ def transport_topic(node: Node, base: str, transport: str) -> str:
     if transport == 'raw':
         return str(node.resolve_topic_name(base))
     full = f'{base}/{transport}'
-    if (remapped := node.resolve_topic_name(full)) != node.resolve_topic_name(
-        full, only_expand=True
-    ):
+    remapped = node.resolve_topic_name(full)
+    if remapped != node.resolve_topic_name(full, only_expand=True):
         return str(remapped)
     return f'{node.resolve_topic_name(base).removesuffix("/" + transport)}/{transport}'
 

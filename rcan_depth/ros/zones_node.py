@@ -24,7 +24,7 @@ from rcan_depth.perception.geometry import level_frame_quaternion
 from rcan_depth.perception.pipeline import Measurement, Perception
 from rcan_depth.ros import messages, runtime, wiring
 from rcan_depth.ros.camera_info import LatestCameraInfo
-from rcan_depth.ros.diagnostics import Diagnostics
+from rcan_depth.ros.diagnostics import Diagnostics, values_from
 from rcan_depth.ros.markers import zone_markers
 from rcan_depth.ros.overlay_publisher import OverlayPublisher
 from rcan_depth.ros.parameters import declare_settings
@@ -136,7 +136,7 @@ class DepthZones:
 
     def _on_status(self, status: DiagnosticStatus) -> None:
         with contextlib.suppress(KeyError, ValueError):
-            self._threshold_m = float({v.key: v.value for v in status.values}['threshold_m'])
+            self._threshold_m = float(values_from(status)['threshold_m'])
 
     def _check_floor(self, now_s: float) -> None:
         is_due = now_s - self._floor_checked_s > _FLOOR_CHECK_S

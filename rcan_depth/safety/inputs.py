@@ -11,6 +11,7 @@ from rcan_depth.safety.reckoning import Pose
 from rcan_depth.safety.velocity import Velocity
 from rcan_depth.safety.verdict import Request
 from rcan_depth.text import printable
+from rcan_depth.zones import stamp_ns_of
 
 ACTIONS = ('estop', 'stop', 'resume', 'clear')
 REFUSED = 'refused'  # asks for nothing but a record
@@ -32,11 +33,12 @@ def velocity_from(twist: Any) -> Velocity:
     return Velocity(linear.x, linear.y, linear.z, angular.x, angular.y, angular.z)
 
 
-def odometry_from(message: Any) -> tuple[Pose, Velocity]:
-    """Read an Odometry."""
+def odometry_from(message: Any) -> tuple[Pose, Velocity, int]:
+    """Read an Odometry's pose, velocity and stamp."""
     position, q = message.pose.pose.position, message.pose.pose.orientation
     heading_rad = math.atan2(2 * (q.w * q.z + q.x * q.y), 1 - 2 * (q.y * q.y + q.z * q.z))
-    return Pose(complex(position.x, position.y), heading_rad), velocity_from(message.twist.twist)
+    pose = Pose(complex(position.x, position.y), heading_rad)
+    return pose, velocity_from(message.twist.twist), stamp_ns_of(message)
 
 
 def parse_request(text: str) -> RemoteRequest:

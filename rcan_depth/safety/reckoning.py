@@ -7,8 +7,7 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from rcan_depth.safety.throttle import is_valid
-from rcan_depth.safety.velocity import ZERO, Velocity
+from rcan_depth.safety.velocity import ZERO, Velocity, is_valid
 from rcan_depth.settings.gate import Braking
 
 _ODOMETRY_TIMEOUT_S = 0.3
@@ -64,6 +63,7 @@ class Reckoning:
         self._target = ZERO
         self._in_flight: deque[tuple[float, Velocity]] = deque(maxlen=1000)
         self._odometry_s = -math.inf
+        self._odometry_stamp_ns = 0
         self._odometry_pose = self._pose_at_odometry = Pose()
 
     def sent(self, now_s: float, command: Velocity) -> None:
@@ -71,8 +71,11 @@ class Reckoning:
         self.advance(now_s)
         self._in_flight.append((now_s + self._braking.delay_s, command))
 
-    def odometry(self, now_s: float, pose: Pose, velocity: Velocity) -> None:
+    def odometry(self, now_s: float, pose: Pose, velocity: Velocity, stamp_ns: int = 0) -> None:
         """Replace the estimate since the last odometry by the measured step, unless it jumped."""
+        if stamp_ns and stamp_ns == self._odometry_stamp_ns:
+            return  # a frozen driver would make a moving robot seem to stand still
+        self._odometry_stamp_ns = stamp_ns
         numbers = (pose.place.real, pose.place.imag, pose.heading_rad)
         if not (is_valid(velocity) and all(abs(number) < _OFF_THE_EARTH for number in numbers)):
             return

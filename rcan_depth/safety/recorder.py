@@ -7,8 +7,7 @@ from typing import Any, Protocol
 
 from rcan_depth.budget import Budget
 from rcan_depth.safety.gate import Gate
-from rcan_depth.safety.throttle import is_valid
-from rcan_depth.safety.velocity import ZERO, Velocity
+from rcan_depth.safety.velocity import ZERO, Velocity, is_valid
 from rcan_depth.safety.verdict import Event
 
 # These can repeat at the rate of a flapping sensor or an impatient caller.

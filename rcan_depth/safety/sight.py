@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 from rcan_depth.safety.freshness import Freshness
 from rcan_depth.settings.gate import GateSettings
-from rcan_depth.zones import Zones
+from rcan_depth.zones import Zones, threshold_cm
 
 _FLAP_S = 1.0
 
@@ -43,7 +44,7 @@ class Sight:
 
     def is_near(self, margin_m: float = 0.0) -> bool:
         """Compare in the whole centimetres that RCAN reports."""
-        return self._nearest_cm < round((self.threshold_m + margin_m) * 100, 4)
+        return self._nearest_cm < threshold_cm(self.threshold_m + margin_m)
 
     def needs_retreat(self, now_s: float, margin_m: float) -> bool:
         """Whether the way is blind or blocked, counting a reading that flaps about the limit."""
@@ -61,3 +62,15 @@ class Sight:
     def describe_blindness(self) -> str:
         """Say which zones are blind, or ''."""
         return f'too few depth pixels in {" and ".join(self.blind)}' if self.blind else ''
+
+    def warnings(self) -> Iterator[str]:
+        """Name what weakens the checks without stopping the robot."""
+        min_range_m = self._settings.camera_min_range_m
+        if self._settings.depth_enabled and self.threshold_m <= min_range_m:
+            yield (
+                f'the threshold of {self.threshold_m:g} m is inside camera_min_range_m '
+                f'({min_range_m:g} m): an obstacle vanishes before it trips the e-stop'
+            )
+        if (skew_s := self.freshness.skew_s) is not None:
+            side = 'behind' if skew_s > 0 else 'ahead of'
+            yield f'clock skew: the depth stamps are {side} this clock; lag is not judged'

@@ -4,15 +4,7 @@ from __future__ import annotations
 
 import math
 
-from rcan_depth.safety.velocity import ZERO, Velocity
-
-# No robot is this fast, and arithmetic on larger numbers can overflow.
-_ABSURD_SPEED = 1e6
-
-
-def is_valid(command: Velocity) -> bool:
-    """Whether no axis is NaN, infinite or absurd."""
-    return all(abs(axis) < _ABSURD_SPEED for axis in command)
+from rcan_depth.safety.velocity import ZERO, Velocity, is_valid
 
 
 class Throttle:

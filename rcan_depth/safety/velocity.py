@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+# No robot is this fast, and arithmetic on larger numbers can overflow.
+_ABSURD_SPEED = 1e6
+
 
 class Velocity(NamedTuple):
     """The six axes of a Twist."""
@@ -32,3 +35,8 @@ class Velocity(NamedTuple):
 
 
 ZERO = Velocity()
+
+
+def is_valid(velocity: Velocity) -> bool:
+    """Whether no axis is NaN, infinite or absurd."""
+    return all(abs(axis) < _ABSURD_SPEED for axis in velocity)

@@ -43,6 +43,12 @@ def resolve(cls: type[S], given: Mapping[str, Any]) -> tuple[S, list[str]]:
     return build(cls, {**values, **given}), notes
 
 
+def meant_for(node: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out other nodes' parameters. Unknown names stay, so that a typo gets its warning."""
+    own = describe(NODE_SETTINGS[node])
+    return {name: value for name, value in values.items() if name in own or name not in SPECS}
+
+
 def read_preset(name: str) -> dict[str, Any]:
     """Read a shipped preset."""
     presets = {path.stem: path for path in config_dir().glob('*.yaml')}

@@ -125,9 +125,8 @@ class Authenticator:
 
         if not any(addresses(audience, self.ruri) for audience in _texts(claims.get('aud'))):
             raise RefusalError(401, 'the token is for another robot')
-        if claims.get('fleet') is not None and _segments(self.ruri)[3] not in _texts(
-            claims['fleet']
-        ):
+        fleet, device_id = claims.get('fleet'), _segments(self.ruri)[3]
+        if fleet is not None and device_id not in _texts(fleet):
             raise RefusalError(401, "this robot is not in the token's fleet")
         scopes = {scope for text in _texts(claims.get('scope')) for scope in text.split()}
         may_read = bool(scopes & {'status', 'control'})

@@ -22,9 +22,6 @@ class Connection(web.RequestHandler):
 
     def __init__(self, server: web.Server, viewers: set[object]) -> None:
         self._http_server, self._viewers = server, viewers
-        # aiohttp's own messages repeat the request, token and all.
-        for name in ('aiohttp.server', 'aiohttp.websocket'):
-            logging.getLogger(name).disabled = True
         options: dict[str, Any] = {'access_log': None, 'auto_decompress': False}
         super().__init__(server, loop=asyncio.get_running_loop(), **options)
         self._unanswered_bytes = 0

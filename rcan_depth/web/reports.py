@@ -7,9 +7,9 @@ from typing import Any
 
 from rcan_depth import __version__
 from rcan_depth.web.robot import STATE_TIMEOUT_S, Robot, now_ms
+from rcan_depth.zones import CM_FIELDS
 
 RCAN_VERSION = '3.2'
-_CM_FIELDS = ('left_cm', 'center_cm', 'right_cm', 'nearest_cm')
 
 
 def status(robot: Robot) -> dict[str, Any]:
@@ -71,7 +71,7 @@ def telemetry(robot: Robot) -> dict[str, Any]:
         'loop_latency_ms': gate.get('loop_latency_ms'),
         'loop_count': gate.get('loop_count'),
         'paused': gate['state'] not in {'running', 'limited'},
-        'obstacles': {f: obstacles[f] for f in _CM_FIELDS} if obstacles['available'] else None,
+        'obstacles': {f: obstacles[f] for f in CM_FIELDS} if obstacles['available'] else None,
         'blind': obstacles.get('blind', []),
         **_gate_summary(gate),
         'view_available': not (robot.view.link.local or robot.why_no_depth()),

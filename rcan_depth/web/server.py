@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import logging
 import os
 from collections.abc import AsyncIterator, Callable
 from importlib import resources
@@ -45,6 +46,8 @@ async def serving(
             f'host {settings.host!r} would let anyone clear the e-stop; set a token first, as in '
             'export RCAN_BRIDGE_TOKEN=$(openssl rand -hex 32)'
         )
+    for name in ('aiohttp.server', 'aiohttp.websocket'):
+        logging.getLogger(name).disabled = True  # they repeat the request, token and all
     guard, live = Guard(settings, authenticator), LiveRoutes(robot)
     routes = _routes(robot, live, SafetyRoutes(gate, guard, authenticator), authenticator)
     app = web.Application(client_max_size=MAX_BODY_BYTES + 1)

@@ -2,7 +2,6 @@ import itertools
 import json
 import re
 import signal
-import sys
 from pathlib import Path
 
 import pytest
@@ -26,17 +25,7 @@ def demo(graph):
 
     def start(*arguments):
         client = Client(free_port())
-        command = [
-            sys.executable,
-            '-m',
-            'rcan_depth',
-            'demo',
-            '--port',
-            client.port,
-            *PATIENT,
-            *arguments,
-        ]
-        process = graph.run(command)
+        process = graph.tool('demo', '--port', client.port, *PATIENT, *arguments)
         domain = wait_for(lambda: re.search(r'ROS_DOMAIN_ID=(\d+)', process.output))[1]
         assert domain != graph.env['ROS_DOMAIN_ID']
         joined.append(Graph(graph.folder, domain))

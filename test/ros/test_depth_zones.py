@@ -1,5 +1,4 @@
 import math
-import sys
 
 import cv2
 import numpy as np
@@ -162,7 +161,7 @@ def test_an_uncalibrated_node_that_sees_floor_says_to_calibrate_and_that_works_l
     Camera(graph).frame = render([], Mount(0.35, 12))
     graph.start('depth_zones')
     graph.wait_for_diagnosis('depth_zones', 'rcan_depth calibrate')
-    tool = graph.run([sys.executable, '-m', 'rcan_depth', 'calibrate', '--topic', '/depth/image'])
+    tool = graph.tool('calibrate', '--topic', '/depth/image')
     assert tool.wait() == 0
     assert 'height_m: 0.350\n      pitch_deg: 12.00' in tool.output
 

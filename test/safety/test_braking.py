@@ -176,6 +176,14 @@ def test_odometry_outranks_commands_until_it_jumps_or_ceases():
     assert reckoning.advance(2.4).place == pytest.approx(1.14, abs=0.05)
 
 
+def test_odometry_that_repeats_its_stamp_counts_as_ceased():
+    reckoning = Reckoning(Braking())
+    reckoning.sent(0, Velocity(x=1))
+    for step in range(21):
+        reckoning.odometry(step / 10, Pose(), ZERO, stamp_ns=7)
+    assert reckoning.advance(2).place == pytest.approx(1.8, abs=0.15)
+
+
 def test_when_scans_cease_the_zones_replace_the_last_one():
     rover = Rover()
     rover.look(0.48)

@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -113,6 +114,9 @@ class Graph:
         file.write_text(yaml.safe_dump({'/**': {'ros__parameters': given}}))
         rules = [word for rule in remap for word in ('-r', rule)]
         return self.run(node_command(name, '--ros-args', '--params-file', file, *rules), env)
+
+    def tool(self, *arguments):
+        return self.run([sys.executable, '-m', 'rcan_depth', *arguments])
 
     def listen(self, kind, topic, *, latched=False):
         if topic not in self._heard:

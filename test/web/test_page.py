@@ -1,7 +1,6 @@
 import os
 import re
 import shutil
-import sys
 
 import pytest
 from support.graph import free_port
@@ -33,18 +32,7 @@ def page():
 
 def test_a_visitor_watches_the_demo_robot_brake_then_stops_and_clears_it(graph, page):
     client, errors, requests = Client(free_port()), [], []
-    graph.run(
-        [
-            sys.executable,
-            '-m',
-            'rcan_depth',
-            'demo',
-            '--port',
-            client.port,
-            '-p',
-            'depth_timeout_s:=3',
-        ]
-    )
+    graph.tool('demo', '--port', client.port, '-p', 'depth_timeout_s:=3')
     client.wait_until_up()
     page.on('console', lambda message: message.type == 'error' and errors.append(message.text))
     page.on('pageerror', lambda error: errors.append(error))  # noqa: PLW0108
