@@ -279,3 +279,14 @@ def test_a_stop_is_found_in_a_log_that_turns_up_late(tmp_path):
     log.append([body('start')])
     log.close()
     assert log.late_stop == 'a STOP'
+
+
+def test_a_crash_just_after_a_damaged_log_was_moved_aside_still_starts_latched(path):
+    assert restart(path) == Held()
+    path.write_bytes(b'junk\n')
+    log = Log(path, SMALL, None)
+    log.open()
+    log.close()
+    assert restart(path).latch == 'a damaged audit log was moved aside, and no record has followed'
+    write(path, [body('shutdown')])
+    assert restart(path) == Held()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.bench import Bench, gate_settings
+from support.bench import EPOCH_S, Bench, gate_settings
 
 from rcan_depth.safety.kinematics import Lane, free_distance_m, lanes, speed_limit_mps
 from rcan_depth.safety.reckoning import Pose, Reckoning
@@ -107,8 +107,8 @@ def test_without_a_scan_it_brakes_on_the_zones():
     assert bench.cause == 'braking'
 
 
-def held_by_a_box_under_the_view():
-    rover = Rover()
+def held_by_a_box_under_the_view(**parameters):
+    rover = Rover(**parameters)
     rover.look()
     rover.look(0.6, hidden_m=0.7)
     rover.move(0.1)
@@ -203,3 +203,51 @@ def test_absurd_odometry_is_ignored():
     for step, place in enumerate([0j, complex(1.7e308, 1.7e308)]):
         reckoning.odometry(step / 10, Pose(place), ZERO)
     assert reckoning.pose == Pose()
+
+
+@pytest.mark.parametrize('has_scan', [True, False])
+def test_a_repeated_frame_cannot_release_the_brake(has_scan):
+    bench = Bench(braking__enabled=True)
+    stamp_ns = round((EPOCH_S + bench.now + 0.05) * 1e9)
+    for nearest_m in (0.8, 5.0):
+        bench.see(5.0 if has_scan else nearest_m, stamp_ns=stamp_ns)
+        if has_scan:
+            bench.do('scan', scan(nearest_m))
+    assert bench.drive(1.0).x < 0.65
+
+
+def test_a_clear_drops_no_memory_while_something_in_view_holds_the_robot():
+    rover = held_by_a_box_under_the_view()
+    rover.look(0.5)
+    rover.drive(0.5)
+    assert rover.cause == 'braking'
+    rover.do('clear')
+    rover.look()
+    assert (rover.drive(0.5), rover.cause) == (ZERO, 'memory')
+
+
+def test_dropping_memory_waits_for_idle_as_any_clear_does():
+    rover = held_by_a_box_under_the_view(resume_needs_idle=True)
+    rover.do('clear')
+    assert (rover.drive(0.5), rover.cause) == (ZERO, 'awaiting_idle')
+
+
+def test_the_state_is_running_while_nothing_is_slowed():
+    rover = Rover()
+    rover.look(0.8)
+    for speed in (0.1, 1.0, 0.0):
+        rover.drive(speed)
+        assert rover.state == ('limited' if speed == 1 else 'running')
+
+
+@pytest.mark.parametrize(
+    ('pose', 'velocity'),
+    [(Pose(5), ZERO), (Pose(0j, 2.0), ZERO), (Pose(5), Velocity(x=math.inf))],
+    ids=['place', 'heading', 'speed'],
+)
+def test_a_jump_in_odometry_does_not_move_the_obstacles(pose, velocity):
+    reckoning = Reckoning(Braking())
+    reckoning.odometry(0, Pose(), ZERO, stamp_ns=1)
+    reckoning.odometry(0.1, Pose(0.05), ZERO, stamp_ns=2)
+    reckoning.odometry(0.2, Pose(0.05).then(pose), velocity, stamp_ns=3)
+    assert reckoning.pose == pytest.approx((0.05, 0))

@@ -81,3 +81,21 @@ def test_a_repeated_frame_cannot_free_the_way():
     bench.see(0.2, stamp_ns=stamp_ns)
     bench.see(2.0, stamp_ns=stamp_ns)
     assert 'obstacle' in bench.gate.why_not_clear(bench.now)
+
+
+@pytest.mark.parametrize('order', [1, -1])
+def test_a_repeated_frame_can_blind_a_zone_but_not_restore_it(order):
+    bench = Bench()
+    stamp_ns = round((EPOCH_S + bench.now + 0.05) * 1e9)
+    for shares in [(1, 0, 1), (1, 1, 1)][::order]:
+        bench.see(2.0, shares, stamp_ns=stamp_ns)
+    assert (bench.drive(0.5).x, bench.cause) == (0, 'blind')
+
+
+def test_once_the_clocks_agree_a_lag_is_a_backlog_again():
+    bench = Bench(warm=False)
+    states(bench, 3, lag_s=31)
+    for step in range(1, 104):  # the camera's clock is slewed, and never jumps
+        bench.see(2.0, lag_s=31 - step * 0.3)
+    seen = [states(bench, 1, lag_s=0.1 + step * 0.04)[0] for step in range(20)]
+    assert (seen[0], seen[-1]) == ('running', 'stopped')

@@ -258,3 +258,115 @@ def test_the_end_of_creep_ends_its_command():
     bench.do('creep', on=True)
     bench.drive(-0.05, yaw=0.2)
     assert bench.do('creep', on=False) == ZERO
+
+
+@pytest.mark.parametrize(
+    'act',
+    [
+        lambda b: b.drive(0.5),
+        lambda b: b.do('clear'),
+        lambda b: b.do('resume'),
+        lambda b: b.do('creep', on=True),
+    ],
+    ids=['command', 'clear', 'resume', 'creep'],
+)
+def test_an_input_that_comes_before_the_next_tick_finds_the_depth_stale(act):
+    bench = Bench(allow_creep=True)
+    bench.now += 0.6
+    assert (act(bench), bench.cause) == (ZERO, 'stale')
+
+
+@pytest.mark.parametrize('action', ['estop', 'stop'])
+def test_each_requested_stop_sends_zero_and_is_recorded_and_the_first_reason_stays(action):
+    bench = Bench()
+    assert [bench.do(action, Request(who)) for who in ('ada', 'bob')] == [ZERO, ZERO]
+    assert [(e.name, e.principal) for e in bench.events] == [(action, 'ada'), (action, 'bob')]
+    assert 'by ada' in bench.gate.verdict.reason
+
+
+def test_resume_is_recorded_and_waits_for_idle_as_a_clear_does():
+    bench = Bench(resume_needs_idle=True)
+    bench.do('stop', OPERATOR)
+    bench.do('resume')
+    assert (bench.drive(0.5), bench.names) == (ZERO, ['stop', 'stop_end'])
+
+
+def test_an_estop_ends_creep_so_the_checks_are_back_after_the_clear():
+    bench = Bench(allow_creep=True)
+    bench.do('creep', on=True)
+    bench.do('estop', OPERATOR)
+    bench.do('clear')
+    bench.see(0.2)
+    assert bench.state == 'estop'
+
+
+def test_creep_suspends_a_protective_stop():
+    bench = Bench(allow_creep=True, obstacle_stop='protective')
+    bench.see(0.2)
+    bench.do('creep', on=True)
+    assert bench.drive(0.5).x == pytest.approx(0.05)
+
+
+def test_a_protective_stop_passes_reversing_only_with_allow_retreat():
+    bench = Bench(obstacle_stop='protective')
+    bench.see(0.2)
+    assert (bench.drive(-0.1), bench.cause) == (ZERO, 'protective')
+
+
+def test_a_retreat_begins_only_with_reversing_out_of_a_stop():
+    bench = Bench(allow_retreat=True, obstacle_stop='protective')
+    assert bench.drive(-0.5).x == -0.5
+    bench.drive(0.5)
+    bench.see(0.2)
+    assert 'retreat_start' not in bench.names
+    bench.drive(-0.1)
+    assert (bench.drive(0.5), bench.cause) == (ZERO, 'protective')
+
+
+@pytest.mark.parametrize(
+    ('nearest_m', 'shares', 'cause'),
+    [(0.2, (1, 1, 1), 'retreat'), (2.0, BLIND, 'retreat'), (0.32, (1, 1, 1), '')],
+)
+def test_a_clear_begins_a_retreat_only_while_blocked_or_blind(nearest_m, shares, cause):
+    bench = Bench(allow_retreat=True)
+    bench.do('estop', OPERATOR)
+    bench.see(nearest_m, shares)
+    bench.do('clear')
+    bench.drive(-0.5)
+    assert bench.cause == cause
+
+
+def test_stale_depth_does_not_end_a_retreat():
+    bench = retreating('latch')
+    bench.wait(1)
+    bench.see(2.0)
+    assert (bench.cause, 'retreat_end' in bench.names) == ('stale', False)
+
+
+@pytest.mark.parametrize(
+    ('parameters', 'nearest_m', 'ending'),
+    [({}, 2.0, 'clear the e-stop'), ({'allow_retreat': True}, 0.2, 'e-stop and back away')],
+)
+def test_the_latch_names_the_way_out_that_is_open(parameters, nearest_m, ending):
+    bench = Bench(**parameters)
+    bench.do('estop', OPERATOR)
+    bench.see(nearest_m)
+    assert bench.gate.verdict.reason.endswith(ending)
+
+
+def test_without_allow_retreat_a_clear_between_two_near_readings_latches_again():
+    bench = Bench()
+    bench.see(0.29)
+    bench.see(0.31)
+    bench.do('clear')
+    bench.see(0.29)
+    assert (bench.drive(-0.1), bench.state) == (ZERO, 'estop')
+
+
+def test_only_a_signal_that_repeats_goes_unrecorded():
+    bench = Bench()
+    bench.do('estop', OPERATOR, is_signal=True)
+    bench.do('estop', OPERATOR)
+    bench.wait(1.1, 2.0)
+    bench.do('estop', OPERATOR, is_signal=True)
+    assert bench.names == ['estop'] * 3

@@ -153,3 +153,64 @@ def test_commands_are_recorded_by_outcome(tmp_path, mode):
         assert [record['counts'] for record in records] == [dict.fromkeys(outcomes, 1)]
     else:
         assert [record['reason'] for record in records] == outcomes
+
+
+def test_a_clear_is_judged_when_asked_and_again_when_it_is_on_disk(latched):
+    latched.ask('clear')
+    latched.see(2.0, (1, 0, 1))
+    latched.ask('clear')
+    refusal = (False, 'too few depth pixels in center')
+    assert latched.replies == [refusal]
+    latched.sync()
+    assert (latched.replies, latched.state) == ([refusal, refusal], 'estop')
+
+
+def test_while_the_disk_is_away_only_what_is_stricter_takes_effect(tmp_path):
+    desk = Desk(tmp_path, audit__commands='each')
+    desk.log.is_ready.clear()
+    desk.ask('estop')
+    fault = wait_for(desk.writer.fault)
+    desk.ask('clear')
+    assert desk.replies == [(False, fault)]
+    assert [desk.supervisor.set_threshold(desk.now, m) for m in (0.2, 0.4)] == [fault, '']
+    desk.supervisor.recorder.count_command(desk.now, Velocity(x=1), ZERO)
+    outcomes = [(r['event'], r['outcome']) for r in desk.records()[1:]]
+    assert outcomes == [('clear', 'blocked'), ('config', 'blocked'), ('config', 'ok')]
+    assert (desk.state, desk.gate.sight.threshold_m) == ('estop', 0.4)
+
+
+def test_ending_creep_cancels_a_start_under_way(tmp_path):
+    desk = Desk(tmp_path, allow_creep=True)
+    desk.log.is_ready.clear()
+    desk.ask('creep_start')
+    desk.ask('creep_end')
+    desk.sync()
+    assert (desk.replies[0], desk.state) == ((False, 'a new stop came first'), 'running')
+
+
+def test_a_tick_runs_the_watchdog_the_deadlines_and_the_periodic_counts(tmp_path):
+    desk = Desk(tmp_path)
+    desk.log.is_ready.clear()
+    desk.ask('resume')
+    desk.supervisor.recorder.count_command(desk.now, ZERO, ZERO)
+    for seconds in (2, 61, 122):
+        desk.supervisor.tick(desk.now + seconds)
+    assert (desk.sent, desk.replies[0][0]) == ([ZERO] * 3, False)
+    assert [r['period_s'] for r in desk.records() if r['event'] == 'commands'] == [61]
+
+
+def test_no_latch_and_no_clear_is_left_out_as_a_repeat(tmp_path):
+    desk = Desk(tmp_path)
+    for _ in range(30):
+        for action in ('estop', 'clear', 'clear'):
+            desk.ask(action)
+            desk.sync()
+    events = [record['event'] for record in desk.records()]
+    assert (events.count('estop'), events.count('clear')) == (30, 60)
+
+
+def test_a_free_reading_does_not_cancel_a_clear_under_way(latched):
+    latched.ask('clear')
+    latched.see(2.0)
+    latched.sync()
+    assert latched.state == 'running'
