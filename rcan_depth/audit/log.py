@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import fcntl
 import os
-import time
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 from rcan_depth.audit import chain, files
 from rcan_depth.audit.chain import Head, Record
 from rcan_depth.audit.tail import Tail, read_tail
+from rcan_depth.clock import now_ms
 from rcan_depth.errors import InputError
 from rcan_depth.settings.gate import Audit
 
@@ -27,7 +27,7 @@ class LogInUseError(InputError):
 
 def stamped(body: Record) -> Record:
     """Add the time and the id that RCAN §6 wants."""
-    return {**body, 'timestamp_ms': time.time_ns() // 10**6, 'message_id': str(uuid.uuid4())}
+    return {**body, 'timestamp_ms': now_ms(), 'message_id': str(uuid.uuid4())}
 
 
 def log_note(event: str, reason: str, neighbour: Record, **details: Any) -> Record:
@@ -161,7 +161,7 @@ class Log:
                 return  # the records are safe, and the next rotation prunes again
 
     def _move_aside(self, damage: str) -> None:
-        aside = files.beside(self.path, f'damaged-{time.time_ns() // 10**6}')
+        aside = files.beside(self.path, f'damaged-{now_ms()}')
         for rotated in files.rotated_files(self.path):
             rotated.rename(aside.with_name(aside.name + rotated.suffix))
         if self.path.exists():

@@ -14,7 +14,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from rcan_depth.bringup import cameras
-from rcan_depth.bringup.environment import isolate, large_frame_variables
+from rcan_depth.bringup.environment import isolate, isolated_parameters, large_frame_variables
 from rcan_depth.bringup.plan import ARGUMENTS, Plan
 from rcan_depth.bringup.processes import node_command
 from rcan_depth.resources import config_dir
@@ -82,7 +82,7 @@ def sandbox(environ: Mapping[str, str]) -> tuple[dict[str, str], dict[str, Any],
     environment = isolate(environ)
     scratch = tempfile.mkdtemp(prefix='rcan_depth_')
     atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-    audit_path = str(Path(scratch) / 'audit.jsonl')
-    domain = environment['ROS_DOMAIN_ID']
+    parameters = isolated_parameters(Path(scratch))
+    domain, audit_path = environment['ROS_DOMAIN_ID'], parameters['audit.path']
     note = LogInfo(msg=f'ROS_DOMAIN_ID={domain}, on this machine only; audit log {audit_path}')
-    return environment, {'audit.path': audit_path, 'host': '127.0.0.1'}, note
+    return environment, parameters, note

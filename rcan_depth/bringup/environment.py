@@ -1,4 +1,4 @@
-"""Environment variables for DDS: room for large frames, and isolation from real robots."""
+"""What the nodes run in: room in DDS for large frames, and isolation from real robots."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import os
 import random
 import socket
 from collections.abc import Mapping
+from pathlib import Path
 
 from rcan_depth.errors import InputError
 from rcan_depth.resources import config_dir
@@ -59,6 +60,11 @@ def isolate_this_process() -> None:
     isolated = isolate(os.environ)
     os.environ.clear()
     os.environ.update(isolated)
+
+
+def isolated_parameters(scratch: Path) -> dict[str, str]:
+    """Return the parameters that keep nodes off a robot's audit log and off the network."""
+    return {'audit.path': str(scratch / 'audit.jsonl'), 'host': '127.0.0.1'}
 
 
 def _unused_domain(own: str) -> int:

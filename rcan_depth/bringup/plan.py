@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rcan_depth.errors import InputError
+from rcan_depth.image_topics import COMPRESSED_TRANSPORTS, camera_info_beside
 from rcan_depth.settings.gate import THRESHOLD
 from rcan_depth.settings.sources import (
     NODE_SETTINGS,
@@ -43,7 +44,6 @@ _TOPIC_OF_ARGUMENT = {
     'cmd_vel_out': 'cmd_vel_out',
     'odom_topic': 'odom',
 }
-COMPRESSED_TRANSPORTS = {'depth': 'compressedDepth', 'color': 'compressed'}
 
 
 class CameraTopics(NamedTuple):
@@ -121,9 +121,8 @@ def _wiring(
             base = topic.removesuffix(f'/{transport}')
             if base != topic:
                 transports[f'{stream}_transport'] = transport
-            folder, slash, _ = base.rpartition('/')
             remappings[f'{stream}/image'] = base
-            remappings[f'{stream}/camera_info'] = f'{folder}{slash}camera_info'
+            remappings[f'{stream}/camera_info'] = camera_info_beside(base)
     return remappings, transports
 
 

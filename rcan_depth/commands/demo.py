@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from rcan_depth.bringup.environment import isolate_this_process
+from rcan_depth.bringup.environment import isolate_this_process, isolated_parameters
 from rcan_depth.bringup.processes import NodeProcesses
 from rcan_depth.commands.arguments import given_parameters, tell, wanted_topics
 from rcan_depth.errors import InputError
@@ -41,7 +41,8 @@ def run(args: Namespace) -> int:
             tell(recording.notes)
         base = recording.parameters if recording else DEMO_PARAMETERS
         chosen = {node: base | given_parameters(args, node) for node in NODE_SETTINGS}
-        parameters = {node: values | _fixed(args, scratch) for node, values in chosen.items()}
+        fixed = _fixed(args, scratch)
+        parameters = {node: values | fixed for node, values in chosen.items()}
         tell(
             note
             for node, cls in NODE_SETTINGS.items()
@@ -61,7 +62,7 @@ def run(args: Namespace) -> int:
         print(f'Page       {url}/')
         print(f'Obstacles  {url}/api/depth/obstacles')
         print(f'Overlay    {url}/api/depth/frame')
-        print(f'Audit log  {scratch / "audit.jsonl"} (deleted on exit)')
+        print(f'Audit log  {fixed["audit.path"]} (deleted on exit)')
         print(f'DDS        ROS_DOMAIN_ID={os.environ["ROS_DOMAIN_ID"]}, on this machine only')
         print('Ctrl-C ends the demo.', flush=True)
         demo.run(interrupt, nodes.check, recording, bag, args.duration)
@@ -70,7 +71,7 @@ def run(args: Namespace) -> int:
 
 def _fixed(args: Namespace, scratch: Path) -> dict[str, Any]:
     """Override what a robot's own file might say, but the demo cannot allow or does not do."""
-    fixed = DEMO_WIRING | {'audit.path': str(scratch / 'audit.jsonl'), 'host': '127.0.0.1'}
+    fixed = DEMO_WIRING | isolated_parameters(scratch)
     return fixed if args.port is None else fixed | {'port': args.port}
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from rcan_depth.errors import InputError
+from rcan_depth.image_topics import camera_info_beside
 
 ROLES = ('depth', 'color', 'cmd', 'odom')
 _TYPES_OF_ROLE = {
@@ -73,7 +74,7 @@ def choose_topics(
 
     for role in ('depth', 'color'):
         if image := chosen.get(role):
-            beside = f'{image.base.rpartition("/")[0]}/camera_info'.strip('/')
+            beside = camera_info_beside(image.base).strip('/')
             for topic in topics:
                 if topic.kind == 'CameraInfo' and topic.name.strip('/') == beside:
                     chosen[f'{role}_info'] = topic

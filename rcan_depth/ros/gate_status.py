@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import time
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
 from std_msgs.msg import Bool
 
+from rcan_depth.clock import now_ms
 from rcan_depth.ros.diagnostics import key_values
 from rcan_depth.ros.runtime import advertise
 from rcan_depth.safety.gate import TICK_S, Gate
@@ -45,7 +45,7 @@ class GateStatus:
         if (state, cause, reason) == self._shown and now_s - self._sent_s < _PERIOD_S - TICK_S / 2:
             return
         if (state, cause) != self._shown[:2]:
-            self._since_ms = time.time_ns() // 10**6
+            self._since_ms = now_ms()
         self._shown, self._sent_s = (state, cause, reason), now_s
         values = {
             'reason': reason,

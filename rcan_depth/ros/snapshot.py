@@ -9,6 +9,7 @@ from typing import Any
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from rcan_depth.errors import InputError
+from rcan_depth.image_topics import camera_info_beside
 from rcan_depth.offline.calibration import Frames
 from rcan_depth.perception.decode import decode_depth
 from rcan_depth.ros import runtime, wiring
@@ -28,7 +29,7 @@ def live_frames(topic: str, count: int) -> Frames:
             topic = node.resolve_topic_name(topic)
         except Exception as error:  # rclpy's errors have no common base
             raise InputError(f'{topic!r} is not a valid topic name') from error
-        beside = f'{node.resolve_topic_name(base).rpartition("/")[0]}/camera_info'
+        beside = camera_info_beside(node.resolve_topic_name(base))
         runtime.subscribe(node, kind, topic, images.append)
         runtime.subscribe(node, CameraInfo, beside, info.store, raw=True)
         deadline_s = time.monotonic() + _TIMEOUT_S

@@ -8,10 +8,10 @@ import json
 import uuid
 from collections.abc import Callable
 
+from rcan_depth.clock import now_ms
 from rcan_depth.safety.inputs import REFUSED
 from rcan_depth.safety.verdict import Request
 from rcan_depth.web.errors import RefusalError
-from rcan_depth.web.robot import now_ms
 
 _TIMEOUT_S = 2.0
 _STOP_ATTEMPTS = 5

@@ -9,6 +9,7 @@ import time
 from collections import deque
 from typing import Any
 
+from rcan_depth.clock import now_ms
 from rcan_depth.safety.freshness import Freshness
 from rcan_depth.safety.reckoning import Pose
 from rcan_depth.safety.velocity import Velocity
@@ -27,11 +28,6 @@ _NUMBERS = {
     'loop_count': int,
     'loop_latency_ms': float,
 }
-
-
-def now_ms() -> int:
-    """Return the Unix time in milliseconds."""
-    return time.time_ns() // 10**6
 
 
 class Robot:

@@ -11,13 +11,13 @@ from typing import Any
 
 from aiohttp import web
 
+from rcan_depth.clock import now_ms
 from rcan_depth.safety.verdict import Request
 from rcan_depth.text import printable
 from rcan_depth.web.auth import Authenticator, Caller, addresses
 from rcan_depth.web.errors import RefusalError
 from rcan_depth.web.gate_client import GateClient
 from rcan_depth.web.guard import Guard, Need
-from rcan_depth.web.robot import now_ms
 
 MAX_BODY_BYTES = 16_384
 _BODY_TIMEOUT_S = 2.0
