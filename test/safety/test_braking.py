@@ -251,3 +251,29 @@ def test_a_jump_in_odometry_does_not_move_the_obstacles(pose, velocity):
     reckoning.odometry(0.1, Pose(0.05), ZERO, stamp_ns=2)
     reckoning.odometry(0.2, Pose(0.05).then(pose), velocity, stamp_ns=3)
     assert reckoning.pose == pytest.approx((0.05, 0))
+
+
+@given(st.floats(-1, 1).filter(bool), st.floats(-0.3, 0.3))
+def test_the_crabwise_lane_is_the_shadow_of_its_corners(bearing, centre_m):
+    lane, direction = Lane(0.0, 0.2, centre_m, 0.1, 0.5), cmath.rect(1, bearing)
+    command = Velocity(x=direction.real, y=direction.imag)
+    corners = [complex(x, centre_m + y) for x in (-0.2, 0.2) for y in (-0.1, 0.1)]
+    aside_m = [(corner / direction).imag for corner in corners]
+    for edge_m, outward_m in ((min(aside_m), -0.005), (max(aside_m), 0.005)):
+        inside, outside = (
+            free_distance_m(np.array([complex(3, y) * direction]), command, lane)
+            for y in (edge_m - outward_m, edge_m + outward_m)
+        )
+        assert inside < 3
+        assert outside == math.inf
+
+
+def test_with_the_stick_let_go_memory_is_judged_along_the_last_forward_path():
+    rover = Rover()
+    rover.look(0.45 + 0.38j)
+    rover.look()
+    for yaw, is_held in ((1.0, True), (0.0, False)):
+        assert (rover.drive(0.5, yaw=yaw) == ZERO) is is_held
+        rover.drive(-0.01)
+        rover.drive(0)
+        assert (rover.cause == 'memory') is is_held

@@ -300,6 +300,14 @@ def test_an_estop_ends_creep_so_the_checks_are_back_after_the_clear():
     assert bench.state == 'estop'
 
 
+def test_nearing_the_dock_is_no_new_stop_that_would_overtake_a_renewal_of_creep():
+    bench = Bench(allow_creep=True)
+    bench.do('creep', on=True)
+    stops = bench.gate.stop_count
+    bench.see(0.2)
+    assert bench.gate.stop_count == stops
+
+
 def test_creep_suspends_a_protective_stop():
     bench = Bench(allow_creep=True, obstacle_stop='protective')
     bench.see(0.2)
