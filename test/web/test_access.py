@@ -1,5 +1,6 @@
 import base64
 import contextlib
+import gzip
 import hashlib
 import hmac
 import json
@@ -8,6 +9,7 @@ import time
 
 import jwt
 import pytest
+from aiohttp import web_protocol
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from support.waiting import wait_for
@@ -76,6 +78,19 @@ def raw_answer(client, request):
     with socket.create_connection(('127.0.0.1', client.port), 30) as connection:
         connection.sendall(request.encode('latin-1'))
         return connection.recv(65536).decode('latin-1')
+
+
+def answer_until_cut_off(client, request):
+    """Return all that comes before the bridge ends the connection. A timeout fails the test."""
+    answer = b''
+    connection = socket.create_connection(('127.0.0.1', client.port), 30)
+    with connection, contextlib.suppress(ConnectionError):
+        connection.sendall(request.encode())
+        deadline = time.monotonic() + 30
+        while data := connection.recv(65536):
+            assert time.monotonic() < deadline, 'the bridge is still sending'
+            answer += data
+    return answer
 
 
 def test_every_way_a_token_can_be_wrong(graph, guarded):
@@ -257,3 +272,34 @@ def test_no_limit_holds_up_a_stop(guarded):
     for _ in range(10):
         assert client.post('/api/stop', Origin='https://proxied.example').status == 200
         assert client.post('/api/safety/rcan', {'safety_event': 'STOP'}).status == 200
+
+
+def test_a_stream_ends_when_its_token_expires(guarded):
+    client, expires_s = guarded(), time.time() + 4
+    upgrade = ''.join(f'{name}: {value}\r\n' for name, value in UPGRADE.items())
+    request = (
+        f'GET /ws/telemetry?token={device(exp=expires_s)} HTTP/1.1\r\nHost: a\r\n{upgrade}\r\n'
+    )
+    assert answer_until_cut_off(client, request).startswith(b'HTTP/1.1 101')
+    assert time.time() >= expires_s
+
+
+def test_input_that_piles_up_ends_its_connection_and_nothing_else(guarded):
+    client = guarded()
+    headers = ''.join(f'X-{number}: {"x" * 8000}\r\n' for number in range(100))
+    assert answer_until_cut_off(client, f'GET /health HTTP/1.1\r\n{headers}') == b''
+    head = 'GET /health HTTP/1.1\r\nHost: a\r\n'
+    answers = answer_until_cut_off(client, f'{head}\r\n' * 499 + f'{head}Connection: close\r\n\r\n')
+    # Newer aiohttp takes pipelined requests a few at a time, so that they never pile up.
+    is_paced = hasattr(web_protocol, 'MAX_MSG_QUEUE_SIZE')
+    assert answers.count(b'HTTP/1.1 ') == (500 if is_paced else 0)
+    assert client.post('/api/stop').status == 200
+
+
+def test_a_compressed_body_is_not_unpacked_but_still_stops(graph, guarded):
+    client, packed = guarded(), {'Content-Encoding': 'gzip'}
+    body = gzip.compress(json.dumps({'reason': 'x' * 1_000_000}).encode())
+    assert client.post('/api/stop', body, **packed).status == 200
+    assert client.post('/api/estop/clear', body, **packed).status == 400
+    assert wait_for(lambda: graph.records('estop'))
+    assert not graph.records('clear')
