@@ -1,6 +1,5 @@
 import json
 import math
-import re
 import resource
 import signal
 import sys
@@ -245,10 +244,11 @@ def test_the_threshold_is_the_one_live_parameter(graph):
             'safety_gate/set_parameters', SetParameters, parameters=parameters
         ).results[0]
 
-    for bad in (0, 0.0, math.nan, 'near'):
-        assert re.search(
-            r'min_obstacle_m.*0\.05.*5', set_parameter('agent.min_obstacle_m', bad).reason
-        )
+    ours, rclpys = 'from 0.05 to 5', 'Min: 0.05, Max: 5.0'  # rclpy checks floats first
+    for bad, bounds in ((0, ours), ('near', ours), (0.0, rclpys), (math.nan, rclpys)):
+        reason = set_parameter('agent.min_obstacle_m', bad).reason
+        assert 'min_obstacle_m' in reason
+        assert bounds in reason
     assert not set_parameter('depth_enabled', False).successful
     assert set_parameter('agent.min_obstacle_m', 3).successful
     graph.wait_for_state('estop', 'under the 300 cm limit')
