@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.bench import EPOCH_S, Bench, gate_settings
+from support.bench import Bench, gate_settings
 
 from rcan_depth.safety.kinematics import Lane, free_distance_m, lanes, speed_limit_mps
 from rcan_depth.safety.reckoning import Pose, Reckoning
@@ -208,7 +208,7 @@ def test_absurd_odometry_is_ignored():
 @pytest.mark.parametrize('has_scan', [True, False])
 def test_a_repeated_frame_cannot_release_the_brake(has_scan):
     bench = Bench(braking__enabled=True)
-    stamp_ns = round((EPOCH_S + bench.now + 0.05) * 1e9)
+    stamp_ns = bench.next_stamp_ns
     for nearest_m in (0.8, 5.0):
         bench.see(5.0 if has_scan else nearest_m, stamp_ns=stamp_ns)
         if has_scan:

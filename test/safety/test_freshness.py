@@ -31,7 +31,7 @@ def test_stamps_of_another_clock_work_and_the_skew_is_known(lag_s):
 
 def test_a_repeated_stamp_is_a_clock_fault_that_names_the_parameter():
     bench = Bench()
-    stamp_ns = round((EPOCH_S + bench.now + 0.05) * 1e9)
+    stamp_ns = bench.next_stamp_ns
     assert states(bench, 15, stamp_ns=stamp_ns)[-1] == 'stopped'
     assert 'clock fault' in bench.gate.verdict.reason
     assert 'check_stamps' in bench.gate.verdict.reason
@@ -77,7 +77,7 @@ def test_an_obstacle_stops_the_robot_whatever_its_stamp(doubt):
 
 def test_a_repeated_frame_cannot_free_the_way():
     bench = Bench()
-    stamp_ns = round((EPOCH_S + bench.now + 0.05) * 1e9)
+    stamp_ns = bench.next_stamp_ns
     bench.see(0.2, stamp_ns=stamp_ns)
     bench.see(2.0, stamp_ns=stamp_ns)
     assert 'obstacle' in bench.gate.why_not_clear(bench.now)
@@ -86,7 +86,7 @@ def test_a_repeated_frame_cannot_free_the_way():
 @pytest.mark.parametrize('order', [1, -1])
 def test_a_repeated_frame_can_blind_a_zone_but_not_restore_it(order):
     bench = Bench()
-    stamp_ns = round((EPOCH_S + bench.now + 0.05) * 1e9)
+    stamp_ns = bench.next_stamp_ns
     for shares in [(1, 0, 1), (1, 1, 1)][::order]:
         bench.see(2.0, shares, stamp_ns=stamp_ns)
     assert (bench.drive(0.5).x, bench.cause) == (0, 'blind')

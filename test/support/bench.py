@@ -34,6 +34,10 @@ class Bench:
     def names(self):
         return [event.name for event in self.events]
 
+    @property
+    def next_stamp_ns(self):
+        return round((EPOCH_S + self.now + TICK_S) * 1e9)
+
     def do(self, action, *arguments, **options):
         output = getattr(self.gate, action)(self.now, *arguments, **options)
         self.events += self.gate.events

@@ -34,6 +34,7 @@ UPGRADE = {
     'Sec-WebSocket-Version': '13',
     'Sec-WebSocket-Key': base64.b64encode(bytes(16)).decode(),
 }
+UPGRADE_LINES = ''.join(f'{name}: {value}\r\n' for name, value in UPGRADE.items())
 
 
 def claims(**changes):
@@ -189,7 +190,6 @@ def test_rs256_is_pinned_to_its_key(graph, guarded):
 def test_no_token_reaches_a_log_an_error_or_the_audit_trail(graph, guarded):
     client, token = guarded(), device()
     assert client.post('/api/stop', {'reason': f'{OPERATOR} {token}'}, token=VIEWER).status == 200
-    upgrade = ''.join(f'{name}: {value}\r\n' for name, value in UPGRADE.items())
     answers = [
         raw_answer(client, f'GET /api/status?token={OPERATOR}&x=a b HTTP/1.1\r\n\r\n'),
         raw_answer(client, f'GET /api/status?token={OPERATOR}{"x" * 9000} HTTP/1.1\r\n\r\n'),
@@ -198,7 +198,7 @@ def test_no_token_reaches_a_log_an_error_or_the_audit_trail(graph, guarded):
         ),
         raw_answer(
             client,
-            f'GET /ws/telemetry?token={OPERATOR} HTTP/1.1\r\nHost: a\r\n{upgrade}'
+            f'GET /ws/telemetry?token={OPERATOR} HTTP/1.1\r\nHost: a\r\n{UPGRADE_LINES}'
             f'Sec-WebSocket-Protocol: bearer, {OPERATOR}\r\n\r\n',
         ),
     ]
@@ -276,10 +276,8 @@ def test_no_limit_holds_up_a_stop(guarded):
 
 def test_a_stream_ends_when_its_token_expires(guarded):
     client, expires_s = guarded(), time.time() + 4
-    upgrade = ''.join(f'{name}: {value}\r\n' for name, value in UPGRADE.items())
-    request = (
-        f'GET /ws/telemetry?token={device(exp=expires_s)} HTTP/1.1\r\nHost: a\r\n{upgrade}\r\n'
-    )
+    token = device(exp=expires_s)
+    request = f'GET /ws/telemetry?token={token} HTTP/1.1\r\nHost: a\r\n{UPGRADE_LINES}\r\n'
     assert answer_until_cut_off(client, request).startswith(b'HTTP/1.1 101')
     assert time.time() >= expires_s
 
