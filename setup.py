@@ -7,8 +7,16 @@ from setuptools import find_packages, setup
 NAME = 'rcan_depth'
 # On a robot rosdep provides these. Listing them as requirements would have pip replace the
 # NumPy and OpenCV that the distro's own packages were built against.
-LIBRARIES = ['numpy', 'opencv-python-headless', 'aiohttp', 'PyJWT', 'cryptography', 'PyYAML']
-TOOLS = ['rosbags>=0.11.9', 'av', 'rich', 'matplotlib']
+LIBRARIES = [
+    'numpy',
+    'opencv-python-headless',
+    'aiohttp',
+    'PyJWT',
+    'cryptography',
+    'PyYAML',
+    'scipy',
+]
+TOOLS = ['rosbags>=0.11.9', 'av', 'rich', 'matplotlib', 'shapely']
 JAZZY_WHEELS = ['ros-jazzy-rclpy[fastrtps]==7.1.6', 'ros-jazzy-common-interfaces==5.3.6']
 TEST = ['pytest', 'hypothesis', 'playwright', 'rcan']
 LINT = ['ruff>=0.17,<0.18', 'mypy>=2.5,<2.6', 'types-PyYAML']
@@ -45,10 +53,10 @@ setup(
     zip_safe=False,
     entry_points={
         'console_scripts': [
-            f'depth_zones = {NAME}.executables:depth_zones',
-            f'safety_gate = {NAME}.executables:safety_gate',
-            f'rcan_bridge = {NAME}.executables:rcan_bridge',
-            f'{NAME} = {NAME}.cli:main',
+            f'depth_zones = {NAME}.bringup.executables:depth_zones',
+            f'safety_gate = {NAME}.bringup.executables:safety_gate',
+            f'rcan_bridge = {NAME}.bringup.executables:rcan_bridge',
+            f'{NAME} = {NAME}.cli.main:main',
         ],
     },
 )

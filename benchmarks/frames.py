@@ -7,11 +7,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from rcan_depth.demo.room import FURNITURE
+from rcan_depth.geometry import Mount, Pose
 from rcan_depth.perception.frame import Intrinsics
-from rcan_depth.safety.reckoning import Pose
-from rcan_depth.settings.shared import Mount
 from rcan_depth.sim.camera import Camera
-from rcan_depth.sim.room import FURNITURE
 from rcan_depth.sim.sensor import SensorSpec
 
 _DATA = Path(os.environ.get('RCAN_DEPTH_DATA', Path(__file__).parents[2] / 'shared' / 'data'))

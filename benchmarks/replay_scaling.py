@@ -14,7 +14,7 @@ from rcan_depth.offline.bag_writer import BagWriter
 from rcan_depth.ros.messages import image_message
 
 _REPORT_PEAK = (
-    'import sys; from rcan_depth.cli import main; main();'
+    'import sys; from rcan_depth.cli.main import main; main();'
     'print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])'
 )
 

@@ -19,8 +19,8 @@ from sensor_msgs.msg import Image, LaserScan
 from std_msgs.msg import Header, String
 
 from rcan_depth.bringup.processes import node_command
+from rcan_depth.geometry import Velocity
 from rcan_depth.ros import messages, runtime
-from rcan_depth.safety.velocity import Velocity
 from rcan_depth.zones import stamp_ns_of
 
 _HERE = Path(__file__).parent

@@ -15,7 +15,7 @@ import numpy as np
 import replay_scaling
 
 from rcan_depth.bringup.environment import isolate
-from rcan_depth.executables import tune_process
+from rcan_depth.bringup.executables import tune_process
 
 RATE_HZ_OF_SIZE = {(848, 480): 90, (1280, 720): 30}
 PARTS = ('kernels', 'cpu', 'stop', 'throughput', 'command', 'idle', 'crowd', 'replay', 'soak')

@@ -14,8 +14,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
-from rcan_depth.executables import tune_process
-from rcan_depth.safety.velocity import Velocity
+from rcan_depth.bringup.executables import tune_process
+from rcan_depth.geometry import Velocity
 from rcan_depth.sim.loop import Loop, Trial
 from rcan_depth.sim.scenarios import LIMITS, WITHIN_ENVELOPE, Outcome, run_scenario
 from rcan_depth.sim.scene import Box

@@ -5,7 +5,7 @@ from launch.actions import OpaqueFunction
 from launch import LaunchContext, LaunchDescription
 from rcan_depth.bringup import actions
 from rcan_depth.bringup.plan import make_plan
-from rcan_depth.sim.room import DEMO_PARAMETERS, DEMO_WIRING
+from rcan_depth.demo.room import DEMO_PARAMETERS, DEMO_WIRING
 
 ARGUMENTS = ('preset', 'params_file', 'min_obstacle_m', 'bridge', 'port', 'rviz')
 

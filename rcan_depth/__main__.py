@@ -2,6 +2,6 @@
 
 import sys
 
-from rcan_depth.cli import main
+from rcan_depth.cli.main import main
 
 sys.exit(main())

@@ -1,7 +1,9 @@
-"""Errors whose message is meant for the user."""
+"""Errors and other text meant for the user."""
 
 import importlib
 from types import ModuleType
+
+MAX_TEXT_LENGTH = 512
 
 
 class InputError(Exception):
@@ -11,6 +13,11 @@ class InputError(Exception):
 def one_line(error: BaseException) -> str:
     """Describe a library's exception without its line breaks."""
     return ' '.join(str(error).split()) or type(error).__name__
+
+
+def printable(text: object, limit: int = MAX_TEXT_LENGTH) -> str:
+    """Spell out control characters, so that text cannot forge a line or drive a terminal."""
+    return ''.join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text)[:limit])[:limit]
 
 
 def require(module: str) -> ModuleType:

@@ -17,9 +17,9 @@ from rcan.assurance import verify_chain
 from rich.progress import track
 from std_msgs.msg import String
 
-from rcan_depth.audit.verify import Report, read_verified
 from rcan_depth.bringup.environment import isolate_this_process
 from rcan_depth.bringup.processes import node_command
+from rcan_depth.records.verify import Report, read_verified
 from rcan_depth.ros import runtime
 
 

@@ -44,7 +44,7 @@ def graph(tmp_path):
 
 @pytest.fixture
 def cli(capsys):
-    from rcan_depth.cli import main
+    from rcan_depth.cli.main import main
 
     def run(*arguments):
         status = main([str(argument) for argument in arguments])

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from rcan_depth.bringup.image_topics import COMPRESSED_TRANSPORTS
 from rcan_depth.errors import InputError
-from rcan_depth.image_topics import COMPRESSED_TRANSPORTS
 from rcan_depth.offline.bag import Bag
 from rcan_depth.offline.topics import Topic, choose_topics
 from rcan_depth.settings.yaml_file import read_mapping

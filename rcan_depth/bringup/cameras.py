@@ -12,7 +12,7 @@ from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
 
 from rcan_depth.errors import InputError
-from rcan_depth.resources import config_dir
+from rcan_depth.settings.resources import config_dir
 
 # The launch file tells the version; neither the package's name nor the distro does.
 _OAK_DRIVERS = (

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from rcan_depth.errors import InputError
-from rcan_depth.resources import config_dir
+from rcan_depth.settings.resources import config_dir
 
 # Fast DDS 3 renamed the variable.
 PROFILE_VARIABLES = ('FASTRTPS_DEFAULT_PROFILES_FILE', 'FASTDDS_DEFAULT_PROFILES_FILE')

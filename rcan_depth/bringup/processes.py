@@ -17,7 +17,7 @@ _GRACE_S = 5.0
 
 def node_command(name: str, *arguments: str) -> list[str]:
     """Return the command that runs a node with this Python, wherever its scripts were put."""
-    return [sys.executable, '-m', 'rcan_depth.executables', name, *arguments]
+    return [sys.executable, '-m', 'rcan_depth.bringup.executables', name, *arguments]
 
 
 class NodeProcesses:

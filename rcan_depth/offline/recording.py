@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rcan_depth.errors import InputError, one_line
+from rcan_depth.geometry import Pose, Velocity
 from rcan_depth.perception.frame import Intrinsics, Pixels
-from rcan_depth.safety.reckoning import Pose
-from rcan_depth.safety.velocity import Velocity
 
 _MAX_JSON_BYTES = 16 << 20
 

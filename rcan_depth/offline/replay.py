@@ -6,11 +6,11 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from rcan_depth.geometry import ZERO, Velocity
 from rcan_depth.offline.recording import Command, Depth, Odometry
 from rcan_depth.perception.frame import Intrinsics, Pixels
 from rcan_depth.perception.pipeline import Measurement, Perception
 from rcan_depth.safety.gate import TICK_S, Gate
-from rcan_depth.safety.velocity import ZERO, Velocity
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.zones import ZonesSettings
 from rcan_depth.zones import obstacles_json, unix_ms

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from rcan_depth.bringup.image_topics import camera_info_beside
 from rcan_depth.errors import InputError
-from rcan_depth.image_topics import camera_info_beside
 
 ROLES = ('depth', 'color', 'cmd', 'odom')
 _TYPES_OF_ROLE = {

@@ -6,11 +6,11 @@ import math
 
 import numpy as np
 
+from rcan_depth.geometry import Mount
+from rcan_depth.observation import RANGE_MIN_M, Scan
 from rcan_depth.perception.frame import Intrinsics, Pixels
 from rcan_depth.perception.geometry import rays
 from rcan_depth.perception.grid import Grid
-from rcan_depth.scan import RANGE_MIN_M, Scan
-from rcan_depth.settings.shared import Mount
 
 # Cells this far behind a beam's nearest one belong to the same obstacle.
 _OBSTACLE_THICKNESS_M = 0.05

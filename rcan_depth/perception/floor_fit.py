@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rcan_depth.geometry import Mount
 from rcan_depth.perception.frame import MAX_CODE, DepthFrame, Intrinsics, Pixels
-from rcan_depth.settings.shared import Mount
 from rcan_depth.zones import Zones
 
 _SAMPLES_ACROSS = 64

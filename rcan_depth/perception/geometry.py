@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
+from rcan_depth.geometry import Mount
 from rcan_depth.perception.frame import Intrinsics, Pixels
-from rcan_depth.settings.shared import Mount
 
 _OPTICAL_TO_BODY = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 

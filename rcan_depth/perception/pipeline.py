@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from rcan_depth.errors import InputError
+from rcan_depth.observation import Scan
 from rcan_depth.perception.beams import Beams
 from rcan_depth.perception.frame import DepthFrame, Intrinsics, Pixels
 from rcan_depth.perception.ghosts import drop_ghosts
@@ -15,7 +16,6 @@ from rcan_depth.perception.grid import Grid
 from rcan_depth.perception.kernel import nearest_m
 from rcan_depth.perception.limits import obstacle_limits_m
 from rcan_depth.perception.shares import is_measured, measured_shares
-from rcan_depth.scan import Scan
 from rcan_depth.settings.zones import ZonesSettings
 from rcan_depth.zones import Zones
 

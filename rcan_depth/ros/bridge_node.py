@@ -13,8 +13,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, LaserScan
 from std_msgs.msg import String
 
+from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.errors import InputError
-from rcan_depth.executables import Interrupt
 from rcan_depth.ros import runtime
 from rcan_depth.ros.diagnostics import Diagnostics, values_from
 from rcan_depth.ros.parameters import declare_settings

@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from rcan_depth.errors import printable
 from rcan_depth.ros.runtime import advertise
-from rcan_depth.text import printable
 
 _PERIOD_S = 1.0
 _ERROR_SHOWN_S = 3.0

@@ -15,11 +15,12 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import String
 
 from rcan_depth import __version__
-from rcan_depth.audit import chain, files, restart
-from rcan_depth.audit.log import Log
-from rcan_depth.audit.writer import Writer
-from rcan_depth.errors import InputError
-from rcan_depth.executables import Interrupt
+from rcan_depth.bringup.executables import Interrupt
+from rcan_depth.errors import InputError, printable
+from rcan_depth.geometry import ZERO, is_valid
+from rcan_depth.records import chain, files, restart
+from rcan_depth.records.log import Log
+from rcan_depth.records.writer import Writer
 from rcan_depth.ros import messages, runtime, wiring
 from rcan_depth.ros.diagnostics import Diagnostics
 from rcan_depth.ros.gate_output import GateOutput
@@ -29,11 +30,9 @@ from rcan_depth.ros.parameters import declare_settings
 from rcan_depth.safety.gate import TICK_S, Gate
 from rcan_depth.safety.inputs import odometry_from, velocity_from
 from rcan_depth.safety.supervisor import Supervisor
-from rcan_depth.safety.velocity import ZERO, is_valid
 from rcan_depth.safety.verdict import Event, Request
 from rcan_depth.settings.gate import THRESHOLD, GateSettings
 from rcan_depth.settings.schema import values_of
-from rcan_depth.text import printable
 from rcan_depth.zones import Zones, stamp_ns_of
 
 # Time for the last zero to leave before the process does.

@@ -8,9 +8,9 @@ from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.node import Node
 
 from rcan_depth.errors import InputError
+from rcan_depth.geometry import ZERO, Velocity
 from rcan_depth.ros.messages import twist_message
 from rcan_depth.ros.runtime import advertise
-from rcan_depth.safety.velocity import ZERO, Velocity
 
 _ZERO_TWIST = twist_message(ZERO)
 

@@ -8,7 +8,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
 from std_msgs.msg import Bool
 
-from rcan_depth.clock import now_ms
+from rcan_depth.records.clock import now_ms
 from rcan_depth.ros.diagnostics import key_values
 from rcan_depth.ros.runtime import advertise
 from rcan_depth.safety.gate import TICK_S, Gate

@@ -12,8 +12,8 @@ from sensor_msgs.msg import CompressedImage, Image, LaserScan, Range
 from std_msgs.msg import Header
 
 from rcan_depth.errors import InputError
-from rcan_depth.safety.velocity import Velocity
-from rcan_depth.scan import RANGE_MIN_M, Scan
+from rcan_depth.geometry import Velocity
+from rcan_depth.observation import RANGE_MIN_M, Scan
 from rcan_depth.zones import Zones
 
 _MAX_BEAMS = 10_000

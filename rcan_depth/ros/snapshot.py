@@ -8,8 +8,8 @@ from typing import Any
 
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
+from rcan_depth.bringup.image_topics import camera_info_beside
 from rcan_depth.errors import InputError
-from rcan_depth.image_topics import camera_info_beside
 from rcan_depth.offline.calibration import Frames
 from rcan_depth.perception.decode import decode_depth
 from rcan_depth.ros import runtime, wiring

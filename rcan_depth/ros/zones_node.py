@@ -16,8 +16,8 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, LaserScan, Range
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
+from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.errors import InputError
-from rcan_depth.executables import Interrupt
 from rcan_depth.perception.decode import decode_depth
 from rcan_depth.perception.floor_fit import nearest_is_floor
 from rcan_depth.perception.geometry import level_frame_quaternion

@@ -7,12 +7,12 @@ import math
 
 import numpy as np
 
+from rcan_depth.geometry import Pose, Velocity
+from rcan_depth.observation import RANGE_MIN_M, Scan
 from rcan_depth.safety import kinematics
 from rcan_depth.safety.kinematics import Points
 from rcan_depth.safety.memory import Memory
-from rcan_depth.safety.reckoning import Pose, Reckoning
-from rcan_depth.safety.velocity import Velocity
-from rcan_depth.scan import RANGE_MIN_M, Scan
+from rcan_depth.safety.reckoning import Reckoning
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.zones import Zones
 

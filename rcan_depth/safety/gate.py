@@ -8,13 +8,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from rcan_depth.geometry import ZERO, Velocity
+from rcan_depth.observation import Scan
 from rcan_depth.safety import limiter
 from rcan_depth.safety.brake import Brake
 from rcan_depth.safety.sight import Sight
 from rcan_depth.safety.throttle import Throttle
-from rcan_depth.safety.velocity import ZERO, Velocity
 from rcan_depth.safety.verdict import RUNNING, Event, Request, Source, Verdict
-from rcan_depth.scan import Scan
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.zones import Zones
 

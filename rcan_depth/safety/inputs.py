@@ -6,11 +6,9 @@ import json
 import math
 from typing import Any, NamedTuple
 
-from rcan_depth.errors import InputError
-from rcan_depth.safety.reckoning import Pose
-from rcan_depth.safety.velocity import Velocity
+from rcan_depth.errors import InputError, printable
+from rcan_depth.geometry import Pose, Velocity
 from rcan_depth.safety.verdict import Request
-from rcan_depth.text import printable
 from rcan_depth.zones import stamp_ns_of
 
 ACTIONS = ('estop', 'stop', 'resume', 'clear')

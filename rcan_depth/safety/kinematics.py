@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rcan_depth.safety.velocity import Velocity
+from rcan_depth.geometry import Velocity
 from rcan_depth.settings.gate import GateSettings
 
 # Points are complex numbers in the robot's frame: real is forward, and imaginary is left.

@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from rcan_depth.geometry import ZERO, Velocity
 from rcan_depth.safety.brake import Brake
 from rcan_depth.safety.sight import Sight
 from rcan_depth.safety.throttle import Throttle
-from rcan_depth.safety.velocity import ZERO, Velocity
 from rcan_depth.safety.verdict import Verdict
 from rcan_depth.settings.gate import GateSettings
 

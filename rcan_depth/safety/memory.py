@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
+from rcan_depth.geometry import Pose
+from rcan_depth.observation import Scan
 from rcan_depth.safety.kinematics import Points
-from rcan_depth.safety.reckoning import Pose
-from rcan_depth.scan import Scan
 
 _SAME_PLACE_M = 0.03
 # A stereo camera cannot see a strip as wide as its baseline along one side of the image.

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import cmath
 import math
 from collections import deque
-from typing import NamedTuple
 
-from rcan_depth.safety.velocity import ZERO, Velocity, is_valid
+from rcan_depth.geometry import ZERO, Pose, Velocity, is_valid
 from rcan_depth.settings.gate import Braking
 
 _ODOMETRY_TIMEOUT_S = 0.3
@@ -16,29 +14,6 @@ _JUMP_M = 0.1
 _JUMP_RAD = 0.2
 _STEP_S = 0.05
 _LONGEST_COAST_S = 10.0
-
-
-class Pose(NamedTuple):
-    """A place and a heading on the floor. The place is complex: x + iy."""
-
-    place: complex = 0j
-    heading_rad: float = 0.0
-
-    def then(self, step: Pose) -> Pose:
-        """Return the pose after a step given in this pose's frame."""
-        place = self.place + step.place * cmath.rect(1, self.heading_rad)
-        return Pose(place, self.heading_rad + step.heading_rad)
-
-    def seen_from(self, origin: Pose) -> Pose:
-        """Return this pose in another's frame."""
-        place = (self.place - origin.place) * cmath.rect(1, -origin.heading_rad)
-        return Pose(place, math.remainder(self.heading_rad - origin.heading_rad, math.tau))
-
-    def driven(self, velocity: Velocity, duration_s: float) -> Pose:
-        """Return the pose after a short drive."""
-        turn_rad = velocity.yaw * duration_s
-        chord = complex(velocity.x, velocity.y) * duration_s * cmath.rect(1, turn_rad / 2)
-        return self.then(Pose(chord, turn_rad))
 
 
 def toward(velocity: Velocity, target: Velocity, change_mps: float) -> Velocity:

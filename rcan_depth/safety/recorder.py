@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any, Protocol
 
-from rcan_depth.budget import Budget
+from rcan_depth.geometry import ZERO, Velocity, is_valid
+from rcan_depth.safety.budget import Budget
 from rcan_depth.safety.gate import Gate
-from rcan_depth.safety.velocity import ZERO, Velocity, is_valid
 from rcan_depth.safety.verdict import Event
 
 # These can repeat at the rate of a flapping sensor or an impatient caller.

@@ -6,9 +6,9 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from rcan_depth.geometry import Velocity
 from rcan_depth.safety.gate import Gate
 from rcan_depth.safety.recorder import Journal, Recorder
-from rcan_depth.safety.velocity import Velocity
 from rcan_depth.safety.verdict import Event, Request
 from rcan_depth.settings.gate import THRESHOLD
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from rcan_depth.safety.velocity import ZERO, Velocity, is_valid
+from rcan_depth.geometry import ZERO, Velocity, is_valid
 
 
 class Throttle:

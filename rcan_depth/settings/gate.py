@@ -6,6 +6,7 @@ from rcan_depth.settings.schema import setting
 from rcan_depth.settings.shared import GeometrySettings
 
 THRESHOLD = 'agent.min_obstacle_m'
+LIVE = (THRESHOLD, 'robot.footprint', 'max_linear_speed_mps', 'max_angular_speed_radps')
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,11 @@ class Braking:
 
     enabled: bool = setting(False, 'Limit speed so that the robot can always come to rest')
     deceleration_mps2: float = setting(1.0, 'What the base achieves at worst', (0.05, 20))
+    turn_deceleration_radps2: float = setting(2.0, 'The same for turning', (0.05, 50))
     delay_s: float = setting(0.1, 'From a command to the wheels', (0, 2))
     margin_m: float = setting(0.1, 'Room left when the robot comes to rest', (0, 2))
+    side_margin_m: float = setting(0.03, 'Room left beside the path', (0, 1))
+    slow_mps: float = setting(0.0, 'Top speed where no sensor faces the way; 0 is off', (0, 5))
 
 
 @dataclass(frozen=True)
@@ -80,10 +84,14 @@ class GateSettings(GeometrySettings):
     input_stamped: bool = setting(False, '`cmd_vel_in` is TwistStamped')
     output_stamped: bool = setting(False, '`cmd_vel_out` is TwistStamped')
     cmd_timeout_s: float = setting(0.5, 'How long a command lives', (0.05, 10))
-    max_linear_speed_mps: float = setting(0.0, 'Speed cap; 0 is off', (0, 50))
-    max_angular_speed_radps: float = setting(0.0, 'Turning speed cap; 0 is off', (0, 50))
+    max_linear_speed_mps: float = setting(0.0, 'Speed cap; 0 is off. Can be set live', (0, 50))
+    max_angular_speed_radps: float = setting(
+        0.0, 'Turning speed cap; 0 is off. Can be set live', (0, 50)
+    )
     obstacle_stop: str = setting(
-        'latch', 'A protective stop ends by itself', choices=('latch', 'protective')
+        'latch',
+        'What an obstacle does: latch, stop for a while, or only block the path',
+        choices=('latch', 'protective', 'path'),
     )
     resume_needs_idle: bool = setting(
         False, 'After a clear or RESUME, wait for a zero command or a pause'
@@ -102,6 +110,7 @@ class GateSettings(GeometrySettings):
         """Name what is switched on that departs from the letter of RCAN §12.5."""
         active = {
             'protective': self.obstacle_stop == 'protective',
+            'path': self.obstacle_stop == 'path',
             'retreat': self.allow_retreat,
             'creep': self.allow_creep,
         }

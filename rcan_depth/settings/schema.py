@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from rcan_depth.errors import InputError
 
 T = TypeVar('T')
+_NAME = 'name'  # the field in which a named group is told its name
 
 
 @dataclass(frozen=True)
@@ -61,27 +62,41 @@ def setting(
     return dataclasses.field(default=default, metadata={'spec': spec})
 
 
+def named(cls: type[T]) -> tuple[T, ...]:
+    """Declare any number of groups of one class, whose names the user chooses."""
+    return dataclasses.field(default=(), metadata={'each': cls})
+
+
 def describe(cls: Any, prefix: str = '') -> dict[str, Spec]:
     """List the parameters of a settings class by their dotted names."""
     specs: dict[str, Spec] = {}
     for field in dataclasses.fields(cls):
         if 'spec' in field.metadata:
             specs[prefix + field.name] = field.metadata['spec']
-        else:
+        elif 'each' not in field.metadata:
             specs |= describe(field.default, f'{prefix}{field.name}.')
     return specs
 
 
 def build(cls: type[T], values: Mapping[str, Any], prefix: str = '') -> T:
     """Make checked settings from dotted names. Other nodes' names are passed over."""
-    arguments = {}
+    arguments: dict[str, Any] = {}
     for field in dataclasses.fields(cls):  # type: ignore[arg-type]
         name = prefix + field.name
-        if 'spec' not in field.metadata:
+        if 'each' in field.metadata:
+            arguments[field.name] = _build_each(field.metadata['each'], values, f'{name}.')
+        elif field.name == _NAME and 'spec' not in field.metadata:
+            arguments[_NAME] = prefix.split('.')[-2]
+        elif 'spec' not in field.metadata:
             arguments[field.name] = build(type(field.default), values, f'{name}.')
         elif name in values:
             arguments[field.name] = field.metadata['spec'].check(name, values[name])
     return cls(**arguments)
+
+
+def _build_each(cls: type[T], values: Mapping[str, Any], prefix: str) -> tuple[T, ...]:
+    names = {key.removeprefix(prefix).partition('.')[0] for key in values if key.startswith(prefix)}
+    return tuple(build(cls, values, f'{prefix}{name}.') for name in sorted(names))
 
 
 def flatten(tree: Mapping[Any, Any], prefix: str = '') -> dict[str, Any]:
@@ -98,4 +113,8 @@ def flatten(tree: Mapping[Any, Any], prefix: str = '') -> dict[str, Any]:
 
 def values_of(settings: Any) -> dict[str, Any]:
     """List the values of a settings object by their dotted names."""
-    return flatten(dataclasses.asdict(settings))
+    tree = dataclasses.asdict(settings)
+    for key, groups in tree.items():
+        if isinstance(groups, tuple):
+            tree[key] = {group.pop(_NAME): group for group in groups}
+    return flatten(tree)

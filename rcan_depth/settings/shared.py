@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from rcan_depth.settings.schema import setting
+from rcan_depth.geometry import Footprint, Mount
+from rcan_depth.settings.schema import named, setting
 from rcan_depth.zones import MIN_VALID_SHARE
 
 # Looser than RCAN's schema, whose own examples have device ids that it rejects.
@@ -11,10 +12,22 @@ _RURI = re.compile(r'rcan://[\w.:-]+(/[\w.:-]+){3,}', re.ASCII)
 
 
 @dataclass(frozen=True)
-class NodeSettings:
-    """What all three nodes share."""
+class Incidents:
+    """What is kept of each stop."""
 
-    preset: str = setting('', 'Name of a shipped preset, such as `mobile_base`')
+    enabled: bool = setting(False, 'Run `incident_recorder`')
+    path: str = setting('', 'The folder; by default beside the audit log')
+    before_s: float = setting(10.0, 'Kept from before a stop', (1, 60))
+    after_s: float = setting(2.0, 'Kept from after a stop', (0, 30))
+    max_mb: int = setting(1000, 'Cap on the folder; the oldest go first', (1, 1_000_000))
+    color: bool = setting(True, 'False keeps no colour picture, for privacy')
+
+
+@dataclass(frozen=True)
+class NodeSettings:
+    """What all nodes share."""
+
+    preset: str = setting('', 'Name of a shipped preset, such as `indoor`')
     rcan_config: str = setting('', "Path of the robot's `.rcan.yaml`")
     ruri: str = setting(
         'rcan://local.rcan/ros2/robot/00000001',
@@ -27,26 +40,62 @@ class NodeSettings:
     min_valid_share: float = setting(
         MIN_VALID_SHARE, 'A zone with a smaller share of measured pixels is blind', (0, 1)
     )
-
-
-@dataclass(frozen=True)
-class Mount:
-    """Where the camera sits on the robot."""
-
-    height_m: float = setting(0.0, 'Camera height above the floor; 0 is unknown', (0, 5))
-    pitch_deg: float = setting(0.0, 'Camera pitch; down is positive', (-60, 60))
-    roll_deg: float = setting(0.0, 'Camera roll; right side down is positive', (-180, 180))
-    x_m: float = setting(0.0, 'How far the camera is ahead of the turning centre', (-5, 5))
-    y_m: float = setting(0.0, 'How far the camera is left of the turning centre', (-5, 5))
+    incidents: Incidents = Incidents()
 
 
 @dataclass(frozen=True)
 class Body:
-    """The robot's size."""
+    """The robot's shape: a polygon, else a circle, else a rectangle."""
 
-    width_m: float = setting(0.4, 'Width of the robot', (0.01, 5))
+    footprint: str = setting('', 'Polygon as in Nav2, `"[[x, y], ...]"`. Can be set live')
+    radius_m: float = setting(0.0, 'Radius of a round robot, without a footprint', (0, 5))
+    width_m: float = setting(0.4, 'Width of the robot, with neither', (0.01, 5))
     front_m: float = setting(0.2, 'From the turning centre to the front bumper', (0, 5))
+    rear_m: float = setting(0.0, 'From the turning centre to the rear; 0 is as `front_m`', (0, 5))
     height_m: float = setting(0.0, 'What is higher is ignored; 0 ignores nothing', (0, 5))
+
+    def __post_init__(self) -> None:
+        self.shape()
+
+    def shape(self) -> Footprint:
+        """Return the footprint that these parameters describe."""
+        if self.footprint.replace(' ', '') not in {'', '[]'}:
+            return Footprint.parse(self.footprint)
+        if self.radius_m:
+            return Footprint.circle(self.radius_m)
+        # A camera on a stick has no length, but a polygon needs some.
+        rear_m = self.rear_m or self.front_m or 0.01
+        return Footprint.rectangle(-rear_m, self.front_m, self.width_m / 2)
+
+
+@dataclass(frozen=True)
+class Floor:
+    """What counts as floor, and what to do where there is none."""
+
+    tolerance_m: float = setting(0.025, 'Height that counts as floor at the camera', (0, 0.5))
+    tolerance_deg: float = setting(
+        1.3, 'How fast that height grows with range, for wobble and noise', (0, 10)
+    )
+    track: bool = setting(False, 'Fit the floor in each frame, and find drops and missing floor')
+    max_slope_deg: float = setting(7.0, 'The steepest ramp that counts as floor', (0, 20))
+    drop_m: float = setting(0.08, 'A step down by this much is a drop', (0.02, 1))
+    missing: str = setting(
+        'stop', 'Where floor should show and nothing returns', choices=('stop', 'slow', 'ignore')
+    )
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """A further sensor, under `sensors.NAME`."""
+
+    name: str = ''
+    kind: str = setting('', 'What it sends', choices=('depth', 'scan', 'cloud', 'range'))
+    topic: str = setting('', 'Where it sends it')
+    timeout_s: float = setting(0.5, 'A message older than this is stale', (0.05, 10))
+    camera_min_range_m: float = setting(
+        0.0, 'The nearest that a camera can measure; 0 is unknown', (0, 5)
+    )
+    mount: Mount = Mount()
 
 
 @dataclass(frozen=True)
@@ -59,5 +108,9 @@ class GeometrySettings(NodeSettings):
     camera_fov_deg: float = setting(
         87.0, 'Horizontal view assumed while there is no camera_info', (10, 160)
     )
+    base_frame: str = setting('', 'Take mounts from TF, from this frame; empty is off')
+    base_height_m: float = setting(0.0, 'How far `base_frame` is above the floor', (0, 5))
     mount: Mount = Mount()
     robot: Body = Body()
+    floor: Floor = Floor()
+    sensors: tuple[Sensor, ...] = named(Sensor)

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rcan_depth.errors import InputError
-from rcan_depth.resources import config_dir
 from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.rcan_config import read_rcan_config
+from rcan_depth.settings.resources import config_dir
 from rcan_depth.settings.schema import build, describe, flatten
 from rcan_depth.settings.shared import NodeSettings
 from rcan_depth.settings.yaml_file import parse_yaml, read_mapping

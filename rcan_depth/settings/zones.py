@@ -23,16 +23,6 @@ def _is_mask(text: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Floor:
-    """How far a point may stand above the ideal floor and still be floor."""
-
-    tolerance_m: float = setting(0.025, 'Height that counts as floor at the camera', (0, 0.5))
-    tolerance_deg: float = setting(
-        1.3, 'How fast that height grows with range, for wobble and noise', (0, 10)
-    )
-
-
-@dataclass(frozen=True)
 class Overlay:
     """The §12 picture, and how much of the processor it may have."""
 
@@ -71,7 +61,6 @@ class ZonesSettings(GeometrySettings):
         'Parts of the image that show the robot itself',
         form=('rectangles "left,top,right,bottom; ..." in shares from 0 to 1', _is_mask),
     )
-    floor: Floor = Floor()
     overlay: Overlay = Overlay()
 
     def __post_init__(self) -> None:

@@ -7,10 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rcan_depth.geometry import Mount, Pose
 from rcan_depth.perception.frame import Intrinsics, Pixels
 from rcan_depth.perception.geometry import rays
-from rcan_depth.safety.reckoning import Pose
-from rcan_depth.settings.shared import Mount
 from rcan_depth.sim.scene import Finish, Solid, View, cast
 from rcan_depth.sim.sensor import Sensor, SensorSpec
 

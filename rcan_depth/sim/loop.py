@@ -6,12 +6,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from rcan_depth.geometry import ZERO, Mount, Velocity
 from rcan_depth.perception.frame import Intrinsics
 from rcan_depth.perception.pipeline import Measurement, Perception
 from rcan_depth.safety.gate import Gate
-from rcan_depth.safety.velocity import ZERO, Velocity
 from rcan_depth.settings.gate import GateSettings
-from rcan_depth.settings.shared import Body, Mount
+from rcan_depth.settings.shared import Body
 from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import ZonesSettings
 from rcan_depth.sim.camera import Camera

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rcan_depth.safety.reckoning import Pose, toward
-from rcan_depth.safety.velocity import ZERO, Velocity
+from rcan_depth.geometry import ZERO, Pose, Velocity
+from rcan_depth.safety.reckoning import toward
 from rcan_depth.settings.shared import Body
 from rcan_depth.sim.scene import Solid
 

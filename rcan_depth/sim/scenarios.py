@@ -9,8 +9,7 @@ from functools import partial
 from random import Random
 from typing import NamedTuple
 
-from rcan_depth.safety.reckoning import Pose
-from rcan_depth.safety.velocity import ZERO, Velocity
+from rcan_depth.geometry import ZERO, Pose, Velocity
 from rcan_depth.sim.loop import BODY, Loop, Trial
 from rcan_depth.sim.scene import DARK, GLASS, GLOSSY, MATTE, Box, Finish, Post, Solid
 from rcan_depth.sim.sensor import MODELS, Model, SensorSpec

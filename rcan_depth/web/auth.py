@@ -16,9 +16,8 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPublicKey
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
-from rcan_depth.errors import InputError
+from rcan_depth.errors import InputError, printable
 from rcan_depth.settings.bridge import BridgeSettings
-from rcan_depth.text import printable
 from rcan_depth.web.errors import RefusalError
 
 _CLOCK_SKEW_S = 30

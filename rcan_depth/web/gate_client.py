@@ -8,7 +8,7 @@ import json
 import uuid
 from collections.abc import Callable
 
-from rcan_depth.clock import now_ms
+from rcan_depth.records.clock import now_ms
 from rcan_depth.safety.inputs import REFUSED
 from rcan_depth.safety.verdict import Request
 from rcan_depth.web.errors import RefusalError

@@ -9,7 +9,7 @@ from enum import Enum, auto
 
 from aiohttp import web
 
-from rcan_depth.budget import Budget
+from rcan_depth.safety.budget import Budget
 from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.web.auth import Authenticator, Caller
 from rcan_depth.web.errors import RefusalError

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from rcan_depth import __version__
-from rcan_depth.clock import now_ms
+from rcan_depth.records.clock import now_ms
 from rcan_depth.web.robot import STATE_TIMEOUT_S, Robot
 from rcan_depth.zones import CM_FIELDS
 

@@ -9,10 +9,9 @@ import time
 from collections import deque
 from typing import Any
 
-from rcan_depth.clock import now_ms
+from rcan_depth.geometry import Pose, Velocity
+from rcan_depth.records.clock import now_ms
 from rcan_depth.safety.freshness import Freshness
-from rcan_depth.safety.reckoning import Pose
-from rcan_depth.safety.velocity import Velocity
 from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.web.stream import Item, Stream
 from rcan_depth.zones import Zones, obstacles_json, unix_ms

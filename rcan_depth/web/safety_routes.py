@@ -11,9 +11,9 @@ from typing import Any
 
 from aiohttp import web
 
-from rcan_depth.clock import now_ms
+from rcan_depth.errors import printable
+from rcan_depth.records.clock import now_ms
 from rcan_depth.safety.verdict import Request
-from rcan_depth.text import printable
 from rcan_depth.web.auth import Authenticator, Caller, addresses
 from rcan_depth.web.errors import RefusalError
 from rcan_depth.web.gate_client import GateClient

@@ -11,7 +11,7 @@ from rcan_depth.bringup.bag_play import play_command
 from rcan_depth.bringup.environment import PROFILE_VARIABLES, isolate, large_frame_variables
 from rcan_depth.bringup.plan import make_plan
 from rcan_depth.errors import InputError
-from rcan_depth.resources import config_dir
+from rcan_depth.settings.resources import config_dir
 from rcan_depth.settings.zones import ZonesSettings
 
 

@@ -3,8 +3,8 @@ import pytest
 import yaml
 from support.frames import render, write_folder
 
+from rcan_depth.geometry import Mount
 from rcan_depth.offline.topics import Topic, choose_topics
-from rcan_depth.settings.shared import Mount
 from rcan_depth.sim.scene import Box
 
 

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.frames import LENS, cm, measure, render
 
+from rcan_depth.geometry import Mount
 from rcan_depth.perception.floor_fit import fit_floor, nearest_is_floor
 from rcan_depth.perception.geometry import level_frame_quaternion, optical_to_level
 from rcan_depth.perception.grid import Grid
-from rcan_depth.settings.shared import Mount
 from rcan_depth.sim.scene import Box, Post
 
 CLEAR = 1000

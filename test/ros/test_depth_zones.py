@@ -11,7 +11,7 @@ from support.waiting import wait_for
 from visualization_msgs.msg import MarkerArray
 
 from rcan_depth import Zones
-from rcan_depth.settings.shared import Mount
+from rcan_depth.geometry import Mount
 
 SCENE = thirds(450, 820, 380)
 

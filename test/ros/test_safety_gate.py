@@ -19,7 +19,7 @@ from support.frames import thirds
 from support.graph import Camera, Driver, free_port, values
 from support.waiting import wait_for
 
-from rcan_depth.audit.verify import Report, read_verified
+from rcan_depth.records.verify import Report, read_verified
 
 NO_DEPTH = {'depth_enabled': False}
 FREE, NEAR = thirds(2000, 2000, 2000), thirds(2000, 290, 2000)
@@ -164,7 +164,7 @@ def test_an_exception_sends_zero_and_leaves_the_latch_set(graph):
     driver = Driver(graph)
     # The node as it is, but for a signal that raises inside its loop.
     script = (
-        'import signal, sys; from rcan_depth.executables import safety_gate;'
+        'import signal, sys; from rcan_depth.bringup.executables import safety_gate;'
         'signal.signal(signal.SIGUSR1, lambda *_: 1 / 0); sys.exit(safety_gate())'
     )
     options = ['-p', 'depth_enabled:=false', '-p', f'audit.path:={graph.audit_path}']

@@ -3,7 +3,7 @@ import math
 import pytest
 from support.bench import Bench
 
-from rcan_depth.safety.velocity import ZERO, Velocity
+from rcan_depth.geometry import ZERO, Velocity
 from rcan_depth.safety.verdict import Request
 
 OPERATOR = Request('ada', 'checking')

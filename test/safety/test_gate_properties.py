@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 from support.bench import gate_settings
 
+from rcan_depth.geometry import ZERO, Velocity
 from rcan_depth.safety import gate as gate_module
-from rcan_depth.safety.velocity import ZERO, Velocity
 from rcan_depth.safety.verdict import Request
 from rcan_depth.zones import Zones
 

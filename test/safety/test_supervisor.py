@@ -5,11 +5,11 @@ import pytest
 from support.bench import Bench
 from support.waiting import wait_for
 
-from rcan_depth.audit.log import Log
-from rcan_depth.audit.verify import Report, read_verified
-from rcan_depth.audit.writer import Writer
+from rcan_depth.geometry import ZERO, Velocity
+from rcan_depth.records.log import Log
+from rcan_depth.records.verify import Report, read_verified
+from rcan_depth.records.writer import Writer
 from rcan_depth.safety.supervisor import Supervisor
-from rcan_depth.safety.velocity import ZERO, Velocity
 from rcan_depth.safety.verdict import Request
 from rcan_depth.settings.gate import Audit
 

@@ -2,9 +2,7 @@ import numpy as np
 import pytest
 from support.frames import LENS, render
 
-from rcan_depth.safety.reckoning import Pose
-from rcan_depth.safety.velocity import ZERO, Velocity
-from rcan_depth.settings.shared import Mount
+from rcan_depth.geometry import ZERO, Mount, Pose, Velocity
 from rcan_depth.sim.camera import Camera
 from rcan_depth.sim.loop import BODY
 from rcan_depth.sim.robot import Robot

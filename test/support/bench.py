@@ -1,7 +1,7 @@
 """Drives a gate by hand, on a clock of the test's own."""
 
+from rcan_depth.geometry import Velocity
 from rcan_depth.safety.gate import TICK_S, Gate
-from rcan_depth.safety.velocity import Velocity
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.sources import resolve
 from rcan_depth.zones import Zones

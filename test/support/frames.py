@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
+from rcan_depth.geometry import Pose
 from rcan_depth.perception.frame import Intrinsics
 from rcan_depth.perception.pipeline import Perception
-from rcan_depth.safety.reckoning import Pose
 from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import ZonesSettings
 from rcan_depth.sim.camera import Camera

@@ -8,12 +8,13 @@ import sys
 import time
 from collections.abc import Callable
 
-from rcan_depth.executables import Interrupt
+from rcan_depth.bringup.executables import Interrupt
+from rcan_depth.demo import robot
+from rcan_depth.demo.feed import Feed
+from rcan_depth.errors import printable
 from rcan_depth.offline.bag_writer import BagWriter
 from rcan_depth.offline.recording import Recording
-from rcan_depth.ros import demo_robot, runtime
-from rcan_depth.ros.demo_feed import Feed
-from rcan_depth.text import printable
+from rcan_depth.ros import runtime
 from rcan_depth.zones import ZONE_NAMES
 
 _ERASE_LINE = '\r\x1b[K'
@@ -83,12 +84,10 @@ def run(
             return not interrupt.requested and time.monotonic() < end_s
 
         script = (
-            demo_robot.play(feed, recording, terminal.complain)
-            if recording
-            else demo_robot.simulate(feed)
+            robot.play(feed, recording, terminal.complain) if recording else robot.simulate(feed)
         )
         try:
-            demo_robot.perform(node, script, keep_going)
+            robot.perform(node, script, keep_going)
         finally:
             interrupt.ignore_further()
             terminal.say('')

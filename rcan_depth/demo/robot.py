@@ -9,15 +9,15 @@ from functools import partial
 
 from rclpy.node import Node
 
+from rcan_depth.bringup.executables import Interrupt
+from rcan_depth.demo import room
+from rcan_depth.demo.feed import Feed
 from rcan_depth.errors import InputError
-from rcan_depth.executables import Interrupt
+from rcan_depth.geometry import Velocity
 from rcan_depth.offline.recording import Color, Command, Depth, Lens, Recording, Sample
 from rcan_depth.offline.replay import Options
 from rcan_depth.perception.frame import Intrinsics
 from rcan_depth.ros import runtime
-from rcan_depth.ros.demo_feed import Feed
-from rcan_depth.safety.velocity import Velocity
-from rcan_depth.sim import room
 from rcan_depth.sim.camera import Camera
 from rcan_depth.sim.loop import BODY, MOUNT
 from rcan_depth.sim.robot import Robot

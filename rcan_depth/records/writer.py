@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import Callable
 from itertools import islice
 
-from rcan_depth.audit.chain import Record
-from rcan_depth.audit.log import Log, LogInUseError, log_note, stamped
+from rcan_depth.records.chain import Record
+from rcan_depth.records.log import Log, LogInUseError, log_note, stamped
 
 MAX_PENDING = 10_000
 _BATCH = 32

@@ -11,10 +11,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rcan_depth import __version__
-from rcan_depth.errors import InputError
-from rcan_depth.executables import tune_process
-from rcan_depth.text import printable
+from rcan_depth.bringup.executables import tune_process
+from rcan_depth.errors import InputError, printable
 
+_MODULES = {
+    'demo': 'rcan_depth.demo.command',
+    'replay': 'rcan_depth.cli.replay',
+    'calibrate': 'rcan_depth.cli.calibrate',
+    'audit': 'rcan_depth.cli.audit',
+}
 _SOURCE = 'a bag, a frame folder or a LeRobot data set'
 
 
@@ -25,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a reason may not fit the terminal's encoding
         sys.stdout.reconfigure(errors='backslashreplace')
     try:
-        status = importlib.import_module(f'rcan_depth.commands.{args.command}').run(args)
+        status = importlib.import_module(_MODULES[args.command]).run(args)
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -8,7 +8,7 @@ from rcan_depth.errors import InputError
 def config_dir() -> Path:
     """Return the folder of presets and profiles that belongs to this copy of the code."""
     here = Path(__file__).resolve()
-    checkout = here.parents[1]
+    checkout = here.parents[2]
     if (checkout / 'package.xml').is_file():
         return checkout / 'config'
     for prefix in here.parents:

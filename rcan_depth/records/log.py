@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rcan_depth.audit import chain, files
-from rcan_depth.audit.chain import Head, Record
-from rcan_depth.audit.tail import Tail, read_tail
-from rcan_depth.clock import now_ms
 from rcan_depth.errors import InputError
+from rcan_depth.records import chain, files
+from rcan_depth.records.chain import Head, Record
+from rcan_depth.records.clock import now_ms
+from rcan_depth.records.tail import Tail, read_tail
 from rcan_depth.settings.gate import Audit
 
 # A record that the log adds by itself repeats these from its neighbour.

@@ -7,9 +7,9 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
+from rcan_depth.errors import printable
 from rcan_depth.offline.topics import ROLES
 from rcan_depth.settings.sources import meant_for, parse_assignments, read_params_file
-from rcan_depth.text import printable
 
 
 def given_parameters(args: Namespace, node: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import importlib
 import math
 from argparse import Namespace
 
-from rcan_depth.commands.arguments import given_parameters, tell, wanted_topics
+from rcan_depth.cli.arguments import given_parameters, tell, wanted_topics
 from rcan_depth.errors import InputError
 from rcan_depth.offline.calibration import FRAMES, Frames, calibrate
 from rcan_depth.offline.recording import Depth, Lens, Recording

@@ -13,15 +13,15 @@ from typing import Any
 import yaml
 
 from rcan_depth.bringup.environment import isolate_this_process, isolated_parameters
+from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.bringup.processes import NodeProcesses
-from rcan_depth.commands.arguments import given_parameters, tell, wanted_topics
+from rcan_depth.cli.arguments import given_parameters, tell, wanted_topics
+from rcan_depth.demo.room import DEMO_PARAMETERS, DEMO_WIRING
 from rcan_depth.errors import InputError
-from rcan_depth.executables import Interrupt
 from rcan_depth.offline.bag_writer import BagWriter
 from rcan_depth.offline.sources import open_recording
 from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.settings.sources import NODE_SETTINGS, SPECS, resolve
-from rcan_depth.sim.room import DEMO_PARAMETERS, DEMO_WIRING
 
 
 def run(args: Namespace) -> int:
@@ -29,7 +29,7 @@ def run(args: Namespace) -> int:
     interrupt = Interrupt()
     isolate_this_process()
     try:
-        demo = importlib.import_module('rcan_depth.ros.demo')
+        demo = importlib.import_module('rcan_depth.demo.terminal')
     except ImportError as error:
         raise InputError(f'the demo needs ROS ({error}): source it, or use scripts/demo') from error
 

@@ -8,10 +8,10 @@ from collections import deque
 from collections.abc import Iterator
 from datetime import datetime, timezone
 
-from rcan_depth.audit import chain, files
-from rcan_depth.audit.chain import BadRecordError, Record
-from rcan_depth.audit.verify import Report, read_verified
-from rcan_depth.text import printable
+from rcan_depth.errors import printable
+from rcan_depth.records import chain, files
+from rcan_depth.records.chain import BadRecordError, Record
+from rcan_depth.records.verify import Report, read_verified
 
 _ROW = '{:>6}  {:<23}  {:<15}  {:<7}  {:<7}  {:<14}  {}'
 

@@ -9,9 +9,9 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from rcan_depth.commands import replay_output
-from rcan_depth.commands.arguments import given_parameters, tell, wanted_topics
-from rcan_depth.errors import InputError, require
+from rcan_depth.cli import replay_output
+from rcan_depth.cli.arguments import given_parameters, tell, wanted_topics
+from rcan_depth.errors import InputError, printable, require
 from rcan_depth.offline.expectation import NODES, Expectation, differences
 from rcan_depth.offline.playback import Playback
 from rcan_depth.offline.recording import Recording
@@ -21,7 +21,6 @@ from rcan_depth.offline.timeline import Timeline
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.sources import parse_value, resolve
 from rcan_depth.settings.zones import ZonesSettings
-from rcan_depth.text import printable
 
 _DEFAULTS = Expectation({node: {} for node in NODES}, Options(), {}, 0.05, [])
 _SINGLE_RUN_FLAGS = ('jsonl', 'csv', 'plot', 'pictures', 'expect', 'save_expect')

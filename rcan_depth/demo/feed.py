@@ -13,13 +13,12 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CameraInfo, Image, LaserScan
 from std_msgs.msg import Header
 
+from rcan_depth.geometry import ZERO, Pose, Velocity
 from rcan_depth.offline.bag_writer import BagWriter
 from rcan_depth.perception.frame import Intrinsics, Pixels
 from rcan_depth.ros import messages, runtime
 from rcan_depth.ros.diagnostics import values_from
 from rcan_depth.safety.inputs import velocity_from
-from rcan_depth.safety.reckoning import Pose
-from rcan_depth.safety.velocity import ZERO, Velocity
 from rcan_depth.zones import Zones
 
 _KINDS = {

@@ -6,8 +6,7 @@ import cmath
 import math
 from random import Random
 
-from rcan_depth.safety.reckoning import Pose
-from rcan_depth.safety.velocity import ZERO, Velocity
+from rcan_depth.geometry import ZERO, Pose, Velocity
 from rcan_depth.sim.loop import BODY, robot_parameters
 from rcan_depth.sim.scene import Box, Finish, Post, Solid
 

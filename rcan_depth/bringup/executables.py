@@ -15,7 +15,7 @@ _MODULES = {
     'depth_zones': 'rcan_depth.ros.zones_node',
     'safety_gate': 'rcan_depth.ros.gate_node',
     'rcan_bridge': 'rcan_depth.ros.bridge_node',
-    'demo_robot': 'rcan_depth.ros.demo_robot',
+    'demo_robot': 'rcan_depth.demo.robot',
 }
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3

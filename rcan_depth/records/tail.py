@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from rcan_depth.audit import chain, files
-from rcan_depth.audit.chain import Head, Record
+from rcan_depth.records import chain, files
+from rcan_depth.records.chain import Head, Record
 
 _TAIL_BYTES = 1 << 18
 

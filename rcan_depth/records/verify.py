@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from rcan_depth.audit import chain, files
-from rcan_depth.audit.chain import BadRecordError, Head, Record
+from rcan_depth.records import chain, files
+from rcan_depth.records.chain import BadRecordError, Head, Record
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""The `rcan_depth` command line, with a module for each subcommand."""

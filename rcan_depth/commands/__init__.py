@@ -1,1 +1,0 @@
-"""The subcommands of the rcan_depth tool, one module each."""

@@ -1,0 +1,1 @@
+"""The demo: the real nodes on a simulated robot or a recording."""

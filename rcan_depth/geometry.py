@@ -1,0 +1,204 @@
+"""Places, motions and shapes on the floor. A place is x + iy, with x forward and y left."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rcan_depth.errors import InputError
+from rcan_depth.settings.schema import setting
+from rcan_depth.settings.yaml_file import parse_yaml
+
+Points = NDArray[np.complex128]
+Numbers = NDArray[np.float64]
+
+# No robot is this fast, and arithmetic on larger numbers can overflow.
+_ABSURD_SPEED = 1e6
+_MAX_CORNERS = 64
+_MAX_REACH_M = 10.0
+_CIRCLE_CORNERS = 24
+
+
+class Velocity(NamedTuple):
+    """The six axes of a Twist."""
+
+    x: float = 0.0
+    y: float = 0.0
+    z: float = 0.0
+    roll: float = 0.0
+    pitch: float = 0.0
+    yaw: float = 0.0
+
+    @property
+    def linear(self) -> complex:
+        """The velocity of the turning centre."""
+        return complex(self.x, self.y)
+
+    def scaled(self, factor: float) -> Velocity:
+        """Scale all axes alike, so that the path keeps its curve."""
+        if factor >= 1:
+            return self
+        return Velocity(*(axis * factor for axis in self)) if factor > 0 else ZERO
+
+    def factor_within(self, speed_mps: float, turn_radps: float) -> float:
+        """Return the greatest factor, up to 1, that keeps within both limits."""
+        speed, turn = math.hypot(*self[:3]), math.hypot(*self[3:])
+        return min(
+            speed_mps / speed if speed > speed_mps else 1.0,
+            turn_radps / turn if turn > turn_radps else 1.0,
+        )
+
+
+ZERO = Velocity()
+
+
+def is_valid(velocity: Velocity) -> bool:
+    """Whether no axis is NaN, infinite or absurd."""
+    return all(abs(axis) < _ABSURD_SPEED for axis in velocity)
+
+
+class Pose(NamedTuple):
+    """A place and a heading."""
+
+    place: complex = 0j
+    heading_rad: float = 0.0
+
+    def then(self, step: Pose) -> Pose:
+        """Return the pose after a step given in this pose's frame."""
+        place = self.place + step.place * cmath.rect(1, self.heading_rad)
+        return Pose(place, self.heading_rad + step.heading_rad)
+
+    def seen_from(self, origin: Pose) -> Pose:
+        """Return this pose in another's frame."""
+        place = (self.place - origin.place) * cmath.rect(1, -origin.heading_rad)
+        return Pose(place, math.remainder(self.heading_rad - origin.heading_rad, math.tau))
+
+    def driven(self, velocity: Velocity, duration_s: float) -> Pose:
+        """Return the pose after driving along an arc."""
+        half_rad = velocity.yaw * duration_s / 2
+        chord_s = duration_s * (math.sin(half_rad) / half_rad if half_rad else 1)
+        return self.then(Pose(velocity.linear * cmath.rect(chord_s, half_rad), 2 * half_rad))
+
+    def to_world(self, points: Points) -> Points:
+        """Take points from this pose's frame to the one that it is given in."""
+        return points * cmath.rect(1, self.heading_rad) + self.place
+
+    def to_local(self, points: Points) -> Points:
+        """Take points into this pose's frame."""
+        return (points - self.place) * cmath.rect(1, -self.heading_rad)
+
+
+@dataclass(frozen=True)
+class Mount:
+    """Where a sensor sits on the robot."""
+
+    height_m: float = setting(0.0, 'Height above the floor; 0 is unknown', (0, 5))
+    pitch_deg: float = setting(0.0, 'Pitch; down is positive', (-60, 60))
+    roll_deg: float = setting(0.0, 'Roll; right side down is positive', (-180, 180))
+    x_m: float = setting(0.0, 'How far it is ahead of the turning centre', (-5, 5))
+    y_m: float = setting(0.0, 'How far it is left of the turning centre', (-5, 5))
+    yaw_deg: float = setting(0.0, 'Which way it faces; left is positive', (-360, 360))
+
+    @property
+    def pose(self) -> Pose:
+        """Its place and heading in the robot's frame."""
+        return Pose(complex(self.x_m, self.y_m), math.radians(self.yaw_deg))
+
+
+@dataclass(frozen=True, eq=False)
+class Footprint:
+    """All that lies within `radius_m` of a polygon. A circle has one corner."""
+
+    corners: Points  # anticlockwise
+    radius_m: float = 0.0
+
+    @classmethod
+    def circle(cls, radius_m: float) -> Footprint:
+        """Make a circle about the turning centre."""
+        return cls(np.zeros(1, complex), radius_m)
+
+    @classmethod
+    def rectangle(cls, rear_x_m: float, front_x_m: float, half_width_m: float) -> Footprint:
+        """Make a rectangle along the x axis."""
+        right = [complex(x, -half_width_m) for x in (rear_x_m, front_x_m)]
+        return cls(np.array([*right, right[1].conjugate(), right[0].conjugate()]))
+
+    @classmethod
+    def parse(cls, text: str) -> Footprint:
+        """Read Nav2's `[[x, y], ...]`, in either sense, or refuse it by its fault."""
+        try:
+            return cls(_simple_polygon(_corners(text)))
+        except InputError as error:
+            raise InputError(f'robot.footprint {text!r:.80}: {error}') from error
+
+    @cached_property
+    def reach_m(self) -> float:
+        """How far the body reaches from the turning centre."""
+        return float(abs(self.corners).max()) + self.radius_m
+
+    @cached_property
+    def outline(self) -> Points:
+        """The corners, or points around a circle."""
+        if len(self.corners) > 1:
+            return self.corners
+        turns = np.arange(_CIRCLE_CORNERS) / _CIRCLE_CORNERS
+        return np.asarray(self.corners + self.radius_m * np.exp(1j * math.tau * turns))
+
+    @cached_property
+    def edges(self) -> tuple[Points, Numbers]:
+        """The direction and the length of the edge that leaves each corner, as columns."""
+        edges = (np.roll(self.corners, -1) - self.corners)[:, None]
+        return np.exp(1j * np.angle(edges)), np.abs(edges)
+
+    def top_speed_mps(self, velocity: Velocity) -> float:
+        """Return the speed of the body's fastest point."""
+        at_corners = abs(velocity.linear + 1j * velocity.yaw * self.corners)
+        return float(at_corners.max()) + abs(velocity.yaw) * self.radius_m
+
+    def gaps_m(self, points: Points) -> Numbers:
+        """Return each point's distance from the body, which is negative inside it."""
+        if len(self.corners) == 1:
+            return np.asarray(abs(points - self.corners) - self.radius_m)
+        directions, lengths = self.edges
+        offsets = points - self.corners[:, None]
+        along = offsets * directions.conjugate()
+        distances = abs(along - np.minimum(np.maximum(along.real, 0), lengths)).min(axis=0)
+        # A point is inside if a ray from it along x crosses an odd number of edges.
+        is_above = offsets.imag > 0
+        spans = is_above != (offsets.imag > directions.imag * lengths)
+        is_inside = np.logical_xor.reduce(spans & (is_above == (along.imag > 0)), axis=0)
+        return np.asarray(np.where(is_inside, -distances, distances) - self.radius_m)
+
+
+def _corners(text: str) -> list[complex]:
+    pairs = parse_yaml(text[:10_000])
+    if not isinstance(pairs, list) or not 3 <= len(pairs) <= _MAX_CORNERS:
+        raise InputError(f'it needs 3 to {_MAX_CORNERS} corners, as in "[[x, y], ...]"')
+    for number, pair in enumerate(pairs, 1):
+        if not isinstance(pair, list) or [type(v) in (int, float) for v in pair] != [True, True]:
+            raise InputError(f'corner {number} is not a pair of numbers')
+        if not all(abs(value) <= _MAX_REACH_M for value in pair):
+            raise InputError(f'corner {number} is over {_MAX_REACH_M:g} m away; the unit is metres')
+    corners = [complex(*pair) for pair in pairs]
+    return [c for c, after in zip(corners, corners[1:] + corners[:1], strict=True) if c != after]
+
+
+def _simple_polygon(corners: list[complex]) -> Points:
+    def turn(a: complex, b: complex, c: complex) -> float:
+        return ((b - a).conjugate() * (c - a)).imag
+
+    edges = list(zip(corners, corners[1:] + corners[:1], strict=True))
+    for (i, (a, b)), (j, (c, d)) in combinations(enumerate(edges, 1), 2):
+        if turn(a, b, c) * turn(a, b, d) < 0 and turn(c, d, a) * turn(c, d, b) < 0:
+            raise InputError(f'edges {i} and {j} cross; list the corners in order around the body')
+    area = sum(turn(0, a, b) for a, b in edges) / 2
+    if abs(area) < 1e-4:
+        raise InputError('its corners enclose no area')
+    return np.array(corners if area > 0 else corners[::-1])

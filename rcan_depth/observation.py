@@ -1,0 +1,89 @@
+"""What one sensor saw at one moment. Every kind of sensor reaches the gate in this form."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rcan_depth.geometry import Mount
+from rcan_depth.zones import Zones
+
+RANGE_MIN_M = 0.01
+MAIN = ''  # the name of the camera that RCAN's zones come from
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """`depth/scan`: horizontal ranges from right to left. +Inf is clear, and NaN unknown."""
+
+    angle_min_rad: float
+    increment_rad: float
+    ranges_m: Floats
+    # How far ahead each obstacle will slip over the image's top or bottom edge.
+    hidden_within_m: Floats
+
+    @property
+    def bearings_rad(self) -> NDArray[np.float64]:
+        """The bearing of each beam, left positive."""
+        return self.angle_min_rad + self.increment_rad * np.arange(len(self.ranges_m), dtype=float)
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    """What a camera that follows the floor found of it, as a horizontal range for each beam."""
+
+    # Whole floor was seen between these two, near enough to tell a drop. NaN where none was.
+    from_m: Floats
+    to_m: Floats
+    drops_m: Floats  # the near edge of a drop, or NaN
+    missing_m: Floats  # the near edge of floor that should show and does not, or NaN
+    sure_m: float  # a drop or a low box is found by this range, so the robot must stop within it
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A coarse range image, indexed [row, beam], in a level frame at the sensor before its yaw.
+
+    Beams run from right to left. A beam's rows divide its slopes, rise over horizontal range,
+    evenly from `bottom` to `top`; what shows beyond those counts in the outermost rows. A lidar
+    has one row and slopes of 0, so it speaks for nothing above or below its plane.
+    """
+
+    angle_min_rad: float
+    increment_rad: float
+    bottom: Floats
+    top: Floats
+    # Horizontal range to each cell's nearest obstacle. +Inf is clear, and NaN unknown.
+    ranges_m: Floats
+    # That obstacle's height above the sensor. NaN without one, or where another row stands for it.
+    rises_m: Floats
+    # The range from which a cell would have shown a thing; nearer, it proves nothing.
+    near_m: Floats
+    far_m: float = math.inf  # nor beyond this
+    # Nor under this height above the floor, which grows by the slope with range.
+    floor_m: float = -math.inf
+    floor_slope: float = 0.0
+    ground: Ground | None = None
+
+    @property
+    def bearings_rad(self) -> NDArray[np.float64]:
+        """The bearing of each beam, left positive."""
+        return self.angle_min_rad + self.increment_rad * np.arange(len(self.top), dtype=float)
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """One frame, scan, cloud or range."""
+
+    sensor: str = MAIN
+    stamp_ns: int = 0
+    mount: Mount = field(default_factory=Mount)
+    view: View | None = None  # needed only for braking
+    zones: Zones | None = None  # of a depth camera, from this same frame
+    fov_rad: float = 0.0  # the width that the zones divide; 0 is `camera_fov_deg`
+    source: str = ''  # tells two senders on one topic apart
+    fault: str = ''  # why the message could not be used, as with a missing TF link

@@ -1,0 +1,65 @@
+"""What the gate answers: the output, its state and why, and events for the audit trail."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from rcan_depth.geometry import Velocity
+
+State = Literal['estop', 'stopped', 'limited', 'running']
+Source = Literal['sensor', 'operator', 'watchdog']
+
+
+class Limit(NamedTuple):
+    """One cause, the share of the command that it lets through, and any place that it is about."""
+
+    cause: str
+    reason: str
+    factor: float = 0.0
+    place: complex | None = None  # in the robot's frame
+
+
+class Stop(NamedTuple):
+    """A stop that stands until it is released."""
+
+    kind: Literal['estop', 'stop']
+    principal: str
+    reason: str
+    since_ms: int
+    id: str = ''
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that the audit trail must show."""
+
+    name: str
+    source: Source
+    reason: str = ''
+    principal: str = 'safety_gate'
+    outcome: Literal['ok', 'blocked', 'error'] = 'ok'
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+class Decision(NamedTuple):
+    """The answer to one item."""
+
+    output: Velocity | None  # to send at once; None sends nothing
+    state: State
+    limit: Limit  # the strictest cause; its `cause` is '' while running
+    causes: tuple[str, ...]  # all that are present
+    asked: Velocity
+    sent: Velocity  # the last output, which the base is following
+    stops: tuple[Stop, ...]
+    events: tuple[Event, ...]
+    refusal: str = ''  # why a request was not carried out
+
+
+class Report(NamedTuple):
+    """What `Gate.report` adds to a decision, for people."""
+
+    errors: list[str]
+    warnings: list[str]
+    values: dict[str, Any]  # the live parameters, under the names that the status gives them
+    free_mps: dict[str, float]  # with braking, the top speed each way; turns are in rad/s
