@@ -19,7 +19,7 @@ from std_msgs.msg import String
 
 from rcan_depth.bringup.environment import isolate_this_process
 from rcan_depth.bringup.processes import node_command
-from rcan_depth.records.verify import Report, read_verified
+from rcan_depth.records.files import Report, read_verified
 from rcan_depth.ros import runtime
 
 

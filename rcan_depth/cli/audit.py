@@ -11,7 +11,7 @@ from datetime import datetime, timezone
 from rcan_depth.errors import printable
 from rcan_depth.records import chain, files
 from rcan_depth.records.chain import BadRecordError, Record
-from rcan_depth.records.verify import Report, read_verified
+from rcan_depth.records.files import Report, read_verified
 
 _ROW = '{:>6}  {:<23}  {:<15}  {:<7}  {:<7}  {:<14}  {}'
 

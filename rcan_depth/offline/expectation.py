@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from rcan_depth.errors import InputError
-from rcan_depth.offline.recording import read_json_object
 from rcan_depth.offline.replay import Options, Stop
+from rcan_depth.settings.json_file import read_json_object
 
 FORMAT_VERSION = 1
 NODES = ('depth_zones', 'safety_gate')

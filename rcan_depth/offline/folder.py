@@ -13,6 +13,7 @@ from rcan_depth.offline import recording
 from rcan_depth.offline.recording import Color, Lens, Recording, Sample
 from rcan_depth.perception.frame import Intrinsics, Pixels
 from rcan_depth.perception.picture import decode_color_picture, decode_depth_png
+from rcan_depth.settings.json_file import read_json_object
 
 _KEYS = ('depth_scale', 'fx', 'fy', 'cx', 'cy', 'rate_hz')
 _DEFAULT_RATE_HZ = 10.0
@@ -56,7 +57,7 @@ def _load(decode: Callable[[memoryview], Pixels], file: Path) -> Pixels:
 
 
 def _read_camera(file: Path) -> dict[str, float]:
-    values = recording.read_json_object(file) if file.exists() else {}
+    values = read_json_object(file) if file.exists() else {}
     for key in values.keys() - set(_KEYS):
         for meant in difflib.get_close_matches(key.strip().lower(), _KEYS, n=1, cutoff=0.85):
             if meant not in values:

@@ -14,6 +14,7 @@ from rcan_depth.errors import InputError, one_line, require
 from rcan_depth.offline import recording
 from rcan_depth.offline.recording import Color, Recording, Sample
 from rcan_depth.perception.frame import Pixels, check_size
+from rcan_depth.settings.json_file import read_json_object
 
 _PREFIX, _SUFFIX = 'observation.images.', '_depth'
 _RATE_KEYS = ('video.fps', 'fps', 'frame_rate', 'rate_hz')
@@ -22,7 +23,7 @@ _RATE_KEYS = ('video.fps', 'fps', 'frame_rate', 'rate_hz')
 def open_lerobot(path: Path, wanted: str | None) -> Recording:
     """Open the depth stream of a data set, or the wanted one if it has several."""
     info_file = path / 'meta' / 'info.json'
-    info = recording.read_json_object(info_file)
+    info = read_json_object(info_file)
     key, fields = _choose_entry(info, wanted, info_file)
     rate = next((fields[name] for name in _RATE_KEYS if name in fields), info.get('fps'))
     rate_hz = recording.positive_number(rate, f'the frame rate of {key}', info_file)

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rcan_depth.errors import InputError, one_line
+from rcan_depth.errors import InputError
 from rcan_depth.geometry import Pose, Velocity
 from rcan_depth.perception.frame import Intrinsics, Pixels
-
-_MAX_JSON_BYTES = 16 << 20
 
 
 class Depth(NamedTuple):
@@ -81,30 +78,6 @@ def natural_order(path: Path) -> list[Any]:
     """Sort frame2 before frame10."""
     parts = re.split(r'([0-9]+)', str(path))
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
-
-
-def read_json_object(path: Path) -> dict[str, Any]:
-    """Read JSON in any Unicode encoding, refusing repeated keys."""
-
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        seen = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise InputError(f'{path}: {key} is given twice')
-            seen.add(key)
-        return dict(pairs)
-
-    try:
-        if path.stat().st_size > _MAX_JSON_BYTES:
-            raise InputError(f'{path}: it is larger than 16 MiB')
-        value = json.loads(path.read_bytes(), object_pairs_hook=without_repeats)
-    except OSError as error:
-        raise InputError(f'{path}: {error.strerror}') from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f'{path}: not valid JSON: {one_line(error)}') from error
-    if not isinstance(value, dict):
-        raise InputError(f'{path}: it must hold a JSON object')
-    return value
 
 
 def positive_number(value: Any, name: str, path: Path) -> float:

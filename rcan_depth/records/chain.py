@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rcan_depth.errors import InputError
+from rcan_depth.settings.json_file import parse_object
 
 FORMAT_VERSION = 1
 MAX_LINE_BYTES = 1 << 16
@@ -51,9 +52,9 @@ def seal(body: Record, head: Head, key: bytes | None) -> Record:
 def check(line: bytes, head: Head | None, key: bytes | None) -> Record:
     """Parse a line and check its hash, its link if `head` is known, and any HMAC."""
     try:
-        record = json.loads(line, object_pairs_hook=_without_repeats)
+        record = parse_object(line)
         seq, intact = record['seq'], record['hash'] == _hash(record)
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except (InputError, KeyError, RecursionError) as error:
         raise BadRecordError('not an audit record') from error
     if not intact or type(seq) is not int:
         raise BadRecordError(f'record {seq!r:.20} was changed: its hash does not match')
@@ -65,7 +66,7 @@ def check(line: bytes, head: Head | None, key: bytes | None) -> Record:
         raise BadRecordError(f'record {seq} does not follow the one before, which was replaced')
     if key and record.get('hmac', mac := _mac(record, key)) != mac:
         raise BadRecordError(f'record {seq} has a wrong HMAC: it was changed, or the key differs')
-    return dict(record)
+    return record
 
 
 def read_key(key_file: str) -> bytes | None:
@@ -97,9 +98,3 @@ def _whole(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_whole(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Record:
-    if len(record := dict(pairs)) != len(pairs):
-        raise ValueError('a key is repeated')
-    return record

@@ -13,7 +13,7 @@ from rcan_depth.errors import InputError
 from rcan_depth.records import chain, files
 from rcan_depth.records.chain import Head, Record
 from rcan_depth.records.clock import now_ms
-from rcan_depth.records.tail import Tail, read_tail
+from rcan_depth.records.files import Tail, read_tail
 from rcan_depth.settings.gate import Audit
 
 # A record that the log adds by itself repeats these from its neighbour.
@@ -62,6 +62,9 @@ class Log:
             self._move_aside(tail.damage)
         elif tail.torn:
             self._cut_off(tail.torn)
+        elif tail.lacks_newline:
+            with self.path.open('ab') as file:
+                file.write(b'\n')
         self._head = Head.after(tail.last) if tail.last and not tail.damage else Head()
         self._open_file()
         self._was_opened = True
@@ -119,7 +122,7 @@ class Log:
     def _open_file(self) -> None:
         file = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
         self._file, self._size = file, os.fstat(file).st_size
-        files.sync_folder(self.path)
+        files.sync(self.path.parent)
 
     def _is_still_there(self, file: int) -> bool:
         try:

@@ -7,8 +7,8 @@ import glob
 from pathlib import Path
 from typing import NamedTuple
 
+from rcan_depth.records.files import Tail, read_tail
 from rcan_depth.records.log import Log
-from rcan_depth.records.tail import Tail, read_tail
 
 _MAX_REASON = 2000
 

@@ -307,7 +307,8 @@ def test_memory_does_not_grow_with_the_bag(cli, tmp_path):
 
 
 def test_replay_needs_no_ros_and_writes_no_audit_log(story, tmp_path):
-    script = 'import sys; from rcan_depth.cli.main import main; sys.exit(main() or "rclpy" in sys.modules)'
+    script = 'import sys; from rcan_depth.cli.main import main; '
+    script += 'sys.exit(main() or "rclpy" in sys.modules)'
     arguments = ['replay', story, '-p', f'audit.path:={tmp_path}/audit.jsonl']
     subprocess.run([sys.executable, '-c', script, *arguments], check=True, timeout=120)
     assert not list(tmp_path.glob('audit*'))

@@ -8,9 +8,9 @@ import pytest
 from support.waiting import wait_for
 
 from rcan_depth.records import chain, files, writer
+from rcan_depth.records.files import Report, read_verified
 from rcan_depth.records.log import Log, LogInUseError, stamped
 from rcan_depth.records.restart import Held, open_and_restore
-from rcan_depth.records.verify import Report, read_verified
 from rcan_depth.settings.gate import Audit
 
 SMALL = Audit(max_file_kb=16, max_files=3)

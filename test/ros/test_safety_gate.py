@@ -19,7 +19,7 @@ from support.frames import thirds
 from support.graph import Camera, Driver, free_port, values
 from support.waiting import wait_for
 
-from rcan_depth.records.verify import Report, read_verified
+from rcan_depth.records.files import Report, read_verified
 
 NO_DEPTH = {'depth_enabled': False}
 FREE, NEAR = thirds(2000, 2000, 2000), thirds(2000, 290, 2000)

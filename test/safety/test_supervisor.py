@@ -6,8 +6,8 @@ from support.bench import Bench
 from support.waiting import wait_for
 
 from rcan_depth.geometry import ZERO, Velocity
+from rcan_depth.records.files import Report, read_verified
 from rcan_depth.records.log import Log
-from rcan_depth.records.verify import Report, read_verified
 from rcan_depth.records.writer import Writer
 from rcan_depth.safety.supervisor import Supervisor
 from rcan_depth.safety.verdict import Request
