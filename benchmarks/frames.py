@@ -41,6 +41,6 @@ def scene(width: int, height: int) -> Scene:
     else:
         camera = Camera(lens, Mount(0.63, 20, 10), SensorSpec(min_range_m=0.35))
         view = camera.look(FURNITURE, Pose())
-        depth, color = camera.depth(FURNITURE, view), camera.color(FURNITURE, view, Pose())
+        depth, color = camera.depth(FURNITURE, view), camera.color(view)
     depth = cv2.resize(depth, (width, height), interpolation=cv2.INTER_NEAREST)
     return Scene(depth, cv2.resize(color, (width, height)), lens.resized(width, height))

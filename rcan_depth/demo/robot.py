@@ -49,7 +49,7 @@ def simulate(feed: Feed) -> Script:
             feed.command(driver.steer(due_s, feed.status['cause'], feed.output))
             view = camera.look(solids, robot.pose)
             if feed.wants_color:
-                feed.image('color', camera.color(solids, view, robot.pose), _LENS)
+                feed.image('color', camera.color(view), _LENS)
             feed.image('depth', camera.depth(solids, view), _LENS)
 
 

@@ -1,1 +1,1 @@
-"""A simulated robot and camera that drive the same logic as the nodes."""
+"""A simulated world that judges the gate. Only `loop.py` knows of `perception` and `safety`."""

@@ -2,57 +2,108 @@
 
 from __future__ import annotations
 
-import cmath
+import math
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rcan_depth.geometry import Mount, Pose
-from rcan_depth.perception.frame import Intrinsics, Pixels
-from rcan_depth.perception.geometry import rays
-from rcan_depth.sim.scene import Finish, Solid, View, cast
+from rcan_depth.sim.rays import Frame, Hits, Rays, Window
+from rcan_depth.sim.scene import Array, Convex, Solid
 from rcan_depth.sim.sensor import Sensor, SensorSpec
+from rcan_depth.sim.terrain import FLAT, Terrain
 
-_FLOOR = Finish((150, 170, 185))
 _TILE_M = 0.5
+_CLIP_M = 0.001
+# The twelve edges of a solid's bounds.
+_FROM, _TO = [0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3], [1, 2, 3, 0, 5, 6, 7, 4, 4, 5, 6, 7]
+
+
+class Lens(NamedTuple):
+    """A pinhole, in pixels."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    @classmethod
+    def of(cls, width: int, height: int, fov_deg: float = 87.0) -> Lens:
+        """Make a centred one with square pixels, from its horizontal view."""
+        focal = width / (2 * math.tan(math.radians(fov_deg / 2)))
+        return cls(width, height, focal, focal, width / 2 - 0.5, height / 2 - 0.5)
 
 
 class Camera:
     """Looks at solids from a robot's pose."""
 
-    def __init__(
-        self, intrinsics: Intrinsics, mount: Mount, spec: SensorSpec, seed: int = 0
-    ) -> None:
-        self.intrinsics = intrinsics
-        self._mount = mount
-        self._sensor = Sensor(spec, intrinsics.fx, (intrinsics.height, intrinsics.width), seed)
-        x, y, z = rays(
-            intrinsics, mount, np.arange(intrinsics.width), np.arange(intrinsics.height)[:, None]
-        )
-        is_level = not (mount.pitch_deg or mount.roll_deg)
-        self._rays = [x[:1], y[:1], z[:, :1]] if is_level else [x, y, z]
+    def __init__(self, lens: Any, mount: Mount, spec: SensorSpec, seed: int = 0) -> None:
+        self.lens = lens
+        self.mount = mount
+        self.spec = spec
+        self._sensor = Sensor(spec, lens.fx, (lens.height, lens.width), seed)
+        left = (lens.cx - np.arange(lens.width)) / lens.fx
+        self.rays = Rays(1, left, (lens.cy - np.arange(lens.height)[:, None]) / lens.fy)
 
-    def look(self, solids: Sequence[Solid], robot: Pose) -> View:
+    def frame(
+        self, solids: Sequence[Solid], robot: Pose, terrain: Terrain = FLAT, nod_rad: float = 0.0
+    ) -> Array:
+        """Return the depth image that the camera sends."""
+        return self.depth(solids, self.look(solids, robot, terrain, nod_rad))
+
+    def look(
+        self, solids: Sequence[Solid], robot: Pose, terrain: Terrain = FLAT, nod_rad: float = 0.0
+    ) -> Hits:
         """Cast every pixel's ray."""
-        place = self._place(robot)
-        origin = (place.real, place.imag, self._mount.height_m)
-        return cast(solids, origin, self._rays, robot.heading_rad)
+        frame = terrain.stance(robot, nod_rad).carrying(self.mount)
+        everything = [*terrain.pieces, *(solid.convex for solid in solids)]
+        return self.rays.cast(everything, frame, self._windows(everything, frame))
 
-    def depth(self, solids: Sequence[Solid], view: View) -> Pixels:
+    def depth(self, _: Sequence[Solid], hits: Hits) -> Array:
         """Return the view as the sensor measures it."""
-        dropouts = np.array([0, *(solid.finish.dropout for solid in solids)], np.float32)
-        dropout = dropouts.take(view.solid) if dropouts.any() else dropouts[:1]
-        return self._sensor.measure(view.depth_m, view.facing, dropout)
+        return self._sensor.measure(hits.depth_m, hits.facing, hits.dropout)
 
-    def color(self, solids: Sequence[Solid], view: View, robot: Pose) -> Pixels:
+    def color(self, hits: Hits) -> Array:
         """Return the view in BGR, with a tiled floor so that motion shows."""
-        palette = np.array([_FLOOR.bgr, *(solid.finish.bgr for solid in solids)], np.float32)
-        across = (self._rays[0] + 1j * self._rays[1]) * cmath.rect(1, robot.heading_rad)
-        tile = (self._place(robot) + across * np.minimum(view.depth_m, 100)) / _TILE_M
-        is_dark_tile = (np.floor(tile.real) + np.floor(tile.imag)).astype(np.int32) & 1
-        light = np.where(view.solid == 0, 1 - 0.25 * is_dark_tile, 0.55 + 0.45 * view.facing)
-        shaded = palette.take(view.solid, axis=0) * light.astype(np.float32)[..., None]
+        palette = np.array([finish.bgr for finish in hits.finishes], np.float32)
+        origin, axes = (part[:2].astype(np.float32) for part in hits.frame)
+        across = np.tensordot(axes, self.rays.directions, 1) * np.minimum(hits.depth_m, 100)
+        tiles = np.floor((origin[:, None, None] + across) / _TILE_M).astype(np.int32)
+        is_dark_tile = (tiles[0] + tiles[1]) & 1
+        light = np.where(hits.solid == 0, 1 - 0.25 * is_dark_tile, 0.55 + 0.45 * hits.facing)
+        shaded = palette.take(hits.solid, axis=0) * light.astype(np.float32)[..., None]
         return np.asarray(shaded, np.uint8)
 
-    def _place(self, robot: Pose) -> complex:
-        return robot.then(Pose(complex(self._mount.x_m, self._mount.y_m))).place
+    def covers(self, points: Array) -> Array:
+        """Return which points, in its own frame, are within its range and both imagers' view."""
+        lens, depth_m = self.lens, points[:, 0].clip(_CLIP_M)
+        column, row = self._pixel(points / depth_m[:, None])
+        shift = 0 if self.spec.model == 'clean' else lens.fx * self.spec.baseline_m / depth_m
+        in_image = (column >= shift) & (column <= lens.width - 1)
+        in_image &= (row >= 0) & (row <= lens.height - 1)
+        return np.asarray(in_image & (depth_m >= self.spec.min_range_m))
+
+    def _pixel(self, rays: Array) -> tuple[Array, Array]:
+        lens = self.lens
+        return lens.cx - lens.fx * rays[..., 1], lens.cy - lens.fy * rays[..., 2]
+
+    def _windows(self, solids: Sequence[Convex], frame: Frame) -> list[Window | None]:
+        """Find the part of the image that each solid's bounds can cover."""
+        corners = (np.array([solid.bounds for solid in solids]) - frame.origin) @ frame.axes
+        start, way = corners[:, _FROM], corners[:, _TO] - corners[:, _FROM]
+        with np.errstate(divide='ignore', invalid='ignore'):
+            # What is behind the camera is cut off, which leaves new corners on the edges.
+            cut = (_CLIP_M - start[..., :1]) / way[..., :1]
+            points = np.hstack([corners, start + cut * way])
+            counts = np.hstack([corners[..., 0] >= _CLIP_M, abs(cut[..., 0] - 0.5) <= 0.5])
+            pixels = np.array(self._pixel(points / points[..., :1]))
+        size = [[self.lens.width], [self.lens.height]]
+        low = np.ceil(np.where(counts, pixels, np.inf).min(axis=2)).clip(0, size)
+        high = np.ceil(np.where(counts, pixels, -np.inf).max(axis=2)).clip(0, size)
+        return [
+            (slice(top, bottom), slice(left, right)) if top < bottom and left < right else None
+            for left, top, right, bottom in np.vstack([low, high]).astype(int).T.tolist()
+        ]

@@ -8,15 +8,14 @@ from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
+import shapely
 
 from rcan_depth.geometry import ZERO, Pose, Velocity
-from rcan_depth.safety.reckoning import toward
 from rcan_depth.settings.shared import Body
 from rcan_depth.sim.scene import Solid
 
 _ACCELERATION_MPS2 = 2.0
 _COMMAND_TIMEOUT_S = 1.0
-_OUTLINE_SPACING_M = 0.01
 
 
 class Robot:
@@ -32,12 +31,7 @@ class Robot:
         self._target = (-math.inf, ZERO)
         corners = complex(body.front_m, body.width_m / 2), complex(body.front_m, -body.width_m / 2)
         ring = [*corners, *(-corner for corner in corners)]
-        self._outline = np.concatenate(
-            [
-                np.linspace(start, end, math.ceil(abs(end - start) / _OUTLINE_SPACING_M) + 1)
-                for start, end in zip(ring, ring[1:] + ring[:1], strict=True)
-            ]
-        )
+        self._outline = np.array(ring)
 
     def command(self, now_s: float, velocity: Velocity) -> None:
         """Take a command, which acts after the delay."""
@@ -53,10 +47,15 @@ class Robot:
         is_speeding_up = abs(target.x) > abs(self.velocity.x) and target.x * self.velocity.x >= 0
         rate_mps2 = _ACCELERATION_MPS2 if is_speeding_up else self._deceleration_mps2
         self.pose = self.pose.driven(self.velocity, step_s)
-        self.velocity = toward(self.velocity, target, rate_mps2 * step_s)
+        way_mps = abs(target.linear - self.velocity.linear)
+        share = min(1, rate_mps2 * step_s / way_mps) if way_mps else 1
+        axes = zip(self.velocity, target, strict=True)
+        self.velocity = Velocity(*(now + (then - now) * share for now, then in axes))
 
     def gap_m(self, solids: Sequence[Solid]) -> float:
         """Return the least distance to anything low enough to hit. 0 is a collision."""
         outline = self.pose.place + self._outline * cmath.rect(1, self.pose.heading_rad)
-        low = [solid for solid in solids if solid.z[0] < self._body.height_m]
-        return min((float(solid.distance_to(outline).min()) for solid in low), default=math.inf)
+        body = shapely.Polygon(np.column_stack([outline.real, outline.imag]))
+        low = [solid.outline for solid in solids if solid.z[0] < self._body.height_m]
+        shapes = [shapely.Polygon(np.column_stack([o.real, o.imag])) for o in low]
+        return float(min(shapely.distance(body, shapes), default=math.inf))

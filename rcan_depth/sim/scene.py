@@ -1,21 +1,24 @@
-"""Solids on a flat floor, and rays cast at them."""
+"""What the world is made of. Each solid is convex, so one ray caster serves them all."""
 
 from __future__ import annotations
 
 import cmath
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rcan_depth.perception.frame import Pixels
+Array = NDArray[Any]
+Span = tuple[float, float]
 
-Origin = tuple[float, float, float]
+_POST_SIDES = 12
 
 
 class Finish(NamedTuple):
-    """How a surface looks, and the share of its pixels that return no depth."""
+    """How a surface looks, and the share of its rays that return no depth."""
 
     bgr: tuple[int, int, int] = (170, 170, 170)
     dropout: float = 0.0
@@ -27,91 +30,84 @@ GLOSSY = Finish((200, 190, 180), 0.4)
 GLASS = Finish((235, 225, 200), 1.0)
 
 
-def _slab(low: float, high: float, origin: float, direction: Pixels) -> tuple[Pixels, Pixels]:
-    first, second = (low - origin) / direction, (high - origin) / direction
-    return np.minimum(first, second), np.maximum(first, second)
+class Convex(NamedTuple):
+    """All points p with `normal · p <= offset` for each plane."""
+
+    planes: Array  # a row is a unit normal, pointing outwards, and its offset
+    bounds: Array  # the eight corners of a box around it: four below, then the four above them
+    finish: Finish
+
+
+def bounds_of(corners: Array, z: Span) -> Array:
+    """Raise four corners on the floor into a box."""
+    return np.array([(c.real, c.imag, height) for height in z for c in corners.tolist()])
+
+
+def rectangle(x: Span, y: Span) -> Array:
+    """Return the corners as x + iy, anticlockwise."""
+    return np.array([complex(x[i], y[j]) for i, j in ((0, 0), (1, 0), (1, 1), (0, 1))])
+
+
+def _prism(outline: Array, around: Array, z: Span, finish: Finish) -> Convex:
+    edges = np.roll(outline, -1) - outline
+    normals = -1j * edges / abs(edges)
+    offsets = (normals.conjugate() * outline).real
+    sides = np.column_stack([normals.real, normals.imag, np.zeros(len(edges)), offsets])
+    planes = np.vstack([sides, (0, 0, -1, -z[0]), (0, 0, 1, z[1])])
+    return Convex(planes, bounds_of(around, z), finish)
 
 
 @dataclass(frozen=True)
 class Box:
-    """A box along the axes, from low to high on each."""
+    """A box from low to high on each axis, then turned about its own centre."""
 
-    x: tuple[float, float]
-    y: tuple[float, float]
-    z: tuple[float, float]
+    x: Span
+    y: Span
+    z: Span
     finish: Finish = MATTE
+    turn_rad: float = 0.0
 
-    def footprint_span(self, origin: Origin, dx: Pixels, dy: Pixels) -> tuple[Pixels, ...]:
-        """Return where rays enter and leave the footprint, and their part along the normal."""
-        enter_x, leave_x = _slab(*self.x, origin[0], dx)
-        enter_y, leave_y = _slab(*self.y, origin[1], dy)
-        along_normal = abs(np.where(enter_x > enter_y, dx, dy))
-        return np.maximum(enter_x, enter_y), np.minimum(leave_x, leave_y), along_normal
+    @classmethod
+    def at(
+        cls, centre: complex, size: complex, z: Span, turn_rad: float = 0.0, finish: Finish = MATTE
+    ) -> Box:
+        """Make one from its centre and its length + i width."""
+        low, high = centre - size / 2, centre + size / 2
+        return cls((low.real, high.real), (low.imag, high.imag), z, finish, turn_rad)
 
-    def distance_to(self, points: Pixels) -> Pixels:
-        """Return how far points on the floor, as x + iy, are from the footprint."""
-        nearest = points.real.clip(*self.x) + 1j * points.imag.clip(*self.y)
-        return np.asarray(abs(points - nearest))
+    @cached_property
+    def outline(self) -> Array:
+        """Its corners on the floor, anticlockwise."""
+        corners = rectangle(self.x, self.y)
+        centre = corners.mean()
+        return np.asarray(centre + (corners - centre) * cmath.rect(1, self.turn_rad))
+
+    @cached_property
+    def convex(self) -> Convex:
+        """Its planes."""
+        return _prism(self.outline, self.outline, self.z, self.finish)
 
 
 @dataclass(frozen=True)
 class Post:
-    """An upright cylinder at x + iy."""
+    """An upright post at x + iy, with so many sides that it passes for round."""
 
     place: complex
     radius_m: float
-    z: tuple[float, float]
+    z: Span
     finish: Finish = MATTE
 
-    def footprint_span(self, origin: Origin, dx: Pixels, dy: Pixels) -> tuple[Pixels, ...]:
-        """Return where rays enter and leave the footprint, and their part along the normal."""
-        offset = self.place - complex(*origin[:2])
-        squared = dx * dx + dy * dy
-        middle = (dx * offset.real + dy * offset.imag) / squared
-        miss_squared = (dx * offset.imag - dy * offset.real) ** 2 / squared
-        half = np.sqrt((self.radius_m**2 - miss_squared) / squared)  # NaN for a miss
-        return middle - half, middle + half, half * squared / self.radius_m
+    @cached_property
+    def outline(self) -> Array:
+        """Its corners on the floor, anticlockwise."""
+        turns = np.arange(_POST_SIDES) / _POST_SIDES
+        return np.asarray(self.place + self.radius_m * np.exp(1j * math.tau * turns))
 
-    def distance_to(self, points: Pixels) -> Pixels:
-        """Return how far points on the floor, as x + iy, are from the footprint."""
-        return np.asarray(np.maximum(abs(points - self.place) - self.radius_m, 0))
+    @cached_property
+    def convex(self) -> Convex:
+        """Its planes."""
+        span = (-self.radius_m, self.radius_m)
+        return _prism(self.outline, self.place + rectangle(span, span), self.z, self.finish)
 
 
 Solid = Box | Post
-
-
-class View(NamedTuple):
-    """What each ray met."""
-
-    depth_m: Pixels  # +Inf where it met nothing
-    facing: Pixels  # cosine of the angle of incidence
-    solid: Pixels  # index into the solids, plus one; 0 is the floor
-
-
-def cast(solids: Sequence[Solid], origin: Origin, rays: Sequence[Pixels], heading: float) -> View:
-    """Cast rays given per metre of depth. A level camera's x and y need only be one row."""
-    turn = cmath.rect(1, heading)
-    dx, dy = rays[0] * turn.real - rays[1] * turn.imag, rays[0] * turn.imag + rays[1] * turn.real
-    dz = rays[2]
-    shape = np.broadcast_shapes(dx.shape, dz.shape)
-    with np.errstate(divide='ignore', invalid='ignore'):
-        floor_m = np.where(dz < 0, -origin[2] / dz, np.float32('inf'))
-        depth_m, facing = (np.broadcast_to(part, shape).copy() for part in (floor_m, abs(dz)))
-        index = np.zeros(shape, np.uint8)
-        for number, solid in enumerate(solids, 1):
-            enter, leave, along_normal = solid.footprint_span(origin, dx, dy)
-            columns = np.flatnonzero(((enter <= leave) & (leave > 0)).any(axis=0))
-            if not len(columns):
-                continue
-            window = np.s_[:, columns[0] : columns[-1] + 1]
-            rise = dz if dz.shape[1] == 1 else dz[window]
-            enter_z, leave_z = _slab(*solid.z, origin[2], rise)
-            at_m = np.maximum(enter[window], enter_z)
-            hit = (
-                (at_m <= np.minimum(leave[window], leave_z)) & (at_m > 0) & (at_m < depth_m[window])
-            )
-            np.copyto(depth_m[window], at_m, where=hit)
-            np.copyto(index[window], np.uint8(number), where=hit)
-            side = np.where(enter_z > enter[window], abs(rise), along_normal[window])
-            np.copyto(facing[window], side, where=hit)
-    return View(depth_m, facing / np.sqrt(dx * dx + dy * dy + dz * dz), index)

@@ -9,11 +9,12 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from rcan_depth.perception.frame import MAX_CODE, Pixels
+from rcan_depth.sim.scene import Array
 
 Model = Literal['clean', 'active stereo', 'structured light']
 MODELS: tuple[Model, ...] = ('clean', 'active stereo', 'structured light')
 
+_LAST_CODE = 65534
 _GRAZING_COSINE = 0.1
 _GHOSTS_PER_FRAME = 1.0
 _GHOST_CM2 = (0.2, 2.5)
@@ -32,6 +33,8 @@ class SensorSpec:
     baseline_m: float = 0.05
     disparity_noise_px: float = 0.08
     scale_m: float = 0.001
+    # Depth is as fine as from an imager this wide, so that a small image can stand for a real one.
+    imager_width: int = 0
 
 
 class Sensor:
@@ -43,25 +46,24 @@ class Sensor:
         self._spec = spec
         self._focal_px = focal_px
         self._shape = shape
+        self._imager_px = shape[1] / (spec.imager_width or shape[1])
         self._random = np.random.default_rng(seed)
         # Drawing afresh would take most of a frame's time, so frames take windows on these.
         size = 3 * shape[0] * shape[1]
         self._normal = self._random.standard_normal(size, np.float32)
         self._uniform = self._random.random(size, np.float32)
 
-    def measure(self, depth_m: Pixels, facing: Pixels, dropout: Pixels) -> Pixels:
+    def measure(self, depth_m: Array, facing: Array, dropout: Array) -> Array:
         """Measure a view, given each pixel's cosine of incidence and its surface's dropout."""
         spec = self._spec
         returns = depth_m >= spec.min_range_m
         if spec.model != 'clean':
             depth_m, returns = self._triangulate(depth_m, facing, dropout)
-        limit_m = min(spec.max_range_m, (MAX_CODE - 1) * spec.scale_m)
+        limit_m = min(spec.max_range_m, _LAST_CODE * spec.scale_m)
         depth_m = np.where(returns & (depth_m <= limit_m), depth_m, 0)
         return np.asarray(np.rint(depth_m / np.float32(spec.scale_m)), np.uint16)
 
-    def _triangulate(
-        self, true_m: Pixels, facing: Pixels, dropout: Pixels
-    ) -> tuple[Pixels, Pixels]:
+    def _triangulate(self, true_m: Array, facing: Array, dropout: Array) -> tuple[Array, Array]:
         spec, is_stereo = self._spec, self._spec.model == 'active stereo'
         gain = np.float32(self._focal_px * spec.baseline_m)
         disparity = gain / true_m
@@ -69,10 +71,12 @@ class Sensor:
         too_near = true_m < spec.min_range_m
         returns = ~too_near & ~_occluded(disparity)
         # An error in disparity is one in depth that grows with the square of the distance.
-        disparity += self._window(self._normal) * np.float32(spec.disparity_noise_px)
+        noise_px = spec.disparity_noise_px * self._imager_px
+        disparity += self._window(self._normal) * np.float32(noise_px)
         lost = self._window(self._uniform) < dropout
         if not is_stereo:
-            disparity = _blocky(np.rint(disparity / _DISPARITY_STEP_PX) * _DISPARITY_STEP_PX)
+            step_px = _DISPARITY_STEP_PX * self._imager_px
+            disparity = _blocky(np.rint(disparity / step_px) * step_px)
             lost = _blocky(lost)
         depth_m, returns = gain / disparity.clip(1e-6), returns & ~lost
         if is_stereo:
@@ -83,7 +87,7 @@ class Sensor:
             self._add_ghosts(depth_m, returns)
         return depth_m, returns
 
-    def _add_ghosts(self, depth_m: Pixels, returns: Pixels) -> None:
+    def _add_ghosts(self, depth_m: Array, returns: Array) -> None:
         for _ in range(self._random.poisson(_GHOSTS_PER_FRAME)):
             at_m = max(self._spec.min_range_m, 0.25) + self._random.uniform(0, 0.25)
             side_m = math.sqrt(self._random.uniform(*_GHOST_CM2)) / 100
@@ -92,19 +96,19 @@ class Sensor:
             patch = np.s_[row : row + side, column : column + side]
             depth_m[patch], returns[patch] = at_m, True
 
-    def _window(self, pool: Pixels) -> Pixels:
+    def _window(self, pool: Array) -> Array:
         size = self._shape[0] * self._shape[1]
         start = self._random.integers(len(pool) - size)
         return pool[start : start + size].reshape(self._shape)
 
 
-def _occluded(disparity: Pixels) -> Pixels:
+def _occluded(disparity: Array) -> Array:
     """Find what the right imager cannot see: beyond its left edge, or behind something nearer."""
     column_there = np.arange(disparity.shape[1], dtype=np.float32) - disparity
     least_to_the_right = np.minimum.accumulate(cv2.flip(column_there, 1), axis=1)[:, ::-1]
     return np.asarray((column_there < 0) | (least_to_the_right < column_there - 0.5))
 
 
-def _blocky(image: Pixels) -> Pixels:
+def _blocky(image: Array) -> Array:
     blocks = image[::_BLOCK, ::_BLOCK].repeat(_BLOCK, axis=0).repeat(_BLOCK, axis=1)
     return blocks[: image.shape[0], : image.shape[1]]
