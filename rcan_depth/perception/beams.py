@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
-from rcan_depth.geometry import Mount
 from rcan_depth.observation import RANGE_MIN_M, Scan
-from rcan_depth.perception.frame import Intrinsics, Pixels
-from rcan_depth.perception.geometry import rays
-from rcan_depth.perception.grid import Grid
+from rcan_depth.perception.frame import Pixels
+from rcan_depth.perception.geometry import Rays
 
 # Cells this far behind a beam's nearest one belong to the same obstacle.
 _OBSTACLE_THICKNESS_M = 0.05
@@ -21,21 +17,20 @@ _USABLE_VIEW = 0.85
 class Beams:
     """Which cells make up each beam, for one camera and mount."""
 
-    def __init__(self, grid: Grid, camera: Intrinsics, mount: Mount, unmasked: Pixels) -> None:
-        x, y, z = rays(camera, mount, grid.middle_columns[:, None], grid.middle_rows)
-        bearing = np.arctan2(y, x).ravel()
-        self._angle_min_rad = float(bearing.min())
-        self._increment_rad = math.atan(grid.size / camera.fx)
-        beam = np.rint((bearing - self._angle_min_rad) / self._increment_rad).astype(np.intp)
-        self._count = int(beam.max()) + 1
+    def __init__(self, rays: Rays, increment_rad: float, unmasked: Pixels) -> None:
+        self.angle_min_rad, self.increment_rad = float(rays.bearing_rad.min()), increment_rad
+        steps = (rays.bearing_rad - self.angle_min_rad) / increment_rad
+        self.of_cell = np.rint(steps).astype(np.intp)
+        beam = self.of_cell.ravel()
+        self.count = int(beam.max()) + 1
 
         cells = np.flatnonzero(unmasked)
         self._cells = cells[np.argsort(beam[cells], kind='stable')]
         self._beams, self._starts, self._sizes = np.unique(
             beam[self._cells], return_index=True, return_counts=True
         )
-        self._range_per_depth = np.hypot(x, y).ravel()[self._cells]
-        self._hidden_per_depth = _hidden_per_depth(x, z, unmasked).ravel()[self._cells]
+        self._range_per_depth = rays.range_per_depth.ravel()[self._cells]
+        self._hidden_per_depth = _hidden_per_depth(rays.x, rays.z, unmasked).ravel()[self._cells]
 
     def scan(self, depth_m: Pixels, measured: Pixels, min_valid_share: float) -> Scan:
         """Reduce the cells' obstacle depths to one range per bearing."""
@@ -49,11 +44,11 @@ class Beams:
         seen = np.add.reduceat(measured.ravel().take(self._cells), self._starts, dtype=np.int32)
         unknown = np.isinf(nearest_m) & ((seen < min_valid_share * self._sizes) | (seen == 0))
 
-        ranges_m = np.full(self._count, np.nan, np.float32)
+        ranges_m = np.full(self.count, np.nan, np.float32)
         ranges_m[self._beams] = np.where(unknown, np.nan, np.maximum(nearest_m, RANGE_MIN_M))
-        hidden_within_m = np.zeros(self._count, np.float32)
+        hidden_within_m = np.zeros(self.count, np.float32)
         hidden_within_m[self._beams] = np.where(np.isinf(nearest_m), 0, hidden_m)
-        return Scan(self._angle_min_rad, self._increment_rad, ranges_m, hidden_within_m)
+        return Scan(self.angle_min_rad, self.increment_rad, ranges_m, hidden_within_m)
 
 
 def _hidden_per_depth(x: Pixels, z: Pixels, unmasked: Pixels) -> Pixels:

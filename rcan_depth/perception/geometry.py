@@ -9,6 +9,8 @@ import numpy as np
 from rcan_depth.geometry import Mount
 from rcan_depth.perception.frame import Intrinsics, Pixels
 
+# The widest of the usual stereo cameras, which sets their blind strip and their shadows.
+BASELINE_M = 0.075
 _OPTICAL_TO_BODY = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 
 
@@ -26,6 +28,19 @@ def rays(camera: Intrinsics, mount: Mount, columns: Pixels, rows: Pixels) -> lis
     right = ((columns - camera.cx) / camera.fx).astype(np.float32)
     down = ((rows - camera.cy) / camera.fy).astype(np.float32)
     return [a * right + b * down + c for a, b, c in optical_to_level(mount).tolist()]
+
+
+class Rays:
+    """Where some pixels look."""
+
+    def __init__(self, camera: Intrinsics, mount: Mount, columns: Pixels, rows: Pixels) -> None:
+        self.x, self.y, self.z = rays(camera, mount, columns, rows)
+        self.range_per_depth = np.hypot(self.x, self.y).clip(1e-6)
+        self.slope = self.z / self.range_per_depth
+        self.bearing_rad = np.arctan2(self.y, self.x)
+        # How far inside the image's nearer side each is, per metre of depth.
+        inside = np.minimum(columns + 0.5, camera.width - 0.5 - columns) / camera.fx
+        self.side_gap = np.broadcast_to(inside.astype(np.float32), self.z.shape)
 
 
 def level_frame_quaternion(mount: Mount) -> tuple[float, ...]:

@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from rcan_depth.errors import InputError
-from rcan_depth.observation import Scan
+from rcan_depth.geometry import Mount
+from rcan_depth.observation import MAIN, Observation, Scan
 from rcan_depth.perception.beams import Beams
+from rcan_depth.perception.floor_fit import nearest_is_floor
 from rcan_depth.perception.frame import DepthFrame, Intrinsics, Pixels
+from rcan_depth.perception.geometry import Rays
 from rcan_depth.perception.ghosts import drop_ghosts
-from rcan_depth.perception.grid import Grid
+from rcan_depth.perception.grid import Cells, Grid
 from rcan_depth.perception.kernel import nearest_m
 from rcan_depth.perception.limits import obstacle_limits_m
 from rcan_depth.perception.shares import is_measured, measured_shares
+from rcan_depth.perception.viewer import Viewer
 from rcan_depth.settings.zones import ZonesSettings
 from rcan_depth.zones import Zones
 
 # No depth camera sees nothing nearer than this, while any scene in millimetres reads so.
 _IMPLAUSIBLE_M = 100.0
+_FLOOR_HINT = 'the nearest reading looks like the floor; run rcan_depth calibrate to set mount.*'
 
 
 class Perception:
@@ -30,6 +36,23 @@ class Perception:
         self.settings = settings
         self.is_filtering = bool(settings.filters)
         self._tables: _Tables | None = None
+        self.warnings: list[str] = []
+
+    @property
+    def mount(self) -> Mount:
+        """The mount in force."""
+        return self.settings.mount
+
+    def set_mount(self, mount: Mount) -> None:
+        """Replace the mount, as when it comes from TF."""
+        if mount != self.mount:
+            self.settings, self._tables = replace(self.settings, mount=mount), None
+            self.is_filtering = bool(self.settings.filters)
+
+    def check_mount(self, seen: Measurement) -> None:
+        """Refresh the warning about the mount. This is slow, and safe on another thread."""
+        is_unset = not self.mount.height_m and nearest_is_floor(seen.frame, seen.camera, seen.zones)
+        self.warnings = [_FLOOR_HINT] if is_unset else []
 
     def measure(self, codes: Pixels, camera: Intrinsics | None = None) -> Measurement:
         """Measure a frame's zones. The rest of the result is worked out when it is asked for."""
@@ -59,7 +82,11 @@ class _Tables:
         unmasked_cells = self.grid.any_in_cell(self.unmasked)
         if not unmasked_cells.any():
             raise InputError('mask hides the whole image')
-        self.beams = Beams(self.grid, camera, settings.mount, unmasked_cells)
+        rays = Rays(
+            camera, settings.mount, self.grid.middle_columns[:, None], self.grid.middle_rows
+        )
+        self.beams = Beams(rays, math.atan(self.grid.size / camera.fx), unmasked_cells)
+        self.viewer = Viewer(rays, self.beams, unmasked_cells, settings)
 
 
 class Measurement:
@@ -68,6 +95,7 @@ class Measurement:
     def __init__(self, perception: Perception, frame: DepthFrame, camera: Intrinsics) -> None:
         self.frame = frame
         self.camera = camera
+        self.drop_m: float | None = None
         self._perception = perception
         self._settings = settings = perception.settings
 
@@ -89,9 +117,27 @@ class Measurement:
     @cached_property
     def scan(self) -> Scan:
         """The nearest obstacle by bearing."""
-        measured = is_measured(self._frame16, self._tables.grid.sample(self._frame16.codes))
         depth_m = np.maximum(self._obstacles_m, 0)
-        return self._tables.beams.scan(depth_m, measured, self._settings.min_valid_share)
+        return self._tables.beams.scan(depth_m, self._measured, self._settings.min_valid_share)
+
+    def observation(
+        self, stamp_ns: int, *, sensor: str = MAIN, source: str = '', with_view: bool = True
+    ) -> Observation:
+        """Return all that the gate needs of this frame. Only braking needs the view."""
+        view = None
+        if with_view:
+            doubted = self._obstacles_m > self._cells.depth_m
+            view = self._tables.viewer.view(self._obstacles_m, self._measured, doubted)
+        mount, fov_rad = self._settings.mount, self.camera.fov_rad
+        return Observation(sensor, stamp_ns, mount, view, self.zones, fov_rad, source)
+
+    @cached_property
+    def _measured(self) -> Pixels:
+        return is_measured(self._frame16, self._tables.grid.sample(self._frame16.codes))
+
+    @cached_property
+    def _cells(self) -> Cells:
+        return self._tables.grid.pool(self._frame16.codes)
 
     def _filtered(self, literal: tuple[float, ...]) -> tuple[float, ...]:
         by_column = self._obstacles_m.min(axis=1)
@@ -114,7 +160,7 @@ class Measurement:
     @cached_property
     def _obstacles_m(self) -> Pixels:
         grid, min_area_cm2 = self._tables.grid, self._settings.min_obstacle_area_cm2
-        cells = grid.pool(self._frame16.codes)
+        cells = self._cells
         depth_m = drop_ghosts(cells, self.camera, min_area_cm2) if min_area_cm2 else cells.depth_m
         if self._has_too_close:
             too_close = (self.frame.codes == -np.inf) & self._tables.unmasked
