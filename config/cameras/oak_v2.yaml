@@ -1,4 +1,5 @@
-# depthai-ros 2. 400P with extended disparity brings the minimum range from 0.7 m to 0.2 m.
+# depthai-ros 2. 400P brings the minimum range from 0.7 m to 0.35 m. Extended disparity would
+# halve that, but this version writes an earlier copy of the configuration over it.
 # Depth stays aligned: unaligned, its camera_info would still be the colour camera's.
 /**:
   ros__parameters:
@@ -15,8 +16,6 @@
       i_update_ros_base_time_on_ros_msg: true
     stereo:
       i_align_depth: true
-      i_extended_disp: true
-      i_subpixel: false  # not known to work together with extended disparity on every device
       i_lr_check: true
       i_enable_threshold_filter: false  # it would erase all that is nearer than 0.4 m
       i_output_disparity: false

@@ -59,7 +59,8 @@ CAMERAS = {
     'realsense': CameraTopics(
         'camera/camera/depth/image_rect_raw', 'camera/camera/color/image_raw', 0.2
     ),
-    'oak': CameraTopics('oak/stereo/image_raw', 'oak/rgb/image_raw', 0.2),
+    # Version 2 of the driver discards extended disparity, which would halve this.
+    'oak': CameraTopics('oak/stereo/image_raw', 'oak/rgb/image_raw', 0.35),
 }
 
 
