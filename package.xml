@@ -4,7 +4,7 @@
   <name>rcan_depth</name>
   <version>0.1.0</version>
   <description>Depth-camera obstacle zones, a cmd_vel safety gate with an audit trail, and an RCAN bridge.</description>
-  <maintainer email="maintainers@rcan-depth.example">rcan_depth maintainers</maintainer>
+  <maintainer email="placeholder@example.invalid">Placeholder maintainer</maintainer>
   <license>Apache-2.0</license>
 
   <exec_depend>ament_index_python</exec_depend>
@@ -19,6 +19,7 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2bag</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rosbag2_storage_mcap</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>

@@ -15,6 +15,8 @@ _MODULES = {
     'depth_zones': 'rcan_depth.ros.zones_node',
     'safety_gate': 'rcan_depth.ros.gate_node',
     'rcan_bridge': 'rcan_depth.ros.bridge_node',
+    'incident_recorder': 'rcan_depth.ros.recorder_node',
+    'demo_bridge': 'rcan_depth.demo.bridge',
     'demo_robot': 'rcan_depth.demo.robot',
 }
 _M_TRIM_THRESHOLD = -1
@@ -76,6 +78,11 @@ def safety_gate() -> int:
 def rcan_bridge() -> int:
     """Run `rcan_bridge`."""
     return run('rcan_bridge')
+
+
+def incident_recorder() -> int:
+    """Run `incident_recorder`."""
+    return run('incident_recorder')
 
 
 if __name__ == '__main__':

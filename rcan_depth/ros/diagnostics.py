@@ -30,10 +30,10 @@ def values_from(status: DiagnosticStatus) -> dict[str, str]:
 class Diagnostics:
     """Reports the rate and age of the node's input, its last error, and present problems."""
 
-    def __init__(self, node: Node, ruri: str) -> None:
+    def __init__(self, node: Node, ruri: str, part: str = 'status') -> None:
         self._node = node
         self._publisher = advertise(node, DiagnosticArray, '/diagnostics')
-        self._name = f'{node.get_fully_qualified_name().lstrip("/")}: status'
+        self._name = f'{node.get_fully_qualified_name().lstrip("/")}: {part}'
         self._ruri = ruri
         self._published_s = time.monotonic()
         self._inputs = 0

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
-from rcan_depth.settings.schema import describe, values_of
+from rcan_depth.settings.schema import describe, spec_of, values_of
 from rcan_depth.settings.sources import S, resolve
 
 
@@ -23,8 +23,10 @@ def declare_settings(node: Node, cls: type[S], live: Collection[str] = ()) -> S:
         if not node.describe_parameter(name).read_only:
             node.undeclare_parameter(name)
 
-    values = values_of(settings)
-    for name, spec in describe(cls).items():
+    specs = describe(cls)
+    for name, value in values_of(settings).items():
+        spec = spec_of(specs, name)
+        assert spec
         descriptor = ParameterDescriptor(
             description=spec.description,
             additional_constraints=spec.allowed,
@@ -39,5 +41,5 @@ def declare_settings(node: Node, cls: type[S], live: Collection[str] = ()) -> S:
                 descriptor.floating_point_range = [
                     FloatingPointRange(from_value=low, to_value=high)
                 ]
-        node.declare_parameter(name, values[name], descriptor, ignore_override=True)
+        node.declare_parameter(name, value, descriptor, ignore_override=True)
     return settings

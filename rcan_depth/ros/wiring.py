@@ -2,35 +2,45 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from rclpy.node import Node
 
 from rcan_depth.settings.gate import GateSettings
 
-_IMAGE_TYPES = {'sensor_msgs/msg/Image', 'sensor_msgs/msg/CompressedImage'}
+_IMAGE_TYPES = {'Image', 'CompressedImage'}
+_OUR_TOPICS = re.compile(r'/depth/(overlay|zones|scan|nearest|observation)\b')
 _STAMPED_OF_TYPE = {'geometry_msgs/msg/Twist': False, 'geometry_msgs/msg/TwistStamped': True}
 
 
-def why_no_frames(node: Node, topic: str, type_name: str) -> str:
-    """Tell a wrong topic name from a publisher that sends nothing."""
+def why_silent(node: Node, topic: str, type_name: str) -> str:
+    """Tell a wrong topic name or type from a publisher that sends nothing."""
+    is_image = type_name in _IMAGE_TYPES
     publishers = node.get_publishers_info_by_topic(topic)
     if not publishers:
+        label, like = ('image', _IMAGE_TYPES) if is_image else (type_name, {type_name})
         others = sorted(
             name
             for name, types in node.get_topic_names_and_types()
-            if _IMAGE_TYPES.intersection(types)
-            and '/depth/overlay' not in name
+            if like.intersection(kind.rpartition('/')[2] for kind in types)
+            and not _OUR_TOPICS.search(name)
             and node.count_publishers(name)
         )
-        return f'nobody publishes {topic}; image topics seen: {", ".join(others) or "none"}'
+        return f'nobody publishes {topic}; {label} topics seen: {", ".join(others) or "none"}'
     first = publishers[0]
     if all(not publisher.topic_type.endswith(f'/{type_name}') for publisher in publishers):
-        return f'{topic} carries {first.topic_type}, not {type_name}; check depth_transport'
+        setting = 'depth_transport' if is_image else "the sensor's kind"
+        return f'{topic} carries {first.topic_type}, not {type_name}; check {setting}'
+    if type_name in {'LaserScan', 'Range'}:
+        return f'{_name(first)} publishes {topic}, but nothing arrives; check the sensor'
     return (
         f'{_name(first)} publishes {topic}, but no frames arrive; check the camera, '
         'and that its driver has the Fast DDS profile for large frames'
     )
+
+
+why_no_frames = why_silent
 
 
 def command_problems(node: Node, settings: GateSettings) -> list[str]:

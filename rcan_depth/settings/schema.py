@@ -11,6 +11,7 @@ from rcan_depth.errors import InputError
 
 T = TypeVar('T')
 _NAME = 'name'  # the field in which a named group is told its name
+ANY = 'NAME'  # stands for that name in a parameter's
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Spec:
         if (
             type(value) is not type(self.default)
             or (self.bounds and not self.bounds[0] <= value <= self.bounds[1])
-            or (self.choices and value not in self.choices)
+            or (self.choices and value not in (*self.choices, self.default))
             or (self.form and not self.form[1](value))
         ):
             raise InputError(f'{name} must be {self.allowed}, not {value!r:.80}')
@@ -73,9 +74,22 @@ def describe(cls: Any, prefix: str = '') -> dict[str, Spec]:
     for field in dataclasses.fields(cls):
         if 'spec' in field.metadata:
             specs[prefix + field.name] = field.metadata['spec']
-        elif 'each' not in field.metadata:
+        elif 'each' in field.metadata:
+            specs |= describe(field.metadata['each'], f'{prefix}{field.name}.{ANY}.')
+        elif dataclasses.is_dataclass(field.default):
             specs |= describe(field.default, f'{prefix}{field.name}.')
     return specs
+
+
+def spec_of(specs: Mapping[str, Spec], name: str) -> Spec | None:
+    """Find a parameter among those described, whatever its group was named."""
+    return specs.get(name) or specs.get(with_group(name, ANY))
+
+
+def with_group(name: str, group: str) -> str:
+    """Rename the group of a parameter such as `sensors.lidar.topic`."""
+    parts = name.split('.')
+    return '.'.join([parts[0], group, *parts[2:]]) if len(parts) > 2 else name
 
 
 def build(cls: type[T], values: Mapping[str, Any], prefix: str = '') -> T:
@@ -95,7 +109,10 @@ def build(cls: type[T], values: Mapping[str, Any], prefix: str = '') -> T:
 
 
 def _build_each(cls: type[T], values: Mapping[str, Any], prefix: str) -> tuple[T, ...]:
-    names = {key.removeprefix(prefix).partition('.')[0] for key in values if key.startswith(prefix)}
+    # A robot-wide file may hold another node's group of this name, with none of our keys.
+    own = describe(cls)
+    keys = (key.removeprefix(prefix).partition('.') for key in values if key.startswith(prefix))
+    names = {name for name, _, rest in keys if rest in own}
     return tuple(build(cls, values, f'{prefix}{name}.') for name in sorted(names))
 
 

@@ -3,12 +3,15 @@
 import re
 from dataclasses import dataclass
 
+from rcan_depth.errors import InputError
 from rcan_depth.geometry import Footprint, Mount
 from rcan_depth.settings.schema import named, setting
 from rcan_depth.zones import MIN_VALID_SHARE
 
 # Looser than RCAN's schema, whose own examples have device ids that it rejects.
 _RURI = re.compile(r'rcan://[\w.:-]+(/[\w.:-]+){3,}', re.ASCII)
+_TOKEN = r'[A-Za-z](_?[A-Za-z0-9])*'  # one part of a ROS name
+_TOPIC = re.compile(r'(~?/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*|', re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -90,12 +93,27 @@ class Sensor:
 
     name: str = ''
     kind: str = setting('', 'What it sends', choices=('depth', 'scan', 'cloud', 'range'))
-    topic: str = setting('', 'Where it sends it')
+    topic: str = setting('', 'Where it sends it', form=('a topic name', _TOPIC.fullmatch))
     timeout_s: float = setting(0.5, 'A message older than this is stale', (0.05, 10))
     camera_min_range_m: float = setting(
-        0.0, 'The nearest that a camera can measure; 0 is unknown', (0, 5)
+        0.0, 'The nearest that it can measure; 0 is unknown', (0, 5)
     )
+    camera_fov_deg: float = setting(87.0, 'Of a depth camera without camera_info', (10, 160))
+    depth_scale: float = setting(0.0, "A depth camera's own `depth_scale`", (0, 10))
+    mask: str = setting('', "A depth camera's own `mask`")
+    open_space: bool = setting(False, 'A scan with no echo at all is clear, not blind')
     mount: Mount = Mount()
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(_TOKEN, self.name):
+            raise InputError(
+                f'the sensor {self.name!r:.80} needs a name of letters, digits and single '
+                'underscores that begins with a letter, since topics are named after it'
+            )
+        if not self.kind:
+            raise InputError(f'sensors.{self.name}.kind is missing: depth, scan, cloud or range')
+        if not self.topic:
+            raise InputError(f'sensors.{self.name}.topic is missing')
 
 
 @dataclass(frozen=True)

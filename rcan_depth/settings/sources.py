@@ -13,7 +13,7 @@ from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.rcan_config import read_rcan_config
 from rcan_depth.settings.resources import config_dir
-from rcan_depth.settings.schema import build, describe, flatten
+from rcan_depth.settings.schema import ANY, build, describe, flatten, spec_of, with_group
 from rcan_depth.settings.shared import NodeSettings
 from rcan_depth.settings.yaml_file import parse_yaml, read_mapping
 from rcan_depth.settings.zones import ZonesSettings
@@ -25,16 +25,25 @@ NODE_SETTINGS: dict[str, type[NodeSettings]] = {
     'rcan_bridge': BridgeSettings,
 }
 SPECS = {name: spec for cls in NODE_SETTINGS.values() for name, spec in describe(cls).items()}
+_GROUPS = {name.partition('.')[0] for name in SPECS if '.' in name}
 
 
-def resolve(cls: type[S], given: Mapping[str, Any]) -> tuple[S, list[str]]:
-    """Return a node's settings, and warnings for the user."""
+def is_parameter(name: str) -> bool:
+    """Whether any of the nodes has this parameter."""
+    return spec_of(SPECS, name) is not None
+
+
+def resolve(
+    cls: type[S], given: Mapping[str, Any], beneath: Mapping[str, Any] | None = None
+) -> tuple[S, list[str]]:
+    """Return a node's settings, and warnings for the user. `beneath` outranks only defaults."""
     common = build(NodeSettings, given)
-    values = read_preset(common.preset) if common.preset else {}
+    values = dict(beneath or {}) | (read_preset(common.preset) if common.preset else {})
     notes = [
         f'{name} is no parameter and has no effect{hint}'
         for name in given
-        if name not in SPECS and (hint := _suggestion(name))
+        if not is_parameter(name)
+        and ((hint := _suggestion(name)) or name.partition('.')[0] in _GROUPS)
     ]
     if common.rcan_config:
         from_file, file_notes = read_rcan_config(Path(common.rcan_config))
@@ -46,7 +55,11 @@ def resolve(cls: type[S], given: Mapping[str, Any]) -> tuple[S, list[str]]:
 def meant_for(node: str, values: Mapping[str, Any]) -> dict[str, Any]:
     """Leave out other nodes' parameters. Unknown names stay, so that a typo gets its warning."""
     own = describe(NODE_SETTINGS[node])
-    return {name: value for name, value in values.items() if name in own or name not in SPECS}
+    return {
+        name: value
+        for name, value in values.items()
+        if spec_of(own, name) or not is_parameter(name)
+    }
 
 
 def read_preset(name: str) -> dict[str, Any]:
@@ -96,9 +109,8 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 def parse_value(name: str, text: str) -> Any:
     """Read a parameter's value from the command line."""
-    if name not in SPECS:
+    if not (spec := spec_of(SPECS, name)):
         raise InputError(f'{name} is no parameter{_suggestion(name)}')
-    spec = SPECS[name]
     try:
         value = text.strip('\'"') if isinstance(spec.default, str) else parse_yaml(text)
     except InputError:
@@ -107,6 +119,11 @@ def parse_value(name: str, text: str) -> Any:
 
 
 def _suggestion(name: str) -> str:
-    matches = [known for known in SPECS if known.endswith(f'.{name}')]
-    matches += difflib.get_close_matches(name, SPECS, n=1, cutoff=0.8)
+    group = name.split('.')[1] if name.count('.') > 1 else None
+    known = [
+        with_group(n, group) if group and ANY in n else n for n in SPECS if group or ANY not in n
+    ]
+    head, _, leaf = name.rpartition('.')
+    matches = [n for n in known if n.startswith(head) and n.endswith(f'.{leaf}')]
+    matches += difflib.get_close_matches(name, known, n=1, cutoff=0.8)
     return f'; did you mean {matches[0]}?' if matches else ''

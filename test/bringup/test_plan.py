@@ -52,7 +52,7 @@ def test_camera_info_is_taken_from_beside_each_image():
     [
         ('camera', 'kinect', 'external or realsense or oak'),
         ('min_obstacle_m', '30cm', 'from 0.05 to 5'),
-        ('preset', 'fast', 'preset must be mobile_base'),
+        ('preset', 'fast', 'preset must be indoor or mobile_base'),
         ('params_file', 'gone.yaml', 'No such file'),
         ('bridge', 'maybe', 'true or false'),
         ('cmd_vel_out', 'cmd_vel_in', 'feed itself'),

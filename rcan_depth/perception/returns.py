@@ -1,0 +1,66 @@
+"""What lidars, clouds and range sensors share: which returns are obstacles, and the nearest."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rcan_depth.geometry import Mount
+from rcan_depth.observation import Floats
+from rcan_depth.settings.shared import Body, GeometrySettings
+
+Flags = NDArray[np.bool_]
+# No return proves a clear way only between these. Some drivers claim to measure from 0 to 100 m,
+# but a dark thing drops out long before that.
+NEAR_M = 0.12
+FAR_M = 6.0
+_CHUNK = 20_000  # points held against the footprint at once
+_shape = lru_cache(maxsize=4)(Body.shape)
+
+
+def floor_slope(settings: GeometrySettings) -> float:
+    """Return how fast the height that counts as floor grows with range."""
+    return math.tan(math.radians(settings.floor.tolerance_deg))
+
+
+def is_floor(ranges_m: Floats, rises_m: Floats, mount: Mount, settings: GeometrySettings) -> Flags:
+    """Tell which returns lie on the floor or under it."""
+    level_m = settings.floor.tolerance_m - mount.height_m
+    return np.asarray(rises_m < level_m + floor_slope(settings) * ranges_m)
+
+
+def is_overhead(rises_m: Floats, mount: Mount, settings: GeometrySettings) -> Flags:
+    """Tell which returns the robot passes under."""
+    headroom_m = max((settings.robot.height_m or math.inf) - mount.height_m, 0)
+    return np.asarray(rises_m > headroom_m + settings.floor.tolerance_m)
+
+
+def is_on_body(ranges_m: Floats, bearings_rad: Any, mount: Mount, body: Body) -> Flags:
+    """Tell which returns come from the robot itself."""
+    footprint, inside = _shape(body), np.zeros(len(ranges_m), bool)
+    near = np.flatnonzero(ranges_m < footprint.reach_m + abs(mount.pose.place))
+    for start in range(0, len(near), _CHUNK):
+        some = near[start : start + _CHUNK]
+        points = mount.pose.to_world(ranges_m[some] * np.exp(1j * bearings_rad[some]))
+        inside[some] = footprint.gaps_m(points) < 0
+    return inside
+
+
+class Bins:
+    """Gathers values by bin. Unlike `ufunc.at`, it is quick in old NumPy and lets go of the GIL."""
+
+    def __init__(self, bins: NDArray[np.int16], count: int) -> None:
+        self._order = np.argsort(bins, kind='stable')
+        bounds = np.searchsorted(bins[self._order], np.arange(count + 1, dtype=np.int16))
+        self._is_filled = bounds[1:] > bounds[:-1]
+        self._starts = bounds[:-1][self._is_filled]
+
+    def least(self, values: Floats) -> Floats:
+        """Return each bin's least value. NaN is passed over, and is what an empty bin has."""
+        least = np.full(len(self._is_filled), np.nan, np.float32)
+        least[self._is_filled] = np.fmin.reduceat(values.take(self._order), self._starts)
+        return least
