@@ -6,29 +6,41 @@ import sys
 from argparse import Namespace
 from collections import deque
 from collections.abc import Iterator
-from datetime import datetime, timezone
+from itertools import islice
+from pathlib import Path
+from typing import Any
 
 from rcan_depth.errors import printable
 from rcan_depth.records import chain, files
 from rcan_depth.records.chain import BadRecordError, Record
-from rcan_depth.records.files import Report, read_verified
+from rcan_depth.records.clock import utc_text
 
 _ROW = '{:>6}  {:<23}  {:<15}  {:<7}  {:<7}  {:<14}  {}'
+_FACTS = {
+    'pose': 'at ({x_m:.2f}, {y_m:.2f}) m, heading {yaw_rad:.2f} rad',
+    'speed': 'moving ({x:.2f}, {y:.2f}) m/s, {yaw:.2f} rad/s',
+    'limit': 'limited by {cause} at ({x_m:.2f}, {y_m:.2f}) m',
+}
 
 
 def run(args: Namespace) -> int:
-    """Walk the log. Both actions exit 1 at the first bad record."""
-    path, key, report = args.file or files.default_path(), chain.read_key(args.key_file), Report()
-    records = read_verified(path.resolve(), key, report)
+    """Check or print the log. Both exit 1 at the first bad record that they read."""
+    path, key = (args.file or files.default_path()).resolve(), chain.read_key(args.key_file)
     try:
         if args.action == 'show':
-            _show(records, args.last)
-            return 0
-        deque(records, maxlen=0)
+            selection = files.Selection(args.event or (), args.since, args.until)
+            _show(_selected(path, key, selection, args.last))
+        else:
+            _verify(path, key)
     except BadRecordError as error:
         print(printable(f'BAD: {error}', 4000), file=sys.stderr if args.action == 'show' else None)
         return 1
+    return 0
 
+
+def _verify(path: Path, key: bytes | None) -> None:
+    report = files.Report()
+    deque(files.read_verified(path, key, report), maxlen=0)
     last_seq = report.first_seq + report.records - 1
     print(f'intact: records {report.first_seq} to {last_seq} in {report.files} file(s)')
     print(f'last hash: {report.last_hash}')
@@ -38,29 +50,43 @@ def run(args: Namespace) -> int:
         print(f'HMACs were not checked: set {chain.KEY_VARIABLE} or give --key-file')
     if report.has_torn_end:
         print('the last line is half-written; the gate will keep it aside when it starts')
-    return 0
 
 
-def _show(records: Iterator[Record], last: int | None) -> None:
-    kept: deque[Record] = deque(maxlen=max(last or 0, 0))
-    print(_ROW.format('seq', 'time (UTC)', 'event', 'outcome', 'state', 'principal', 'reason'))
+def _selected(
+    path: Path, key: bytes | None, selection: files.Selection, last: int | None
+) -> Iterator[str]:
+    """Yield rows, oldest first. Those on this side of any damage come before the error."""
+    if last is None and selection == files.EVERYTHING:
+        yield from map(_row, files.read_verified(path, key, files.Report()))
+        return
+    rows: deque[str] = deque()
     try:
-        for record in records:
-            if last is None:
-                print(_row(record))
-            kept.append(record)
-    finally:
-        for record in kept:
-            print(_row(record))
+        for record in islice(files.read_newest(path, key, selection), last and max(last, 0)):
+            rows.appendleft(_row(record))
+    except BadRecordError:
+        yield from rows
+        raise
+    yield from rows
+
+
+def _show(rows: Iterator[str]) -> None:
+    print(_ROW.format('seq', 'time (UTC)', 'event', 'outcome', 'state', 'principal', 'reason'))
+    for row in rows:
+        print(row)
 
 
 def _row(record: Record) -> str:
-    try:
-        moment = datetime.fromtimestamp(record['timestamp_ms'] / 1000, timezone.utc)
-        time = moment.isoformat(' ', 'milliseconds')[:23]
-    except (KeyError, TypeError, ValueError, OverflowError, OSError):
-        time = '?'
     cells = (
         record.get(name) or '' for name in ('event', 'outcome', 'state', 'principal', 'reason')
     )
-    return _ROW.format(record['seq'], time, *map(printable, cells)).rstrip()
+    row = _ROW.format(record['seq'], utc_text(record.get('timestamp_ms')), *map(printable, cells))
+    facts = [_fact(form, record.get(name)) for name, form in _FACTS.items()]
+    facts = [fact for fact in (*facts, _fact('incident {incident}', record)) if fact]
+    return row.rstrip() + (f'  [{printable("; ".join(facts))}]' if facts else '')
+
+
+def _fact(form: str, values: Any) -> str:
+    try:
+        return form.format_map(values)
+    except (KeyError, TypeError, ValueError):  # an older record, or a limit without a place
+        return ''

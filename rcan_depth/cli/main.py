@@ -5,22 +5,28 @@ from __future__ import annotations
 import argparse
 import importlib
 import io
+import math
 import os
+import re
 import sys
 from collections.abc import Sequence
+from datetime import datetime, timezone
 from pathlib import Path
 
 from rcan_depth import __version__
 from rcan_depth.bringup.executables import tune_process
 from rcan_depth.errors import InputError, printable
+from rcan_depth.records.clock import now_ms
 
 _MODULES = {
     'demo': 'rcan_depth.demo.command',
     'replay': 'rcan_depth.cli.replay',
     'calibrate': 'rcan_depth.cli.calibrate',
     'audit': 'rcan_depth.cli.audit',
+    'incidents': 'rcan_depth.cli.incidents',
 }
-_SOURCE = 'a bag, a frame folder or a LeRobot data set'
+_SOURCE = 'a bag, an incident, a frame folder or a LeRobot data set'
+_MS_PER_UNIT = {'s': 1000, 'm': 60_000, 'h': 3_600_000, 'd': 86_400_000}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -77,9 +83,17 @@ def _parser() -> argparse.ArgumentParser:
     verify = actions.add_parser('verify', help='exit 0 for an intact log, else 1')
     show = actions.add_parser('show', help='print a log as a table')
     show.add_argument('--last', type=int, metavar='N', help='only the newest N records')
+    show.add_argument(
+        '--event', type=_names, action='extend', metavar='A,B', help='only these events'
+    )
+    _add_period(show)
     for action in (verify, show):
         action.add_argument('file', type=Path, nargs='?', help="by default the gate's own log")
         action.add_argument('--key-file', default='', help='the HMAC key; or set RCAN_AUDIT_KEY')
+
+    incidents = commands.add_parser('incidents', help='list incidents, and count them by cause')
+    incidents.add_argument('folder', type=Path, nargs='?', help="by default beside the gate's log")
+    _add_period(incidents)
     return parser
 
 
@@ -120,6 +134,31 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
     ).add_argument
     for role in ('depth', 'color', 'cmd', 'odom'):
         add(f'--{role}-topic', metavar='TOPIC')
+
+
+def _add_period(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        'time',
+        'a TIME is "2026-03-01 03:00", in UTC unless it has an offset, or an age such as 12h',
+    ).add_argument
+    add('--since', type=_moment_ms, default=-math.inf, metavar='TIME')
+    add('--until', type=_moment_ms, default=math.inf, metavar='TIME')
+
+
+def _names(text: str) -> list[str]:
+    return text.replace(',', ' ').split()
+
+
+def _moment_ms(text: str) -> float:
+    if age := re.fullmatch(r'([0-9]+(?:\.[0-9]+)?) *([smhd])', text):
+        return now_ms() - float(age[1]) * _MS_PER_UNIT[age[2]]
+    try:
+        moment = datetime.fromisoformat(text.replace('Z', '+00:00'))  # Python 3.10 knows no Z
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(
+            f'must be a time such as "2026-03-01 03:00" or an age such as 12h, not {text!r}'
+        ) from error
+    return round(moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp() * 1000)
 
 
 def _amount(text: str) -> float:

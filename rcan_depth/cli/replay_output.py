@@ -12,6 +12,7 @@ from rcan_depth.offline.expectation import describe
 from rcan_depth.offline.playback import Playback
 from rcan_depth.offline.replay import Row, Run
 from rcan_depth.perception.overlay import encode_jpeg
+from rcan_depth.settings.gate import GateSettings
 from rcan_depth.zones import CM_FIELDS
 
 Sink = Callable[[Row], None]
@@ -68,5 +69,12 @@ def summary(playback: Playback, runs: dict[str, Run]) -> Iterator[str]:
             yield ''
             yield label
         yield 'nearest  ' + ('{} cm at {:.2f} s'.format(*run.nearest) if run.nearest else 'none')
-        yield f'stops    {len(run.stops)}'
+        yield f'stops    {len(run.stops)}{_unchecked(run.gate.settings)}'
         yield from map(describe, run.stops)
+
+
+def _unchecked(settings: GateSettings) -> str:
+    if settings.depth_enabled:
+        return ''
+    origin = f' (see {settings.rcan_config})' if settings.rcan_config else ''
+    return f', since depth_enabled is false{origin}: the gate does not look at depth'

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import tempfile
 from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from rcan_depth.errors import InputError, one_line, require
-from rcan_depth.offline import mcap_repair
+from rcan_depth.errors import InputError, one_line
+from rcan_depth.offline.bag_files import open_reader
 from rcan_depth.offline.recording import (
     Color,
     Command,
@@ -19,7 +19,7 @@ from rcan_depth.offline.recording import (
     Odometry,
     Recording,
     Sample,
-    natural_order,
+    positive_number,
 )
 from rcan_depth.offline.topics import Topic, choose_topics
 from rcan_depth.perception.decode import DEPTH_TYPES, decode_color, decode_depth
@@ -27,7 +27,7 @@ from rcan_depth.perception.frame import Intrinsics
 from rcan_depth.safety.inputs import odometry_from, velocity_from
 from rcan_depth.zones import stamp_ns_of
 
-BAG_SUFFIXES = ('.mcap', '.db3', '.bag')
+_IMAGES_TRIED = 10
 
 
 @contextlib.contextmanager
@@ -48,13 +48,8 @@ class Bag:
         self, path: Path, wanted: Mapping[str, str | None], stack: contextlib.ExitStack
     ) -> None:
         self._path = path
-        self._cut: list[Path] = []
-        highlevel, typesys = require('rosbags.highlevel'), require('rosbags.typesys')
         with _as_input_error(path):
-            # Humble's bags hold no message definitions.
-            types = typesys.get_typestore(typesys.Stores.ROS2_HUMBLE)
-            self._reader = highlevel.AnyReader(self._parts(stack), default_typestore=types)
-            stack.enter_context(self._reader)
+            self._reader, self._cut = open_reader(path, stack)
             topics = [self._describe(name, info) for name, info in self._reader.topics.items()]
             try:
                 self.chosen, self._notes = choose_topics([t for t in topics if t], wanted)
@@ -66,23 +61,16 @@ class Bag:
         """Return the bag as a recording."""
         frames = self._reader.topics[self.chosen['depth'].name].msgcount
         start_ns, has_commands = self._reader.start_time, 'cmd' in self.chosen
-        return Recording(self._samples, frames, start_ns, has_commands, notes=self._notes)
+        parameters = {}
+        if units := self.chosen.pop('depth_units', None):
+            with _as_input_error(self._path):
+                scale = f'{next(self._read(units.name)).data:.6g}'  # from a float32
+            parameters['depth_scale'] = positive_number(scale, units.name, self._path)
+        return Recording(self._samples, frames, start_ns, has_commands, parameters, self._notes)
 
-    def _parts(self, stack: contextlib.ExitStack) -> list[Path]:
-        path = self._path
-        files = [path]
-        if path.is_dir():
-            files = sorted(
-                (f for f in path.iterdir() if f.suffix in BAG_SUFFIXES), key=natural_order
-            )
-        self._cut = [file for file in files if file.suffix == '.mcap' and mcap_repair.is_cut(file)]
-        if not self._cut:
-            return [path] if (path / 'metadata.yaml').exists() else files
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        return [
-            mcap_repair.copy_whole_records(file, scratch / file.name) if file in self._cut else file
-            for file in files
-        ]
+    def _read(self, topic: str) -> Iterator[Any]:
+        for connection, _, data in self._reader.messages(self._reader.topics[topic].connections):
+            yield self._reader.deserialize(data, connection.msgtype)
 
     def _report_cut(self) -> None:
         if self._cut:
@@ -94,13 +82,13 @@ class Bag:
         kind = info.msgtype.rpartition('/')[2]
         if kind not in {'Image', 'CompressedImage'}:
             return Topic(name, kind)
-        with contextlib.closing(self._reader.messages(info.connections)) as messages:
-            if (first := next(messages, None)) is None:
-                return None
-        image = self._reader.deserialize(first[2], info.msgtype)
+        image = next((m for m in islice(self._read(name), _IMAGES_TRIED) if len(m.data)), None)
+        if image is None:
+            return Topic(name, kind, is_depth=False, is_empty=True)
         form = image.encoding if kind == 'Image' else image.format
-        is_depth = form.partition(';')[0] in DEPTH_TYPES or 'compressedDepth' in form + name
-        return Topic(name, kind, is_depth)
+        encoding, separator, _ = form.partition(';')
+        is_named_depth = not separator and 'compressedDepth' in form + name
+        return Topic(name, kind, encoding in DEPTH_TYPES or is_named_depth)
 
     def _samples(self, with_color: bool) -> Iterator[Sample]:
         roles = {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import difflib
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -17,17 +18,19 @@ from rcan_depth.settings.json_file import read_json_object
 
 _KEYS = ('depth_scale', 'fx', 'fy', 'cx', 'cy', 'rate_hz')
 _DEFAULT_RATE_HZ = 10.0
+_SCALE_WORDS = re.compile('scale|unit|factor|divisor|multiplier', re.IGNORECASE)
 
 
 def open_folder(path: Path) -> Recording:
     """Open a frame folder."""
-    frames = sorted(_pictures(path / 'depth', {'.png'}), key=recording.natural_order)
+    depth_folder, camera_file = member(path, 'depth'), member(path, 'camera.json')
+    frames = recording.in_order(_pictures(depth_folder, {'.png'}))
     if not frames:
-        raise InputError(f'{path / "depth"}: it holds no PNG files')
-    colors = {file.stem: file for file in _pictures(path / 'color', {'.png', '.jpg', '.jpeg'})}
-    camera = _read_camera(path / 'camera.json')
+        raise InputError(f'{depth_folder}: it holds no PNG files')
+    colors = {f.stem: f for f in _pictures(member(path, 'color'), {'.png', '.jpg', '.jpeg'})}
+    camera, notes = _read_camera(camera_file)
     rate_hz = camera.get('rate_hz', _DEFAULT_RATE_HZ)
-    intrinsics = _intrinsics(camera, frames, path / 'camera.json')
+    intrinsics = _intrinsics(camera, frames, camera_file)
 
     def samples(with_color: bool) -> Iterator[Sample]:
         if intrinsics:
@@ -41,7 +44,21 @@ def open_folder(path: Path) -> Recording:
 
     parameters = {'depth_scale': camera['depth_scale']} if 'depth_scale' in camera else {}
     note = f'{len(frames)} frames at {"" if "rate_hz" in camera else "an assumed "}{rate_hz:g} Hz'
-    return Recording(samples, len(frames), parameters=parameters, notes=[note])
+    if not camera_file.exists():
+        notes += [
+            f'{file} is not read; a scale, a lens and a rate belong in {camera_file}'
+            for file in sorted([*path.iterdir(), *depth_folder.glob('camera*')])
+            if {'.json', '.yaml', '.yml'}.intersection(map(str.lower, file.suffixes))
+        ]
+    return Recording(samples, len(frames), parameters=parameters, notes=[note, *notes])
+
+
+def member(folder: Path, name: str) -> Path:
+    """Find a file or a folder by its name in any case, as the system that wrote it may have."""
+    found = sorted(path for path in folder.iterdir() if path.name.lower() == name)
+    if len(found) > 1:
+        raise InputError(f'{folder}: it has both {found[0].name} and {found[1].name}')
+    return found[0] if found else folder / name
 
 
 def _pictures(folder: Path, suffixes: set[str]) -> list[Path]:
@@ -56,14 +73,17 @@ def _load(decode: Callable[[memoryview], Pixels], file: Path) -> Pixels:
         raise InputError(f'{file}: {getattr(error, "strerror", error)}') from error
 
 
-def _read_camera(file: Path) -> dict[str, float]:
+def _read_camera(file: Path) -> tuple[dict[str, float], list[str]]:
     values = read_json_object(file) if file.exists() else {}
-    for key in values.keys() - set(_KEYS):
-        for meant in difflib.get_close_matches(key.strip().lower(), _KEYS, n=1, cutoff=0.85):
-            if meant not in values:
-                raise InputError(f'{file}: {key!r} is not read; did you mean {meant}?')
+    unread = sorted(values.keys() - set(_KEYS))
+    for key in unread:
+        meant = difflib.get_close_matches(key.strip().lower(), _KEYS, n=1, cutoff=0.85)
+        meant += ['depth_scale'] if _SCALE_WORDS.search(key) else []
+        if meant and meant[0] not in values:
+            raise InputError(f'{file}: {key!r} is not read; did you mean {meant[0]}?')
     given = [key for key in _KEYS if values.get(key) is not None]
-    return {key: recording.positive_number(values[key], key, file) for key in given}
+    notes = [f'{file}: not read: {", ".join(unread)}'] if unread else []
+    return {key: recording.positive_number(values[key], key, file) for key in given}, notes
 
 
 def _intrinsics(camera: dict[str, float], frames: list[Path], file: Path) -> Intrinsics | None:

@@ -84,7 +84,7 @@ def _choose_entry(info: dict[str, Any], wanted: str | None, file: Path) -> tuple
 
 def _videos(path: Path, key: str, suffix: str) -> list[Path]:
     files = (path / 'videos' / key).glob(f'chunk-*/file-*.{suffix}')
-    return sorted(files, key=recording.natural_order)
+    return recording.in_order(files)
 
 
 def _frames(files: list[Path], *, is_depth: bool) -> Iterator[Any]:

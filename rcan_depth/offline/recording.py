@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -74,10 +75,20 @@ def unstamped_frame(index: int, rate_hz: float, load: Callable[[], Pixels], name
     return Depth(time_ns, max(time_ns, 1), load, name)
 
 
-def natural_order(path: Path) -> list[Any]:
-    """Sort frame2 before frame10."""
-    parts = re.split(r'([0-9]+)', str(path))
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+def in_order(files: Iterable[Path]) -> list[Path]:
+    """Sort frame2 before frame10, and times such as 102.05 before 102.1."""
+    files = list(files)
+    fractions = [digits for file in files for digits in re.findall(r'[0-9]\.([0-9]+)', file.stem)]
+    # In `take1.9` and `take1.10` the dot parts two counters, which have no leading zeros.
+    long = [digits for digits in fractions if len(digits) > 1]
+    are_times = any(d.startswith('0') for d in long) or not any(d.endswith('0') for d in long)
+    number = re.compile(r'([0-9]+(?:\.[0-9]+)?)' if are_times else '([0-9]+)')
+
+    def key(file: Path) -> list[Any]:
+        parts = number.split(str(file))
+        return [Decimal(part) if index % 2 else part for index, part in enumerate(parts)]
+
+    return sorted(files, key=key)
 
 
 def positive_number(value: Any, name: str, path: Path) -> float:

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from rcan_depth.errors import InputError
-from rcan_depth.offline.bag import BAG_SUFFIXES, Bag
-from rcan_depth.offline.folder import open_folder
+from rcan_depth.offline.bag import Bag
+from rcan_depth.offline.bag_files import is_bag
+from rcan_depth.offline.folder import member, open_folder
 from rcan_depth.offline.lerobot import open_lerobot
 from rcan_depth.offline.recording import Recording
 
@@ -23,13 +24,12 @@ def open_recording(
         raise InputError(f'{path}: no such file or folder')
     if path.name == 'metadata.yaml':
         path = path.parent
-    members = path.iterdir() if path.is_dir() else [path]
     with contextlib.ExitStack() as stack:
         if (path / 'meta' / 'info.json').is_file():
             yield open_lerobot(path, topics.get('depth'))
-        elif (path / 'depth').is_dir():
+        elif path.is_dir() and member(path, 'depth').is_dir():
             yield open_folder(path)
-        elif any(file.suffix in BAG_SUFFIXES or file.name == 'metadata.yaml' for file in members):
+        elif is_bag(path):
             yield Bag(path, topics, stack).recording()
         else:
             raise InputError(

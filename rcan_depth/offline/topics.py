@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -23,11 +24,12 @@ class Topic(NamedTuple):
     name: str
     kind: str
     is_depth: bool | None = None
+    is_empty: bool = False  # image_transport sends no pixels where a codec does not fit the image
 
     @property
     def base(self) -> str:
         """The name without image_transport's suffix."""
-        return self.name.removesuffix('/compressedDepth').removesuffix('/compressed')
+        return re.sub('/(compressedDepth|compressed|zstd)$', '', self.name)
 
     @property
     def holds_depth(self) -> bool:
@@ -40,16 +42,23 @@ class Topic(NamedTuple):
 
 _Preference = Callable[[Topic], bool]
 _CANDIDATE: dict[str, _Preference] = {
-    'depth': lambda t: t.holds_depth,
-    'color': lambda t: not t.holds_depth and 'depth/overlay' not in t.name,
+    'depth': lambda t: t.holds_depth and not t.is_empty,
+    'color': lambda t: not (t.holds_depth or t.is_empty or 'depth/overlay' in t.name),
     # The gate's own output is not what it was asked for.
     'cmd': lambda t: 'cmd' in t.name and not t.name.endswith('cmd_vel_out'),
     'odom': lambda t: True,
 }
 _PREFERENCES: dict[str, list[_Preference]] = {
     # Aligning to colour narrows the view.
-    'depth': [lambda t: 'depth' in t.name.lower(), lambda t: 'aligned' not in t.name],
-    'color': [lambda t: 'color' in t.name or 'rgb' in t.name],
+    'depth': [
+        lambda t: 'depth' in t.base.lower(),
+        lambda t: 'aligned' not in t.name,
+        lambda t: t.name in {t.base, f'{t.base}/compressedDepth'},
+    ],
+    'color': [
+        lambda t: 'color' in t.name.lower() or 'rgb' in t.name,
+        lambda t: t.name in {t.base, f'{t.base}/compressed'},
+    ],
     'cmd': [lambda t: t.name.endswith('cmd_vel_in'), lambda t: t.name.endswith('cmd_vel')],
     'odom': [lambda t: t.name.rpartition('/')[2] == 'odom'],
 }
@@ -74,11 +83,25 @@ def choose_topics(
 
     for role in ('depth', 'color'):
         if image := chosen.get(role):
-            beside = camera_info_beside(image.base).strip('/')
-            for topic in topics:
-                if topic.kind == 'CameraInfo' and topic.name.strip('/') == beside:
-                    chosen[f'{role}_info'] = topic
+            for topic in _infos(image, topics):
+                chosen[f'{role}_info'] = topic
+    if units := _depth_units(chosen['depth'], topics):
+        chosen['depth_units'] = units
     return chosen, [f'{role}: {topic.name}' for role, topic in chosen.items()] + notes
+
+
+def _infos(image: Topic, topics: Sequence[Topic]) -> list[Topic]:
+    # The RealSense SDK's recorder writes STREAM/image/data and STREAM/info/camera_info.
+    recorder = image.base.removesuffix('image/data') + 'info/camera_info'
+    names = {camera_info_beside(image.base).strip('/'), recorder.strip('/')}
+    return [t for t in topics if t.kind == 'CameraInfo' and t.name.strip('/') in names]
+
+
+def _depth_units(image: Topic, topics: Sequence[Topic]) -> Topic | None:
+    """Find the scale that the RealSense SDK's recorder writes beside a sensor's streams."""
+    sensor = image.name.rsplit('/', 3)[0]
+    names = {f'{sensor}/option/Depth{space}Units/value' for space in ' _'}
+    return next((t for t in topics if t.kind == 'Float32' and t.name in names), None)
 
 
 def _candidates(role: str, topics: Sequence[Topic], wanted: str | None) -> list[Topic]:

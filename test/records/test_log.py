@@ -290,3 +290,79 @@ def test_a_crash_just_after_a_damaged_log_was_moved_aside_still_starts_latched(p
     assert restart(path).latch == 'a damaged audit log was moved aside, and no record has followed'
     write(path, [body('shutdown')])
     assert restart(path) == Held()
+
+
+@pytest.mark.parametrize(
+    'edit',
+    [
+        lambda text: text + b'\n',
+        lambda text: text + b' \n\n\t',
+        lambda text: text.replace(b'\n', b'\r\n\r\n'),
+        lambda text: text.rstrip(),
+    ],
+)
+def test_blank_lines_and_line_ends_that_an_editor_leaves_are_harmless(cli, path, edit):
+    write(path, [body(), body('shutdown', stop='a STOP')])
+    path.write_bytes(edit(path.read_bytes()))
+    assert cli('audit', 'verify', path)[0] == 0
+    assert [record['seq'] for record in files.read_newest(path)] == [1, 0]
+    assert restart(path) == Held('', 'a STOP')
+    assert [record['event'] for record in verified(path)] == ['state', 'shutdown', 'start']
+
+
+@pytest.mark.parametrize('settings', [SMALL, Audit()])
+def test_the_newest_records_come_first_across_files_and_blocks(path, settings):
+    write(path, [body(padding='x' * 9000)] * 70, settings)
+    path.write_bytes(path.read_bytes() + b'{"boot_id":"thi')
+    assert list(files.read_newest(path)) == verified(path)[::-1]
+    earlier = files.Selection(before_seq=(last := verified(path)[-1]['seq']) - 2)
+    assert next(files.read_newest(path, selection=earlier))['seq'] == last - 3
+
+
+def test_show_checks_only_what_it_shows(cli, path):
+    write(path, [body()] * 6)
+    rows = path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(b''.join([b'junk\n', *rows[:2], *rows[3:]]))
+    assert cli('audit', 'show', path, '--last', 3)[0] == 0
+    status, out, err = cli('audit', 'show', path, '--last', 4)
+    assert (status, len(out.splitlines())) == (1, 4)
+    assert 'record 3 stands where 2 belongs' in err
+
+
+@pytest.mark.parametrize(
+    ('flags', 'shown'),
+    [
+        (['--event', 'estop,clear'], [0, 2, 3]),
+        (['--event', 'estop', '--event', 'state', '--last', 2], [1, 3]),
+        (['--since', '2024-01-01 01:00'], [1, 3]),
+        (['--since', '2024-01-01', '--until', '2024-01-01T03:30+02:00'], [0, 1]),
+        (['--until', '2024-01-01T00:00:00Z', '--event', 'clear'], [2]),
+        (['--since', '1h'], []),
+        (['--last', 0], []),
+    ],
+)
+def test_show_filters_even_where_the_clock_was_set_back(cli, path, flags, shown):
+    hours = {0: 'estop', 1: 'state', -400_000: 'clear', 2: 'estop'}
+    write(
+        path,
+        [
+            body(event, reading={'timestamp_ms': 5}, reason='"event":"clear"')
+            | {'timestamp_ms': 1_704_067_200_000 + hour * 3_600_000}
+            for hour, event in hours.items()
+        ],
+    )
+    status, out, _ = cli('audit', 'show', path, *flags)
+    assert (status, [int(row.split()[0]) for row in out.splitlines()[1:]]) == (0, shown)
+
+
+def test_show_gives_the_pose_the_speed_and_the_limit(cli, path):
+    facts = {
+        'pose': {'x_m': 1.5, 'y_m': -2, 'yaw_rad': 0.5},
+        'speed': {'x': 0.4, 'y': 0, 'yaw': 0.1},
+        'limit': {'cause': 'braking', 'x_m': 0.45, 'y_m': 0.1},
+    }
+    write(path, [body('held', incident='20240101T000000Z-3fa2', **facts)])
+    assert cli('audit', 'show', path)[1].endswith(
+        '[at (1.50, -2.00) m, heading 0.50 rad; moving (0.40, 0.00) m/s, 0.10 rad/s; '
+        'limited by braking at (0.45, 0.10) m; incident 20240101T000000Z-3fa2]\n'
+    )

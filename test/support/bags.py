@@ -15,13 +15,18 @@ def make(kind, *arguments, **fields):
     return TYPES.types[kind](*arguments, **fields)
 
 
-def image(pixels, time_ns, encoding='16UC1'):
-    stamp = make('builtin_interfaces/msg/Time', *divmod(time_ns, 10**9))
-    header = make('std_msgs/msg/Header', stamp, 'camera')
+def image(pixels, time_ns, encoding='16UC1', frame='camera'):
     data = np.frombuffer(pixels.tobytes(), np.uint8)
     height, width = pixels.shape[:2]
     return make(
-        'sensor_msgs/msg/Image', header, height, width, encoding, 0, len(data) // height, data
+        'sensor_msgs/msg/Image',
+        header(time_ns, frame),
+        height,
+        width,
+        encoding,
+        0,
+        len(data) // height,
+        data,
     )
 
 
@@ -74,3 +79,20 @@ def write_lerobot(path, frames, colors=None, **entry):
     (path / 'meta').mkdir()
     (path / 'meta' / 'info.json').write_text(json.dumps({'features': features}))
     return path
+
+
+def header(time_ns, frame='camera'):
+    stamp = make('builtin_interfaces/msg/Time', *divmod(time_ns, 10**9))
+    return make('std_msgs/msg/Header', stamp, frame)
+
+
+def compressed(form, data, time_ns=START_NS):
+    data = np.frombuffer(data, np.uint8)
+    return make('sensor_msgs/msg/CompressedImage', header(time_ns), form, data)
+
+
+def camera_info(lens, time_ns=START_NS):
+    k = np.array([lens.fx, 0, lens.cx, 0, lens.fy, lens.cy, 0, 0, 1.0])
+    roi = make('sensor_msgs/msg/RegionOfInterest', 0, 0, 0, 0, False)
+    rest = ('', np.zeros(0), k, np.zeros(9), np.zeros(12), 0, 0, roi)
+    return make('sensor_msgs/msg/CameraInfo', header(time_ns), lens.height, lens.width, *rest)
