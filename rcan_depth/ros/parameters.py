@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
+import sys
 from collections.abc import Collection
+from pathlib import Path
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
+from rcan_depth.errors import InputError, printable
+from rcan_depth.settings.params_file import ParamsFile
 from rcan_depth.settings.schema import describe, spec_of, values_of
-from rcan_depth.settings.sources import S, resolve
+from rcan_depth.settings.sources import NODE_SPECS, S, resolve
 
 
 def declare_settings(node: Node, cls: type[S], live: Collection[str] = ()) -> S:
@@ -16,8 +21,8 @@ def declare_settings(node: Node, cls: type[S], live: Collection[str] = ()) -> S:
     given = {name: given.value for name, given in node.get_parameters_by_prefix('').items()}
     given.pop('use_sim_time', None)
     settings, notes = resolve(cls, given)
-    for note in notes:
-        node.get_logger().warning(note)
+    for note in [*_check_files(node, cls), *notes]:
+        node.get_logger().warning(printable(note, 4000))
     for name in given:
         # Undeclared, a mistyped `ros2 param set` fails instead of silently doing nothing.
         if not node.describe_parameter(name).read_only:
@@ -43,3 +48,18 @@ def declare_settings(node: Node, cls: type[S], live: Collection[str] = ()) -> S:
                 ]
         node.declare_parameter(name, value, descriptor, ignore_override=True)
     return settings
+
+
+def _check_files(node: Node, cls: type[S]) -> list[str]:
+    """Read the parameter files again: ROS passes over a wrong key or a repeated one in silence."""
+    notes, nodes = [], NODE_SPECS | {node.get_name(): describe(cls)}
+    for flag, path in itertools.pairwise(sys.argv):
+        if flag != '--params-file':
+            continue
+        try:
+            file = ParamsFile(Path(path))
+        except InputError as error:  # ROS has accepted it
+            notes.append(str(error))
+        else:
+            notes += file.check(nodes, node.get_namespace())
+    return notes

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from rcan_depth.settings.yaml_file import number_or_text, read_mapping
 _THRESHOLD_UNITS_PER_M = {
     THRESHOLD: 1,
     'reactive.min_obstacle_m': 1,
+    'safety.min_obstacle_m': 1,
     'safety.emergency_stop_distance': 1,
     'safety.obstacle_stop_cm': 100,
     'safety.estop_distance_mm': 1000,
@@ -30,6 +32,15 @@ _PARAMETER_OF_KEY = {
     'safety.max_angular_speed_radps': 'max_angular_speed_radps',
 }
 _SAFETY_KEYS = [*_THRESHOLD_UNITS_PER_M, *(k for k in _PARAMETER_OF_KEY if k.startswith('safety'))]
+_SYNONYMS = {
+    'safety.max_linear_velocity_ms': 'max_linear_speed_mps',
+    'safety.max_angular_velocity_rads': 'max_angular_speed_radps',
+}
+_LIMIT = re.compile(
+    r'^(safety|reactive)\..*(speed|vel|celerat|accel|obstacle|dist|clearance|_[cm]?m$)'
+    r'|(^|\.)max_\w*(speed|vel|accel)\w*$|(speed|velocity)_limit',
+    re.IGNORECASE,
+)
 _SPECS = describe(GateSettings) | describe(BridgeSettings)
 
 
@@ -40,6 +51,8 @@ def read_rcan_config(path: Path) -> tuple[dict[str, Any], list[str]]:
         keys = flatten(read_mapping(path))
         _refuse_near_misses(keys)
         values = _threshold(keys, notes) | _other_values(keys, notes)
+        _apply_synonyms(keys, values, notes)
+        _name_unapplied_limits(keys, notes)
     except InputError as error:
         raise InputError(f'rcan_config {path}: {error}') from error
     return values, [f'rcan_config {path}: {note}' for note in notes]
@@ -95,9 +108,29 @@ def _other_values(keys: dict[str, Any], notes: list[str]) -> dict[str, Any]:
         value = _SPECS[name].check(key, _unquoted(keys[key], _SPECS[name].default))
         if key in _SAFETY_KEYS and value == 0:
             raise InputError(f'{key} is 0, which could mean no motion or no cap; set or remove it')
+        if '\N{REPLACEMENT CHARACTER}' in str(value):
+            notes.append(f'{key} has letters that could not be read; save the file as UTF-8')
         if values.setdefault(name, value) != value:
             raise InputError(f'{key} contradicts {name}')
     return values
+
+
+def _apply_synonyms(keys: dict[str, Any], values: dict[str, Any], notes: list[str]) -> None:
+    """Take the caps that OpenCastor's files spell another way. Of two, the lower holds."""
+    for key, name in _SYNONYMS.items():
+        if key in keys and (cap := _SPECS[name].check(key, _unquoted(keys[key], 0.0))):
+            values[name] = min(cap, values.get(name, cap))
+            notes.append(f'{key} is read as {name}, which is {values[name]:g}')
+
+
+def _name_unapplied_limits(keys: dict[str, Any], notes: list[str]) -> None:
+    applied = {*_SAFETY_KEYS, *(key for key in _SYNONYMS if keys.get(key))}
+    if limits := [
+        key
+        for key, value in keys.items()
+        if key not in applied and _LIMIT.search(key) and not isinstance(value, bool)
+    ]:
+        notes.append(f'the gate does not apply {", ".join(limits)}')
 
 
 def _unquoted(value: Any, like: Any) -> Any:

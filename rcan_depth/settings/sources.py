@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,11 +10,12 @@ from typing import Any, TypeVar
 from rcan_depth.errors import InputError
 from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.settings.gate import GateSettings
+from rcan_depth.settings.params_file import ParamsFile
 from rcan_depth.settings.rcan_config import read_rcan_config
 from rcan_depth.settings.resources import config_dir
-from rcan_depth.settings.schema import ANY, build, describe, flatten, spec_of, with_group
+from rcan_depth.settings.schema import ANY, build, describe, spec_of, with_group
 from rcan_depth.settings.shared import NodeSettings
-from rcan_depth.settings.yaml_file import parse_yaml, read_mapping
+from rcan_depth.settings.yaml_file import parse_yaml
 from rcan_depth.settings.zones import ZonesSettings
 
 S = TypeVar('S', bound=NodeSettings)
@@ -24,7 +24,8 @@ NODE_SETTINGS: dict[str, type[NodeSettings]] = {
     'safety_gate': GateSettings,
     'rcan_bridge': BridgeSettings,
 }
-SPECS = {name: spec for cls in NODE_SETTINGS.values() for name, spec in describe(cls).items()}
+NODE_SPECS = {node: describe(cls) for node, cls in NODE_SETTINGS.items()}
+SPECS = {name: spec for specs in NODE_SPECS.values() for name, spec in specs.items()}
 _GROUPS = {name.partition('.')[0] for name in SPECS if '.' in name}
 
 
@@ -54,7 +55,7 @@ def resolve(
 
 def meant_for(node: str, values: Mapping[str, Any]) -> dict[str, Any]:
     """Leave out other nodes' parameters. Unknown names stay, so that a typo gets its warning."""
-    own = describe(NODE_SETTINGS[node])
+    own = NODE_SPECS[node]
     return {
         name: value
         for name, value in values.items()
@@ -70,30 +71,15 @@ def read_preset(name: str) -> dict[str, Any]:
     return read_params_file(presets[name], '')
 
 
-def read_params_file(path: Path, node: str, namespace: str | None = None) -> dict[str, Any]:
+def read_params_file(
+    path: Path, node: str, namespace: str | None = None, notes: list[str] | None = None
+) -> dict[str, Any]:
     """Read what a ROS parameter file gives to a node. Without a namespace, any one matches."""
-    try:
-        keys = flatten(read_mapping(path))
-        if stray := [key for key in keys if '.ros__parameters' not in key]:
-            raise InputError(f'{stray[0]} is not under "/**:" and "ros__parameters:"')
-    except InputError as error:
-        raise InputError(f'{path}: {error}') from error
-    for_all: dict[str, Any] = {}
-    for_node: dict[str, Any] = {}
-    for key, value in keys.items():
-        owner, _, name = key.partition('.ros__parameters.')
-        pattern = [part for part in re.split('[./]', owner) if part]
-        if name and pattern and _names_node(pattern, node, namespace):
-            (for_node if pattern[-1] == node else for_all)[name] = value
-    return for_all | for_node
-
-
-def _names_node(pattern: list[str], node: str, namespace: str | None) -> bool:
-    if namespace is None:
-        return pattern[-1] in {'*', '**', node}
-    wildcards = {'*': '/[^/]+', '**': '(/[^/]+)*'}
-    expression = ''.join(wildcards.get(part, f'/{re.escape(part)}') for part in pattern)
-    return bool(re.fullmatch(expression, f'/{namespace.strip("/")}/{node}'.replace('//', '/')))
+    file = ParamsFile(path)
+    found = file.check(NODE_SPECS, namespace)
+    if notes is not None:
+        notes += found
+    return file.values_for(node, namespace)
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

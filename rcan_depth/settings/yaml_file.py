@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -78,11 +79,8 @@ def read_mapping(path: Path) -> dict[Any, Any]:
         raise InputError(error.strerror) from error
     if len(data) > MAX_BYTES:
         raise InputError('it is larger than 1 MiB')
-    try:
-        tree = parse_yaml(data.decode('utf-16' if data[:1] in b'\xff\xfe' else 'utf-8-sig'))
-    except UnicodeDecodeError:
-        # Windows editors save comments in their code page; keys and numbers are ASCII anyway.
-        tree = parse_yaml(data.decode('cp1252', errors='replace'))
+    # The standard library names the Unicode encoding. Other bytes are a Windows editor's comments.
+    tree = parse_yaml(data.decode(json.detect_encoding(data), errors='replace'))
     if not isinstance(tree, dict):
         raise InputError('it holds no keys and values')
     return tree

@@ -5,7 +5,9 @@ import pytest
 from rcan_depth.errors import InputError
 from rcan_depth.settings.gate import THRESHOLD, GateSettings
 from rcan_depth.settings.rcan_config import read_rcan_config
+from rcan_depth.settings.resources import config_dir
 from rcan_depth.settings.sources import (
+    NODE_SETTINGS,
     SPECS,
     parse_assignments,
     read_params_file,
@@ -67,6 +69,7 @@ def test_a_misspelt_name_is_pointed_out():
         'safety:\n  obstacle_stop_cm: 045\n',
         "safety:\n  estop_distance_mm: ' 450 '\n".encode('utf-16'),
         '# Gr\xf6\xdfe\nsafety: {estop_distance_mm: 450}'.encode('cp1252'),
+        'safety: {min_obstacle_m: 0.45}',
         'base: &base {obstacle_stop_cm: 45}\nsafety:\n  <<: *base\n',
     ],
 )
@@ -132,9 +135,75 @@ def test_a_missing_rcan_config_is_no_silent_default():
 
 
 def test_a_real_profile(data):
-    values, [note] = read_rcan_config(data.parent / 'rcan' / 'mobile-differential-drive.rcan.yaml')
+    values, notes = read_rcan_config(data.parent / 'rcan' / 'mobile-differential-drive.rcan.yaml')
     assert values == {THRESHOLD: 0.3, 'max_linear_speed_mps': 0.5, 'max_angular_speed_radps': 1.0}
-    assert 'placeholder' in note
+    assert 'placeholder' in notes[0]
+    assert 'does not apply safety.max_speed_override, safety.collision_monitor_stop_m' in notes[1]
+
+
+def test_a_limit_is_applied_or_named(file):
+    values, notes = read_rcan_config(
+        file(
+            'safety: {min_obstacle_m: 0.3, max_linear_velocity_ms: 0.5, max_linear_speed_mps: 0.8,'
+            ' max_angular_velocity_rads: 1, max_accel_mps2: 2, payload_kg: 5, estop: true}\n'
+            'physics: {max_speed_ms: 0.4}'
+        )
+    )
+    assert values == {THRESHOLD: 0.3, 'max_linear_speed_mps': 0.5, 'max_angular_speed_radps': 1}
+    assert notes[-1].endswith('does not apply safety.max_accel_mps2, physics.max_speed_ms')
+
+
+def test_a_name_is_kept_in_unicode_and_reported_in_a_code_page(file):
+    text = 'metadata: {robot_name: Zo\xeb}\nagent: {min_obstacle_m: 0.3}'
+    for encoding in ('utf-8', 'utf-16', 'utf-16-be', 'utf-32'):
+        assert read_rcan_config(file(text.encode(encoding)))[0]['robot_name'] == 'Zo\xeb'
+    assert 'save the file as UTF-8' in read_rcan_config(file(text.encode('cp1252')))[1][0]
+
+
+def test_an_unknown_name_in_one_of_our_groups_is_pointed_out():
+    _, notes = resolve(GateSettings, {'robot.length_m': 1, 'braking.abs': 1, 'wheel.radius': 1})
+    assert [note.partition(' is no')[0] for note in notes] == ['robot.length_m', 'braking.abs']
+
+
+LIMITS = '{ros__parameters: {max_linear_speed_mps: 0.2}}'
+
+
+@pytest.mark.parametrize(
+    ('content', 'namespace'),
+    [
+        (f'rcan_depth: {LIMITS}', None),
+        (f'/r1/rcan-depth: {LIMITS}\n/**: {LIMITS}', 'r1'),
+        (f'saftey_gate: {LIMITS}', ''),
+        (f'my_robot: {LIMITS}\n/**: {{ros__parameters: {{use_sim_time: true}}}}', None),
+        (f'safety_gate: {LIMITS}', 'r1'),
+        (f'/r2/**: {LIMITS}', 'r1'),
+    ],
+)
+def test_a_file_whose_limits_would_reach_no_node_is_refused(file, content, namespace):
+    with pytest.raises(InputError, match=r'max_linear_speed_mps .* write "/\*\*:" in place of'):
+        read_params_file(file(content), 'depth_zones', namespace)
+
+
+def test_a_robot_wide_file_with_nothing_for_us_works(file):
+    others = 'slam: {ros__parameters: {base_frame: a}}\nweb: {ros__parameters: {port: 1, host: b}}'
+    assert read_params_file(file(others), 'safety_gate', '') == {}
+
+
+def test_a_limit_under_the_wrong_node_is_pointed_out(file):
+    read_params_file(file(f'depth_zones: {LIMITS}'), 'safety_gate', '', notes := [])
+    assert ['max_linear_speed_mps has no effect under depth_zones' in note for note in notes] == [
+        True
+    ]
+
+
+@pytest.mark.parametrize('robot', ['turtlebot4', 'turtlebot3_waffle'])
+def test_a_robots_file_is_whole_and_is_no_preset(robot):
+    path = config_dir() / 'robots' / f'{robot}.yaml'
+    for node, cls in NODE_SETTINGS.items():
+        settings, notes = resolve(cls, read_params_file(path, node))
+        assert (settings.incidents.enabled, notes) == (True, [])
+    with pytest.raises(InputError, match='preset must be indoor or mobile_base'):
+        read_preset(robot)
 
 
 def test_a_parameter_file_is_matched_by_node_and_namespace(file):
