@@ -6,6 +6,7 @@
     camera:
       i_pipeline_type: RGBD
       i_nn_type: none
+      i_publish_tf_from_calibration: true  # its frames, under `oak`, with no robot_description
     left:
       i_resolution: 400P
     right:

@@ -1,6 +1,8 @@
 # depthai-ros 3. 640x400 with extended disparity brings the minimum range to 0.2 m.
 /**:
   ros__parameters:
+    driver:
+      i_publish_tf_from_calibration: true  # its frames, under `oak`, with no robot_description
     pipeline_gen:
       i_pipeline_type: RGBD
       i_nn_type: none

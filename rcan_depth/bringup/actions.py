@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from launch.actions import DeclareLaunchArgument, LogInfo
+from launch.logging import get_logger
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from rcan_depth.bringup import cameras
 from rcan_depth.bringup.environment import isolate, isolated_parameters, large_frame_variables
-from rcan_depth.bringup.plan import ARGUMENTS, Plan
+from rcan_depth.bringup.plan import ARGUMENTS, Plan, executable_of
 from rcan_depth.bringup.processes import node_command
 from rcan_depth.settings.resources import config_dir
 
@@ -29,11 +30,12 @@ def declare(names: Iterable[str]) -> list[Any]:
 
 def start(plan: Plan, environ: Mapping[str, str]) -> list[Any]:
     """Return the actions that start the nodes, the camera and rviz in this environment."""
-    variables = large_frame_variables(environ)
+    for note in plan.notes:
+        get_logger('rcan_depth').warning(note)
     clock = {} if plan.use_sim_time is None else {'use_sim_time': plan.use_sim_time}
     common = {
         'namespace': plan.namespace or None,
-        'env': {**environ, **variables},
+        'env': {**environ, **large_frame_variables(environ)},
         'output': 'screen',
     }
     actions = [
@@ -41,7 +43,7 @@ def start(plan: Plan, environ: Mapping[str, str]) -> list[Any]:
         for name, values in plan.parameters.items()
     ]
     if plan.camera != 'external':
-        actions.append(getattr(cameras, plan.camera)(plan.namespace, variables))
+        actions += getattr(cameras, plan.camera)(plan, common | {'remappings': _tf_rules(plan)})
     if plan.rviz:
         frame = plan.parameters['depth_zones'].get('output_frame')
         arguments = ['-d', str(config_dir() / 'rcan_depth.rviz'), *(['-f', frame] if frame else [])]
@@ -58,9 +60,15 @@ def start(plan: Plan, environ: Mapping[str, str]) -> list[Any]:
     return actions
 
 
+def _tf_rules(plan: Plan) -> list[tuple[str, str]]:
+    # A relative name would not do: the RealSense driver sits one namespace further down.
+    names = ('tf', 'tf_static') if plan.namespace_tf else ()
+    return [(f'/{name}', f'/{plan.whole_namespace}/{name}'.replace('//', '/')) for name in names]
+
+
 def own_node(name: str, values: Mapping[str, Any], **options: Any) -> Any:
     """Start one of this package's nodes, whether colcon or pip installed it."""
-    executable, *arguments = node_command(name)
+    executable, *arguments = node_command(executable_of(name))
     # Launch would otherwise read text such as a robot's name as YAML.
     typed = {
         k: ParameterValue(v, value_type=str) if isinstance(v, str) else v for k, v in values.items()

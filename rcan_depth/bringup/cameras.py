@@ -1,62 +1,123 @@
-"""Launch actions that start a camera driver with settings that are safe for obstacle detection."""
+"""Launch actions that start a camera driver with settings that are safe for obstacle detection.
+
+The executables are started directly. The drivers' launch files would pick up our arguments, leave
+a parent's namespace, never respawn, and publish a second `robot_description`.
+"""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ament_index_python.packages import PackageNotFoundError, get_package_share_directory
-from launch.actions import GroupAction, IncludeLaunchDescription, SetEnvironmentVariable
-from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch.actions import LogInfo
 from launch_ros.actions import Node
 
+from rcan_depth.bringup.plan import Plan
 from rcan_depth.errors import InputError
+from rcan_depth.geometry import Mount
 from rcan_depth.settings.resources import config_dir
 
-# The launch file tells the version; neither the package's name nor the distro does.
-_OAK_DRIVERS = (
-    ('depthai_ros_driver', 'camera.launch.py', 'oak_v2.yaml'),
-    ('depthai_ros_driver', 'driver.launch.py', 'oak_v3.yaml'),
-    ('depthai_ros_driver_v3', 'driver.launch.py', 'oak_v3.yaml'),
+
+class _Oak(NamedTuple):
+    package: str
+    launch_file: str  # this tells the version; neither the package's name nor the distro does
+    executable: str
+    settings: str
+    min_range_m: float
+    parent_frame: str  # where its own launch file hangs it
+
+
+_OAK_V3 = ('driver.launch.py', 'driver_node', 'oak_v3.yaml', 0.2, 'oak_parent_frame')
+_OAKS = (
+    _Oak(
+        'depthai_ros_driver',
+        'camera.launch.py',
+        'camera_node',
+        'oak_v2.yaml',
+        0.35,
+        'oak-d-base-frame',
+    ),
+    _Oak('depthai_ros_driver', *_OAK_V3),
+    _Oak('depthai_ros_driver_v3', *_OAK_V3),
 )
+_RESPAWN = {'respawn': True, 'respawn_delay': 2.0}
 
 
-def realsense(namespace: str, variables: Mapping[str, str]) -> Any:
-    """Start the executable itself: its launch file would warn about each of our arguments."""
+def claims(camera: str) -> dict[str, Any]:
+    """Return the parameters that depend on which version of a driver is installed."""
+    found = _find_oak() if camera == 'oak' else None
+    return {'camera_min_range_m': found.min_range_m} if found else {}
+
+
+def realsense(plan: Plan, options: Mapping[str, Any]) -> list[Any]:
+    """Start a RealSense. Its frames hang from `camera_link`."""
     if not _share('realsense2_camera'):
         raise InputError('camera:=realsense needs the ROS package realsense2_camera')
-    return Node(
+    driver = Node(
         package='realsense2_camera',
         executable='realsense2_camera_node',
-        namespace=f'{namespace}/camera'.lstrip('/'),
         name='camera',
         parameters=[str(config_dir() / 'cameras' / 'realsense.yaml')],
-        additional_env=dict(variables),
-        output='screen',
-        respawn=True,
-        respawn_delay=2.0,
+        **{**options, **_RESPAWN, 'namespace': f'{plan.namespace}/camera'.lstrip('/')},
+    )
+    if not plan.camera_frame:
+        return [driver]
+    return [driver, _attach('camera_link', plan.camera_frame, Mount(), 0, options)]
+
+
+def oak(plan: Plan, options: Mapping[str, Any]) -> list[Any]:
+    """Start an OAK, and hang its frames from the robot's."""
+    if not (found := _find_oak()):
+        raise InputError(
+            'camera:=oak needs the ROS package depthai_ros_driver or depthai_ros_driver_v3'
+        )
+    driver = Node(
+        package=found.package,
+        executable=found.executable,
+        name='oak',
+        parameters=[str(config_dir() / 'cameras' / found.settings)],
+        **options,
+        **_RESPAWN,
+    )
+    base, mount = plan.geometry.base_frame, plan.geometry.mount
+    if base and mount.height_m and not plan.camera_frame:
+        return [driver, _attach('oak', base, mount, plan.geometry.base_height_m, options)]
+    return [driver, _attach('oak', plan.camera_frame or found.parent_frame, Mount(), 0, options)]
+
+
+def _attach(
+    child: str, parent: str, mount: Mount, parent_height_m: float, options: Mapping[str, Any]
+) -> Any:
+    if not _share('tf2_ros'):
+        return LogInfo(msg=f'{child} is not attached to {parent}: that needs the package tf2_ros')
+    link = {
+        'x': mount.x_m,
+        'y': mount.y_m,
+        'z': mount.height_m - parent_height_m,
+        'roll': math.radians(mount.roll_deg),
+        'pitch': math.radians(mount.pitch_deg),
+        'yaw': math.radians(mount.yaw_deg),
+        'frame-id': parent,
+        'child-frame-id': child,
+    }
+    return Node(
+        package='tf2_ros',
+        executable='static_transform_publisher',
+        name=f'{child}_mount',
+        arguments=[word for key, value in link.items() for word in (f'--{key}', str(value))],
+        **options,
+        **_RESPAWN,
     )
 
 
-def oak(namespace: str, variables: Mapping[str, str]) -> Any:
-    """Include the driver's launch file, hiding our arguments, since some share its names."""
-    for package, launch_file, settings in _OAK_DRIVERS:
-        if (share := _share(package)) and (path := share / 'launch' / launch_file).is_file():
-            arguments = {
-                'name': 'oak',
-                'namespace': namespace,
-                'params_file': str(config_dir() / 'cameras' / settings),
-                'rectify_rgb': 'false',
-            }
-            include = IncludeLaunchDescription(
-                PythonLaunchDescriptionSource(str(path)), launch_arguments=arguments.items()
-            )
-            environment = [SetEnvironmentVariable(*pair) for pair in variables.items()]
-            return GroupAction([*environment, include], scoped=True, forwarding=False)
-    raise InputError(
-        'camera:=oak needs the ROS package depthai_ros_driver or depthai_ros_driver_v3'
-    )
+def _find_oak() -> _Oak | None:
+    for driver in _OAKS:
+        if (share := _share(driver.package)) and (share / 'launch' / driver.launch_file).is_file():
+            return driver
+    return None
 
 
 def _share(package: str) -> Path | None:

@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rcan_depth.bringup.image_topics import COMPRESSED_TRANSPORTS, camera_info_beside
 from rcan_depth.errors import InputError
-from rcan_depth.settings.gate import THRESHOLD
+from rcan_depth.settings.gate import THRESHOLD, GateSettings
+from rcan_depth.settings.sensors import cameras, for_sensor
 from rcan_depth.settings.sources import (
     NODE_SETTINGS,
     SPECS,
+    is_parameter,
     meant_for,
     parse_value,
     read_params_file,
     resolve,
 )
+from rcan_depth.settings.zones import ZonesSettings
 
 ARGUMENTS = {
     'camera': 'external (the default), realsense or oak',
-    'preset': 'a shipped preset, such as mobile_base',
+    'camera_frame': "the robot's frame from which that camera's own frames hang",
+    'preset': 'a shipped preset, such as indoor',
     'params_file': 'a ROS parameter file',
     'depth_topic': 'the depth image; camera_info is taken from beside it',
     'color_topic': 'the colour image; camera_info is taken from beside it',
@@ -33,6 +38,7 @@ ARGUMENTS = {
     'min_obstacle_m': 'anything nearer to the camera stops the robot',
     'rcan_config': "the robot's .rcan.yaml",
     'namespace': 'the namespace of all nodes',
+    'namespace_tf': "true to move the camera driver's TF into the namespace, as Nav2 does",
     'use_sim_time': 'true to follow /clock',
     'bridge': 'false to leave out rcan_bridge',
     'host': 'the address that the bridge listens on',
@@ -69,10 +75,20 @@ class Plan(NamedTuple):
 
     camera: str
     namespace: str
+    whole_namespace: str  # with a parent's
     parameters: dict[str, dict[str, Any]]
     remappings: dict[str, str]
     use_sim_time: bool | None
     rviz: bool
+    geometry: ZonesSettings  # of the main camera
+    camera_frame: str
+    namespace_tf: bool
+    notes: list[str]
+
+
+def executable_of(node: str) -> str:
+    """Name what runs a node of the plan. Each further camera has a `depth_zones_NAME`."""
+    return 'depth_zones' if node.startswith('depth_zones') else node
 
 
 def make_plan(
@@ -85,7 +101,8 @@ def make_plan(
     The parameter file is merged here: left to ROS, its `/**` could outrank a launch argument.
     """
     given = {name: text for name, text in arguments.items() if text and name in ARGUMENTS}
-    camera, namespace = given.get('camera', 'external'), given.get('namespace', '').strip('/')
+    camera, notes = given.get('camera', 'external'), _unused_arguments(arguments, given)
+    namespace, whole_namespace = _namespaces(arguments)
     if camera not in CAMERAS:
         raise InputError(f'camera must be {" or ".join(CAMERAS)}, not {camera!r}')
     remappings, chosen = _wiring(given, CAMERAS[camera])
@@ -94,22 +111,69 @@ def make_plan(
     for name, text in given.items():
         if (parameter := THRESHOLD if name == 'min_obstacle_m' else name) in SPECS:
             chosen[parameter] = parse_value(parameter, text)
-    base = dict(defaults or {})
-    if camera != 'external':
-        base['camera_min_range_m'] = CAMERAS[camera].min_range_m
+    base = {} if camera == 'external' else {'camera_min_range_m': CAMERAS[camera].min_range_m}
 
     parameters = {}
     for node, cls in NODE_SETTINGS.items():
         if node == 'rcan_bridge' and _flag(given, 'bridge') is False:
             continue
-        file = given.get('params_file')
-        values = base | (read_params_file(Path(file), node, namespace) if file else {})
+        values = base | dict(defaults or {})
+        if file := given.get('params_file'):
+            values |= read_params_file(Path(file), node, whole_namespace, notes)
         values |= chosen | dict(fixed or {})
-        if not resolve(cls, values)[0].depth_enabled and node == 'depth_zones':
-            camera = 'external'
+        resolve(cls, values)
         parameters[node] = meant_for(node, values)
-    rviz = bool(_flag(given, 'rviz'))
-    return Plan(camera, namespace, parameters, remappings, _flag(given, 'use_sim_time'), rviz)
+    geometry = resolve(ZonesSettings, parameters['depth_zones'])[0]
+    return Plan(
+        camera=camera if geometry.depth_enabled else 'external',
+        namespace=namespace,
+        whole_namespace=whole_namespace,
+        parameters=parameters | _further_nodes(parameters),
+        remappings=remappings,
+        use_sim_time=_flag(given, 'use_sim_time'),
+        rviz=bool(_flag(given, 'rviz')),
+        geometry=geometry,
+        camera_frame=given.get('camera_frame', ''),
+        namespace_tf=bool(_flag(given, 'namespace_tf')),
+        notes=list(dict.fromkeys(notes)),
+    )
+
+
+def _further_nodes(parameters: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Add a node for each further camera that the gate will wait for, and the recorder."""
+    gate = resolve(GateSettings, parameters['safety_gate'])[0]
+    sensors = {k: v for k, v in parameters['safety_gate'].items() if k.startswith('sensors.')}
+    values, nodes = sensors | parameters['depth_zones'], {}
+    zones = resolve(ZonesSettings, values)[0]
+    for name in cameras(gate):
+        for_sensor(zones, name)
+        nodes[f'depth_zones_{name}'] = values | {'sensor': name}
+    if gate.incidents.enabled:
+        kept = {k: v for k, v in parameters['safety_gate'].items() if k.startswith('incidents.')}
+        nodes['incident_recorder'] = values | kept
+    return nodes
+
+
+def _namespaces(arguments: Mapping[str, str]) -> tuple[str, str]:
+    """Return what we add to a parent's namespace, and the two together."""
+    pushed, own = (arguments.get(name, '').strip('/') for name in ('ros_namespace', 'namespace'))
+    # A parent that pushes its own `namespace` argument also hands that argument down to us.
+    if f'/{pushed}'.endswith(f'/{own}'):
+        own = ''
+    return own, f'{pushed}/{own}'.strip('/')
+
+
+def _unused_arguments(arguments: Mapping[str, str], given: Mapping[str, str]) -> list[str]:
+    """Point out what looks meant for us. It may be a parent's own, so it is not refused."""
+    notes, unset = [], [name for name in ARGUMENTS if name not in given]
+    for name, value in arguments.items():
+        if name in {*ARGUMENTS, 'ros_namespace'} or not value:
+            continue
+        if near := difflib.get_close_matches(name.lower(), unset, n=1, cutoff=0.8):
+            notes.append(f'{name} is no argument of rcan_depth; did you mean {near[0]}?')
+        elif is_parameter(name):
+            notes.append(f'{name} is no argument of rcan_depth; set it in params_file')
+    return notes
 
 
 def _wiring(

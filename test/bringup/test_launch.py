@@ -15,6 +15,7 @@ import launch_pytest
 from launch.actions import IncludeLaunchDescription, RegisterEventHandler, SetEnvironmentVariable
 from launch.event_handlers import OnProcessStart
 from launch.launch_description_sources import PythonLaunchDescriptionSource
+from rcl_interfaces.srv import GetParameters
 from support import bags
 from support.frames import thirds
 from support.graph import Camera, Driver, free_port
@@ -29,14 +30,16 @@ ECHO = """#!/bin/sh
 echo "started: $* in $ROS_DOMAIN_ID with $FASTDDS_DEFAULT_PROFILES_FILE"
 exec sleep 60
 """
-OAK_LAUNCH = """
+PARENT = """
 from launch import LaunchDescription
-from launch.actions import OpaqueFunction
-def show(context):
-    profile = context.environment['FASTDDS_DEFAULT_PROFILES_FILE']
-    print('started:', dict(context.launch_configurations), profile, flush=True)
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, LogInfo
+from launch.substitutions import LaunchConfiguration
 def generate_launch_description():
-    return LaunchDescription([OpaqueFunction(function=show)])
+    return LaunchDescription([
+        IncludeLaunchDescription(%r),
+        DeclareLaunchArgument('params_file', default_value='theirs.yaml'),
+        LogInfo(msg=['next: ', LaunchConfiguration('params_file')]),
+    ])
 """
 
 
@@ -149,26 +152,35 @@ def test_the_realsense_driver_gets_its_settings_and_the_profile(graph):
 
 
 @pytest.mark.parametrize(
-    ('package', 'file', 'settings'),
+    ('package', 'file', 'executable', 'settings'),
     [
-        ('depthai_ros_driver', 'camera.launch.py', 'oak_v2.yaml'),
-        ('depthai_ros_driver', 'driver.launch.py', 'oak_v3.yaml'),
-        ('depthai_ros_driver_v3', 'driver.launch.py', 'oak_v3.yaml'),
+        ('depthai_ros_driver', 'camera.launch.py', 'camera_node', 'oak_v2.yaml'),
+        ('depthai_ros_driver', 'driver.launch.py', 'driver_node', 'oak_v3.yaml'),
+        ('depthai_ros_driver_v3', 'driver.launch.py', 'driver_node', 'oak_v3.yaml'),
     ],
 )
-def test_each_oak_driver_gets_its_own_settings_and_none_of_our_arguments(
-    graph, package, file, settings
+def test_each_oak_driver_is_set_up_attached_and_respawned(
+    graph, package, file, executable, settings
 ):
-    install(graph, package, f'share/{package}/launch/{file}', OAK_LAUNCH)
-    (graph.folder / 'mine.yaml').write_text('/**: {ros__parameters: {allow_creep: true}}')
-    line = start_line(
-        ros2_launch(
-            graph, 'rcan_depth.launch.py', 'camera:=oak', 'params_file:=mine.yaml', 'bridge:=false'
-        )
-    )
-    assert (settings in line, 'fastdds_localhost.xml' in line) == (True, True)
-    assert 'mine.yaml' not in line
-    wait_for(lambda: graph.node.count_subscribers('/oak/stereo/image_raw'))
+    install(graph, package, f'share/{package}/launch/{file}', '')
+    install(graph, package, f'lib/{package}/{executable}', ECHO.replace('sleep 60', 'false'))
+    install(graph, 'tf2_ros', 'lib/tf2_ros/static_transform_publisher', ECHO)
+    arguments = ['namespace:=r1', 'namespace_tf:=true', 'camera_frame:=mast', 'bridge:=false']
+    launch = ros2_launch(graph, 'rcan_depth.launch.py', 'camera:=oak', *arguments)
+    driver = rf'__node:=oak .*__ns:=/r1 .*{settings} .*:=/r1/tf_static .*fastdds_localhost\.xml'
+    wait_for(lambda: len(re.findall(f'started: .*{driver}', launch.output)) > 1)
+    assert '--frame-id mast --child-frame-id oak ' in launch.output
+    gate = graph.call('/r1/safety_gate/get_parameters', GetParameters, names=['camera_min_range_m'])
+    assert gate.values[0].double_value == (0.35 if settings == 'oak_v2.yaml' else 0.2)
+    wait_for(lambda: graph.node.count_subscribers('/r1/oak/stereo/image_raw'))
+
+
+def test_a_file_included_after_ours_keeps_its_defaults_and_a_near_miss_is_named(graph):
+    parent = graph.folder / 'parent.launch.py'
+    parent.write_text(PARENT % str(FILES / 'rcan_depth.launch.py'))
+    launch = ros2_launch(graph, parent, 'parms_file:=mine.yaml', 'bridge:=false')
+    assert wait_for(lambda: re.search('next: (.*)\n', launch.output))[1] == 'theirs.yaml'
+    assert 'parms_file is no argument of rcan_depth; did you mean params_file?' in launch.output
 
 
 def test_a_missing_driver_is_named(graph):

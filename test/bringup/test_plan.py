@@ -23,14 +23,47 @@ def test_arguments_left_unset_pass_nothing():
 
 def test_an_argument_outranks_the_file_which_outranks_the_camera(tmp_path):
     file = tmp_path / 'robot.yaml'
-    file.write_text('/**: {ros__parameters: {agent.min_obstacle_m: 0.4, camera_min_range_m: 0.35}}')
+    file.write_text('/**: {ros__parameters: {agent.min_obstacle_m: 0.4, camera_min_range_m: 0.7}}')
     plan = make_plan(
         {'camera': 'oak', 'params_file': str(file), 'min_obstacle_m': '1', 'bridge': 'False'}
     )
     assert plan.parameters == {
-        'depth_zones': {'camera_min_range_m': 0.35},
-        'safety_gate': {'camera_min_range_m': 0.35, 'agent.min_obstacle_m': 1.0},
+        'depth_zones': {'camera_min_range_m': 0.7},
+        'safety_gate': {'camera_min_range_m': 0.7, 'agent.min_obstacle_m': 1.0},
     }
+
+
+def test_an_oak_claims_no_nearer_range_than_its_oldest_driver_gives():
+    assert make_plan({'camera': 'oak'}).parameters['safety_gate'] == {'camera_min_range_m': 0.35}
+
+
+def test_each_further_camera_and_the_recorder_get_a_node(tmp_path):
+    file = tmp_path / 'robot.yaml'
+    sensors = '{rear: {kind: depth, topic: rear/image}, lidar: {kind: scan, topic: scan}}'
+    file.write_text(f'/**: {{ros__parameters: {{preset: indoor, sensors: {sensors}}}}}')
+    nodes = make_plan({'params_file': str(file), 'bridge': 'false'}).parameters
+    assert list(nodes) == ['depth_zones', 'safety_gate', 'depth_zones_rear', 'incident_recorder']
+    assert nodes['depth_zones_rear'] == nodes['depth_zones'] | {'sensor': 'rear'}
+    assert nodes['incident_recorder'] == nodes['depth_zones']
+
+
+@pytest.mark.parametrize(
+    ('pushed', 'own', 'added'),
+    [('/site/r1', '', ''), ('/site', 'r1', 'r1'), ('/site/r1', 'r1', '')],
+)
+def test_a_parents_namespace_counts_once(tmp_path, pushed, own, added):
+    file = tmp_path / 'robots.yaml'
+    file.write_text('/site/r1/**: {ros__parameters: {allow_creep: true}}')
+    plan = make_plan({'ros_namespace': pushed, 'namespace': own, 'params_file': str(file)})
+    assert (plan.namespace, plan.parameters['safety_gate']) == (added, {'allow_creep': True})
+
+
+def test_an_argument_that_looks_meant_for_us_is_named():
+    given = {'parms_file': 'a.yaml', 'obstacle_stop': 'path', 'map': 'b.yaml', 'autostart': 'true'}
+    assert make_plan(given).notes == [
+        'parms_file is no argument of rcan_depth; did you mean params_file?',
+        'obstacle_stop is no argument of rcan_depth; set it in params_file',
+    ]
 
 
 def test_camera_info_is_taken_from_beside_each_image():
