@@ -22,6 +22,7 @@ _MODULES = {
     'demo': 'rcan_depth.demo.command',
     'replay': 'rcan_depth.cli.replay',
     'calibrate': 'rcan_depth.cli.calibrate',
+    'check': 'rcan_depth.cli.check',
     'audit': 'rcan_depth.cli.audit',
     'incidents': 'rcan_depth.cli.incidents',
 }
@@ -77,6 +78,9 @@ def _parser() -> argparse.ArgumentParser:
     either.add_argument('source', type=Path, nargs='?', help=_SOURCE)
     either.add_argument('--topic', help='a live depth topic, instead of a recording')
     _add_inputs(calibrate)
+
+    check = commands.add_parser('check', help='look a running robot over; exit 1 on a fault')
+    check.add_argument('--namespace', help="the gate's, where more than one is running")
 
     audit = commands.add_parser('audit', help='check or read an audit log')
     actions = audit.add_subparsers(dest='action', required=True)

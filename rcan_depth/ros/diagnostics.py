@@ -10,6 +10,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from rcan_depth.errors import printable
+from rcan_depth.geometry import Mount
 from rcan_depth.ros.runtime import advertise
 
 _PERIOD_S = 1.0
@@ -27,6 +28,18 @@ def values_from(status: DiagnosticStatus) -> dict[str, str]:
     return {value.key: value.value for value in status.values}
 
 
+def sensor_values(name: str, topic: str, mount: Mount | None, *, from_tf: bool) -> dict[str, str]:
+    """Describe a sensor in its diagnostics, which is where `rcan_depth check` learns of it."""
+    if mount is None or mount == Mount():
+        place = 'not yet found in TF' if from_tf and not mount else 'at the origin, height unknown'
+    else:
+        parts = {'roll': mount.roll_deg, 'pitch': mount.pitch_deg, 'yaw': mount.yaw_deg}
+        place = f'x {mount.x_m:g} y {mount.y_m:g} height {mount.height_m:g} m'
+        place += ''.join(f', {part} {angle:g}°' for part, angle in parts.items() if angle)
+        place += ' (TF)' * from_tf
+    return {'sensor': name, 'topic': topic, 'mount': place}
+
+
 class Diagnostics:
     """Reports the rate and age of the node's input, its last error, and present problems."""
 
@@ -39,10 +52,14 @@ class Diagnostics:
         self._inputs = 0
         self._input_s = self._error_s = self._logged_s = -math.inf
         self._last_error = ''
+        self._lag: dict[str, float] = {}
         self._problems: set[str] = set()
 
-    def count_input(self, now_s: float) -> None:
-        """Note one frame or reading."""
+    def count_input(self, now_s: float, stamp_ns: int = 0) -> None:
+        """Note one frame or reading, and how long after its stamp it is ready."""
+        if stamp_ns and not self._inputs:
+            lag_s = (self._node.get_clock().now().nanoseconds - stamp_ns) / 1e9
+            self._lag = {'lag_s': round(lag_s, 3)}
         self._inputs += 1
         self._input_s = now_s
 
@@ -88,7 +105,7 @@ class Diagnostics:
             name=self._name,
             message='; '.join(problems) or 'ok',
             hardware_id=self._ruri,
-            values=key_values({**common, **(values or {})}),
+            values=key_values({**common, **self._lag, **(values or {})}),
         )
         if errors:
             status.level = DiagnosticStatus.ERROR

@@ -15,8 +15,9 @@ from sensor_msgs import msg
 
 from rcan_depth.observation import Observation
 from rcan_depth.perception.ranging import MESSAGE_OF_KIND, observe_in
+from rcan_depth.perception.transforms import needs_tf
 from rcan_depth.ros import runtime, wiring
-from rcan_depth.ros.diagnostics import Diagnostics
+from rcan_depth.ros.diagnostics import Diagnostics, sensor_values
 from rcan_depth.ros.tf import TfListener
 from rcan_depth.settings.shared import GeometrySettings, Sensor
 
@@ -64,7 +65,7 @@ class SensorInputs:
     def _pass_on(self, observation: Observation) -> None:
         self._feed(observation)
         self._latest[observation.sensor] = observation
-        self._health[observation.sensor].count_input(time.monotonic())
+        self._health[observation.sensor].count_input(time.monotonic(), observation.stamp_ns)
 
     def _diagnose(self, sensor: Sensor, now_s: float) -> None:
         health, latest, errors = self._health[sensor.name], self._latest.get(sensor.name), []
@@ -75,7 +76,11 @@ class SensorInputs:
             errors.append(f'{sensor.name}: {latest.fault}')
         elif np.isnan(latest.view.ranges_m).all():
             errors.append(f'{sensor.name} is blind: it measures nothing beyond the robot')
-        health.publish(now_s, errors, values={'kind': sensor.kind, 'topic': topic})
+        from_tf = needs_tf(self._settings, sensor.mount)
+        mount = latest.mount if latest and latest.view else None if from_tf else sensor.mount
+        health.publish(
+            now_s, errors, values=sensor_values(sensor.name, topic, mount, from_tf=from_tf)
+        )
 
 
 class _CloudReader:

@@ -1,0 +1,209 @@
+"""Judges a survey of a running robot, and says what mends each fault. Needs no ROS."""
+
+from __future__ import annotations
+
+import cmath
+import itertools
+import json
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from rcan_depth.observation import MAIN
+from rcan_depth.settings.gate import GateSettings
+
+_USEFUL_TYPES = {'Image', 'LaserScan', 'PointCloud2', 'Range', 'Odometry', 'Twist', 'TwistStamped'}
+_MIN_ODOMETRY_HZ = 4.0
+_MOVING_MPS = 0.05
+_DIRECTIONS = {
+    'forward': 'm/s',
+    'back': 'm/s',
+    'left': 'm/s',
+    'right': 'm/s',
+    'turn_left': 'rad/s',
+    'turn_right': 'rad/s',
+}
+
+
+class Health(NamedTuple):
+    """One entry of `/diagnostics`."""
+
+    problem: str
+    values: dict[str, str]
+
+
+class Link(NamedTuple):
+    """One of the gate's topics, the nodes at its other end, and other topics that have such."""
+
+    topic: str = ''
+    kind: str = ''
+    peers: list[str] = []  # noqa: RUF012
+    others: list[str] = []  # noqa: RUF012
+
+
+class OdometrySample(NamedTuple):
+    """One odometry message, and the forward speed that the gate was sending."""
+
+    received_s: float
+    stamp_s: float
+    place: complex
+    heading_rad: float
+    linear: complex
+    turn_radps: float
+    sent_mps: float
+
+
+@dataclass
+class Survey:
+    """What was heard."""
+
+    gate: str = ''
+    settings: GateSettings | None = None
+    status: dict[str, str] = field(default_factory=dict)
+    health: dict[str, Health] = field(default_factory=dict)
+    commands: Link = field(default_factory=Link)
+    base: Link = field(default_factory=Link)
+    odometry: Link = field(default_factory=Link)
+    samples: list[OdometrySample] = field(default_factory=list)
+    topics_seen: dict[str, str] = field(default_factory=dict)  # types, where there is no gate
+
+
+class Checkup:
+    """The rows of a table of sensors, labelled lines for the rest, and the faults."""
+
+    def __init__(self, survey: Survey) -> None:
+        self.sensors: list[tuple[str, ...]] = []
+        self.lines: list[tuple[str, str]] = []
+        self.faults: list[str] = []
+        self._survey = survey
+        if not survey.gate:
+            self.lines = [
+                (k, t) for t, k in sorted(survey.topics_seen.items()) if k in _USEFUL_TYPES
+            ]
+            self.faults.append(
+                'no safety_gate was found; start it with "ros2 launch rcan_depth '
+                'rcan_depth.launch.py", and run this with the same ROS_DOMAIN_ID'
+            )
+        elif not (survey.settings and survey.status):
+            self.faults.append(f'{survey.gate} is silent; it is frozen or starved, so restart it')
+        else:
+            self._check_sensors(survey.settings)
+            self._check_commands()
+            self._check_odometry(survey.settings)
+            self._describe_gate(survey.settings)
+            self.faults += [
+                f'{name}: {h.problem}' for name, h in survey.health.items() if h.problem
+            ]
+
+    def _check_sensors(self, settings: GateSettings) -> None:
+        heard = {h.values.get('sensor'): h.values for h in self._survey.health.values()}
+        expected = [(MAIN, 'depth', settings.depth_timeout_s)] if settings.depth_enabled else []
+        expected += [(sensor.name, sensor.kind, sensor.timeout_s) for sensor in settings.sensors]
+        for name, kind, timeout_s in expected:
+            label = name or 'main camera'
+            if not (values := heard.get(name)):
+                self.sensors.append((label, kind, '?', '-', '-', '-'))
+                option = f' --ros-args -p sensor:={name}' if name else ''
+                self.faults.append(
+                    f'no node reads {label}; start "ros2 run rcan_depth depth_zones{option}" with '
+                    "the gate's parameter files and namespace"
+                )
+                continue
+            rate_hz, lag_s = float(values['rate_hz']), float(values.get('lag_s', 'nan'))
+            lag = f'{lag_s * 1000:.0f} ms' if rate_hz and math.isfinite(lag_s) else '-'
+            self.sensors.append(
+                (label, kind, values['topic'], f'{rate_hz:.1f} Hz', lag, values['mount'])
+            )
+            timeout = f'sensors.{name}.timeout_s' if name else 'depth_timeout_s'
+            if rate_hz and settings.check_stamps and abs(lag_s) > timeout_s:
+                self.faults.append(
+                    f"{label}'s stamps are {abs(lag_s):.1f} s {'old' if lag_s > 0 else 'ahead'}; "
+                    'synchronise the clocks, match use_sim_time, or set check_stamps: false'
+                )
+            elif rate_hz and rate_hz * timeout_s < 1.5:
+                self.faults.append(
+                    f'{label} at {rate_hz:.1f} Hz will often be stale; speed it up, or set '
+                    f'{timeout}: {2.5 / rate_hz:.1f}'
+                )
+
+    def _check_commands(self) -> None:
+        commands, base = self._survey.commands, self._survey.base
+        senders, takers = (', '.join(link.peers) or 'nobody' for link in (commands, base))
+        self.lines.append(('Commands in', f'{commands.topic} ({commands.kind}) from {senders}'))
+        self.lines.append(('Commands out', f'{base.topic} ({base.kind}) to {takers}'))
+        # Nobody need be driving just now, unless it is on another topic.
+        if not commands.peers and commands.others:
+            self.faults.append(
+                f'nobody sends on {commands.topic}; {_try("cmd_vel_in", commands.others)}'
+            )
+        if not base.peers:
+            self.faults.append(
+                f'no base listens on {base.topic}; {_try("cmd_vel_out", base.others)}'
+            )
+
+    def _check_odometry(self, settings: GateSettings) -> None:
+        link, samples = self._survey.odometry, self._survey.samples
+        if not link.topic:
+            self.lines.append(('Odometry', 'not used'))
+        elif len(samples) < 2:
+            self.lines.append(('Odometry', f'{link.topic}: none, so commands stand in for it'))
+            if settings.braking.enabled and (link.peers or link.others):
+                self.faults.append(
+                    f'no odometry on {link.topic}; {_try("odom_topic", link.others)}'
+                )
+        else:
+            rate_hz = (len(samples) - 1) / (samples[-1].received_s - samples[0].received_s)
+            fault, moves = _odometry_fault(samples, rate_hz), any(s.sent_mps for s in samples)
+            verdict = 'sane' if moves else 'sane at rest; drive, and check again'
+            self.lines.append(
+                ('Odometry', f'{link.topic} at {rate_hz:.0f} Hz: {"faulty" if fault else verdict}')
+            )
+            if fault:
+                self.faults.append(f'odometry on {link.topic} {fault}')
+
+    def _describe_gate(self, settings: GateSettings) -> None:
+        status = self._survey.status
+        reason = f' ({status["reason"]})' if status.get('reason') else ''
+        self.lines.append(('Gate', f'{self._survey.gate}: {status["state"]}{reason}'))
+        free = json.loads(status.get('free', '{}'))
+        speeds = [
+            f'{way.replace("_", " ")} {_speed(free[way], unit)}'
+            for way, unit in _DIRECTIONS.items()
+            if way in free
+        ]
+        otherwise = 'unknown' if settings.braking.enabled else 'not limited; set preset: indoor'
+        self.lines.append(('Top speed now', ', '.join(speeds) or otherwise))
+
+
+def _odometry_fault(samples: list[OdometrySample], rate_hz: float) -> str:
+    if not all(cmath.isfinite(value) for sample in samples for value in sample):
+        return 'holds NaN or Inf; mend the base driver'
+    elapsed_s = samples[-1].stamp_s - samples[0].stamp_s
+    if elapsed_s <= 0:
+        return 'has stamps that stand still; stamp each message anew'
+    if rate_hz < _MIN_ODOMETRY_HZ:
+        return f'comes at only {rate_hz:.1f} Hz; publish it at 10 Hz or more'
+    by_pose = by_twist = 0j
+    for before, after in itertools.pairwise(samples):
+        by_pose += (after.place - before.place) * cmath.rect(1, -before.heading_rad) / elapsed_s
+        by_twist += before.linear * (after.stamp_s - before.stamp_s) / elapsed_s
+    sent_mps = sum(sample.sent_mps for sample in samples) / len(samples)
+    if abs(by_pose - by_twist) > _MOVING_MPS + 0.3 * max(abs(by_pose), abs(by_twist)):
+        return (
+            f'moves at {by_pose.real:.2f} m/s by its pose and {by_twist.real:.2f} by its twist; '
+            "give the twist in the robot's frame, and keep the pose up to date"
+        )
+    if abs(sent_mps) > _MOVING_MPS and by_pose.real / sent_mps < 0.2:
+        return (
+            f'shows {by_pose.real:.2f} m/s while {sent_mps:.2f} is sent; check that the base is '
+            'free to move, and the signs of its encoders'
+        )
+    return ''
+
+
+def _try(argument: str, topics: list[str]) -> str:
+    return f'launch with {argument}:={" or ".join(topics) or "TOPIC"}'
+
+
+def _speed(value: float | None, unit: str) -> str:
+    return 'unlimited' if value is None or math.isinf(value) else f'{value:.2f} {unit}'
