@@ -9,8 +9,9 @@ from rcan_depth.geometry import Mount
 from rcan_depth.observation import Observation
 from rcan_depth.perception.cloud import cloud_view, is_optical
 from rcan_depth.perception.fan import range_view, scan_view
-from rcan_depth.perception.transforms import Tree, stamp_ns_of
+from rcan_depth.perception.transforms import Tree
 from rcan_depth.settings.shared import GeometrySettings, Sensor
+from rcan_depth.zones import stamp_ns_of
 
 MESSAGE_OF_KIND = {'scan': 'LaserScan', 'cloud': 'PointCloud2', 'range': 'Range'}
 _VIEW_OF_KIND = {'scan': scan_view, 'cloud': cloud_view, 'range': range_view}

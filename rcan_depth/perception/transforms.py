@@ -12,6 +12,7 @@ from rcan_depth.errors import InputError
 from rcan_depth.geometry import Mount, Numbers
 from rcan_depth.settings.schema import build, values_of
 from rcan_depth.settings.shared import GeometrySettings
+from rcan_depth.zones import stamp_ns_of
 
 OPTICAL_TO_BODY = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 _HISTORY = 200  # of a moving link: a second of it, even at 200 Hz
@@ -22,11 +23,6 @@ class _Link(NamedTuple):
     parent: str
     stamp_ns: int
     transform: Any
-
-
-def stamp_ns_of(message: Any) -> int:
-    """Return a message's stamp."""
-    return int(message.header.stamp.sec) * 10**9 + int(message.header.stamp.nanosec)
 
 
 def body_to_level(mount: Mount) -> Numbers:

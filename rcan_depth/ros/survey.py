@@ -16,11 +16,11 @@ from std_msgs.msg import String
 
 from rcan_depth.bringup.checkup import Health, Link, OdometrySample, Survey
 from rcan_depth.errors import InputError
-from rcan_depth.perception.transforms import stamp_ns_of
 from rcan_depth.ros import runtime
 from rcan_depth.ros.diagnostics import values_from
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.schema import build
+from rcan_depth.zones import stamp_ns_of
 
 _DISCOVER_S = 4.0
 _LISTEN_S = 3.0

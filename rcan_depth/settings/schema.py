@@ -112,7 +112,7 @@ def _build_each(cls: type[T], values: Mapping[str, Any], prefix: str) -> tuple[T
     # A robot-wide file may hold another node's group of this name, with none of our keys.
     own = describe(cls)
     keys = (key.removeprefix(prefix).partition('.') for key in values if key.startswith(prefix))
-    names = {name for name, _, rest in keys if rest in own}
+    names = {name for name, _, rest in keys if name and rest in own}
     return tuple(build(cls, values, f'{prefix}{name}.') for name in sorted(names))
 
 

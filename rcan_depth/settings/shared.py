@@ -105,6 +105,8 @@ class Sensor:
     mount: Mount = Mount()
 
     def __post_init__(self) -> None:
+        if not self.name:  # the main camera, as the gate holds it
+            return
         if not re.fullmatch(_TOKEN, self.name):
             raise InputError(
                 f'the sensor {self.name!r:.80} needs a name of letters, digits and single '
