@@ -23,6 +23,7 @@ class Beams:
         self.of_cell = np.rint(steps).astype(np.intp)
         beam = self.of_cell.ravel()
         self.count = int(beam.max()) + 1
+        self.bearings_rad = self.angle_min_rad + increment_rad * np.arange(self.count)
 
         cells = np.flatnonzero(unmasked)
         self._cells = cells[np.argsort(beam[cells], kind='stable')]

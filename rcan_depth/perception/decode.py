@@ -11,7 +11,7 @@ import numpy as np
 
 from rcan_depth.errors import InputError, one_line
 from rcan_depth.perception import picture
-from rcan_depth.perception.frame import Pixels, check_size
+from rcan_depth.perception.frame import MAX_CODE, Pixels, check_size
 from rcan_depth.perception.rvl import decode_rvl
 
 DEPTH_TYPES = {'16UC1': 'u2', 'mono16': 'u2', '32FC1': 'f4'}
@@ -40,6 +40,21 @@ def decode_depth(message: Any) -> Pixels:
     dtype = np.dtype(('>' if message.is_bigendian else '<') + DEPTH_TYPES[message.encoding])
     codes = _view(message, dtype, 1)[:, :, 0]
     return np.require(codes, dtype.newbyteorder('='), 'A')
+
+
+def wrap_warning(message: Any, min_range_m: float) -> str:
+    """Say so if this decoded message's format cannot hold the nearest that the camera measures."""
+    encoding, _, method = getattr(message, 'format', '').partition(';')
+    if encoding.strip() != '32FC1' or 'compressedDepth' not in method:
+        return ''
+    _, gain, offset = _COMPRESSED_DEPTH_HEADER.unpack_from(memoryview(message.data))
+    least_m = gain / max(MAX_CODE - offset, 1)
+    if min_range_m >= least_m:
+        return ''
+    return (
+        f'float compressedDepth cannot hold depths under {least_m:.2f} m: their codes wrap, so '
+        'they read as far or as nothing; send 16UC1 or raw depth'
+    )
 
 
 def decode_color(message: Any) -> Pixels:

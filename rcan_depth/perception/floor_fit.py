@@ -14,7 +14,7 @@ from rcan_depth.zones import Zones
 _SAMPLES_ACROSS = 64
 _TRIALS = 200
 _MAX_DEPTH_M = 4.0
-_MAX_TILT_DEG = 50.0
+_MAX_PITCH_DEG, _MAX_ROLL_DEG = 55.0, 50.0
 _MIN_HEIGHT_M = 0.04
 _MIN_FLOOR_SHARE = 0.08
 _MAX_SHARE_BENEATH = 0.1
@@ -31,9 +31,9 @@ class FloorFit:
     nearest_m: float
 
 
-def fit_floor(frame: DepthFrame, camera: Intrinsics) -> FloorFit | None:
-    """Fit the largest roughly level plane that has nothing beneath it, if there is one."""
-    points, samples = _sample_points(frame, camera)
+def fit_floor(frame: DepthFrame, camera: Intrinsics, turns: int = 0) -> FloorFit | None:
+    """Fit the largest plane with nothing beneath it that is roughly level after these turns."""
+    points, samples = _sample_points(frame.turned(turns), camera.turned(turns))
     if len(points) < max(30, _MIN_FLOOR_SHARE * samples):
         return None
     tolerance_m = 0.008 + 0.006 * points[:, 2]
@@ -42,7 +42,7 @@ def fit_floor(frame: DepthFrame, camera: Intrinsics) -> FloorFit | None:
     ups /= np.linalg.norm(ups, axis=1, keepdims=True).clip(1e-9)
     heights_m = -(ups * corners[:, 0]).sum(axis=1)
     ups, heights_m = ups * np.sign(heights_m)[:, None], abs(heights_m)
-    plausible = _is_plausible(ups[:, 1], heights_m)
+    plausible = _is_plausible(ups.T, heights_m)
     if not plausible.any():
         return None
 
@@ -59,13 +59,13 @@ def fit_floor(frame: DepthFrame, camera: Intrinsics) -> FloorFit | None:
         floor = abs(residual_m) < tolerance_m
 
     beneath = (residual_m < -4 * tolerance_m).mean()
-    if not _is_plausible(up[1], height_m) or beneath > _MAX_SHARE_BENEATH:
+    if not _is_plausible(up, height_m) or beneath > _MAX_SHARE_BENEATH:
         return None
     if extent_m < _MIN_EXTENT_M or not floor.any():
         return None
     pitch, roll = math.asin(-up[2]), math.atan2(-up[0], -up[1])
     return FloorFit(
-        Mount(height_m, math.degrees(pitch), math.degrees(roll)),
+        Mount(height_m, math.degrees(pitch), math.remainder(math.degrees(roll) + 90 * turns, 360)),
         share=float(floor.sum() / samples),
         rms_m=float(np.sqrt(np.square(residual_m[floor]).mean())),
         nearest_m=float(points[floor, 2].min()),
@@ -78,8 +78,18 @@ def nearest_is_floor(frame: DepthFrame, camera: Intrinsics, zones: Zones) -> boo
     return fit is not None and (zones.nearest_cm or 0) / 100 > 0.85 * fit.nearest_m
 
 
-def _is_plausible(up_y: Pixels | float, height_m: Pixels | float) -> Pixels:
-    return np.asarray((-up_y > math.cos(math.radians(_MAX_TILT_DEG))) & (height_m > _MIN_HEIGHT_M))
+def middle_mount(mounts: list[Mount]) -> Mount:
+    """Return the median of each figure, with a roll that may lie either side of a half turn."""
+    about_deg = mounts[0].roll_deg
+    rows = [(m.height_m, m.pitch_deg, math.remainder(m.roll_deg - about_deg, 360)) for m in mounts]
+    height_m, pitch_deg, roll_deg = np.median(rows, axis=0).tolist()
+    return Mount(height_m, pitch_deg, math.remainder(about_deg + roll_deg, 360))
+
+
+def _is_plausible(up: Pixels, height_m: Pixels | float) -> Pixels:
+    is_level = abs(up[2]) < math.sin(math.radians(_MAX_PITCH_DEG))
+    is_upright = abs(np.arctan2(up[0], -up[1])) < math.radians(_MAX_ROLL_DEG)
+    return np.asarray(is_level & is_upright & (height_m > _MIN_HEIGHT_M))
 
 
 def _sample_points(frame: DepthFrame, camera: Intrinsics) -> tuple[Pixels, int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,16 @@ def check_size(width: int, height: int) -> None:
         raise InputError(f'{width}x{height} is above the limit of 32 megapixels')
 
 
+def quarter_turns(roll_deg: float) -> int:
+    """Return how many quarter turns clockwise bring a rolled camera's image nearest to upright."""
+    return round(roll_deg / 90) % 4
+
+
+def turned(image: Pixels, turns: int) -> Pixels:
+    """Turn an image clockwise by quarters."""
+    return np.ascontiguousarray(np.rot90(image, -turns))
+
+
 @dataclass(frozen=True, eq=False)
 class DepthFrame:
     """Planar depth as uint16 or float32 codes, usually a view of the message."""
@@ -31,6 +41,7 @@ class DepthFrame:
     codes: Pixels
     scale_m: float
     max_code_is_clear: bool = False
+    turns: int = 0  # quarters by which it has been turned clockwise since it was sent
 
     def __post_init__(self) -> None:
         if self.codes.shape[1] < 3:
@@ -40,6 +51,12 @@ class DepthFrame:
     def is_float(self) -> bool:
         """Whether the codes are floats, and may so hold NaN and ±Inf."""
         return bool(self.codes.dtype == np.float32)
+
+    def turned(self, turns: int) -> DepthFrame:
+        """Turn it clockwise by quarters."""
+        if not turns % 4:
+            return self
+        return replace(self, codes=turned(self.codes, turns), turns=(self.turns + turns) % 4)
 
     def as_uint16(self) -> DepthFrame:
         """Return the frame in 16 bits. Too close becomes the least code, and clear the greatest."""
@@ -51,7 +68,7 @@ class DepthFrame:
             measured = (self.codes > 0) | (self.codes == -np.inf)
             codes = millimetres.astype(np.uint16) * measured
         codes[self.codes == MAX_CODE] = MAX_CODE
-        return DepthFrame(codes, 0.001, self.max_code_is_clear)
+        return replace(self, codes=codes, scale_m=0.001)
 
 
 @dataclass(frozen=True)
@@ -73,9 +90,17 @@ class Intrinsics:
 
     @classmethod
     def from_message(cls, info: Any) -> Intrinsics:
-        """Read a ROS 1 or ROS 2 CameraInfo."""
-        k = [float(value) for value in (info.k if hasattr(info, 'k') else info.K)]
-        return cls(int(info.width), int(info.height), k[0], k[4], k[2], k[5]).checked()
+        """Read a ROS 1 or ROS 2 CameraInfo: K, or P without it, then the crop and the binning."""
+        k, p = (info.k, info.p) if hasattr(info, 'k') else (info.K, info.P)
+        lens = (k[0], k[4], k[2], k[5]) if k[0] else (p[0], p[5], p[2], p[6])
+        camera = cls(int(info.width), int(info.height), *map(float, lens)).checked()
+        left, top = int(info.roi.x_offset), int(info.roi.y_offset)
+        width, height = int(info.roi.width), int(info.roi.height)
+        # Some drivers give the size that is left, and have moved the centre already.
+        if 0 < width <= camera.width - left and 0 < height <= camera.height - top:
+            camera = cls(width, height, camera.fx, camera.fy, camera.cx - left, camera.cy - top)
+        across, down = max(int(info.binning_x), 1), max(int(info.binning_y), 1)
+        return camera.resized(max(camera.width // across, 1), max(camera.height // down, 1))
 
     def checked(self) -> Intrinsics:
         """Refuse what no depth camera has, such as the zeros of an uncalibrated one."""
@@ -95,6 +120,13 @@ class Intrinsics:
         across, down = width / self.width, height / self.height
         cx, cy = (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
         return Intrinsics(width, height, self.fx * across, self.fy * down, cx, cy)
+
+    def turned(self, turns: int) -> Intrinsics:
+        """Describe the image after it is turned clockwise by quarters."""
+        if not turns % 4:
+            return self
+        cx = self.height - 1 - self.cy
+        return Intrinsics(self.height, self.width, self.fy, self.fx, cx, self.cx).turned(turns - 1)
 
     @property
     def fov_rad(self) -> float:

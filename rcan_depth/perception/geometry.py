@@ -2,25 +2,19 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from rcan_depth.geometry import Mount
 from rcan_depth.perception.frame import Intrinsics, Pixels
+from rcan_depth.perception.transforms import OPTICAL_TO_BODY, body_to_level
 
 # The widest of the usual stereo cameras, which sets their blind strip and their shadows.
 BASELINE_M = 0.075
-_OPTICAL_TO_BODY = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 
 
 def optical_to_level(mount: Mount) -> Pixels:
     """Return the rotation from the image's frame to the level one."""
-    pitch, roll = math.radians(mount.pitch_deg), math.radians(mount.roll_deg)
-    cp, sp, cr, sr = math.cos(pitch), math.sin(pitch), math.cos(roll), math.sin(roll)
-    pitched = np.array([[cp, 0, sp], [0, 1, 0], [-sp, 0, cp]])
-    rolled = np.array([[1, 0, 0], [0, cr, -sr], [0, sr, cr]])
-    return np.asarray(pitched @ rolled @ _OPTICAL_TO_BODY)
+    return np.asarray(body_to_level(mount) @ OPTICAL_TO_BODY)
 
 
 def rays(camera: Intrinsics, mount: Mount, columns: Pixels, rows: Pixels) -> list[Pixels]:
@@ -35,6 +29,7 @@ class Rays:
 
     def __init__(self, camera: Intrinsics, mount: Mount, columns: Pixels, rows: Pixels) -> None:
         self.x, self.y, self.z = rays(camera, mount, columns, rows)
+        self.directions = np.reshape([self.x, self.y, self.z], (3, -1))
         self.range_per_depth = np.hypot(self.x, self.y).clip(1e-6)
         self.slope = self.z / self.range_per_depth
         self.bearing_rad = np.arctan2(self.y, self.x)

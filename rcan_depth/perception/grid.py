@@ -1,6 +1,6 @@
 """Pools a frame into cells that each keep their nearest obstacle pixel.
 
-No pixel is skipped, so a thin pole survives, while the later steps see some 16,000 cells
+No pixel is skipped, so a thin pole survives, while the later steps see some 10,000 cells
 at any resolution. Cells are indexed [column, row], and none straddles two zones.
 """
 
@@ -11,12 +11,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from rcan_depth.perception.frame import MAX_CODE, Pixels
+from rcan_depth.geometry import Mount
+from rcan_depth.perception.frame import MAX_CODE, Intrinsics, Pixels
+from rcan_depth.perception.geometry import Rays, optical_to_level
 from rcan_depth.perception.kernel import zone_slices
 
-_CELLS_ACROSS = 160
 # Pixels no deeper than a cell's nearest times this lie on the same surface.
-_SAME_SURFACE = np.float32(1.04)
+_SAME_SURFACE = 1.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +30,13 @@ class Cells:
 
 
 class Grid:
-    """The cell layout for one image size, with each pixel's limit."""
+    """The cell layout for one image size."""
 
-    def __init__(self, limits_m: Pixels, scale_m: float) -> None:
-        height, width = limits_m.shape
-        self.size = size = min(max(1, round(max(width, height) / _CELLS_ACROSS)), 180)
+    def __init__(self, height: int, width: int, scale_m: float, across: int) -> None:
+        self.size = size = min(max(1, round(max(width, height) / across)), 180)
         self._scale_m = np.float32(scale_m)
-
+        self._least_nearness: Pixels | None = None
         # Pixels are held as nearness, 65536 less the code, in which 0 is no obstacle.
-        limit_codes = np.minimum(limits_m / scale_m, MAX_CODE - 1).astype(np.uint16)
-        self._least_nearness = MAX_CODE - limit_codes
         self._nearness = np.zeros((-(-height // size) * size, width), np.uint16)
         self._flags = np.zeros(self._nearness.shape, bool)
 
@@ -54,24 +52,33 @@ class Grid:
         self.middle_columns = self.first_columns + (widths - 1) / 2
         self.middle_rows = self.first_rows + (np.diff(self.first_rows, append=height) - 1) / 2
 
+    def limit(self, limits_m: Pixels) -> None:
+        """From now on, leave out each pixel that is deeper than its limit."""
+        limit_codes = np.minimum(limits_m / float(self._scale_m), MAX_CODE - 1).astype(np.uint16)
+        self._least_nearness = MAX_CODE - limit_codes
+
     def pool(self, codes: Pixels) -> Cells:
-        """Find each cell's nearest obstacle pixel, and how many pixels back it up."""
+        """Find each cell's nearest pixel, and how many pixels back it up."""
         nearness, flags = self._nearness[: len(codes)], self._flags[: len(codes)]
         np.negative(codes, out=nearness)
-        np.greater(nearness, self._least_nearness, out=flags)
-        np.multiply(nearness, flags, out=nearness)
+        if self._least_nearness is not None:
+            np.greater(nearness, self._least_nearness, out=flags)
+            np.multiply(nearness, flags, out=nearness)
+        if self.size == 1:
+            nearest = np.negative(cv2.transpose(nearness))
+            depth_m = self._metres(nearest)
+            return Cells(depth_m, (depth_m < np.inf).view(np.uint8), 1)
 
         bands = self._nearness.reshape(-1, self.size, nearness.shape[1])
         nearest = np.negative(cv2.transpose(bands.max(axis=1))[self._members].max(axis=0))
 
-        surface_end = np.clip(nearest * _SAME_SURFACE, 1, MAX_CODE)
-        least = cv2.transpose(np.negative(surface_end.astype(np.uint16))[self._cell_of_column])
+        surface_end = np.minimum(nearest * np.float32(_SAME_SURFACE), np.float32(MAX_CODE - 1))
+        least = np.negative(surface_end.astype(np.uint16) + (nearest == 0))
+        least = cv2.transpose(least[self._cell_of_column])
         on_surface = np.greater_equal(bands, least[:, None], out=self._flags.reshape(bands.shape))
         counts = cv2.transpose(on_surface.view(np.uint8).sum(axis=1, dtype=np.uint8))[self._members]
         counts[self._is_repeat] = 0
-
-        depth_m = np.where(nearest > 0, nearest * self._scale_m, np.float32('inf'))
-        return Cells(depth_m, counts.sum(axis=0, dtype=np.uint16), self.size**2)
+        return Cells(self._metres(nearest), counts.sum(axis=0, dtype=np.uint16), self.size**2)
 
     def any_in_cell(self, flags: Pixels) -> Pixels:
         """Say for each cell whether one of its pixels is flagged."""
@@ -81,3 +88,23 @@ class Grid:
     def sample(self, image: Pixels) -> Pixels:
         """Take one pixel of each cell."""
         return np.asarray(image[:: self.size].T[self.first_columns])
+
+    def cell_at(self, columns: Pixels, rows: Pixels) -> Pixels:
+        """Return the flat indices of the cells that hold these pixels."""
+        return np.asarray(self._cell_of_column[columns] * len(self.first_rows) + rows // self.size)
+
+    def middle_rays(self, camera: Intrinsics, mount: Mount) -> Rays:
+        """Return the ray through the middle of each cell."""
+        return Rays(camera, mount, self.middle_columns[:, None], self.middle_rows)
+
+    def lowest_rays(self, camera: Intrinsics, mount: Mount) -> Rays:
+        """Return the ray through each cell's lowest corner, where a floor is nearest."""
+        to_right, to_bottom = -np.sign(optical_to_level(mount)[2, :2].round(6))
+        columns = self.middle_columns + to_right * (self.middle_columns - self.first_columns)
+        rows = self.middle_rows + to_bottom * (self.middle_rows - self.first_rows)
+        return Rays(camera, mount, columns[:, None], rows)
+
+    def _metres(self, codes: Pixels) -> Pixels:
+        depth_m = codes * self._scale_m
+        np.putmask(depth_m, codes + np.uint16(1) <= 1, np.inf)  # 65535 wraps to lie beside 0
+        return np.asarray(depth_m)

@@ -1,4 +1,4 @@
-"""Which pixels can be obstacles: not the floor, not overhead, and not the robot itself."""
+"""Which pixels can be obstacles over a fixed floor: not that, not overhead, and not the robot."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from rcan_depth.perception.geometry import rays
 from rcan_depth.settings.zones import ZonesSettings, mask_rectangles
 
 # Beyond this the tolerance grows twice as fast: noise is large there, and a low box can wait.
-_FAR_M = 2.5
+FAR_M = 2.5
 
 
 def obstacle_limits_m(camera: Intrinsics, settings: ZonesSettings) -> Pixels:
-    """Return, for each pixel, the depth up to which it shows an obstacle. Masked is 0."""
+    """Return, for each pixel, the depth up to which it shows an obstacle."""
     limits = np.full((camera.height, camera.width), settings.max_range_m, np.float32)
     mount, floor = settings.mount, settings.floor
     if mount.height_m:
@@ -24,12 +24,18 @@ def obstacle_limits_m(camera: Intrinsics, settings: ZonesSettings) -> Pixels:
         slope, range_per_depth = math.tan(math.radians(floor.tolerance_deg)), np.hypot(x, y)
         clearance_m = mount.height_m - floor.tolerance_m
         near = clearance_m / (slope * range_per_depth - z).clip(1e-6)
-        far = (clearance_m + slope * _FAR_M) / (2 * slope * range_per_depth - z).clip(1e-6)
+        far = (clearance_m + slope * FAR_M) / (2 * slope * range_per_depth - z).clip(1e-6)
         limits = np.minimum(limits, np.minimum(near, far))
         if settings.robot.height_m:
             headroom_m = settings.robot.height_m - mount.height_m + floor.tolerance_m
             limits = np.minimum(limits, headroom_m / z.clip(1e-6))
-    for left, top, right, bottom in mask_rectangles(settings.mask):
-        rows = slice(int(top * camera.height), math.ceil(bottom * camera.height))
-        limits[rows, int(left * camera.width) : math.ceil(right * camera.width)] = 0
     return limits
+
+
+def masked_pixels(camera: Intrinsics, mask: str) -> Pixels:
+    """Say which pixels show the robot itself."""
+    masked = np.zeros((camera.height, camera.width), bool)
+    for left, top, right, bottom in mask_rectangles(mask):
+        rows = slice(int(top * camera.height), math.ceil(bottom * camera.height))
+        masked[rows, int(left * camera.width) : math.ceil(right * camera.width)] = True
+    return masked

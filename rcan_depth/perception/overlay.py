@@ -25,10 +25,11 @@ def render_overlay(
     zones: Zones | None = None,
 ) -> Pixels:
     """Return a BGR image of the colour image's size. `cameras` are the depth's and the colour's."""
-    frame = frame.as_uint16()
-    codes, across = frame.codes, (1.0, 0.0)
+    turns = frame.turns
+    frame = frame.turned(-turns).as_uint16()
+    codes, onto = frame.codes, np.eye(2, 3)
     if color is not None:
-        codes, across = _onto_color(codes, color.shape[1], color.shape[0], *cameras)
+        codes, onto = _onto_color(codes, color.shape[1], color.shape[0], *cameras)
 
     image = np.empty((*codes.shape, 3), np.uint8)
     rows = max(1, _BAND_PIXELS // codes.shape[1])
@@ -36,7 +37,7 @@ def render_overlay(
         band = slice(top, top + rows)
         _paint(image[band], codes[band], None if color is None else color[band], frame, style)
     if style.annotate and zones:
-        _annotate(image, zones, frame.codes.shape[1], *across)
+        _annotate(image, zones, frame.codes.shape, onto, turns)
     return image
 
 
@@ -65,28 +66,35 @@ def _paint(
 
 def _onto_color(
     codes: Pixels, width: int, height: int, depth: Intrinsics | None, color: Intrinsics | None
-) -> tuple[Pixels, tuple[float, float]]:
+) -> tuple[Pixels, Pixels]:
     """Scale depth onto the colour view. The lenses' offset is ignored: it depends on depth."""
     if depth is None or color is None:
         depth = color = Intrinsics.from_fov(width, height, 90)
     depth, color = depth.resized(codes.shape[1], codes.shape[0]), color.resized(width, height)
     if depth == color:
-        return codes, (1.0, 0.0)
+        return codes, np.eye(2, 3)
     zoom_x, zoom_y = color.fx / depth.fx, color.fy / depth.fy
     shift_x, shift_y = color.cx - zoom_x * depth.cx, color.cy - zoom_y * depth.cy
     matrix = np.array([[zoom_x, 0, shift_x], [0, zoom_y, shift_y]])
     warped = cv2.warpAffine(codes, matrix, (width, height), flags=cv2.INTER_NEAREST)
-    return warped, (zoom_x, shift_x)
+    return warped, matrix
 
 
-def _annotate(image: Pixels, zones: Zones, depth_width: int, zoom: float, shift: float) -> None:
-    size = image.shape[1] / 800
-    for columns, cm in zip(zone_slices(depth_width), zones.cm.values(), strict=False):
-        left = max(0, round(columns.start * zoom + shift))
-        if columns.start:
-            cv2.line(image, (left, 0), (left, len(image)), (255, 255, 255))
+def _annotate(
+    image: Pixels, zones: Zones, shape: tuple[int, ...], onto: Pixels, turns: int
+) -> None:
+    """Label each zone where it lies in the image as sent, in which it may run down or backwards."""
+    size, axis = image.shape[1] / 800, turns % 2
+    extent, is_backwards = shape[1 - axis], turns in {1, 2}
+    for zone, cm in zip(zone_slices(extent), zones.cm.values(), strict=False):
+        start = extent - zone.stop if is_backwards else zone.start
+        at = max(0, round(start * onto[axis, axis] + onto[axis, 2]))
+        left, top = (0, at) if axis else (at, 0)
+        if start:
+            end = (image.shape[1], top) if axis else (left, len(image))
+            cv2.line(image, (left, top), end, (255, 255, 255))
         label = 'no depth' if cm is None else f'{cm} cm'
-        corner = (left + round(12 * size), round(36 * size))
+        corner = (left + round(12 * size), top + round(36 * size))
         for grey, stroke in ((0, 5), (255, 2)):
             thickness = max(1, round(stroke * size))
             cv2.putText(image, label, corner, 0, size, (grey,) * 3, thickness, cv2.LINE_AA)

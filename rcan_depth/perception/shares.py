@@ -17,12 +17,17 @@ _GOLDEN = (5**0.5 - 1) / 2
 _LEAST_SAMPLED_WIDTH = 400
 
 
-def measured_shares(frame: DepthFrame, min_valid_share: float) -> tuple[float, ...]:
-    """Sample a large frame. Where blindness is a close call, count every pixel instead."""
+def measured_shares(
+    frame: DepthFrame, min_valid_share: float, unmasked: tuple[float, ...] | None = None
+) -> tuple[float, ...]:
+    """Sample a large frame. Where blindness is a close call, count every pixel instead.
+
+    With `unmasked`, the share of each zone that is not masked, only that part counts.
+    """
     codes = frame.codes
     height, width = codes.shape
     is_large = width >= _LEAST_SAMPLED_WIDTH and codes.size > 24 * _PAIRS
-    if is_large and width % 2 == 0 and codes.flags.c_contiguous:
+    if is_large and not unmasked and width % 2 == 0 and codes.flags.c_contiguous:
         pairs = codes.view(np.uint32 if codes.itemsize == 2 else np.uint64)
         sample = pairs.take(_sample_indices(height, width), mode='wrap').view(codes.dtype)
         counts = map(np.count_nonzero, is_measured(frame, sample))
@@ -31,7 +36,10 @@ def measured_shares(frame: DepthFrame, min_valid_share: float) -> tuple[float, .
             return shares
     measured = is_measured(frame, codes)
     zones = [measured[:, columns] for columns in zone_slices(codes.shape[1])]
-    return tuple(int(np.count_nonzero(zone)) / zone.size for zone in zones)
+    return tuple(
+        min(int(np.count_nonzero(zone)) / max(zone.size * part, 1), 1.0)
+        for zone, part in zip(zones, unmasked or (1, 1, 1), strict=True)
+    )
 
 
 def is_measured(frame: DepthFrame, codes: Pixels) -> Pixels:

@@ -10,6 +10,7 @@ from rcan_depth.observation import RANGE_MIN_M, View
 from rcan_depth.perception.beams import Beams
 from rcan_depth.perception.frame import Pixels
 from rcan_depth.perception.geometry import BASELINE_M, Rays
+from rcan_depth.perception.tracker import Tracked
 from rcan_depth.settings.zones import ZonesSettings
 
 _ROWS = 8
@@ -17,11 +18,13 @@ _INF, _NAN = np.float32('inf'), np.float32('nan')
 # Cameras leave blank borders, and an obstacle needs some area in view to be believed.
 _BORDER_RAD = math.radians(3)
 _STEEPEST_SLOPE = 3.0
-_ASSUMED_MIN_RANGE_M = 0.3
 _MIN_RANGE_SLACK_M = 0.02
 # Returns this dense come from beyond a free line of sight; a thing too near gives sparse ones.
 _DENSE_SHARE = 0.9
-_THICKNESS_M = 0.05
+# Of a row's cells that are about as near, one high in the row stands for it, clear of the floor.
+_BEST_IN_ROW, _ABOUT_AS_NEAR = 0.7, 0.05
+_INDEX_BITS = np.int32(1023)
+_CLEAR_OF_FLOOR_M = 0.005
 # A point at this slope stays long in view, and well clear of the floor.
 _BEST_SLOPE = -0.15
 # A row's hit stands for those this much nearer, plus stereo noise, or this much farther.
@@ -37,54 +40,88 @@ class Viewer:
         beam, slope = beams.of_cell.ravel()[cells], rays.slope.ravel()[cells]
         self._bottom, self._top = _usable_slopes(beam, slope, beams.count)
         row_height = np.maximum(self._top - self._bottom, 1e-6) / _ROWS
-        row = ((slope - self._bottom[beam]) / row_height[beam]).clip(0, _ROWS - 1).astype(np.intp)
+        rows = (slope - self._bottom[beam]) / row_height[beam]
+        row = rows.clip(0, _ROWS - 1).astype(np.intp)
         self._place_of_cell = np.zeros(unmasked.size, np.intp)
         self._place_of_cell[cells] = place = row * beams.count + beam
 
-        self._members, self._is_member = _members(cells, place, (_ROWS, beams.count))
-        self._sizes = self._is_member.sum(axis=0)
-        self._range_per_depth = rays.range_per_depth.take(self._members)
-        self._slopes = rays.slope.take(self._members) * self._is_member
+        order = np.argsort(place, kind='stable')
+        self._cells, self._slopes = cells[order], slope[order]
+        self._places, self._starts, self._sizes = np.unique(
+            place[order], return_index=True, return_counts=True
+        )
+        self._range_per_depth = rays.range_per_depth.take(self._cells)
+        self._handicap = (1 + _ABOUT_AS_NEAR * abs(rows - row - _BEST_IN_ROW).clip(max=1))[order]
+        self._handicap = self._handicap.astype(np.float32)
+        index = np.arange(len(cells)) - np.repeat(self._starts, self._sizes)
+        self._index = np.minimum(index, _INDEX_BITS).astype(np.int32)
+        self._dense = self._laid_out(_DENSE_SHARE * self._sizes, np.inf)
+        beam_sizes = np.bincount(beam, minlength=beams.count)
+        self._least_seen = np.maximum(settings.min_valid_share * beam_sizes, 1)
 
-        min_range_m = (settings.camera_min_range_m or _ASSUMED_MIN_RANGE_M) + _MIN_RANGE_SLACK_M
         # Along its sides a stereo camera is blind in a strip as wide as its baseline.
-        near_depth_m = np.maximum(min_range_m, BASELINE_M / rays.side_gap)
-        self._near_m = (near_depth_m * rays.range_per_depth).take(self._members).max(axis=0)
+        near_m = np.maximum(settings.min_range_m + _MIN_RANGE_SLACK_M, BASELINE_M / rays.side_gap)
+        near_m = (near_m * rays.range_per_depth).take(self._cells)
+        self._near_m = self._laid_out(np.maximum.reduceat(near_m, self._starts), np.inf)
+        self._headings = np.exp(-1j * beams.bearings_rad).astype(np.complex64)
+        self._spoke_of_beam: Pixels | None = None
 
         middles = self._bottom + row_height * (np.arange(_ROWS)[:, None] + 0.5)
         best_rows = np.argsort(abs(middles - _BEST_SLOPE), axis=0)
         self._best_first = best_rows * beams.count + np.arange(beams.count)
 
-    def view(self, depth_m: Pixels, measured: Pixels, doubted: Pixels) -> View:
-        """Reduce the cells' obstacle depths. `doubted` marks those whose obstacle was dropped."""
-        settings = self._settings
-        member_m = depth_m.take(self._members, mode='clip') * self._range_per_depth
-        nearest_m = member_m.min(axis=0)
-        in_front = (member_m <= nearest_m + np.float32(_THICKNESS_M)) & self._is_member
-        in_front = in_front.astype(np.float32)
-        slopes = (self._slopes * in_front).sum(axis=0) / np.maximum(in_front.sum(axis=0), 1)
+    def view(
+        self, depth_m: Pixels, measured: Pixels, doubted: Pixels, floor: Tracked | None
+    ) -> View:
+        """Reduce the cells' obstacle depths. `doubted` lists those whose obstacle was dropped."""
+        cell_m = depth_m.take(self._cells) * self._range_per_depth
+        np.maximum(cell_m, np.float32(RANGE_MIN_M), out=cell_m)
+        # Positive floats sort as their bits do, so the lowest bits can tell which cell won.
+        bits = cell_m.view(np.int32)
+        ranges_m = self._laid_out(np.minimum.reduceat(bits, self._starts).view(np.float32), np.nan)
+        bits = (cell_m * self._handicap).view(np.int32) & ~_INDEX_BITS | self._index
+        chosen = self._starts + (np.minimum.reduceat(bits, self._starts) & _INDEX_BITS)
+        slopes = self._laid_out(self._slopes.take(chosen), np.nan)
 
-        seen = measured.take(self._members, mode='clip') & self._is_member
-        seen = seen.view(np.uint8).sum(axis=0, dtype=np.uint16)
-        least = np.maximum(settings.min_valid_share * self._sizes.sum(axis=0), 1)
-        unknown = np.isposinf(nearest_m) & (seen.sum(axis=0) < least) | (self._sizes == 0)
-        ranges_m = np.where(unknown, _NAN, np.maximum(nearest_m, np.float32(RANGE_MIN_M)))
+        seen = np.add.reduceat(measured.take(self._cells), self._starts, dtype=np.int32)
+        seen = self._laid_out(seen, 0)
+        ranges_m[np.isinf(ranges_m) & (seen.sum(axis=0) < self._least_seen)] = _NAN
+        near_m = np.where(seen >= self._dense, np.float32(0), self._near_m)
+        near_m.put(self._place_of_cell[doubted], _INF)
 
-        near_m = np.where(seen >= _DENSE_SHARE * self._sizes, np.float32(0), self._near_m)
-        near_m.put(self._place_of_cell[np.flatnonzero(doubted)], _INF)
-        has_floor = bool(settings.mount.height_m)
+        settings, ground = self._settings, None
+        nod: Pixels | float = 0.0
+        floor_m, floor_slope = -math.inf, 0.0
+        if floor:
+            if self._spoke_of_beam is None:
+                self._spoke_of_beam = floor.spokes.spoke_of(self._beams.bearings_rad)
+            nod, ground = (self._headings * floor.nod).real, floor.ground(self._spoke_of_beam)
+            floor_m, floor_slope = floor.tolerance_m, floor.tolerance_slope
+        elif settings.mount.height_m:
+            floor_m = settings.floor.tolerance_m
+            floor_slope = math.tan(math.radians(settings.floor.tolerance_deg))
+        # A hit is above the floor under it, which on a ramp may be below the robot's own.
+        hits_m = self._distinct(ranges_m)
+        least_m = hits_m * floor_slope + (floor_m + _CLEAR_OF_FLOOR_M - settings.mount.height_m)
         return View(
             self._beams.angle_min_rad,
             self._beams.increment_rad,
-            self._bottom,
-            self._top,
+            self._bottom - nod,
+            self._top - nod,
             ranges_m,
-            self._distinct(ranges_m) * slopes,
+            np.maximum(hits_m * (slopes - nod), least_m),
             near_m,
-            far_m=settings.max_range_m,
-            floor_m=settings.floor.tolerance_m if has_floor else -math.inf,
-            floor_slope=math.tan(math.radians(settings.floor.tolerance_deg)) * has_floor,
+            settings.max_range_m,
+            floor_m,
+            floor_slope,
+            ground,
         )
+
+    def _laid_out(self, values: Pixels, empty: float) -> Pixels:
+        """Arrange a value for each place that has cells as [row, beam]."""
+        table = np.full(_ROWS * self._beams.count, empty, np.float32)
+        table[self._places] = values
+        return table.reshape(_ROWS, -1)
 
     def _distinct(self, ranges_m: Pixels) -> Pixels:
         """Keep the hits that no better row stands for, so an upright surface gives one a beam."""
@@ -109,12 +146,3 @@ def _usable_slopes(beam: Pixels, slope: Pixels, count: int) -> tuple[Pixels, Pix
     low, high = np.nan_to_num([low, high], posinf=0, neginf=0)
     border = np.minimum(_BORDER_RAD, (high - low) / 4)
     return np.tan(low + border).astype(np.float32), np.tan(high - border).astype(np.float32)
-
-
-def _members(cells: Pixels, place: Pixels, shape: tuple[int, int]) -> tuple[Pixels, Pixels]:
-    """Stack the cells of each place along a first axis, padded by repeating the last of them."""
-    sizes = np.bincount(place, minlength=math.prod(shape)).reshape(shape)
-    starts = sizes.cumsum().reshape(shape) - sizes
-    layers = np.arange(sizes.max())[:, None, None]
-    in_order = cells[np.argsort(place, kind='stable')]
-    return in_order.take(starts + np.minimum(layers, sizes - 1), mode='clip'), layers < sizes

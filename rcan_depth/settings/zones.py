@@ -1,6 +1,7 @@
 """Parameters of `depth_zones`."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from rcan_depth.errors import InputError
 from rcan_depth.settings.schema import setting
@@ -46,6 +47,7 @@ class Overlay:
 class ZonesSettings(GeometrySettings):
     """Everything that `depth_zones` reads."""
 
+    sensor: str = setting('', 'Serve this further camera in place of the main one')
     depth_transport: str = setting('raw', 'How depth arrives', choices=('raw', 'compressedDepth'))
     color_transport: str = setting('raw', 'How colour arrives', choices=('raw', 'compressed'))
     depth_scale: float = setting(0.0, 'Metres per code; 0 goes by the encoding', (0, 10))
@@ -68,6 +70,17 @@ class ZonesSettings(GeometrySettings):
             raise InputError('mount.height_m must be 0 or more than floor.tolerance_m')
         if 0 < self.robot.height_m < self.mount.height_m:
             raise InputError('robot.height_m must be 0 or at least mount.height_m')
+
+    @cached_property
+    def lane_m(self) -> tuple[float, float]:
+        """How far the body reaches to the right and to the left, as the camera faces."""
+        aside_m = self.mount.pose.to_local(self.robot.shape().outline).imag
+        return float(aside_m.min()), float(aside_m.max())
+
+    @property
+    def min_range_m(self) -> float:
+        """The nearest that the camera measures, or else what most cameras manage."""
+        return self.camera_min_range_m or 0.3
 
     @property
     def filters(self) -> list[str]:

@@ -16,7 +16,7 @@ def test_its_output_is_a_parameter_file_that_removes_the_floor(cli, tmp_path):
     frames = [render([], Mount(0.25, 20, 3), 'active stereo', seed) for seed in range(4)]
     folder = write_folder(tmp_path / 'floor', frames)
     status, out, err = cli('calibrate', folder)
-    assert (status, 'Fit: good' in err, 'No camera_info' in out) == (0, True, True)
+    assert (status, 'Fit: unsure' in err, 'No camera_info' in out) == (0, True, True)
     assert mount_in(out) == pytest.approx(
         {'height_m': 0.25, 'pitch_deg': 20, 'roll_deg': 3}, rel=0.03
     )

@@ -47,7 +47,8 @@ def test_the_grid_loses_no_pixel(seed, height, width):
 def test_pooling_equals_a_plain_loop_over_cells(seed, height, width):
     codes = random_frame(seed, height, width)
     limits = np.random.default_rng(seed).integers(0, 9000, codes.shape).astype(np.float32)
-    grid = Grid(limits, 1.0)
+    grid = Grid(height, width, 1.0, 160)
+    grid.limit(limits)
     cells = grid.pool(codes)
     edges = [*grid.first_columns, width]
     for column, row in np.ndindex(cells.depth_m.shape):

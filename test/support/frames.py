@@ -80,7 +80,7 @@ def cm(codes, camera=None, **parameters):
 
 def render(solids, mount, model='clean', seed=0):
     camera = Camera(LENS, mount, SensorSpec(model), seed)
-    return camera.depth(solids, camera.look(solids, Pose()))
+    return camera.frame(solids, Pose())
 
 
 def write_folder(folder, frames, camera_json=None):
