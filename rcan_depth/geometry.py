@@ -24,6 +24,7 @@ _ABSURD_SPEED = 1e6
 _MAX_CORNERS = 64
 _MAX_REACH_M = 10.0
 _CIRCLE_CORNERS = 24
+_RIM_SPACING_M = 0.08
 
 
 class Velocity(NamedTuple):
@@ -152,10 +153,33 @@ class Footprint:
         return np.asarray(self.corners + self.radius_m * np.exp(1j * math.tau * turns))
 
     @cached_property
+    def bounds(self) -> tuple[complex, complex]:
+        """The rear right and the front left corner of the box around the body."""
+        x, y, grown = self.corners.real, self.corners.imag, self.radius_m * (1 + 1j)
+        return complex(x.min(), y.min()) - grown, complex(x.max(), y.max()) + grown
+
+    @cached_property
     def edges(self) -> tuple[Points, Numbers]:
         """The direction and the length of the edge that leaves each corner, as columns."""
         edges = (np.roll(self.corners, -1) - self.corners)[:, None]
         return np.exp(1j * np.angle(edges)), np.abs(edges)
+
+    @cached_property
+    def rim(self) -> tuple[Points, Points]:
+        """Points all around the body, a hand's width apart, and the way out at each."""
+        if len(self.corners) == 1:
+            return self.outline, np.asarray(self.outline - self.corners)
+        directions, lengths_m = (column.ravel() for column in self.edges)
+        counts = (lengths_m / _RIM_SPACING_M).astype(int) + 2
+        along_m = np.concatenate(
+            [np.linspace(0, *each) for each in zip(lengths_m, counts, strict=True)]
+        )
+        ways = directions.repeat(counts)
+        return self.corners.repeat(counts) + ways * along_m, np.asarray(-1j * ways)
+
+    def extent_m(self, way: complex) -> float:
+        """Return how far the body reaches in a direction."""
+        return float((self.corners * way.conjugate()).real.max()) / abs(way) + self.radius_m
 
     def top_speed_mps(self, velocity: Velocity) -> float:
         """Return the speed of the body's fastest point."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,6 +74,20 @@ class View:
     def bearings_rad(self) -> NDArray[np.float64]:
         """The bearing of each beam, left positive."""
         return self.angle_min_rad + self.increment_rad * np.arange(len(self.top), dtype=float)
+
+    @cached_property
+    def nearest_m(self) -> Floats:
+        """Each beam's nearest obstacle in any row."""
+        return np.asarray(np.fmin.reduce(self.ranges_m))
+
+    @cached_property
+    def free_m(self) -> Floats:
+        """How far each cell is free for sure: an edge may lie in the beam to either side."""
+        free_m = self.ranges_m.copy()
+        np.fmin(free_m[:, 1:], self.ranges_m[:, :-1], out=free_m[:, 1:])
+        np.fmin(free_m[:, :-1], self.ranges_m[:, 1:], out=free_m[:, :-1])
+        free_m[np.isnan(self.ranges_m)] = np.nan
+        return free_m
 
 
 @dataclass(frozen=True, eq=False)

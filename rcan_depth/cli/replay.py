@@ -130,4 +130,4 @@ def _play(args: Namespace, recording: Recording, playback: Playback, first: Run)
                 sink(row)
         playback.before_frame()  # a stale stop can follow the last frame
     if timeline and playback.frames:
-        timeline.save(first.gate.sight.threshold_m, first.stops)
+        timeline.save(first.gate_settings.agent.min_obstacle_m, first.stops)

@@ -69,7 +69,7 @@ def summary(playback: Playback, runs: dict[str, Run]) -> Iterator[str]:
             yield ''
             yield label
         yield 'nearest  ' + ('{} cm at {:.2f} s'.format(*run.nearest) if run.nearest else 'none')
-        yield f'stops    {len(run.stops)}{_unchecked(run.gate.settings)}'
+        yield f'stops    {len(run.stops)}{_unchecked(run.gate_settings)}'
         yield from map(describe, run.stops)
 
 

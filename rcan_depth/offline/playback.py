@@ -82,7 +82,7 @@ class Playback:
         if self.frames:
             gap_s = now_s - self._last_s
             self.longest_gap_s = max(self.longest_gap_s, gap_s)
-            self.gaps += gap_s > self._runs[0].gate.settings.depth_timeout_s
+            self.gaps += gap_s > self._runs[0].gate_settings.depth_timeout_s
         else:
             self._first_s = now_s
         self.frames, self._last_s = self.frames + 1, now_s

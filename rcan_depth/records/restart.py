@@ -5,19 +5,13 @@ from __future__ import annotations
 import contextlib
 import glob
 from pathlib import Path
-from typing import NamedTuple
 
+from rcan_depth.records.chain import Record
+from rcan_depth.records.clock import now_ms
 from rcan_depth.records.files import Tail, read_tail
 from rcan_depth.records.log import Log
-
-_MAX_REASON = 2000
-
-
-class Held(NamedTuple):
-    """The reasons of an e-stop and of an RCAN STOP; '' where there is none."""
-
-    latch: str = ''
-    halt: str = ''
+from rcan_depth.safety.decision import Stop
+from rcan_depth.safety.stops import GATE
 
 
 def boot_id() -> str:
@@ -28,7 +22,7 @@ def boot_id() -> str:
         return ''
 
 
-def open_and_restore(log: Log, this_boot: str) -> Held:
+def open_and_restore(log: Log, this_boot: str) -> list[Stop]:
     """Open the log, and return the stops that the gate must start with."""
     doubt, tail = '', Tail()
     try:
@@ -47,8 +41,15 @@ def open_and_restore(log: Log, this_boot: str) -> Held:
     elif not last and any(log.path.parent.glob(f'{glob.escape(log.path.name)}.damaged-*')):
         doubt = doubt or 'a damaged audit log was moved aside, and no record has followed'
 
-    held = last.get('held') or {}
-    reasons = [held.get('estop', '')]
-    if doubt not in reasons[0]:
-        reasons.append(doubt)
-    return Held('; '.join(filter(None, reasons))[:_MAX_REASON], held.get('stop', ''))
+    stops = _stops_of(last)
+    if doubt and not any(doubt in stop.reason for stop in stops):
+        stops.append(Stop('estop', GATE, doubt, now_ms()))
+    return stops
+
+
+def _stops_of(record: Record) -> list[Stop]:
+    """Read `stops`. Older records, and the log's own, have only the reasons in `held`."""
+    if 'stops' in record:
+        return [Stop(**stop) for stop in record['stops']]
+    held, since_ms = record.get('held') or {}, record.get('timestamp_ms', 0)
+    return [Stop(kind, GATE, held[kind], since_ms) for kind in ('estop', 'stop') if held.get(kind)]

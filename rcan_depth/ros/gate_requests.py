@@ -1,9 +1,8 @@
-"""The ways of asking the gate for something: services, `safety/request` and its live parameter."""
+"""The ways of asking the gate for something: services, `safety/request` and live parameters."""
 
 from __future__ import annotations
 
 import json
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -11,87 +10,87 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
-from std_msgs.msg import Bool, String
+from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 
 from rcan_depth.errors import InputError
+from rcan_depth.ros.gate_clock import GateClock
 from rcan_depth.ros.runtime import advertise, qos, subscribe
 from rcan_depth.safety.inputs import ACTIONS, REFUSED, parse_request
-from rcan_depth.safety.supervisor import Supervisor
-from rcan_depth.safety.verdict import Request
-from rcan_depth.settings.gate import THRESHOLD
+from rcan_depth.safety.items import Action, Request
+from rcan_depth.safety.stops import as_json
+from rcan_depth.safety.supervisor import Answer, Reply, Supervisor
+from rcan_depth.settings.gate import LIVE
 from rcan_depth.settings.sources import SPECS
+
+_RELEASE_LIFE_MS = 2000
 
 
 class GateRequests:
     """Relays requests to the supervisor. Answers wait for the disk, while the gate goes on."""
 
-    def __init__(self, node: Node, supervisor: Supervisor) -> None:
-        self._node = node
-        self._supervisor = supervisor
+    def __init__(self, node: Node, supervisor: Supervisor, clock: GateClock) -> None:
+        self._node, self._supervisor, self._clock = node, supervisor, clock
         self._replies = advertise(node, String, 'safety/reply', 100)
-        # Best effort hears every publisher, and reliable never misses a single True.
-        for reliable in (False, True):
-            subscribe(node, Bool, 'emergency_stop', self._on_signal, qos(100, reliable=reliable))
         subscribe(node, String, 'safety/request', self._on_request, qos(100, reliable=False))
         self._serve(Trigger, 'safety/stop', lambda _: 'estop')
         self._serve(Trigger, 'safety/clear', lambda _: 'clear')
         self._serve(SetBool, 'safety/creep', lambda ask: 'creep_start' if ask.data else 'creep_end')
         node.add_on_set_parameters_callback(self._on_parameters)
 
-    def _serve(self, kind: Any, name: str, action_of: Callable[[Any], str]) -> None:
+    def _ask(self, request: Request, reply: Reply) -> None:
+        """Count a release from its arrival, so that one that waited out a freeze is late."""
+        now = self._clock.now()
+        arrived_ms = self._clock.earliest_arrival().unix_ms
+        expires_ms = min(request.last_ms, arrived_ms + _RELEASE_LIFE_MS)
+        timed = request._replace(seen_ms=min(request.seen_ms, arrived_ms), expires_ms=expires_ms)
+        self._supervisor.request(now, timed, reply)
+
+    def _serve(self, kind: Any, name: str, action_of: Callable[[Any], Action]) -> None:
         async def handle(ask: Any, response: Any) -> Any:
             answer = Future(executor=self._node.executor)
-            self._supervisor.request(
-                time.monotonic(),
-                action_of(ask),
-                Request('ros'),
-                lambda *both: answer.set_result(both),
-            )
-            response.success, response.message = await answer
+            self._ask(Request(action_of(ask)), answer.set_result)
+            response.success, response.message, _ = await answer
             return response
 
         # In the default group, a handler that awaits would hold up every other callback.
         self._node.create_service(kind, name, handle, callback_group=ReentrantCallbackGroup())
 
-    def _on_signal(self, signal: Bool) -> None:
-        if signal.data:
-            now_s, request = time.monotonic(), Request('ros', 'emergency_stop is True')
-            self._supervisor.apply(
-                now_s, self._supervisor.gate.estop(now_s, request, is_signal=True)
-            )
-
     def _on_request(self, message: String) -> None:
         try:
-            identifier, action, request, expires_ms = parse_request(message.data)
+            identifier, action, request = parse_request(message.data)
         except InputError as error:
-            self._reply(None, False, str(error))
+            self._reply(None, Answer(False, str(error), is_recorded=False))
             return
 
-        def reply(ok: bool, reason: str) -> None:
-            self._reply(identifier, ok, reason)
+        def reply(answer: Answer) -> None:
+            self._reply(identifier, answer)
 
         if action == REFUSED:
-            self._supervisor.refuse(time.monotonic(), action, request, reply, request.reason)
-        elif action not in ACTIONS:
-            reply(False, f'action must be one of {", ".join(ACTIONS)}')
-        elif action in {'clear', 'resume'} and time.time() * 1000 > expires_ms:
-            late = 'the request had expired when it reached the gate'
-            self._supervisor.refuse(time.monotonic(), action, request, reply, late)
+            self._supervisor.refuse(
+                self._clock.now(), action, request.principal, reply, request.reason
+            )
+        elif action in ACTIONS:
+            self._ask(request, reply)
         else:
-            self._supervisor.request(time.monotonic(), action, request, reply)
+            reply(Answer(False, f'action must be one of {", ".join(ACTIONS)}', is_recorded=False))
 
-    def _reply(self, identifier: str | int | None, ok: bool, reason: str) -> None:
-        self._replies.publish(
-            String(data=json.dumps({'id': identifier, 'ok': ok, 'reason': reason}))
-        )
+    def _reply(self, identifier: str | int | None, answer: Answer) -> None:
+        fields = {
+            'id': identifier,
+            'ok': answer.ok,
+            'reason': answer.reason,
+            'recorded': answer.is_recorded,
+            'stops': as_json(self._supervisor.decision.stops),
+        }
+        self._replies.publish(String(data=json.dumps(fields)))
 
     def _on_parameters(self, parameters: list[Any]) -> SetParametersResult:
-        refusal = ''
-        if values := [parameter.value for parameter in parameters if parameter.name == THRESHOLD]:
-            try:
-                threshold_m = SPECS[THRESHOLD].check(THRESHOLD, values[-1])
-                refusal = self._supervisor.set_threshold(time.monotonic(), threshold_m)
-            except InputError as error:
-                refusal = str(error)
+        try:
+            values = {
+                p.name: SPECS[p.name].check(p.name, p.value) for p in parameters if p.name in LIVE
+            }
+            refusal = self._supervisor.change(self._clock.now(), values)
+        except InputError as error:
+            refusal = str(error)
         return SetParametersResult(successful=not refusal, reason=refusal)

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import json
 import math
+from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
 from std_msgs.msg import Bool
 
-from rcan_depth.records.clock import now_ms
 from rcan_depth.ros.diagnostics import key_values
 from rcan_depth.ros.runtime import advertise
-from rcan_depth.safety.gate import TICK_S, Gate
-from rcan_depth.safety.recorder import Journal
+from rcan_depth.safety.decision import Decision
+from rcan_depth.safety.gate import Gate
+from rcan_depth.safety.history import planar
+from rcan_depth.safety.items import TICK_S, Now
+from rcan_depth.safety.journal import Disk
+from rcan_depth.safety.stops import as_json
+from rcan_depth.settings.gate import GateSettings
 
 _PERIOD_S = 0.2
+_WAYS_PERIOD_S = 0.5
 _LEVELS = {
     'running': DiagnosticStatus.OK,
     'limited': DiagnosticStatus.WARN,
@@ -26,49 +33,79 @@ _LEVELS = {
 class GateStatus:
     """Sends `safety/status` and `safety/estop` on every change, and at 5 Hz."""
 
-    def __init__(self, node: Node, gate: Gate, journal: Journal) -> None:
-        self._gate = gate
-        self._journal = journal
+    def __init__(
+        self, node: Node, settings: GateSettings, gate: Gate, disk: Disk, log: Path
+    ) -> None:
+        self._gate, self._disk = gate, disk
         self._status = advertise(node, DiagnosticStatus, 'safety/status', 1, latched=True)
         self._estop = advertise(node, Bool, 'safety/estop', 1, latched=True)
-        self._name = node.get_fully_qualified_name().lstrip('/')
-        self._shown: tuple[str, ...] = ()
-        self._since_ms = 0
-        self._sent_s = -math.inf
+        self._name, self._ruri = node.get_fully_qualified_name().lstrip('/'), settings.ruri
+        self._fixed = key_values(
+            {
+                'depth_enabled': str(settings.depth_enabled).lower(),
+                'obstacle_stop': settings.obstacle_stop,
+                'departures': ','.join(settings.departures),
+                'audit_path': log,
+            }
+        )
+        self._shown: tuple[object, ...] = ()
+        self._sent_s = self._ways_s = -math.inf
+        self._since_ms, self._ways = 0, '{}'
         self.loop_count = 0
         self.loop_latency_s = 0.0
 
-    def update(self, now_s: float) -> None:
-        """Publish if anything has changed, or if it is time."""
-        gate, settings = self._gate, self._gate.settings
-        state, cause, reason, _ = gate.verdict
-        if (state, cause, reason) == self._shown and now_s - self._sent_s < _PERIOD_S - TICK_S / 2:
-            return
-        if (state, cause) != self._shown[:2]:
-            self._since_ms = now_ms()
-        self._shown, self._sent_s = (state, cause, reason), now_s
+    def is_due(self, steady_s: float, decision: Decision) -> bool:
+        """Whether anything has changed, or it is time."""
+        return (
+            _summary(decision) != self._shown or steady_s - self._sent_s >= _PERIOD_S - TICK_S / 2
+        )
+
+    def publish(self, steady_s: float, now: Now, decision: Decision) -> None:
+        """Publish the status."""
+        limit, kinds = decision.limit, {stop.kind for stop in decision.stops}
+        if (limit.cause,) != self._shown[:1]:
+            # A standing stop counts from its own start, which may be before the gate's.
+            starts_ms = (
+                s.since_ms for s in decision.stops if (s.kind == 'estop') == ('estop' in kinds)
+            )
+            self._since_ms = min(starts_ms, default=now.unix_ms)
+        self._shown, self._sent_s = _summary(decision), steady_s
+        with_ways = (
+            steady_s - self._ways_s > _WAYS_PERIOD_S and self._status.get_subscription_count() > 0
+        )
+        report = self._gate.report(now, with_ways=with_ways)
+        if with_ways:
+            self._ways_s, self._ways = steady_s, json.dumps(report.free_mps)
+        at = limit.place
         values = {
-            'reason': reason,
+            'reason': limit.reason,
             'since_ms': self._since_ms,
-            'cause': cause,
-            'threshold_m': gate.sight.threshold_m,
-            'rcan_stop': str(bool(gate.halt)).lower(),
-            'depth_enabled': str(settings.depth_enabled).lower(),
-            'obstacle_stop': settings.obstacle_stop,
-            'departures': ','.join(settings.departures),
-            'max_linear_speed_mps': settings.max_linear_speed_mps,
-            'max_angular_speed_radps': settings.max_angular_speed_radps,
-            'audit_fault': self._journal.fault(),
+            'at_ms': now.unix_ms,
+            'cause': limit.cause,
+            'stops': json.dumps(as_json(decision.stops)),
+            'rcan_stop': str('stop' in kinds).lower(),
+            'asked': json.dumps(planar(decision.asked)),
+            'allowed': json.dumps(planar(decision.sent)),
+            'limit': json.dumps(
+                None if at is None else {'x_m': round(at.real, 3), 'y_m': round(at.imag, 3)}
+            ),
+            'free': self._ways,
+            **report.values,
+            'audit_fault': self._disk.fault(),
             'loop_count': self.loop_count,
             'loop_latency_ms': round(self.loop_latency_s * 1000, 3),
         }
-        self._estop.publish(Bool(data=bool(gate.latch)))
+        self._estop.publish(Bool(data='estop' in kinds))
         self._status.publish(
             DiagnosticStatus(
-                level=_LEVELS[state],
+                level=_LEVELS[decision.state],
                 name=self._name,
-                message=state,
-                hardware_id=settings.ruri,
-                values=key_values(values),
+                message=decision.state,
+                hardware_id=self._ruri,
+                values=key_values(values) + self._fixed,
             )
         )
+
+
+def _summary(decision: Decision) -> tuple[object, ...]:
+    return decision.limit.cause, decision.limit.reason, decision.stops

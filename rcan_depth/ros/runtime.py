@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import rclpy
@@ -13,6 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
+from rclpy.subscription import Subscription
 
 from rcan_depth.errors import InputError, one_line
 
@@ -73,7 +74,7 @@ def subscribe(
     node: Node,
     kind: Any,
     topic: str,
-    callback: Callable[[Any], object],
+    callback: Callable[..., object],
     profile: QoSProfile | None = None,
     *,
     raw: bool = False,
@@ -82,6 +83,19 @@ def subscribe(
     quiet = _events.SubscriptionEventCallbacks(use_default_callbacks=False)
     profile = profile or qos(1, reliable=False)
     return node.create_subscription(kind, topic, callback, profile, event_callbacks=quiet, raw=raw)
+
+
+def subscribe_with_info(
+    node: Node,
+    kind: Any,
+    topic: str,
+    callback: Callable[[Any, Mapping[str, Any]], object],
+    profile: QoSProfile | None = None,
+) -> Any:
+    """Subscribe, and pass on what the middleware knows of each message. On Humble, nothing."""
+    if not hasattr(Subscription, 'CallbackType'):
+        return subscribe(node, kind, topic, lambda message: callback(message, {}), profile)
+    return subscribe(node, kind, topic, callback, profile)
 
 
 def transport_topic(node: Node, base: str, transport: str) -> str:

@@ -1,74 +1,268 @@
-"""Limits a command so that the robot can always come to rest short of what it has seen."""
+"""Limits a command so that the robot can always come to rest short of all that it has seen."""
 
 from __future__ import annotations
 
-import cmath
 import math
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from rcan_depth.geometry import Pose, Velocity
-from rcan_depth.observation import RANGE_MIN_M, Scan
-from rcan_depth.safety import kinematics
-from rcan_depth.safety.kinematics import Points
-from rcan_depth.safety.memory import Memory
-from rcan_depth.safety.reckoning import Reckoning
+from rcan_depth.geometry import Footprint, Points, Pose, Velocity
+from rcan_depth.observation import Observation
+from rcan_depth.safety import coverage, path
+from rcan_depth.safety.decision import Limit
+from rcan_depth.safety.items import Now, Odometry
+from rcan_depth.safety.motion import Estimate
+from rcan_depth.safety.path import Obstacles
+from rcan_depth.safety.sensors import Sensor, Sensors
+from rcan_depth.safety.standoff import Standoff
+from rcan_depth.safety.stopping import (
+    REVISION_S,
+    factor_to_rest,
+    first_touched,
+    stop_time_s,
+    stopping_paths,
+)
+from rcan_depth.safety.surroundings import ERROR, KIND, Kind, Surroundings
+from rcan_depth.safety.sweep import contact_times_s
+from rcan_depth.safety.world import World
 from rcan_depth.settings.gate import GateSettings
-from rcan_depth.zones import Zones
 
-_BEAMS_FROM_ZONES = 61
+# An answer serves this long. With the wait for the next tick, that is within REVISION_S.
+_REUSED_S = 0.04
+# Apart, since noise leaves remembered points a little nearer than the same obstacle in view.
+_HELD_MPS, _FREE_MPS = 0.05, 0.2
+_CRAWL_MPS = 0.1
+_REASONS = {
+    'braking': 'braking for an obstacle in the path',
+    'memory': 'a remembered obstacle is out of view ahead: turn, back away, or clear to drop it',
+    'drop': 'braking for a drop, or for floor that does not show',
+    'moving': 'braking for something that moves toward the path',
+    'unseen': 'slowed, since no sensor has seen this part of the path',
+    'sight': 'slowed to stop within the floor that the camera can judge',
+    'protective': 'something appeared nearer than the robot can stop',
+}
 
 
 class Brake:
-    """Obstacles are kept in the reckoning's frame, so they draw nearer as a reading ages."""
+    """Holds the world, and finds what in it limits a command."""
 
-    def __init__(self, settings: GateSettings) -> None:
-        self._settings = settings
-        self.reckoning = Reckoning(settings.braking)
-        self.memory = Memory(kinematics.blind_range_m(settings))
-        self.half_view_rad = math.radians(settings.camera_fov_deg) / 2
-        self._scan_s = -math.inf
+    def __init__(self, settings: GateSettings, sensors: Sensors) -> None:
+        self.is_enabled = settings.braking.enabled and any(True for _ in sensors)
+        self.world = World(settings, is_mapping=self.is_enabled)
+        self.motion = self.world.motion
+        self._sensors = sensors
+        self._last_approach = Velocity(x=0.5)
+        self._odometry_s = -math.inf
+        self.configure(settings)
 
-    def see_scan(self, now_s: float, scan: Scan, lag_s: float) -> None:
-        """Take in a scan that was captured `lag_s` before now."""
-        self._scan_s = now_s
-        self.memory.observe(scan, self._camera(now_s, lag_s), self.half_view_rad)
+    def configure(self, settings: GateSettings) -> None:
+        """Take in a new footprint or threshold."""
+        self.settings, self._braking = settings, settings.braking
+        self.body = settings.robot.shape()
+        self._standoff = Standoff(settings, self.body, self._sensors)
+        self._answer: tuple[float, Velocity, list[Limit]] | None = None
 
-    def see_zones(self, now_s: float, zones: Zones, lag_s: float) -> None:
-        """Take in the zones, which stand in for the scan while there is none."""
-        if self.has_scan(now_s):
+    def observe(self, now_s: float, sensor: Sensor, seen: Observation) -> None:
+        """Take in an observation that can be believed."""
+        if self.is_enabled:
+            self.world.observe(now_s, sensor, seen, self.body)
+            self._answer = None
+
+    def locate(self, now: Now, odometry: Odometry) -> None:
+        """Take in odometry. It can come far too often to decide afresh each time."""
+        self.motion.receive(now, odometry)
+        self._odometry_s = now.s
+
+    def forget(self) -> None:
+        """Drop the obstacles that are out of view."""
+        self.world.forget()
+        self._answer = None
+
+    def as_json(self) -> dict[str, Any]:
+        """Describe the world for `restore`."""
+        return self.world.as_json()
+
+    def restore(self, stored: dict[str, Any]) -> None:
+        """Go on from what `as_json` returned."""
+        self.world.restore(stored)
+        self._answer = None
+
+    def limits(self, now_s: float, command: Velocity) -> list[Limit]:
+        """Return what limits this command, if anything does."""
+        if not self.is_enabled:
+            return []
+        answer, is_odometry, self._odometry_s = self._answer, self._odometry_s == now_s, -math.inf
+        if not (answer and answer[1] == command and (is_odometry or now_s - answer[0] < _REUSED_S)):
+            answer = self._answer = (now_s, command, list(self._limits(now_s, command)))
+        return answer[2]
+
+    def top_factor(self, now_s: float, command: Velocity) -> float:
+        """Return the share of a command that what is in its way allows, from rest."""
+        limits = [
+            self._along_arc(robot.pose, surroundings, command)[0]
+            for robot, surroundings in self.world.versions()
+        ]
+        return min(1.0, *(limit.factor for limit in limits))
+
+    def horizon_s(self, velocity: Velocity) -> float:
+        """Return how long a velocity takes over the path on which the robot comes to rest."""
+        return self._braking.delay_s + REVISION_S + stop_time_s(velocity, self._braking) / 2
+
+    def _limits(self, now_s: float, command: Velocity) -> Iterator[Limit]:
+        if not self.body.top_speed_mps(command):
+            # With the stick let go, memory in the way must still show, so that it can be cleared.
+            for robot, surroundings in self.world.versions():
+                limit = self._along_arc(robot.pose, surroundings, self._last_approach)[0]
+                if limit.cause == 'memory':
+                    yield limit
             return
-        # A zone's obstacle may be anywhere in its third, so it fills every beam of it.
-        bearings = np.linspace(-self.half_view_rad, self.half_view_rad, _BEAMS_FROM_ZONES)
-        zone = np.digitize(-np.tan(bearings) / math.tan(self.half_view_rad), [-1 / 3, 1 / 3])
-        pitch_rad = math.radians(self._settings.mount.pitch_deg)
-        ahead_m = np.maximum(zones.ranges_m, RANGE_MIN_M) * math.cos(pitch_rad)
-        ranges_m = (ahead_m[zone] / np.cos(bearings)).astype(np.float32)
-        scan = Scan(bearings[0], bearings[1] - bearings[0], ranges_m, np.zeros_like(ranges_m))
-        self.memory.observe(scan, self._camera(now_s, lag_s), self.half_view_rad)
+        if self._sensors.camera.is_approached_by(command):
+            self._last_approach = command
+        for robot, surroundings in self.world.versions():
+            limits = [
+                *self._with_momentum(now_s, robot, surroundings, command),
+                *self._slow_places(robot.pose, surroundings, command),
+                *self._sight(now_s, command),
+            ]
+            yield from (limit for limit in limits if limit.factor < 1)
 
-    def has_scan(self, now_s: float) -> bool:
-        """Whether scans are arriving."""
-        return now_s - self._scan_s <= self._settings.depth_timeout_s
+    def _obstacles(
+        self, robot: Pose, surroundings: Surroundings, reach_m: float, *, slowing: bool = False
+    ) -> tuple[Obstacles, Any]:
+        """Return the points within reach that stop the robot, or slow it, and their kinds."""
+        traits, missing = surroundings.traits, self.settings.floor.missing
+        which = np.abs(surroundings.places - robot.place) < reach_m + self.body.reach_m
+        if missing != 'stop':
+            which &= (traits[KIND] == Kind.MISSING_FLOOR) == slowing
+        margins_m = traits[ERROR, which] + self._braking.side_margin_m
+        places = robot.to_local(surroundings.places[which])
+        return Obstacles(places, margins_m, surroundings.in_view[which]), traits[KIND, which]
 
-    def speed_limits_mps(
-        self, now_s: float, command: Velocity, threshold_m: float
-    ) -> tuple[float, float]:
-        """Return the top speed along this command's path for what is in view, and what is not."""
-        if command.x <= 0:
-            return math.inf, math.inf
-        robot = self.reckoning.advance(now_s)
-        lanes = kinematics.lanes(self._settings, threshold_m, self.half_view_rad)
+    def _reach_m(self, velocity: Velocity) -> float:
+        """Return how far from the body anything can matter at this velocity."""
+        return abs(velocity.linear) * self.horizon_s(velocity) + self._standoff.longest_m + 0.2
 
-        def limit_mps(points: Points) -> float:
-            if not len(points):
-                return math.inf
-            local = (points - robot.place) * cmath.rect(1, -robot.heading_rad)
-            distance_m = min(kinematics.free_distance_m(local, command, lane) for lane in lanes)
-            return kinematics.speed_limit_mps(distance_m, self._settings)
+    def _along_arc(
+        self, robot: Pose, surroundings: Surroundings, command: Velocity, reach_m: float = 0.0
+    ) -> tuple[Limit, Obstacles, Any]:
+        """Sweep the body along the command's own arc."""
+        body, braking = self.body, self._braking
+        found, kinds = self._obstacles(robot, surroundings, max(reach_m, self._reach_m(command)))
+        if not len(kinds):
+            return _limit('braking', math.inf), found, kinds
+        obstacles = path.yielding(body, found, command)
+        times_s = path.free_times_s(body, command, obstacles, self._standoff.lead_m(command))
+        self._standoff.keep_threshold(command, found, times_s, kinds == Kind.OBSTACLE)
 
-        return limit_mps(self.memory.seen), limit_mps(self.memory.remembered)
+        first, top_mps = int(times_s.argmin()), body.top_speed_mps(command)
+        factor = path.factor_for(times_s[first], body, command, braking)
+        cause = 'braking' if kinds[first] == Kind.OBSTACLE else 'drop'
+        if kinds[first] != Kind.DROP and factor * top_mps < _HELD_MPS and factor < 1:
+            lasting_s = times_s[obstacles.in_view | (kinds == Kind.DROP)].min(initial=math.inf)
+            if path.factor_for(lasting_s, body, command, braking) * top_mps > _FREE_MPS:
+                cause = 'memory'
+        return _limit(cause, factor, obstacles.places[first]), obstacles, kinds
 
-    def _camera(self, now_s: float, lag_s: float) -> Pose:
-        robot = self.reckoning.advance(now_s).driven(self.reckoning.velocity, -lag_s)
-        return robot.then(Pose(complex(self._settings.mount.x_m, self._settings.mount.y_m)))
+    def _with_momentum(
+        self, now_s: float, robot: Estimate, surroundings: Surroundings, command: Velocity
+    ) -> Iterator[Limit]:
+        """Limit the command on its own arc, and then on the paths that the base may really take."""
+        body, under_way = self.body, self.motion.under_way()
+        reach_m = self._reach_m(robot.velocity) * 1.5
+        limit, obstacles, kinds = self._along_arc(robot.pose, surroundings, command, reach_m)
+        yield limit
+        # Backing away from someone only widens the gap.
+        movers = [
+            mover
+            for mover in self.world.movers(now_s, robot.pose)
+            if (mover[0] * command.linear.conjugate()).real >= -0.7 * abs(mover[0] * command.linear)
+        ]
+        has_margin = np.isfinite(obstacles.margins_m)
+        obstacles, kinds, blame = obstacles.only(has_margin), kinds[has_margin], [limit]
+
+        def is_safe(factor: float) -> bool:
+            scaled = command.scaled(factor)
+            paths = stopping_paths(body, robot.velocity, under_way, scaled, self._braking)
+            if (place := path.met_mover(body, paths, movers)) is not None:
+                blame.append(_limit('moving', 0, place))
+            elif (index := first_touched(body, paths, *obstacles[:2])) is not None:
+                cause = 'braking' if kinds[index] == Kind.OBSTACLE else 'drop'
+                blame.append(_limit(cause, 0, obstacles.places[index]))
+            return place is None and index is None
+
+        factor = min(limit.factor, 1)
+        if factor and (movers or len(kinds)) and not is_safe(factor):
+            factor = path.greatest_factor(factor, is_safe)
+            yield blame[-1]._replace(factor=factor)
+        if not factor and self.settings.obstacle_stop == 'path':
+            yield from self._too_late(robot, surroundings)
+
+    def _too_late(self, robot: Estimate, surroundings: Surroundings) -> Iterator[Limit]:
+        velocity = robot.velocity
+        if self.body.top_speed_mps(velocity) > _CRAWL_MPS:
+            places = robot.pose.to_local(surroundings.places[surroundings.in_view])
+            times_s = contact_times_s(self.body, velocity, places, np.zeros(len(places)))
+            needed_s = self._braking.delay_s + stop_time_s(velocity, self._braking) / 2
+            if times_s.min(initial=math.inf) < needed_s:
+                yield _limit('protective', 0, places[times_s.argmin()])
+
+    def _slow_places(
+        self, robot: Pose, surroundings: Surroundings, command: Velocity
+    ) -> Iterator[Limit]:
+        """Be down to a crawl by where the floor is missing, or has not been seen."""
+        body, braking = self.body, self._braking
+        top_mps = body.top_speed_mps(command)
+        crawl = (braking.slow_mps or _CRAWL_MPS) / top_mps
+        if crawl >= 1:
+            return
+        reach_m = self._reach_m(command)
+        if self.settings.floor.missing == 'slow':
+            places, margins_m, _ = self._obstacles(robot, surroundings, reach_m, slowing=True)[0]
+            times_s = contact_times_s(body, command, places, margins_m)
+            if (free_s := times_s.min(initial=math.inf)) < math.inf:
+                factor = factor_to_rest(free_s, command, braking, crawl)
+                yield _limit('drop', factor, places[times_s.argmin()])
+        if braking.slow_mps:
+            times_s, places = _swept_outline(body, command, self.horizon_s(command))
+            if not (is_seen := surroundings.coverage.has_seen(robot.to_world(places))).all():
+                first = int(is_seen.argmin())
+                free_s = max(times_s[first] - 2 * coverage.CELL_M / top_mps, 0)
+                yield _limit(
+                    'unseen', factor_to_rest(free_s, command, braking, crawl), places[first]
+                )
+
+    def _sight(self, now_s: float, command: Velocity) -> Iterator[Limit]:
+        """Be able to stop for a drop or a low box, which show only nearby."""
+        for sensor in self._sensors.working(now_s):
+            if not (sensor.view and sensor.view.ground):
+                continue
+            # The floor has ended somewhere under the view, so there is no edge to sweep against.
+            if not sensor.view.ground.sure_m and sensor.is_approached_by(command):
+                yield _limit('drop', 0)
+            elif sensor.faces(way := command.linear):
+                ahead_m = (sensor.mount.pose.place * way.conjugate()).real / abs(way)
+                room_m = sensor.view.ground.sure_m + ahead_m - self.body.extent_m(way)
+                free_s = max(room_m - self._braking.margin_m, 0) / abs(way)
+                least = (self._braking.slow_mps or _CRAWL_MPS) / abs(way)
+                yield _limit(
+                    'sight', max(factor_to_rest(min(free_s, 1e6), command, self._braking), least)
+                )
+
+
+def _limit(cause: str, factor: float, place: complex | None = None) -> Limit:
+    return Limit(cause, _REASONS[cause], float(factor), None if place is None else complex(place))
+
+
+def _swept_outline(body: Footprint, command: Velocity, horizon_s: float) -> tuple[Any, Points]:
+    """Sample, in order of time, the floor that the body newly covers along a command."""
+    step_s = coverage.CELL_M / body.top_speed_mps(command)
+    most = int((coverage.RANGE_M - 0.3) / coverage.CELL_M)
+    times_s = step_s * np.arange(1, min(int(horizon_s / step_s) + 3, most) + 1)
+    halves = command.yaw * times_s / 2
+    centres = command.linear * times_s * np.sinc(halves / math.pi) * np.exp(1j * halves)
+    rim, outward = body.rim
+    leading = rim[((command.linear + 1j * command.yaw * rim) * outward.conjugate()).real > 1e-6]
+    places = centres[:, None] + np.exp(2j * halves)[:, None] * leading
+    return times_s.repeat(len(leading)), places.ravel()

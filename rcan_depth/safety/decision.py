@@ -20,6 +20,9 @@ class Limit(NamedTuple):
     place: complex | None = None  # in the robot's frame
 
 
+RUNNING = Limit('', 'commands pass unchanged', 1.0)
+
+
 class Stop(NamedTuple):
     """A stop that stands until it is released."""
 
@@ -54,6 +57,7 @@ class Decision(NamedTuple):
     stops: tuple[Stop, ...]
     events: tuple[Event, ...]
     refusal: str = ''  # why a request was not carried out
+    stop_count: int = 0  # lets a release that is under way notice a new stop
 
 
 class Report(NamedTuple):

@@ -1,4 +1,4 @@
-"""Whether the depth readings can be believed to show the present."""
+"""Whether a sensor's readings can be believed to show the present."""
 
 from __future__ import annotations
 
@@ -15,8 +15,16 @@ _HINT = '; check_stamps:=false turns this check off'
 class Freshness:
     """Judges by time since receipt first, and by stamps second."""
 
-    def __init__(self, settings: NodeSettings, stamps_needed: int = 3) -> None:
-        self._timeout_s = settings.depth_timeout_s
+    def __init__(
+        self,
+        settings: NodeSettings,
+        stamps_needed: int = 3,
+        *,
+        timeout_s: float = 0.0,
+        subject: str = 'depth',
+    ) -> None:
+        self._timeout_s = timeout_s or settings.depth_timeout_s
+        self._subject = subject
         self._check_stamps = settings.check_stamps
         self._stamps_needed = stamps_needed
         self._received_s = -math.inf
@@ -43,15 +51,15 @@ class Freshness:
         """Return the reason, or '' while fresh."""
         if now_s - self._received_s > self._timeout_s:
             if self._received_s == -math.inf:
-                return 'no depth reading has arrived yet'
-            return f'no depth reading for over {self._timeout_s:g} s'
+                return f'no {self._subject} reading has arrived yet'
+            return f'no {self._subject} reading for over {self._timeout_s:g} s'
         if now_s - self._refreshed_s > self._timeout_s or self._advances < self._stamps_needed:
-            return (self._fault or 'waiting for depth stamps to advance') + _HINT
+            return (self._fault or f'waiting for {self._subject} stamps to advance') + _HINT
         return ''
 
     def _judge_stamp(self, now_s: float, interval_s: float, stamp_ns: int, clock_ns: int) -> str:
         if stamp_ns == self._stamp_ns:
-            return 'clock fault: the depth frames repeat one stamp'
+            return f'clock fault: the {self._subject} frames repeat one stamp'
         lag_s = (clock_ns - stamp_ns) / 1e9
         clock_offset_s = clock_ns / 1e9 - now_s
         jumped = (
@@ -74,6 +82,6 @@ class Freshness:
 
         if self.lag_s > self._timeout_s:
             self._advances = 0
-            return f'backlog: the depth stamps lag by over {self._timeout_s:g} s'
+            return f'backlog: the {self._subject} stamps lag by over {self._timeout_s:g} s'
         self._advances += 1
         return ''

@@ -1,285 +1,208 @@
-"""The gate's state machine. Each cause has its own field and ends only by its own rule.
+"""The gate: one step takes whatever happened, and decides what may leave.
 
-Every input method returns the velocity to send at once, or None to send nothing.
+Each cause ends only by its own rule, and the strictest one present decides.
 """
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from rcan_depth.geometry import ZERO, Velocity
-from rcan_depth.observation import Scan
-from rcan_depth.safety import limiter
+from rcan_depth.observation import Observation
+from rcan_depth.safety import limits, report
 from rcan_depth.safety.brake import Brake
-from rcan_depth.safety.sight import Sight
-from rcan_depth.safety.throttle import Throttle
-from rcan_depth.safety.verdict import RUNNING, Event, Request, Source, Verdict
+from rcan_depth.safety.command import HeldCommand
+from rcan_depth.safety.decision import RUNNING, Decision, Limit, Report, State, Stop
+from rcan_depth.safety.history import History
+from rcan_depth.safety.items import (
+    TICK_S,
+    Button,
+    Change,
+    Command,
+    Item,
+    Now,
+    Odometry,
+    Request,
+    Restore,
+    Tick,
+    is_a_stop,
+)
+from rcan_depth.safety.modes import Mode, Modes
+from rcan_depth.safety.requests import Requests
+from rcan_depth.safety.sensors import Sensors
+from rcan_depth.safety.stops import Stops, reasons
 from rcan_depth.settings.gate import GateSettings
-from rcan_depth.zones import Zones
 
-TICK_S = 0.05
+__all__ = ['CAUSES', 'TICK_S', 'Gate']
+
+# In order of strictness. Among the limits, the one that lets least through decides.
+CAUSES: dict[str, State] = {
+    'latch': 'estop',  # an e-stop stands
+    'stop': 'stopped',  # an RCAN STOP stands
+    'stale': 'stopped',  # the main camera cannot be believed
+    'protective': 'stopped',  # an obstacle is too near, for now
+    'awaiting_idle': 'limited',  # released, but the commander has not yet let go
+    'retreat': 'limited',  # backing away
+    'speed_cap': 'limited',
+    'creep': 'limited',  # docking
+    'sensor': 'limited',  # the further sensor that faces this way is lost
+    'drop': 'limited',  # the floor ends in the path
+    'moving': 'limited',  # someone is on their way into the path
+    'memory': 'limited',  # only what has left the view is in the path
+    'braking': 'limited',  # an obstacle is in the path
+    'blind': 'limited',  # the main camera measures too little
+    'near': 'limited',  # a zone is under the threshold
+    'unseen': 'limited',  # no sensor faces the way, or has seen it
+    'sight': 'limited',  # the floor is not known far enough ahead
+    '': 'running',
+}
+_RANKS = {cause: rank for rank, cause in enumerate(CAUSES)}
 _ZEROS_AFTER_TIMEOUT_S = 0.25
-_SIGNAL_HOLD_S = 1.0
-_RETREAT_MARGIN_M = 0.05
 
 
 class Gate:
-    """Decides what may leave. `latch` and `halt` are the reasons of an e-stop and an RCAN STOP."""
+    """Has no clock and does no I/O. `step` is the only way in; the other methods only look."""
 
-    def __init__(self, settings: GateSettings, *, latch: str = '', halt: str = '') -> None:
-        self.settings = settings
-        self.sight = Sight(settings)
-        self.throttle = Throttle()
-        self.brake = (
-            Brake(settings) if settings.braking.enabled and settings.depth_enabled else None
+    def __init__(self, settings: GateSettings, stops: Iterable[Stop] = ()) -> None:
+        self._settings = settings
+        self._stops = Stops(stops)
+        self._sensors = Sensors(settings)
+        self._command = HeldCommand()
+        self._brake = Brake(settings, self._sensors)
+        self._history = History(self._stops, self._sensors, self._command, self._brake.motion)
+        self._modes = Modes(settings, self._sensors.camera, self._command, self._history.note)
+        self._requests = Requests(
+            settings, self._stops, self._modes, self._sensors, self._brake, self._history
         )
-        self.events: list[Event] = []  # the caller empties this after every input
-        self.stop_count = 0  # lets a clear that is under way notice a new stop
-        self.latch = latch
-        self.halt = halt
-        self._protective = ''
-        self._free_since_s = math.inf
-        self._retreated_m: float | None = None
-        self._creep_until_s: float | None = None
-        self._awaiting_idle = False
-        self._was_stale = True
-        self._released_s = self._signal_s = self._now_s = -math.inf
-        self.verdict = self._decide()
 
-    def reading(self, now_s: float, zones: Zones, stamp_ns: int, clock_ns: int) -> Velocity | None:
-        """Take in the zones of one frame, with its stamp and the ROS time of its receipt."""
-        self._advance(now_s)
-        was_near = self.sight.is_near()
-        self.sight.receive(now_s, zones, stamp_ns, clock_ns)
-        if self.brake and self.sight.is_refreshing:
-            self.brake.see_zones(now_s, zones, self.sight.freshness.lag_s)
-        if not self.settings.allow_retreat and self._creep_until_s is None:
-            self.stop_count += self.sight.is_near() and not was_near
-        return self._settle()
+    def step(self, now: Now, item: Item) -> Decision:
+        """Take in one item."""
+        self._modes.advance(now.s)
+        self._brake.motion.advance(now.s)
+        self._drop_old_command(now)
+        refusal = self._take(now, item)
 
-    def scan(self, now_s: float, scan: Scan) -> Velocity | None:
-        """Take in the scan that follows a reading. If that was in doubt, so is this."""
-        if self.brake and self.sight.is_refreshing:
-            self.brake.see_scan(now_s, scan, self.sight.freshness.lag_s)
-        return self.revise(now_s)
+        is_stopped = bool(self._stops.standing or self._sensors.camera.why_stale(now.s))
+        if (why := self._modes.watch(is_stopped=is_stopped)) and not self._stops.has('estop'):
+            self._requests.latch(now, why)
+        present = sorted(self._causes(now), key=_strictness)
+        limit = present[0] if present else RUNNING
+        state = CAUSES[limit.cause]
 
-    def command(self, now_s: float, command: Velocity) -> Velocity:
-        """Take in a command. There is always an answer."""
-        self._advance(now_s)
-        self._awaiting_idle &= command != ZERO
-        self.throttle.take(now_s, command)
-        return self._settle() or ZERO
+        output = self._output(now, item, state, limit.factor)
+        return Decision(
+            output=output,
+            state=state,
+            limit=limit,
+            causes=tuple(dict.fromkeys(each.cause for each in present)),
+            asked=self._command.asked,
+            sent=self._command.sent,
+            stops=self._stops.standing,
+            events=self._history.close_step(now, state, limit),
+            refusal=refusal,
+            stop_count=self._stops.count,
+        )
 
-    def tick(self, now_s: float) -> Velocity | None:
-        """Run the watchdogs, and repeat zero where it is due. Call this every `TICK_S`."""
-        output = self.revise(now_s)
-        overdue_s = now_s - self.throttle.asked_s - self.settings.cmd_timeout_s
-        return ZERO if self.verdict.is_stop or 0 < overdue_s < _ZEROS_AFTER_TIMEOUT_S else output
+    def report(self, now: Now, *, with_ways: bool = True) -> Report:
+        """Say what is wrong, and which ways are free."""
+        return report.health(now, self._settings, self._sensors, self._brake, with_ways=with_ways)
 
-    def revise(self, now_s: float) -> Velocity | None:
-        """Decide again, as after a change of the threshold."""
-        self._advance(now_s)
-        return self._settle()
+    def surroundings(self, now: Now) -> dict[str, Any]:
+        """Describe the view from above, as JSON."""
+        limit = self._history.limit
+        return report.from_above(now, self._sensors, self._brake, self._command, limit)
 
-    def estop(self, now_s: float, request: Request, *, is_signal: bool = False) -> Velocity:
-        """Latch the e-stop. A signal is a True on `emergency_stop`, which may be repeated."""
-        self._advance(now_s)
-        if not (is_signal and self.latch and now_s - self._signal_s < _SIGNAL_HOLD_S):
-            self._latch(f'e-stop {request}', 'operator', request.principal)
-        if is_signal:
-            self._signal_s = now_s
-        return self._settle() or ZERO
-
-    def stop(self, now_s: float, request: Request) -> Velocity:
-        """Obey an RCAN STOP."""
-        self._advance(now_s)
-        self.stop_count += 1
-        self.halt = self.halt or f'STOP {request}'
-        self._note('stop', 'operator', f'STOP {request}', request.principal)
-        return self._settle() or ZERO
-
-    def why_not_clear(self, now_s: float) -> str:
-        """Return why a clear must be refused, or ''."""
-        if now_s - self._signal_s < _SIGNAL_HOLD_S:
-            return 'emergency_stop was True within the last second'
-        if (stale := self.sight.why_stale(now_s)) or self.settings.allow_retreat:
-            return stale
-        if self.sight.is_near():
-            return f'{self.sight.describe_obstacle()}: {self._way_out()}'
-        return self.sight.describe_blindness()
-
-    def clear(self, now_s: float) -> Velocity | None:
-        """End the latch or, without one, drop the memory that holds the robot."""
-        self._advance(now_s)
-        if self.why_not_clear(now_s):
-            return self._settle()
-        if self.latch:
-            self.latch = ''
-            self._release()
-            may_retreat = self.settings.allow_retreat and not self._protective
-            if may_retreat and self.sight.needs_retreat(now_s, _RETREAT_MARGIN_M):
-                self._begin_retreat()
-        elif self.brake and self.verdict.cause == 'memory':
-            self.brake.memory.forget()
-            self._release()
-            self._note('memory_dropped', 'operator', 'remembered obstacles were dropped')
-        return self._settle()
-
-    def resume(self, now_s: float) -> Velocity | None:
-        """End an RCAN STOP."""
-        self._advance(now_s)
-        if self.halt:
-            self.halt = ''
-            self._release()
-            self._note('stop_end', 'operator', 'the STOP was ended by RESUME')
-        return self._settle()
-
-    def why_not_creep(self) -> str:
-        """Return why creep must be refused, or ''."""
-        if not self.settings.allow_creep:
-            return 'creep needs allow_creep'
-        return 'creep never ends a latch; clear the e-stop first' if self.latch else ''
-
-    def creep(self, now_s: float, *, on: bool) -> Velocity | None:
-        """Begin, renew or end creep."""
-        self._advance(now_s)
-        if not on:
-            self.stop_count += 1
-            self._end_creep('operator', 'creep was ended on request')
-        elif not self.why_not_creep():
-            self._creep_until_s = now_s + self.settings.creep.duration_s
-        return self._settle()
-
-    def _advance(self, now_s: float) -> None:
-        """Apply what the passing of time alone brings."""
-        if self._retreated_m is not None and self.throttle.sent.x < 0:
-            self._retreated_m -= self.throttle.sent.x * (now_s - self._now_s)
-        self._now_s = now_s
-        if now_s - self.throttle.asked_s > self.settings.cmd_timeout_s:
-            self.throttle.expire()
-            # A pause before the release does not count: a twist_mux lock makes one.
-            self._awaiting_idle &= now_s - self._released_s <= self.settings.cmd_timeout_s
-        if self._creep_until_s is not None and now_s >= self._creep_until_s:
-            self._end_creep('watchdog', 'creep expired')
-        if is_stale := bool(self.sight.why_stale(now_s)):
-            self.throttle.drop()
-            self._free_since_s = math.inf
-            self.stop_count += not self._was_stale
-        self._was_stale = is_stale
-
-    def _settle(self) -> Velocity | None:
-        """Update the causes, and return the output if it must go out now."""
-        self._watch_obstacle()
-        self._watch_retreat()
-        before, self.verdict = self.verdict, self._decide()
-        if before[:2] != self.verdict[:2] and not self.events:
-            if self.verdict.cause == 'stale':
-                self._note('stale_stop', 'watchdog', self.verdict.reason)
-            else:
-                self._note('state', 'sensor', self.verdict.reason)
-
-        if self.verdict.is_stop:
-            self.throttle.drop()
-        output = self.throttle.output(self.verdict.factor)
-        if self.brake and output is not None:
-            self.brake.reckoning.sent(self._now_s, output)
-        return ZERO if self.verdict.is_stop and before.state != self.verdict.state else output
-
-    def _watch_obstacle(self) -> None:
-        if self.sight.is_near() and self._creep_until_s is None and self._retreated_m is None:
-            if self.settings.obstacle_stop == 'latch' and not self.latch:
-                self._latch(self.sight.describe_obstacle(), 'sensor')
-            elif self.settings.obstacle_stop == 'protective' and not self._protective:
-                self._protective = self.sight.describe_obstacle()
-                self.throttle.drop()
-                self._note('protective_stop', 'sensor', self._protective)
-        rule = self.settings.protective
-        if not (self._protective and self.sight.is_free(self._now_s, rule.hysteresis_m)):
-            self._free_since_s = math.inf
-            return
-        self._free_since_s = min(self._free_since_s, self._now_s)
-        if self._now_s - self._free_since_s >= rule.hold_s:
-            self._protective = ''
-            self._note('protective_end', 'sensor', 'the way has stayed free')
-
-    def _watch_retreat(self) -> None:
-        if self._retreated_m is None:
-            asks_to_reverse = self.settings.allow_retreat and self.throttle.live.x < 0
-            if asks_to_reverse and self._decide().cause == 'protective':
-                self._begin_retreat()
-        elif self.sight.is_free(self._now_s, _RETREAT_MARGIN_M) and not self._protective:
-            self._retreated_m = None
-            self._note('retreat_end', 'sensor', 'the way is free')
-        elif not self._may_reverse() and not self.sight.is_free(self._now_s, _RETREAT_MARGIN_M):
-            self._latch('the retreat reached retreat.distance_m and the way is not free', 'sensor')
-        if self._retreated_m is not None:
-            # A retreat goes straight back, the one way that the robot is known to have come.
-            self.throttle.live = Velocity(x=self.throttle.live.x)
-
-    def _decide(self) -> Verdict:
-        if self.latch:
-            return Verdict('estop', 'latch', f'{self.latch}. To go on, {self._way_out()}')
-        if self.halt:
-            return Verdict('stopped', 'stop', f'{self.halt}. To go on, send RESUME')
-        if stale := self.sight.why_stale(self._now_s):
-            return Verdict('stopped', 'stale', stale)
-        is_reversing = self._may_reverse() and self.throttle.live.x < 0
-        if self._protective and self._creep_until_s is None and not is_reversing:
-            return Verdict('stopped', 'protective', f'{self._protective}; waiting for a free way')
-        return min(self._limits(), key=lambda verdict: verdict.factor, default=RUNNING)
-
-    def _limits(self) -> Iterator[Verdict]:
-        command, settings = self.throttle.live, self.settings
-        if self._awaiting_idle:
-            yield limiter.AWAITING_IDLE
-        if self._retreated_m is not None:
-            yield limiter.retreat(command, settings)
-        yield from limiter.speed_cap(command, settings)
-        if self._creep_until_s is not None:
-            yield limiter.creep(command, settings)
-            return
-        if self.brake:
-            yield from limiter.braking(self.brake, self._now_s, self.throttle, self.sight)
-        if self.sight.blind:
-            yield limiter.blind(command, self.sight, settings)
-
-    def _may_reverse(self) -> bool:
-        rule = self.settings.retreat
-        last_start_m = rule.distance_m - rule.speed_mps * TICK_S
-        return self._retreated_m is not None and self._retreated_m <= max(last_start_m, 0)
-
-    def _way_out(self) -> str:
-        if not self.sight.is_near():
-            return 'clear the e-stop'
-        if self.settings.allow_retreat:
-            return 'clear the e-stop and back away'
-        return 'move the obstacle or the robot and clear, or set allow_retreat to back away'
-
-    def _latch(self, reason: str, source: Source, principal: str = 'safety_gate') -> None:
-        self.stop_count += 1
-        self.latch, self._retreated_m = self.latch or reason, None
-        self._note('estop', source, reason, principal)
-        self._end_creep(source, 'the e-stop latched')
-
-    def _release(self) -> None:
-        self.throttle.drop()
-        self._awaiting_idle, self._released_s = self.settings.resume_needs_idle, self._now_s
-
-    def _begin_retreat(self) -> None:
-        self._retreated_m = 0.0
-        self._note('retreat_start', 'operator', 'only slow reversing passes')
-
-    def _end_creep(self, source: Source, reason: str) -> None:
-        if self._creep_until_s is not None:
-            self._creep_until_s = None
-            self.throttle.drop()
-            self._note('creep_end', source, reason)
-
-    def _note(self, name: str, source: Source, why: str, who: str = 'safety_gate') -> None:
-        details = {
-            'reading': self.sight.zones and self.sight.zones.cm,
-            'threshold_m': self.sight.threshold_m,
-            'command': self.throttle.asked._asdict(),
+    def checkpoint(self, now: Now) -> dict[str, Any]:
+        """Describe, as JSON, all that a `Restore` needs."""
+        return {
+            'values': self._settings.live_values(),
+            'stops': [stop._asdict() for stop in self._stops.standing],
+            'modes': self._modes.as_json(),
+            'brake': self._brake.as_json(),
         }
-        self.events.append(Event(name, source, why, who, details=details))
+
+    def _take(self, now: Now, item: Item) -> str:
+        """Hand an item to the part that it concerns. Return any refusal."""
+        match item:
+            case Observation():
+                self._observe(now, item)
+            case Command(velocity, age_s):
+                self._command.take(now.s - age_s, velocity)
+                self._drop_old_command(now)
+                if velocity == ZERO:
+                    self._modes.end(Mode.AWAITING_IDLE)
+            case Odometry():
+                self._brake.locate(now, item)
+            case Request():
+                return self._requests.carry_out(now, item)
+            case Button():
+                self._requests.follow_button(now, item)
+            case Change(parameter, value):
+                self._configure({parameter: value})
+            case Restore(checkpoint):
+                self._configure(checkpoint['values'])
+                self._stops.restore(now, checkpoint['stops'])
+                self._modes.restore(checkpoint['modes'])
+                self._brake.restore(checkpoint['brake'])
+        return ''
+
+    def _observe(self, now: Now, seen: Observation) -> None:
+        camera, sensor = self._sensors.camera, self._sensors[seen.sensor]
+        was_near, last_view = camera.is_near(), sensor.view
+        sensor.receive(now, seen)
+        if sensor.is_refreshing and (seen.view is None or seen.view is not last_view):
+            self._brake.observe(now.s, sensor, seen)
+        if camera.is_near() and not was_near and self._requests.needs_free_way:
+            self._stops.count += 1
+
+    def _causes(self, now: Now) -> Iterator[Limit]:
+        """Yield every cause that is present."""
+        settings, sensors, stops = self._settings, self._sensors, self._stops.standing
+        if latch := reasons(stops, 'estop'):
+            yield Limit('latch', f'{latch}. To go on, {self._requests.way_out()}')
+        if stop := reasons(stops, 'stop'):
+            yield Limit('stop', f'{stop}. To go on, send RESUME')
+        if stale := sensors.camera.why_stale(now.s):
+            yield Limit('stale', stale)
+
+        command = self._command.live
+        yield from limits.speed_cap(command, settings)
+        if Mode.CREEP not in self._modes:
+            yield from limits.lost_sensors(now.s, command, sensors)
+            yield from limits.blind_camera(now.s, command, sensors, settings)
+            yield from limits.slow_ways(now.s, command, sensors, self._brake.body, settings)
+            for limit in self._brake.limits(now.s, command) if not (stops or stale) else ():
+                if limit.cause == 'protective':
+                    self._modes.protect(limit.reason)
+                else:
+                    yield limit
+        yield from self._modes.limits()
+
+    def _output(self, now: Now, item: Item, state: State, factor: float) -> Velocity | None:
+        """Return what must go out now. A stop goes out at once, and again on every tick."""
+        is_stop = state in {'estop', 'stopped'}
+        if is_stop:
+            self._command.drop()
+        if (output := self._command.output(factor)) is not None:
+            self._brake.motion.note_sent(output)
+            return output
+        overdue_s = now.s - self._command.asked_s - self._settings.cmd_timeout_s
+        if isinstance(item, Tick):
+            return ZERO if is_stop or 0 < overdue_s < _ZEROS_AFTER_TIMEOUT_S else None
+        return ZERO if is_stop and (is_a_stop(item) or state != self._history.state) else None
+
+    def _drop_old_command(self, now: Now) -> None:
+        if now.s - self._command.asked_s > self._settings.cmd_timeout_s:
+            self._command.expire()
+        if self._sensors.camera.why_stale(now.s):
+            self._command.drop()
+
+    def _configure(self, values: dict[str, Any]) -> None:
+        self._settings = self._settings.with_live_values(values)
+        self._sensors.camera.threshold_m = self._settings.agent.min_obstacle_m
+        self._brake.configure(self._settings)
+
+
+def _strictness(limit: Limit) -> tuple[bool, float, int]:
+    return CAUSES[limit.cause] == 'limited', limit.factor, _RANKS[limit.cause]

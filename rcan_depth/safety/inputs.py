@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 from rcan_depth.errors import InputError, printable
 from rcan_depth.geometry import Pose, Velocity
-from rcan_depth.safety.verdict import Request
+from rcan_depth.safety.items import Odometry, Request
 from rcan_depth.zones import stamp_ns_of
 
 ACTIONS = ('estop', 'stop', 'resume', 'clear')
 REFUSED = 'refused'  # asks for nothing but a record
+_UNIQUE_ID_LENGTH = 16
 _MAX_REQUEST_LENGTH = 1 << 20
 
 
@@ -21,8 +22,7 @@ class RemoteRequest(NamedTuple):
 
     id: str | int | None
     action: str
-    request: Request
-    expires_ms: float
+    request: Request  # its own action means nothing unless `action` is one of ACTIONS
 
 
 def velocity_from(twist: Any) -> Velocity:
@@ -31,12 +31,12 @@ def velocity_from(twist: Any) -> Velocity:
     return Velocity(linear.x, linear.y, linear.z, angular.x, angular.y, angular.z)
 
 
-def odometry_from(message: Any) -> tuple[Pose, Velocity, int]:
+def odometry_from(message: Any) -> Odometry:
     """Read an Odometry's pose, velocity and stamp."""
     position, q = message.pose.pose.position, message.pose.pose.orientation
     heading_rad = math.atan2(2 * (q.w * q.z + q.x * q.y), 1 - 2 * (q.y * q.y + q.z * q.z))
     pose = Pose(complex(position.x, position.y), heading_rad)
-    return pose, velocity_from(message.twist.twist), stamp_ns_of(message)
+    return Odometry(pose, velocity_from(message.twist.twist), stamp_ns_of(message))
 
 
 def parse_request(text: str) -> RemoteRequest:
@@ -49,12 +49,22 @@ def parse_request(text: str) -> RemoteRequest:
         raise InputError('a request must be JSON') from error
     if not isinstance(fields, dict):
         raise InputError('a request must be a JSON object')
-    identifier, expires_ms = fields.get('id'), fields.get('expires_ms')
-    return RemoteRequest(
-        identifier if isinstance(identifier, str | int) else None,
-        printable(fields.get('action'), 32).lower(),
-        Request(
-            printable(fields.get('principal') or 'ros', 128), printable(fields.get('reason') or '')
-        ),
-        expires_ms if isinstance(expires_ms, int | float) else math.inf,
+    identifier = fields.get('id') if isinstance(fields.get('id'), str | int) else None
+    action: Any = printable(fields.get('action'), 32).lower()
+    request = Request(
+        action,
+        printable(fields.get('principal') or 'ros', 128),
+        printable(fields.get('reason') or ''),
+        # A short id may be a counter, which its sender or another will use again.
+        printable(identifier, 64) if len(str(identifier)) >= _UNIQUE_ID_LENGTH else '',
+        _time_ms(fields.get('seen_ms')),
+        _time_ms(fields.get('expires_ms')),
     )
+    return RemoteRequest(identifier, action, request)
+
+
+def _time_ms(value: Any) -> float:
+    """Read a limit on a release. One that makes no sense refuses it."""
+    if value is None:
+        return math.inf
+    return value if type(value) in (int, float) and abs(value) < 1e18 else -math.inf

@@ -8,6 +8,8 @@ from typing import Any, Literal, NamedTuple
 from rcan_depth.geometry import Pose, Velocity
 from rcan_depth.observation import Observation
 
+TICK_S = 0.05
+_SEEN_FOR_MS = 3000
 Action = Literal['estop', 'stop', 'clear', 'resume', 'creep_start', 'creep_end']
 
 
@@ -55,6 +57,11 @@ class Request(NamedTuple):
     expires_ms: float = math.inf  # and does not take effect after this
     is_trial: bool = False  # only say whether it would be refused
 
+    @property
+    def last_ms(self) -> float:
+        """When a release is too late."""
+        return self.expires_ms if self.expires_ms < math.inf else self.seen_ms + _SEEN_FOR_MS
+
 
 class Button(NamedTuple):
     """`emergency_stop`: a passing True, or whether a transient-local publisher holds one."""
@@ -76,3 +83,10 @@ class Restore(NamedTuple):
 
 
 Item = Observation | Tick | Command | Odometry | Request | Button | Change | Restore
+
+
+def is_a_stop(item: Item) -> bool:
+    """Whether someone is asking the robot to stop."""
+    if isinstance(item, Button):
+        return item.event != 'released'
+    return isinstance(item, Request) and item.action in {'estop', 'stop'}

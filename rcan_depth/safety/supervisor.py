@@ -4,154 +4,181 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from rcan_depth.geometry import Velocity
+from rcan_depth.safety.decision import Decision, Event
 from rcan_depth.safety.gate import Gate
-from rcan_depth.safety.recorder import Journal, Recorder
-from rcan_depth.safety.verdict import Event, Request
-from rcan_depth.settings.gate import THRESHOLD
-
-Reply = Callable[[bool, str], None]
-Step = Callable[[float], None]
+from rcan_depth.safety.items import Change, Command, Item, Now, Request, Tick
+from rcan_depth.safety.journal import Disk, Journal
+from rcan_depth.settings.gate import THRESHOLD, GateSettings
 
 _STOP_REPLY_S = 0.25
 _RELEASE_TIMEOUT_S = 1.0
+_NOT_ON_DISK = 'the audit record is not on disk yet'
 
 
-@dataclass(frozen=True)
-class _Waiting:
+class Answer(NamedTuple):
+    """The reply to a request."""
+
+    ok: bool
+    reason: str
+    is_recorded: bool = True
+
+
+Reply = Callable[[Answer], None]
+
+
+class _Waiting(NamedTuple):
     ticket: int
     deadline_s: float
-    when_synced: Step
-    when_late: Step
+    when_synced: Callable[[Now], object]
+    when_late: Callable[[Now], object]
 
 
 class Supervisor:
-    """Runs a gate against a journal. Nothing here blocks."""
+    """Runs a gate against a disk. Nothing here blocks."""
 
     def __init__(
-        self, gate: Gate, journal: Journal, send: Callable[[Velocity], None], now_s: float
+        self,
+        gate: Gate,
+        settings: GateSettings,
+        disk: Disk,
+        send: Callable[[Velocity], None],
+        now: Now,
     ) -> None:
-        self.gate = gate
-        self.recorder = Recorder(gate, journal, now_s)
-        self._journal = journal
-        self._send = send
+        self._gate, self._disk, self._send = gate, disk, send
+        self._settings = self._wanted = settings
+        self._journal = Journal(settings, disk, now.s)
         self._waiting: list[_Waiting] = []
-        self._wanted_threshold_m = gate.sight.threshold_m
+        self.decision = gate.step(now, Tick())
 
-    def apply(self, now_s: float, output: Velocity | None) -> None:
-        """Send what the gate returned, and then record what happened."""
-        if output is not None:
-            self._send(output)
-        while self.gate.events:
-            self.recorder.record(now_s, self.gate.events.pop(0))
+    def feed(self, now: Now, item: Item) -> Decision:
+        """Take one step, send its output, and then record what happened."""
+        self.decision = decision = self._gate.step(now, item)
+        if decision.output is not None:
+            self._send(decision.output)
+        for event in decision.events:
+            self.record(now, event)
+        if isinstance(item, Command):
+            self._journal.count_command(now, decision, item.velocity)
+        elif isinstance(item, Tick):
+            self._journal.record_counts(now, decision)
+            self.poll(now)
+        return decision
 
-    def tick(self, now_s: float) -> None:
-        """Run the watchdogs and all else that is periodic."""
-        self.apply(now_s, self.gate.tick(now_s))
-        self.recorder.record_counts(now_s)
-        self.poll(now_s)
+    def record(self, now: Now, event: Event) -> None:
+        """Add a record, with the gate's present state."""
+        self._journal.record(now, self.decision, event)
 
-    def poll(self, now_s: float) -> None:
+    def flush_counts(self, now: Now) -> None:
+        """Record what has only been counted so far."""
+        self._journal.record_counts(now, self.decision, force=True)
+
+    def poll(self, now: Now) -> None:
         """Finish whatever was waiting for the disk."""
         waiting, self._waiting = self._waiting, []
         for item in waiting:
-            if now_s > item.deadline_s:
-                item.when_late(now_s)
-            elif self._journal.synced >= item.ticket:
-                item.when_synced(now_s)
+            if now.s > item.deadline_s:
+                item.when_late(now)
+            elif self._disk.synced >= item.ticket:
+                item.when_synced(now)
             else:
                 self._waiting.append(item)
 
-    def request(self, now_s: float, action: str, request: Request, reply: Reply) -> None:
-        """Carry out `estop`, `stop`, `clear`, `resume`, `creep_start` or `creep_end`."""
-        gate = self.gate
-        match action:
-            case 'estop':
-                self._restrict(now_s, gate.estop(now_s, request), reply)
-            case 'stop':
-                self._restrict(now_s, gate.stop(now_s, request), reply)
-            case 'creep_end':
-                self._restrict(now_s, gate.creep(now_s, on=False), reply)
-            case 'clear':
-                self._release(now_s, action, request, reply, gate.why_not_clear, gate.clear)
-            case 'resume':
-                self._release(now_s, action, request, reply, lambda _: '', gate.resume)
-            case 'creep_start':
-                refusal, act = (lambda _: gate.why_not_creep()), (lambda s: gate.creep(s, on=True))
-                self._release(now_s, action, request, reply, refusal, act)
-            case _:
-                raise ValueError(action)
+    def request(self, now: Now, request: Request, reply: Reply) -> None:
+        """Carry out a request, and answer once its record is on disk."""
+        if request.action in {'clear', 'resume', 'creep_start'}:
+            self._release(now, request, reply)
+            return
+        reason = self.feed(now, request).limit.reason
+        self._wait(
+            now.s + _STOP_REPLY_S,
+            lambda _: reply(Answer(True, reason)),
+            lambda _: reply(Answer(True, f'{reason} ({_NOT_ON_DISK})', is_recorded=False)),
+        )
+        self.poll(now)
 
-    def refuse(self, now_s: float, action: str, request: Request, reply: Reply, why: str) -> None:
+    def refuse(self, now: Now, action: str, principal: str, reply: Reply, why: str) -> None:
         """Record a refusal, and pass it on."""
-        self.recorder.record(now_s, Event(action, 'operator', why, request.principal, 'blocked'))
-        reply(False, why)
+        self.record(now, Event(action, 'operator', why, principal, 'blocked'))
+        reply(Answer(False, why, is_recorded=False))
 
-    def set_threshold(self, now_s: float, threshold_m: float) -> str:
-        """Raise the threshold at once, or lower it once that is on disk. Return any refusal."""
-        sight = self.gate.sight
-        details = {'parameter': THRESHOLD, 'old': sight.threshold_m, 'new': threshold_m}
-        reason = f'{THRESHOLD} from {sight.threshold_m:g} to {threshold_m:g}'
+    def change(self, now: Now, values: dict[str, Any]) -> str:
+        """Make a stricter change at once, and any other once it is on disk. Return any refusal."""
+        self._settings.with_live_values(values)
+        return next(filter(None, (self._change(now, *each) for each in values.items())), '')
+
+    def _change(self, now: Now, parameter: str, value: Any) -> str:
+        old = self._settings.live_values()[parameter]
+        changed = self._settings.with_live_values({parameter: value})
+        details = {'parameter': parameter, 'old': old, 'new': value}
+        reason = f'{parameter} from {_shown(old)} to {_shown(value)}'
         event = Event('config', 'operator', reason, 'ros', details=details)
-        is_lower = threshold_m < sight.threshold_m
-        if is_lower and (fault := self._journal.fault()):
-            self.recorder.record(now_s, replace(event, outcome='blocked', reason=fault))
+        is_stricter = _is_stricter(parameter, self._settings, changed)
+        if not is_stricter and (fault := self._disk.fault()):
+            self.record(now, replace(event, outcome='blocked', reason=fault))
             return fault
 
-        def take_effect(at_s: float) -> None:
-            if self._wanted_threshold_m == threshold_m:
-                sight.threshold_m = threshold_m
-                self.apply(at_s, self.gate.revise(at_s))
+        def take_effect(at: Now) -> None:
+            if self._wanted.live_values()[parameter] == value:
+                self._settings = self._settings.with_live_values({parameter: value})
+                self.feed(at, Change(parameter, value))
 
-        self._wanted_threshold_m = threshold_m
-        self.recorder.record(now_s, event)
-        if is_lower:
-            self._wait(math.inf, take_effect, take_effect)
+        self._wanted = self._wanted.with_live_values({parameter: value})
+        self.record(now, event)
+        if is_stricter:
+            take_effect(now)
         else:
-            take_effect(now_s)
+            self._wait(math.inf, take_effect, take_effect)
         return ''
 
-    def _restrict(self, now_s: float, output: Velocity | None, reply: Reply) -> None:
-        self.apply(now_s, output)
-        state = self.gate.verdict.reason
-        self._wait(
-            now_s + _STOP_REPLY_S,
-            lambda _: reply(True, state),
-            lambda _: reply(True, f'{state} (the audit record is not on disk yet)'),
-        )
-        self.poll(now_s)
+    def _release(self, now: Now, request: Request, reply: Reply) -> None:
+        def refuse(at: Now, why: str) -> None:
+            self.refuse(at, request.action, request.principal, reply, why)
 
-    def _release(
-        self,
-        now_s: float,
-        action: str,
-        request: Request,
-        reply: Reply,
-        refusal: Callable[[float], str],
-        act: Callable[[float], Velocity | None],
-    ) -> None:
-        def refuse(at_s: float, why: str) -> None:
-            self.refuse(at_s, action, request, reply, why)
+        def take_effect(at: Now) -> None:
+            trial = self.feed(at, request._replace(is_trial=True))
+            if why := trial.refusal or 'a new stop came first' * (
+                trial.stop_count != asked.stop_count
+            ):
+                refuse(at, why)
+                return
+            # Of two clears for one latch, the second must not go on to drop the memory.
+            if request.action != 'clear' or asked.limit.cause == trial.limit.cause:
+                self.feed(at, request)
+            reply(Answer(True, self.decision.limit.reason))
 
-        def take_effect(at_s: float) -> None:
-            cancelled = 'a new stop came first' if self.gate.stop_count != stop_count else ''
-            if why := refusal(at_s) or cancelled:
-                refuse(at_s, why)
-            else:
-                self.apply(at_s, act(at_s))
-                reply(True, self.gate.verdict.reason)
-
-        if why := self._journal.fault() or refusal(now_s):
-            refuse(now_s, why)
+        asked = self.feed(now, request._replace(is_trial=True))
+        if why := self._disk.fault() or asked.refusal:
+            refuse(now, why)
             return
-        stop_count = self.gate.stop_count
-        self.recorder.record(now_s, Event(action, 'operator', request.reason, request.principal))
+        self.record(now, Event(request.action, 'operator', request.reason, request.principal))
         too_slow = 'the audit log is not reaching the disk in time'
-        self._wait(now_s + _RELEASE_TIMEOUT_S, take_effect, lambda at_s: refuse(at_s, too_slow))
+        self._wait(now.s + _RELEASE_TIMEOUT_S, take_effect, lambda at: refuse(at, too_slow))
 
-    def _wait(self, deadline_s: float, when_synced: Step, when_late: Step) -> None:
+    def _wait(
+        self,
+        deadline_s: float,
+        when_synced: Callable[[Now], object],
+        when_late: Callable[[Now], object],
+    ) -> None:
         self._waiting.append(
-            _Waiting(self.recorder.last_ticket, deadline_s, when_synced, when_late)
+            _Waiting(self._journal.last_ticket, deadline_s, when_synced, when_late)
         )
+
+
+def _is_stricter(parameter: str, old: GateSettings, new: GateSettings) -> bool:
+    if parameter == 'robot.footprint':
+        return bool(np.all(new.robot.shape().gaps_m(old.robot.shape().rim[0]) < 1e-6))
+    before, after = old.live_values()[parameter], new.live_values()[parameter]
+    return bool(
+        after >= before if parameter == THRESHOLD else (after or math.inf) <= (before or math.inf)
+    )
+
+
+def _shown(value: Any) -> str:
+    return f'{value:g}' if isinstance(value, float) else repr(value)

@@ -1,8 +1,10 @@
 """Parameters of `safety_gate`."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from rcan_depth.settings.schema import setting
+from rcan_depth.errors import InputError
+from rcan_depth.settings.schema import build, setting, values_of
 from rcan_depth.settings.shared import GeometrySettings
 
 THRESHOLD = 'agent.min_obstacle_m'
@@ -104,6 +106,36 @@ class GateSettings(GeometrySettings):
     creep: Creep = Creep()
     braking: Braking = Braking()
     audit: Audit = Audit()
+
+    def __post_init__(self) -> None:
+        if self.obstacle_stop == 'path' and not self.braking.enabled:
+            raise InputError('obstacle_stop: path needs braking.enabled, or nothing would stop')
+
+    def start_notes(self) -> list[str]:
+        """Say what the user should know of these settings."""
+        notes = {
+            'obstacle_stop is path, which departs from RCAN §12.5: the threshold slows the robot, '
+            'and only what is in its path stops it': self.obstacle_stop == 'path',
+            'creep without allow_retreat: a robot can undock after its creep, but stays latched '
+            'if the gate restarts at the dock': self.allow_creep
+            and not self.allow_retreat
+            and self.obstacle_stop == 'latch',
+        }
+        return [note for note, applies in notes.items() if applies]
+
+    def live_values(self) -> dict[str, Any]:
+        """List the parameters that can be set while running."""
+        values = (
+            self.agent.min_obstacle_m,
+            self.robot.footprint,
+            self.max_linear_speed_mps,
+            self.max_angular_speed_radps,
+        )
+        return dict(zip(LIVE, values, strict=True))
+
+    def with_live_values(self, values: dict[str, Any]) -> 'GateSettings':
+        """Return these settings with some changed, or refuse the change by name."""
+        return build(GateSettings, values_of(self) | values)
 
     @property
     def departures(self) -> list[str]:

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rcan_depth.safety.kinematics import Lane, free_distance_m, lanes, speed_limit_mps
+from rcan_depth.safety.reckoning import Reckoning
+from rcan_depth.safety.verdict import Request
 from support.bench import Bench, gate_settings
 
 from rcan_depth.geometry import ZERO, Pose, Velocity
 from rcan_depth.observation import Scan
-from rcan_depth.safety.kinematics import Lane, free_distance_m, lanes, speed_limit_mps
-from rcan_depth.safety.reckoning import Reckoning
-from rcan_depth.safety.verdict import Request
 from rcan_depth.settings.gate import Braking
 
 BEARINGS = np.arange(-75, 76) * 0.01

@@ -1,10 +1,10 @@
 import math
 
 import pytest
+from rcan_depth.safety.verdict import Request
 from support.bench import Bench
 
 from rcan_depth.geometry import ZERO, Velocity
-from rcan_depth.safety.verdict import Request
 
 OPERATOR = Request('ada', 'checking')
 BLIND = (1, 0.03, 1)

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+from rcan_depth.safety.verdict import Request
 from support.bench import gate_settings
 
 from rcan_depth.geometry import ZERO, Velocity
 from rcan_depth.safety import gate as gate_module
-from rcan_depth.safety.verdict import Request
 from rcan_depth.zones import Zones
 
 SPEEDS = st.sampled_from([0.0, 0.0, 0.03, 0.8, -0.8, math.nan])

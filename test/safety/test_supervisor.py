@@ -2,6 +2,7 @@ import math
 import threading
 
 import pytest
+from rcan_depth.safety.verdict import Request
 from support.bench import Bench
 from support.waiting import wait_for
 
@@ -10,7 +11,6 @@ from rcan_depth.records.files import Report, read_verified
 from rcan_depth.records.log import Log
 from rcan_depth.records.writer import Writer
 from rcan_depth.safety.supervisor import Supervisor
-from rcan_depth.safety.verdict import Request
 from rcan_depth.settings.gate import Audit
 
 

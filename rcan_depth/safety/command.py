@@ -1,4 +1,4 @@
-"""The live command, which can only ever be turned down."""
+"""The held command, which can only ever be turned down."""
 
 from __future__ import annotations
 
@@ -7,23 +7,20 @@ import math
 from rcan_depth.geometry import ZERO, Velocity, is_valid
 
 
-class Throttle:
+class HeldCommand:
     """Holds one command, from its arrival until it is dropped or replaced."""
 
     def __init__(self) -> None:
         self.asked = ZERO  # stays after a drop, to show what was blocked
         self.live = ZERO
         self.sent = ZERO
-        self.last_forward = Velocity(x=0.5)
         self.asked_s = -math.inf
         self._factor_sent = 0.0
 
-    def take(self, now_s: float, command: Velocity) -> None:
+    def take(self, arrived_s: float, command: Velocity) -> None:
         """Make this the live command. An invalid one becomes zero."""
         self.asked = self.live = command if is_valid(command) else ZERO
-        self.asked_s, self._factor_sent = now_s, math.inf
-        if self.live.x > 0:
-            self.last_forward = self.live
+        self.asked_s, self._factor_sent = arrived_s, math.inf
 
     def drop(self) -> None:
         """End the live command, so that only a new one moves the robot."""

@@ -1,0 +1,95 @@
+"""An observation as one message: a PointCloud2 of one point, whose named fields are arrays."""
+
+from __future__ import annotations
+
+import array
+import math
+from dataclasses import astuple
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from sensor_msgs.msg import PointCloud2, PointField
+from std_msgs.msg import Header
+
+from rcan_depth.errors import InputError, printable
+from rcan_depth.geometry import Mount
+from rcan_depth.observation import Ground, Observation, View
+from rcan_depth.zones import Zones, stamp_ns_of
+
+_TYPES = {PointField.FLOAT64: '<f8', PointField.FLOAT32: '<f4', PointField.UINT8: 'u1'}
+_CODES = {np.dtype(dtype): code for code, dtype in _TYPES.items()}
+_MAX_BYTES = 1 << 20
+
+
+def topic_of(sensor: str, *, with_view: bool) -> str:
+    """Name a camera's topic. The view is worked out only for those who ask for it."""
+    return f'{sensor}/depth/observation{"" if with_view else "/zones"}'.lstrip('/')
+
+
+def observation_message(header: Header, seen: Observation) -> PointCloud2:
+    """Pack an observation. The header is that of the frame."""
+    zones = [*seen.zones.ranges_m, *seen.zones.shares] if seen.zones else []
+    fields = {'frame': np.array([seen.fov_rad, *astuple(seen.mount), *zones], float)}
+    if view := seen.view:
+        sure_m = view.ground.sure_m if view.ground else math.nan
+        numbers = [view.angle_min_rad, view.increment_rad, view.far_m, view.floor_m]
+        fields['view'] = np.array([*numbers, view.floor_slope, sure_m, len(view.top)], float)
+        rows = [view.bottom, view.top, view.ranges_m, view.rises_m, view.near_m]
+        if ground := view.ground:
+            rows += [ground.from_m, ground.to_m, ground.drops_m, ground.missing_m]
+        fields['beams'] = np.concatenate([row.ravel() for row in rows], dtype=np.float32)
+    fields['text'] = np.frombuffer(f'{seen.source}\n{seen.fault}'.encode(), np.uint8)
+    data = array.array('B', b''.join(values.tobytes() for values in fields.values()))
+    layout = _layout(tuple((name, values.dtype, len(values)) for name, values in fields.items()))
+    size = len(data)
+    return PointCloud2(
+        header=header, height=1, width=1, fields=layout, point_step=size, row_step=size, data=data
+    )
+
+
+def observation_from(message: PointCloud2, sensor: str) -> Observation:
+    """Unpack an observation."""
+    try:
+        if len(message.data) > _MAX_BYTES:
+            raise ValueError('it is larger than 1 MiB')
+        fields = {
+            field.name: np.frombuffer(
+                message.data, _TYPES[field.datatype], field.count, field.offset
+            )
+            for field in message.fields
+        }
+        fov_rad, *numbers = fields['frame'].tolist()
+        if not (0 <= fov_rad < math.pi and all(map(math.isfinite, numbers[:6]))):
+            raise ValueError('its view or mount is no number')
+        ranges_m, shares = tuple(numbers[6:9]), tuple(numbers[9:])
+        zones = Zones(ranges_m, shares) if len(shares) == 3 else None
+        view = _view(fields['view'].tolist(), fields['beams']) if 'view' in fields else None
+        source, _, fault = fields['text'].tobytes().decode(errors='replace').partition('\n')
+        mount, stamp_ns = Mount(*numbers[:6]), stamp_ns_of(message)
+        return Observation(sensor, stamp_ns, mount, view, zones, fov_rad, source, printable(fault))
+    except (KeyError, ValueError, OverflowError) as error:
+        raise InputError(f'not an observation from depth_zones: {error!r:.100}') from error
+
+
+def _view(numbers: list[float], beams: Any) -> View:
+    angle_min_rad, increment_rad, far_m, floor_m, floor_slope, sure_m, count = numbers
+    if not (math.isfinite(angle_min_rad) and 1e-6 < increment_rad < math.pi and count >= 1):
+        raise ValueError('its beams have no bearings')
+    bottom, top, *_ = rows = beams.reshape(-1, int(count))
+    ground = None
+    if not math.isnan(sure_m):
+        from_m, to_m, drops_m, missing_m = rows[-4:]
+        ground, rows = Ground(from_m, to_m, drops_m, missing_m, sure_m), rows[:-4]
+    ranges_m, rises_m, near_m = rows[2:].reshape(3, -1, int(count))
+    cells = (bottom, top, ranges_m, rises_m, near_m)
+    return View(angle_min_rad, increment_rad, *cells, far_m, floor_m, floor_slope, ground)
+
+
+@lru_cache(maxsize=8)
+def _layout(fields: tuple[tuple[str, Any, int], ...]) -> list[PointField]:
+    layout, offset = [], 0
+    for name, dtype, count in fields:
+        layout.append(PointField(name=name, offset=offset, datatype=_CODES[dtype], count=count))
+        offset += dtype.itemsize * count
+    return layout

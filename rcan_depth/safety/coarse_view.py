@@ -1,0 +1,94 @@
+"""Makes a view of `depth/zones` and `depth/scan`, for a node that publishes only those."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from rcan_depth.geometry import Mount
+from rcan_depth.observation import RANGE_MIN_M, Observation, Scan, View
+from rcan_depth.zones import Zones
+
+_BEAMS_FROM_ZONES = 61
+_MIN_RANGE_MARGIN_M = 0.05
+# A stereo camera cannot see a strip as wide as its baseline along one side of the image.
+_SIDE_BLIND_M = 0.075
+_ZONE_OVERLAP = 0.15
+_SCAN_SERVES_S = 0.25
+
+
+def coarse_view(
+    zones: Zones, scan: Scan | None, half_view_rad: float, mount: Mount, min_range_m: float
+) -> View:
+    """Take the scan where it accounts for a zone's distance. Else that fills its third."""
+    if scan is None:
+        step_rad = 2 * half_view_rad / (_BEAMS_FROM_ZONES - 1)
+        unknown = np.full(_BEAMS_FROM_ZONES, np.nan, np.float32)
+        scan = Scan(-half_view_rad, step_rad, unknown, np.zeros_like(unknown))
+    bearings, ranges_m, hidden_m = scan.bearings_rad, scan.ranges_m.copy(), scan.hidden_within_m
+    cosines, pitch_cosine = np.cos(bearings).clip(1e-3), math.cos(math.radians(mount.pitch_deg))
+    across = np.sin(bearings) / cosines / math.tan(half_view_rad)  # 1 at the left edge
+    side_m = _SIDE_BLIND_M / (cosines * math.tan(half_view_rad) * (1 - abs(across))).clip(1e-6)
+    for middle, depth_m in zip((2 / 3, 0, -2 / 3), zones.ranges_m, strict=True):
+        off = abs(across - middle)
+        scanned_m = np.fmin.reduce(
+            (scan.ranges_m * cosines)[off < 1 / 3 + _ZONE_OVERLAP], initial=np.nan
+        )
+        if not (math.isnan(depth_m) or scanned_m <= 1.15 * max(depth_m, 0) + 0.1):
+            third = off <= 1 / 3 + 1e-9
+            filled_m = max(depth_m, RANGE_MIN_M) * pitch_cosine / cosines[third]
+            ranges_m[third], side_m[third] = np.fmin(ranges_m[third], filled_m), 0
+
+    near_m = np.maximum((min_range_m / pitch_cosine + _MIN_RANGE_MARGIN_M) / cosines, side_m)
+    # With slopes of ±1, a thing leaves the view at the range that equals its rise.
+    slopes = np.ones(len(bearings), np.float32)
+    ranges, rises, nears = np.array([[ranges_m], [hidden_m / cosines], [near_m]], np.float32)
+    return View(scan.angle_min_rad, scan.increment_rad, -slopes, slopes, ranges, rises, nears)
+
+
+class Pairing:
+    """Turns the two messages into observations, whichever of them comes or ceases."""
+
+    def __init__(self, mount: Mount, fov_rad: float, min_range_m: float) -> None:
+        self._mount, self._fov_rad, self._min_range_m = mount, fov_rad, min_range_m
+        self._zones: Zones | None = None
+        self._stamp_ns, self._source = 0, ''
+        self._scan: Scan | None = None
+        self._scan_s = -math.inf
+        self._last_view: View | None = None
+
+    def zones(
+        self, now_s: float, zones: Zones, stamp_ns: int, fov_rad: float, source: str
+    ) -> Observation:
+        """Take in zones. Until their own scan comes, the last one serves."""
+        self._zones, self._stamp_ns, self._source = zones, stamp_ns, source
+        self._fov_rad = fov_rad or self._fov_rad
+        if self._scan is None or now_s - self._scan_s > _SCAN_SERVES_S:
+            return self._observation(zones, None)
+        last, view = self._last_view, self._view(zones, self._scan)
+        if last and np.array_equal(last.ranges_m, view.ranges_m, equal_nan=True):
+            self._last_view = view = last  # the same object, which the gate does not place again
+        return self._observation(zones, view)
+
+    def scan(self, now_s: float, scan: Scan, stamp_ns: int) -> Observation | None:
+        """Take in a scan. Only one of the zones' own frame has metres in its intensities."""
+        with np.errstate(invalid='ignore'):
+            is_metres = not (scan.hidden_within_m > 1.2 * scan.ranges_m + 0.01).any()
+        if stamp_ns != self._stamp_ns or not is_metres:
+            scan = Scan(
+                scan.angle_min_rad, scan.increment_rad, scan.ranges_m, 0 * scan.hidden_within_m
+            )
+        self._scan, self._scan_s = scan, now_s
+        return self._observation(None, self._view(self._zones, scan)) if self._zones else None
+
+    def _view(self, zones: Zones, scan: Scan) -> View:
+        self._last_view = coarse_view(
+            zones, scan, self._fov_rad / 2, self._mount, self._min_range_m
+        )
+        return self._last_view
+
+    def _observation(self, zones: Zones | None, view: View | None) -> Observation:
+        return Observation(
+            '', self._stamp_ns, self._mount, view, zones, self._fov_rad, self._source
+        )

@@ -1,0 +1,193 @@
+"""Where the robot has got to, by its odometry and by the commands sent, and whether they agree."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+from rcan_depth.geometry import ZERO, Pose, Velocity, is_valid
+from rcan_depth.safety.items import Now, Odometry
+from rcan_depth.settings.gate import Braking
+
+BRISK = 4  # a base gains speed at most this many times as fast as it loses it at worst
+_ODOMETRY_TIMEOUT_S = 0.3
+_OFF_THE_EARTH = 1e9
+_JUMP_M, _JUMP_RAD = 0.1, 0.2
+_APART_M, _APART_RAD = 0.04, 0.12
+_STEP_S = 0.05
+_LONGEST_COAST_S = 10.0
+_CHECK_S = 0.08
+# The error that each metre driven, or radian turned, may add.
+_DRIFT, _DRIFT_BY_COMMANDS = 0.02, 0.05
+_NOISE = (0.03, 0.1)  # of a speed and of a turning rate that are measured over one check
+
+
+def approach(value: complex, target: complex, gain: float, loss: float, time_s: float) -> complex:
+    """Move a speed toward its target, at one rate when that gains speed and another when not."""
+    gap = target - value
+    change = (loss if (gap * value.conjugate()).real < 0 else gain) * time_s
+    return target if abs(gap) <= change else value + gap * (change / abs(gap))
+
+
+class Estimate(NamedTuple):
+    """The robot in a frame that never jumps, and the error that has built up in all its driving."""
+
+    pose: Pose = Pose()
+    velocity: Velocity = ZERO
+    drift_m: float = 0.0
+    drift_rad: float = 0.0
+
+    def driven(self, velocity: Velocity, time_s: float, drift: float) -> Estimate:
+        """Return the estimate after a short drive."""
+        return Estimate(
+            self.pose.driven(velocity, time_s),
+            velocity,
+            self.drift_m + drift * abs(velocity.linear) * time_s,
+            self.drift_rad + drift * abs(velocity.yaw) * time_s,
+        )
+
+
+class Motion:
+    """Odometry leads while it moves as commanded. Until it does, the commands' story counts too."""
+
+    def __init__(self, braking: Braking) -> None:
+        self._braking = braking
+        self._time_s = -math.inf
+        self.restart(ZERO)
+
+    def restart(self, velocity: Velocity) -> None:
+        """Put the robot at the origin, at this velocity."""
+        self.best = self._commanded = Estimate(velocity=velocity)
+        self.odometry: Odometry | None = None
+        self.doubts: set[str] = set()  # the axes on which odometry has contradicted the commands
+        self._odometry_s = -math.inf
+        self._target = velocity
+        self._in_flight: deque[tuple[float, Velocity]] = deque(maxlen=1000)
+        self._least = [0j, 0j]  # the speed and turning rate that even a sluggish base would have
+        self._anchor = Pose()  # where the last odometry put the robot
+        self._check = (-math.inf, Pose(), ZERO, self._least)
+
+    @property
+    def estimates(self) -> list[Estimate]:
+        """The best estimate, and that by the commands while it is another."""
+        apart = self._commanded.pose.seen_from(self.best.pose)
+        is_apart = abs(apart.place) > _APART_M or abs(apart.heading_rad) > _APART_RAD
+        return [self.best, self._commanded] if is_apart or self.doubts else [self.best]
+
+    @property
+    def has_odometry(self) -> bool:
+        """Whether odometry is arriving."""
+        return self._time_s - self._odometry_s <= _ODOMETRY_TIMEOUT_S
+
+    def under_way(self) -> list[tuple[float, Velocity]]:
+        """List how long the base will follow each command that it has been sent, over its delay."""
+        starts = [(self._time_s, self._target), *self._in_flight]
+        ends_s = [*(at_s for at_s, _ in self._in_flight), self._time_s + self._braking.delay_s]
+        return [(end - start, sent) for (start, sent), end in zip(starts, ends_s, strict=True)]
+
+    def note_sent(self, command: Velocity) -> None:
+        """Note a command that has just left the gate."""
+        if command != (self._in_flight[-1][1] if self._in_flight else self._target):
+            self._in_flight.append((self._time_s + self._braking.delay_s, command))
+
+    def advance(self, now_s: float) -> None:
+        """Bring the estimates up to now."""
+        self._time_s = max(self._time_s, now_s - _LONGEST_COAST_S * (self._time_s > -math.inf))
+        while self._time_s < now_s:
+            while self._in_flight and self._in_flight[0][0] <= self._time_s:
+                self._target = self._in_flight.popleft()[1]
+            next_command_s = self._in_flight[0][0] if self._in_flight else math.inf
+            until_s = min(now_s, self._time_s + _STEP_S, next_command_s)
+            step_s, self._time_s = until_s - self._time_s, until_s
+            self._drive(step_s)
+
+    def receive(self, now: Now, odometry: Odometry) -> None:
+        """Replace the estimate since the last odometry by the measured step, unless it jumped."""
+        last, (pose, velocity, stamp_ns) = self.odometry, odometry
+        is_repeat = last and stamp_ns and stamp_ns == last.stamp_ns
+        numbers = (pose.place.real, pose.place.imag, pose.heading_rad)
+        if is_repeat or not (is_valid(velocity) and all(abs(n) < _OFF_THE_EARTH for n in numbers)):
+            return
+        lag_s = (now.ros_ns - stamp_ns) / 1e9
+        lag_s = lag_s if 0 < lag_s < _ODOMETRY_TIMEOUT_S else 0.0
+        if last and self.has_odometry and self._is_smooth(step := pose.seen_from(last.pose), last):
+            self._anchor = self._anchor.then(step)
+            self._compare(now.s - lag_s)
+        else:
+            self._anchor = self.best.pose.driven(velocity, -lag_s)
+            self._check = (now.s - lag_s, self._anchor, self._commanded.velocity, self._least)
+            self.best = self.best._replace(velocity=velocity)
+        is_confirmed = self._commanded is self.best
+        if velocity == ZERO:  # some drivers fill in the pose alone
+            velocity = self.best.velocity
+        self.best = self.best._replace(pose=self._anchor.driven(velocity, lag_s), velocity=velocity)
+        if is_confirmed:
+            self._commanded = self.best
+        self.odometry, self._odometry_s = odometry, now.s
+
+    def _is_smooth(self, step: Pose, last: Odometry) -> bool:
+        """Tell driving from a reset. Odometry that thaws may catch up with the commands."""
+        interval_s, velocity = self._time_s - self._odometry_s, last.velocity
+        behind = self._commanded.pose.seen_from(self._anchor)
+        most_m = max(abs(velocity.linear) * interval_s, abs(behind.place)) + _JUMP_M
+        most_rad = max(abs(velocity.yaw) * interval_s, abs(behind.heading_rad)) + _JUMP_RAD
+        return abs(step.place) <= most_m and abs(step.heading_rad) <= most_rad
+
+    def _drive(self, step_s: float) -> None:
+        rate, turn_rate = self._braking.deceleration_mps2, self._braking.turn_deceleration_radps2
+        velocity, target = self._commanded.velocity, self._target
+        if velocity == target == self.best.velocity == ZERO:
+            self._least = [0j, 0j]
+            return
+        # Quick to gain speed and slow to lose it, so that obstacles seem too near if it is wrong.
+        linear = approach(velocity.linear, target.linear, BRISK * rate, rate, step_s)
+        yaw = approach(velocity.yaw, target.yaw, 2 * turn_rate, 2 * turn_rate, step_s).real
+        self._least = [
+            approach(self._least[0], target.linear, rate / 2, math.inf, step_s),
+            approach(self._least[1], target.yaw, turn_rate / 2, math.inf, step_s),
+        ]
+        modelled = Velocity(linear.real, linear.imag, yaw=yaw)
+        if self.has_odometry:
+            self.best = self.best.driven(self.best.velocity, step_s, _DRIFT)
+        else:
+            self.best = self.best.driven(modelled, step_s, _DRIFT_BY_COMMANDS)
+        self._commanded = self._commanded.driven(modelled, step_s, _DRIFT_BY_COMMANDS)
+
+    def _compare(self, at_s: float) -> None:
+        """Judge the step since the last check against what any base might have made of it."""
+        since_s, start, earlier, earlier_least = self._check
+        if at_s - since_s < _CHECK_S:
+            return
+        model, step = self._commanded.velocity, self._anchor.seen_from(start)
+        self._check = (at_s, self._anchor, model, self._least)
+        measured = (step.place / (at_s - since_s), step.heading_rad / (at_s - since_s))
+        self.best = self.best._replace(
+            velocity=Velocity(measured[0].real, measured[0].imag, yaw=measured[1])
+        )
+        sent = [earlier, model, self._target, *(command for _, command in self._in_flight)]
+        axes = {'speed': [v.linear for v in sent], 'turning': [complex(v.yaw) for v in sent]}
+        is_confirmed = True
+        for axis, (name, possible) in enumerate(axes.items()):
+            least = min(self._least[axis], earlier_least[axis], key=abs)
+            verdict = _verdict(measured[axis], possible, least, _NOISE[axis])
+            if verdict == 'contradicts':
+                self.doubts.add(name)
+            elif verdict == 'proves':
+                self.doubts.discard(name)
+            # Standing still proves nothing while the base is asked to move.
+            is_confirmed &= not (abs(measured[axis]) < 1e-6 and abs(possible[2]) > _NOISE[axis] / 3)
+        if is_confirmed and not self.doubts:
+            self._commanded = self.best
+
+
+def _verdict(measured: complex, possible: list[complex], least: complex, noise: float) -> str:
+    """Say whether a measured speed contradicts the commands, proves them, or neither."""
+    most = max(possible, key=abs)
+    if abs(measured) > 1.5 * abs(most) + 4 * noise:
+        return 'contradicts'
+    is_one_way = all((each * least.conjugate()).real > 0 for each in possible[:3])
+    if not (is_one_way and abs(least) > 2 * noise):
+        return ''
+    along = (measured * least.conjugate()).real / abs(least)
+    return 'proves' if along > 0.25 * abs(least) else 'contradicts'

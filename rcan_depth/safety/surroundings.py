@@ -1,0 +1,208 @@
+"""All that has been seen around the robot, by any sensor, kept until its place is seen free."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Collection
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rcan_depth.geometry import Footprint, Numbers, Points, Pose
+from rcan_depth.observation import Floats, Ground
+from rcan_depth.safety.coverage import Coverage
+from rcan_depth.safety.motion import Estimate
+from rcan_depth.safety.visibility import Look
+
+REACH_M = 4.0
+MAX_POINTS = 3000
+_MAX_ERROR_M = 0.1
+_ERROR_PER_M = 0.004  # of the range at which a point was seen
+_SAME_PLACE_M = 0.02
+_SAME_HEIGHT_M = 0.15
+_UNDER_BODY_M = 0.03
+_MOVER_KEPT_S = 1.0
+_TIDY_AFTER = 150
+_OUT_OF_VIEW = -1
+
+
+class Kind(IntEnum):
+    """What a point stands for."""
+
+    OBSTACLE = 0
+    DROP = 1
+    MISSING_FLOOR = 2
+
+
+# The rows of `traits`. VIEWER numbers the sensor that has the point in view. THING numbers the
+# track of a point that appeared where there had been nothing, and is otherwise 0.
+KIND, ERROR, VIEWER, HEIGHT, FOUND_FROM, SEEN_S, THING = range(7)
+
+
+class Hits(NamedTuple):
+    """The obstacles of one view."""
+
+    places: Points
+    heights_m: Numbers
+    ranges_m: Numbers
+    beams: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, look: Look) -> Hits:
+        """Read them from the view."""
+        view = look.view
+        cells = np.flatnonzero(np.isfinite(view.rises_m + view.ranges_m))
+        beams, ranges_m = cells % len(view.top), view.ranges_m.take(cells).astype(float)
+        heights_m = view.rises_m.take(cells).astype(float) + look.height_m
+        return cls(look.places_at(beams, ranges_m), heights_m, ranges_m, beams)
+
+    def only(self, which: NDArray[np.bool_]) -> Hits:
+        """Return some of them."""
+        places, heights_m, ranges_m, beams = self
+        return Hits(places[which], heights_m[which], ranges_m[which], beams[which])
+
+
+class Surroundings:
+    """Points in the frame of one estimate of the robot's motion. No rule asks who saw a point."""
+
+    def __init__(self) -> None:
+        self.places: Points = np.empty(0, complex)
+        self.traits: Numbers = np.empty((THING + 1, 0))
+        self.coverage = Coverage()
+        self._last = Estimate()
+        self._tidy_at = _TIDY_AFTER
+
+    def copy(self) -> Surroundings:
+        """Return surroundings that go their own way from here."""
+        return copy.deepcopy(self)
+
+    def observe(self, now_s: float, viewer: int, look: Look, hits: Hits, things: Any) -> None:
+        """Replace what this view can speak for, and keep the rest."""
+        traits = self.traits
+        room_m = look.room_beyond_m(self.places, traits[HEIGHT], traits[FOUND_FROM])
+        is_gone = room_m > -0.03 - 0.05 * traits[FOUND_FROM]
+        if (is_floor := traits[KIND] != Kind.OBSTACLE).any():
+            is_gone[is_floor] = _shows_floor(look, self.places[is_floor])
+        was_in_view = traits[VIEWER] == viewer
+        traits[VIEWER, was_in_view] = _OUT_OF_VIEW
+        self._keep(~(is_gone | (was_in_view & (traits[FOUND_FROM] > REACH_M))))
+
+        self._add(now_s, viewer, Kind.OBSTACLE, hits, things)
+        if ground := look.view.ground:
+            for kind, edges_m in (
+                (Kind.DROP, ground.drops_m),
+                (Kind.MISSING_FLOOR, ground.missing_m),
+            ):
+                self._add(now_s, viewer, kind, _edge_hits(look, edges_m), 0)
+
+    def follow(self, robot: Estimate, body: Footprint) -> None:
+        """Allow for the drift since the last call, and keep the size within bounds."""
+        last, self._last = self._last, robot
+        ranges_m = np.abs(self.places - robot.pose.place)
+        errors_m = self.traits[ERROR]
+        errors_m += ranges_m * max(robot.drift_rad - last.drift_rad, 0)
+        np.minimum(errors_m + max(robot.drift_m - last.drift_m, 0), _MAX_ERROR_M, out=errors_m)
+        near = np.flatnonzero((ranges_m < body.reach_m) & ~self.in_view)
+        # The robot stands there, so nothing else does.
+        under = near[body.gaps_m(robot.pose.to_local(self.places[near])) < -_UNDER_BODY_M]
+        ranges_m[under] = math.inf
+        if len(under) or len(self.places) > self._tidy_at:
+            self._tidy(ranges_m)
+
+    @property
+    def in_view(self) -> NDArray[np.bool_]:
+        """Which points a sensor saw in its last view."""
+        return np.asarray(self.traits[VIEWER] != _OUT_OF_VIEW)
+
+    def forget_movers(self, now_s: float, things: Collection[int]) -> None:
+        """Drop what is left of things that were seen moving."""
+        is_old = (self.traits[SEEN_S] < now_s - _MOVER_KEPT_S) & ~self.in_view
+        self._keep(~(is_old & np.isin(self.traits[THING], list(things))))
+
+    def forget(self) -> None:
+        """Drop what is out of view, but for drops."""
+        self._keep(self.in_view | (self.traits[KIND] == Kind.DROP))
+
+    def adopt(self, other: Surroundings, theirs: Pose, ours: Pose) -> None:
+        """Take over what other surroundings remember, given the robot's pose in each."""
+        remembered = ~other.in_view
+        places = ours.to_world(theirs.to_local(other.places[remembered]))
+        self._extend(places, other.traits[:, remembered])
+
+    def as_json(self, robot: Pose) -> dict[str, Any]:
+        """Describe the points and the floor seen, in the robot's frame, for `from_json`."""
+        local, covered = (
+            robot.to_local(self.places),
+            robot.to_local(self.coverage.near(robot.place)),
+        )
+        points = np.vstack([local.real, local.imag, self.traits[:SEEN_S]])
+        return {
+            'points_mm': np.rint(points * 1000).astype(int).tolist(),
+            'covered_mm': np.rint([covered.real * 1000, covered.imag * 1000]).astype(int).tolist(),
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Surroundings:
+        """Make surroundings in which the robot stands at the origin."""
+        surroundings = cls()
+        points, covered = (np.array(stored[key]) / 1000 for key in ('points_mm', 'covered_mm'))
+        traits = np.vstack([points[2:], np.zeros((2, points.shape[1]))])
+        surroundings._extend(points[0] + 1j * points[1], traits)
+        surroundings.coverage.mark(covered[0] + 1j * covered[1])
+        return surroundings
+
+    def _add(self, now_s: float, viewer: int, kind: Kind, hits: Hits, things: Any) -> None:
+        if len(hits.places):
+            traits = np.empty((THING + 1, len(hits.places)))
+            traits[KIND], traits[VIEWER], traits[SEEN_S], traits[THING] = (
+                kind,
+                viewer,
+                now_s,
+                things,
+            )
+            traits[HEIGHT], traits[FOUND_FROM] = hits.heights_m, hits.ranges_m
+            traits[ERROR] = hits.ranges_m * _ERROR_PER_M
+            self._extend(hits.places, traits)
+
+    def _extend(self, places: Points, traits: Numbers) -> None:
+        """Put new points first, where tidying prefers them."""
+        self.places = np.concatenate([places, self.places])
+        self.traits = np.concatenate([traits, self.traits], axis=1)
+
+    def _keep(self, which: Any) -> None:
+        self.places, self.traits = self.places[which], self.traits[:, which]
+
+    def _tidy(self, ranges_m: Numbers) -> None:
+        """Keep one point in each place, and the nearest of those. Vague ones have wider places."""
+        traits, in_view = self.traits, self.in_view
+        is_vague = traits[ERROR] > 2 * _SAME_PLACE_M
+        scaled = self.places / (_SAME_PLACE_M * (1 + 1.5 * is_vague))
+        layers = np.floor(traits[HEIGHT] / _SAME_HEIGHT_M) * ~is_vague + 64 * traits[KIND]
+        # A mover's point must not stand for one that stays.
+        layers = 4 * layers + 2 * is_vague + (traits[THING] > 0)
+        keys = (np.rint(scaled.real) % 4096 * 4096 + np.rint(scaled.imag) % 4096) + layers * 2**24
+        candidates = np.flatnonzero((ranges_m <= REACH_M) & ~in_view)
+        kept = candidates[np.unique(keys[candidates], return_index=True)[1]]
+        if len(kept) > MAX_POINTS:
+            kept = kept[np.argpartition(ranges_m[kept], MAX_POINTS)[:MAX_POINTS]]
+        in_view[kept] = True
+        self._keep(in_view)
+        self._tidy_at = len(self.places) + _TIDY_AFTER
+
+
+def _edge_hits(look: Look, edges_m: Floats) -> Hits:
+    beams = np.flatnonzero(np.isfinite(edges_m))
+    ranges_m = edges_m[beams].astype(float)
+    return Hits(look.places_at(beams, ranges_m), np.zeros(len(beams)), ranges_m, beams)
+
+
+def _shows_floor(look: Look, places: Points) -> NDArray[np.bool_]:
+    """Say where whole floor was seen, up to the edge that now stands for any beyond it."""
+    shows, ground = np.zeros(len(places), bool), look.view.ground
+    if isinstance(ground, Ground):
+        inside, beams, ranges_m = look.beams_to(places)
+        shows[inside] = (ranges_m >= ground.from_m[beams]) & (ranges_m <= ground.to_m[beams])
+    return shows

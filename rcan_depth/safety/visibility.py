@@ -1,0 +1,57 @@
+"""What a view can speak for: it says nothing of a place where it would not have shown a thing."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rcan_depth.geometry import Numbers, Points, Pose
+from rcan_depth.observation import View
+
+_PLANE_M = 0.002  # the thickness of a lidar's plane
+# Seen from farther than it was found, a thing must stand this far clear of the floor's tolerance.
+_CLEAR_OF_FLOOR_M = 0.03
+
+
+class Look(NamedTuple):
+    """A view, and where its sensor stood."""
+
+    view: View
+    pose: Pose
+    height_m: float
+
+    def beams_to(self, places: Points) -> tuple[NDArray[np.intp], NDArray[np.intp], Numbers]:
+        """Return which places lie within the view's width, and their beams and ranges."""
+        view, local = self.view, self.pose.to_local(places)
+        count, step_rad = len(view.top), view.increment_rad
+        turns = (np.angle(local) - view.angle_min_rad + step_rad / 2) / math.tau
+        beams = ((turns - np.floor(turns)) * (math.tau / step_rad)).astype(np.intp)
+        inside = np.flatnonzero(beams < count)
+        return inside, beams[inside], np.abs(local[inside])
+
+    def room_beyond_m(self, places: Points, heights_m: Numbers, found_from_m: Any) -> Numbers:
+        """Return how far the view is free past each point, or NaN where it cannot tell."""
+        view, room_m = self.view, np.full(len(places), math.nan)
+        inside, beams, ranges_m = self.beams_to(places)
+        heights_m, (rows, count) = heights_m[inside], view.ranges_m.shape
+        bottom_m, top_m = view.bottom[beams] * ranges_m, view.top[beams] * ranges_m
+        share = (heights_m - self.height_m - bottom_m + _PLANE_M) / (
+            np.maximum(top_m - bottom_m, 0) + 2 * _PLANE_M
+        )
+        is_farther = ranges_m > (found_from_m[inside] + 0.005 if np.ndim(found_from_m) else 0)
+        floor_m = view.floor_m + view.floor_slope * ranges_m + _CLEAR_OF_FLOOR_M
+        shows = (share >= 0) & (share < 1) & ((heights_m > floor_m) | ~is_farther)
+        inside, ranges_m = inside[shows], ranges_m[shows]
+        cells = (share[shows] * rows).astype(np.intp) * count + beams[shows]
+        is_in_range = (ranges_m >= view.near_m.take(cells)) & (ranges_m <= view.far_m)
+        room_m[inside] = np.where(is_in_range, view.free_m.take(cells) - ranges_m, math.nan)
+        return room_m
+
+    def places_at(self, beams: NDArray[np.intp], ranges_m: Any) -> Points:
+        """Return where these ranges along these beams lie."""
+        first_rad = self.view.angle_min_rad + self.pose.heading_rad
+        ways = np.exp(1j * (first_rad + self.view.increment_rad * beams))
+        return np.asarray(self.pose.place + ranges_m * ways)
