@@ -10,7 +10,7 @@ import numpy as np
 from rcan_depth.demo.room import FURNITURE
 from rcan_depth.geometry import Mount, Pose
 from rcan_depth.perception.frame import Intrinsics
-from rcan_depth.sim.camera import Camera
+from rcan_depth.sim.camera import Camera, Lens
 from rcan_depth.sim.sensor import SensorSpec
 
 _DATA = Path(os.environ.get('RCAN_DEPTH_DATA', Path(__file__).parents[2] / 'shared' / 'data'))
@@ -39,8 +39,8 @@ def scene(width: int, height: int) -> Scene:
         depth = cv2.imread(str(_REAL / 'depth' / '020.png'), cv2.IMREAD_UNCHANGED)
         color = cv2.imread(str(_REAL / 'color' / '020.jpg'))
     else:
-        camera = Camera(lens, Mount(0.63, 20, 10), SensorSpec(min_range_m=0.35))
+        camera = Camera(Lens.of(640, 480, 80), Mount(0.63, 20, 10), SensorSpec(min_range_m=0.35))
         view = camera.look(FURNITURE, Pose())
-        depth, color = camera.depth(FURNITURE, view), camera.color(view)
+        depth, color = camera.depth(view), camera.color(view)
     depth = cv2.resize(depth, (width, height), interpolation=cv2.INTER_NEAREST)
     return Scene(depth, cv2.resize(color, (width, height)), lens.resized(width, height))

@@ -1,7 +1,4 @@
-"""Runs every closed-loop scenario with `mobile_base` and with the defaults, and prints a table.
-
-Exits 1 if `mobile_base` fails a run within the envelope.
-"""
+"""Runs the closed-loop scenarios and prints a table. Exits 1 if one of them misses its goal."""
 
 from __future__ import annotations
 
@@ -11,29 +8,55 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import track
-
 from rcan_depth.bringup.executables import tune_process
 from rcan_depth.geometry import Velocity
-from rcan_depth.sim.loop import Loop, Trial
-from rcan_depth.sim.scenarios import LIMITS, WITHIN_ENVELOPE, Outcome, run_scenario
+from rcan_depth.sim.camera import Camera
+from rcan_depth.sim.loop import Loop
+from rcan_depth.sim.robot import SQUARE, Robot
+from rcan_depth.sim.scenarios.approaches import MOUNT
+from rcan_depth.sim.scenarios.table import PARTS, SCENARIOS
+from rcan_depth.sim.scenarios.trial import LENS, Outcome, Scenario
 from rcan_depth.sim.scene import Box
 from rcan_depth.sim.sensor import SensorSpec
+from rcan_depth.sim.world import World
 
-SCENARIOS = (*WITHIN_ENVELOPE, *LIMITS)
-
-
-def run_pair(job: tuple[int, int]) -> tuple[Outcome, Outcome]:
-    """Run one seed of one scenario with both settings."""
-    scenario, seed = SCENARIOS[job[0]], job[1]
-    return run_scenario(scenario, seed), run_scenario(scenario, seed, use_defaults=True)
+HEAD = '| Scenario | Runs | Goal met | Contacts | E-stops | Least gap | |\n' + '|---' * 7 + '|'
 
 
-def tally(outcomes: list[Outcome]) -> str:
-    """Count goals met, collisions and needless e-stops."""
-    met, hit = sum(o.met_goal for o in outcomes), sum(o.collided for o in outcomes)
-    return f'{met} / {hit} / {sum(o.needless_estop for o in outcomes)}'
+def run(job: tuple[str, int, str | None]) -> Outcome:
+    """Run one seed. A failure is told at once, since the table may be long in coming."""
+    name, seed, preset = job
+    outcome = SCENARIOS[name].run(seed, preset)
+    if outcome.failure and SCENARIOS[name].must_pass:
+        lines = (f'FAILED {name} {seed}: {outcome.failure}', outcome.robot, outcome.log[-1])
+        print(*lines, sep='\n    ', file=sys.stderr, flush=True)
+    return outcome._replace(log=[])
+
+
+def row(scenario: Scenario, outcomes: list[Outcome]) -> tuple[str, bool]:
+    """Return a line of the table, and whether the scenario met its goal."""
+    met = sum(not outcome.failure for outcome in outcomes)
+    gap_m = min(outcome.least_gap_m for outcome in outcomes)
+    words, holds = scenario.summary(outcomes)
+    cells = (
+        f'{scenario.title} (`{scenario.name}`)',
+        len(outcomes),
+        met,
+        sum(len(outcome.contacts) for outcome in outcomes),
+        sum(outcome.had_estop for outcome in outcomes),
+        f'{gap_m:.2f} m' if math.isfinite(gap_m) else '',
+        words,
+    )
+    line = f'| {" | ".join(map(str, cells))} |'
+    return line, holds and met >= scenario.must_pass * len(outcomes)
+
+
+def tell(scenario: Scenario, seed: int, preset: str | None) -> bool:
+    """Print one run, command by command, and return whether it met its goal."""
+    outcome = scenario.run(seed, preset)
+    print(*outcome.log, outcome.robot, *outcome.contacts, outcome.figures, sep='\n')
+    print(f'{scenario.name} {seed}: {outcome.failure or "goal met"}')
+    return not outcome.failure
 
 
 def plot(path: Path) -> None:
@@ -42,51 +65,57 @@ def plot(path: Path) -> None:
 
     figure = Figure(figsize=(7, 3.4), layout='constrained')
     axes = figure.subplots()
-    for use_defaults, color, label in ((False, 'C0', 'mobile_base'), (True, 'C3', 'defaults')):
+    for preset, color in (('indoor', 'C2'), ('mobile_base', 'C0'), ('', 'C3')):
         for speed_mps in (0.3, 0.6, 1.0, 1.5):
-            loop = Loop(Trial(0, speed_mps, SensorSpec('clean', 0.2), True, use_defaults))
-            loop.solids = [Box((3.6, 3.7), (-5, 5), (0, 2))]
+            robot = Robot(SQUARE, Camera(LENS, MOUNT, SensorSpec('clean', 0.2)))
+            given = robot.parameters() | {'preset': preset} if preset else {}
+            loop = Loop(robot, World((Box((3.6, 3.7), (-5, 5), (0, 2)),)), given)
             loop.drive(Velocity(x=speed_mps), 15)
-            axes.plot(
-                *zip(*loop.trace, strict=True), color, label=label if speed_mps == 1 else None
-            )
-            if loop.has_collided:
-                axes.plot(*loop.trace[-1], 'X', color=color, markersize=9, clip_on=False)
+            trace = [(loop.judge.gap_m(moment.pose), moment.velocity.x) for moment in loop.log]
+            label = (preset or 'defaults') if speed_mps == 1 else None
+            axes.plot(*zip(*trace, strict=True), color, label=label)
+            for contact in loop.judge.contacts:
+                axes.plot(0, contact.speed_mps, 'X', color=color, markersize=9, clip_on=False)
     axes.axvline(0.3, color='grey', linestyle=':', label='threshold')
     axes.set(xlim=(2.6, 0), ylim=(0, 1.6), xlabel='gap to the wall (m)', ylabel='speed (m/s)')
-    figure.legend(loc='outside upper center', ncols=3, frameon=False)
+    figure.legend(loc='outside upper center', ncols=4, frameon=False)
     figure.savefig(path, dpi=110)
 
 
 def main() -> int:
     """Run the table."""
     parser = argparse.ArgumentParser(description=__doc__)
+    names = [*PARTS, *SCENARIOS]
+    only = f'parts or scenarios: {", ".join(names)}'
+    parser.add_argument('--only', nargs='+', choices=names, metavar='PART', help=only)
     parser.add_argument('--share', type=float, default=1.0, help='share of the runs to make')
-    parser.add_argument('--plot', type=Path, help='also draw speed against distance')
+    parser.add_argument('--first', type=int, default=0, help='the first seed, for other rooms')
+    parser.add_argument('--jobs', type=int, help='processes; by default one for each core')
+    parser.add_argument('--seed', type=int, help='run this seed alone, and print every command')
+    parser.add_argument('--preset', help="in place of each scenario's own; '' is the defaults")
+    parser.add_argument('--plot', type=Path, help='only draw speed against distance')
     args = parser.parse_args()
+    if not args.share > 0:
+        parser.error('--share must be above 0')
     tune_process()
-    counts = [math.ceil(scenario.runs * args.share) for scenario in SCENARIOS]
-    jobs = [(index, seed) for index, count in enumerate(counts) for seed in range(count)]
-    with ProcessPoolExecutor() as pool:
-        pairs = pool.map(run_pair, jobs, chunksize=4)
-        results = list(track(pairs, 'Driving', len(jobs), console=Console(stderr=True)))
-
-    print('Goal met / collisions / needless e-stops\n')
-    print('| Scenario | Runs | `mobile_base` | Least gap | Defaults |\n|---|---|---|---|---|')
-    failures = []
-    for index, scenario in enumerate(SCENARIOS):
-        mine = [pair for job, pair in zip(jobs, results, strict=True) if job[0] == index]
-        ours, defaults = [pair[0] for pair in mine], [pair[1] for pair in mine]
-        gap_m = min(outcome.least_gap_m for outcome in ours)
-        gap = f'{gap_m:.2f} m' if math.isfinite(gap_m) else ''
-        print(f'| {scenario.title} | {len(mine)} | {tally(ours)} | {gap} | {tally(defaults)} |')
-        if scenario in WITHIN_ENVELOPE:
-            failures += [(scenario.title, seed, o) for seed, o in enumerate(ours) if not o.met_goal]
-    for title, seed, outcome in failures:
-        print(f'FAILED: {title}, seed {seed}: {outcome}')
     if args.plot:
         plot(args.plot)
-    return 1 if failures else 0
+        return 0
+    chosen = [s for name in args.only or PARTS for s in PARTS.get(name) or [SCENARIOS[name]]]
+    if args.seed is not None:
+        return int(False in [tell(scenario, args.seed, args.preset) for scenario in chosen])
+
+    print(HEAD)
+    missed = []
+    with ProcessPoolExecutor(args.jobs) as pool:
+        for scenario in chosen:
+            seeds = range(args.first, args.first + math.ceil(scenario.runs * args.share))
+            jobs = [(scenario.name, seed, args.preset) for seed in seeds]
+            line, is_met = row(scenario, list(pool.map(run, jobs)))
+            print(line, flush=True)
+            missed += [] if is_met else [scenario.name]
+    print(f'\nMissed: {", ".join(missed)}' if missed else '\nEvery goal was met.')
+    return 1 if missed else 0
 
 
 if __name__ == '__main__':

@@ -21,7 +21,7 @@ from rcan_depth.errors import InputError
 from rcan_depth.offline.bag_writer import BagWriter
 from rcan_depth.offline.sources import open_recording
 from rcan_depth.settings.bridge import BridgeSettings
-from rcan_depth.settings.sources import NODE_SETTINGS, SPECS, resolve
+from rcan_depth.settings.sources import NODE_SETTINGS, is_parameter, resolve
 
 
 def run(args: Namespace) -> int:
@@ -77,7 +77,9 @@ def _fixed(args: Namespace, scratch: Path) -> dict[str, Any]:
 
 def _write_parameters(path: Path, parameters: dict[str, dict[str, Any]]) -> None:
     known = {
-        node: {'ros__parameters': {name: value for name, value in values.items() if name in SPECS}}
+        node: {
+            'ros__parameters': {name: value for name, value in values.items() if is_parameter(name)}
+        }
         for node, values in parameters.items()
     }
     path.write_text(yaml.safe_dump(known))

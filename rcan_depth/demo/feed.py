@@ -28,6 +28,7 @@ _KINDS = {
     'color/camera_info': CameraInfo,
     'cmd_vel_in': Twist,
     'odom': Odometry,
+    'lidar': LaserScan,
 }
 
 
@@ -61,6 +62,12 @@ class Feed:
             self._publish(f'{stream}/camera_info', info)
         encoding = {'uint8': 'bgr8', 'uint16': '16UC1', 'float32': '32FC1'}[pixels.dtype.name]
         self._publish(f'{stream}/image', messages.image_message(header, pixels, encoding))
+
+    def scan(self, fields: Any) -> None:
+        """Publish the simulated lidar's scan, stamped now."""
+        lists = {'ranges': fields.ranges.tolist(), 'intensities': []}
+        values = vars(fields) | lists | {'header': self._header('lidar')}
+        self._publish('lidar', LaserScan(**values))
 
     def command(self, velocity: Velocity) -> None:
         """Ask the gate for a velocity."""

@@ -18,15 +18,11 @@ from rcan_depth.offline.recording import Color, Command, Depth, Lens, Recording,
 from rcan_depth.offline.replay import Options
 from rcan_depth.perception.frame import Intrinsics
 from rcan_depth.ros import runtime
-from rcan_depth.sim.camera import Camera
-from rcan_depth.sim.loop import BODY, MOUNT
-from rcan_depth.sim.robot import Robot
-from rcan_depth.sim.sensor import SensorSpec
+from rcan_depth.sim.base import STEP_S, Base
 
 Script = Iterator[float]
-_LENS = Intrinsics.from_fov(512, 300, 87)
-_FRAME_S = 1 / 15
 _STEPS_PER_FRAME = 4
+_STEPS_PER_SCAN = 6
 _PAUSE_S = 0.1
 _CATCH_UP_S = 0.02
 _WARM_UP_S = 5.0
@@ -34,23 +30,24 @@ _WARM_UP_S = 5.0
 
 def simulate(feed: Feed) -> Script:
     """Drive the simulated robot around its room, through the gate."""
-    camera = Camera(_LENS, MOUNT, SensorSpec(min_range_m=room.MIN_RANGE_M))
-    robot, driver, visitor = Robot(BODY), room.Driver(), room.Visitor(time.monotonic())
-    step_s = _FRAME_S / _STEPS_PER_FRAME
+    camera, lens = room.ROBOT.camera, Intrinsics(*room.ROBOT.camera.lens)
+    base, driver, visitor = Base(room.ROBOT.drive), room.Driver(), room.Visitor(time.monotonic())
     due_s = time.monotonic()
     for step in itertools.count():
-        due_s = max(due_s + step_s, time.monotonic() - _FRAME_S)
+        due_s = max(due_s + STEP_S, time.monotonic() - STEP_S * _STEPS_PER_FRAME)
         yield due_s
-        robot.command(due_s, feed.output)
-        robot.step(due_s, step_s)
-        solids = [*room.FURNITURE, *visitor.step(due_s, step_s, robot.pose)]
+        base.command(feed.output)
+        base.step()
+        solids = [*room.FURNITURE, *visitor.step(due_s, STEP_S, base.pose)]
+        if step % _STEPS_PER_SCAN == 1:
+            feed.scan(room.LIDAR.message(solids, base.pose))
         if step % _STEPS_PER_FRAME == 0:
-            feed.odometry(robot.pose, robot.velocity)
+            feed.odometry(base.pose, base.velocity)
             feed.command(driver.steer(due_s, feed.status['cause'], feed.output))
-            view = camera.look(solids, robot.pose)
+            hits = camera.look(solids, base.pose)
             if feed.wants_color:
-                feed.image('color', camera.color(view), _LENS)
-            feed.image('depth', camera.depth(solids, view), _LENS)
+                feed.image('color', camera.color(hits), lens)
+            feed.image('depth', camera.depth(hits), lens)
 
 
 def play(feed: Feed, recording: Recording, complain: Callable[[str], None]) -> Script:

@@ -6,15 +6,21 @@ import cmath
 import math
 from random import Random
 
-from rcan_depth.geometry import ZERO, Pose, Velocity
-from rcan_depth.sim.loop import BODY, robot_parameters
+from rcan_depth.geometry import ZERO, Mount, Pose, Velocity
+from rcan_depth.sim.camera import Camera, Lens
+from rcan_depth.sim.ranging import Lidar, LidarSpec
+from rcan_depth.sim.robot import SQUARE, Robot
 from rcan_depth.sim.scene import Box, Finish, Post, Solid
+from rcan_depth.sim.sensor import SensorSpec
 
-MIN_RANGE_M = 0.15
-DEMO_PARAMETERS = robot_parameters(MIN_RANGE_M) | {
-    'obstacle_stop': 'protective',
-    'robot_name': 'Simulated robot',
-}
+_MOUNT = Mount(height_m=0.3, pitch_deg=8.0, x_m=SQUARE.front_m)
+LIDAR = Lidar(Mount(height_m=0.2), LidarSpec())
+ROBOT = Robot(
+    SQUARE,
+    Camera(Lens.of(512, 300), _MOUNT, SensorSpec(min_range_m=0.15)),
+    further={'lidar': LIDAR},
+)
+DEMO_PARAMETERS = ROBOT.parameters() | {'preset': 'indoor', 'robot_name': 'Simulated robot'}
 # What the demo publishes, whatever a robot's own parameter file says.
 DEMO_WIRING: dict[str, object] = {
     'depth_transport': 'raw',
@@ -41,18 +47,19 @@ FURNITURE: tuple[Solid, ...] = (
 )
 
 _CRUISE = Velocity(x=0.5)
-_BACK_OFF = Velocity(x=-0.1)
+_BACK_OFF = Velocity(x=-0.2)
+_TURN = Velocity(yaw=0.9)
 _PATIENCE_S = 1.0
 _PROTECTIVE_PATIENCE_S = 5.0
 
 
 class Driver:
-    """Goes straight until the gate holds it, then turns. It knows only what the gate tells it."""
+    """Goes straight until the gate holds it, then backs off and turns. It never looks."""
 
     def __init__(self, seed: int = 0) -> None:
         self._random = Random(seed)
         self._held_since_s = math.inf
-        self._manoeuvre, self._until_s = ZERO, 0.0
+        self._turns_s = self._until_s = 0.0
 
     def steer(self, now_s: float, cause: str, output: Velocity) -> Velocity:
         """Return the next command, given the gate's cause and its last output."""
@@ -62,13 +69,13 @@ class Driver:
         if cause == 'retreat':
             return _BACK_OFF
         if now_s < self._until_s:
-            return self._manoeuvre
+            return _BACK_OFF if now_s < self._turns_s else _TURN
         self._held_since_s = min(self._held_since_s, now_s) if output.x < 0.05 else math.inf
         is_protective = cause == 'protective'
         if now_s - self._held_since_s > (_PROTECTIVE_PATIENCE_S if is_protective else _PATIENCE_S):
             self._held_since_s = math.inf
-            self._manoeuvre = _BACK_OFF if is_protective else Velocity(yaw=0.9)
-            self._until_s = now_s + self._random.uniform(1.2, 2.6)
+            self._turns_s = now_s + self._random.uniform(0.8, 1.5)
+            self._until_s = self._turns_s + self._random.uniform(1.2, 2.6)
         return _CRUISE
 
 
@@ -89,7 +96,7 @@ class Visitor:
             if now_s < self._due_s:
                 return []
             self._place = self._home = robot.then(Pose(1.2 + 1.4j)).place
-        nose = robot.then(Pose(complex(BODY.front_m + 0.26 + self._RADIUS_M))).place
+        nose = robot.then(Pose(complex(SQUARE.front_m + 0.26 + self._RADIUS_M))).place
         is_leaving = now_s > self._leaves_s
         if is_leaving or self._leaves_s == math.inf:
             way = (self._home if is_leaving else nose) - self._place

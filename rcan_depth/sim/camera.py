@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class Lens(NamedTuple):
 class Camera:
     """Looks at solids from a robot's pose."""
 
-    def __init__(self, lens: Any, mount: Mount, spec: SensorSpec, seed: int = 0) -> None:
+    def __init__(self, lens: Lens, mount: Mount, spec: SensorSpec, seed: int = 0) -> None:
         self.lens = lens
         self.mount = mount
         self.spec = spec
@@ -52,7 +52,7 @@ class Camera:
         self, solids: Sequence[Solid], robot: Pose, terrain: Terrain = FLAT, nod_rad: float = 0.0
     ) -> Array:
         """Return the depth image that the camera sends."""
-        return self.depth(solids, self.look(solids, robot, terrain, nod_rad))
+        return self.depth(self.look(solids, robot, terrain, nod_rad))
 
     def look(
         self, solids: Sequence[Solid], robot: Pose, terrain: Terrain = FLAT, nod_rad: float = 0.0
@@ -62,7 +62,7 @@ class Camera:
         everything = [*terrain.pieces, *(solid.convex for solid in solids)]
         return self.rays.cast(everything, frame, self._windows(everything, frame))
 
-    def depth(self, _: Sequence[Solid], hits: Hits) -> Array:
+    def depth(self, hits: Hits) -> Array:
         """Return the view as the sensor measures it."""
         return self._sensor.measure(hits.depth_m, hits.facing, hits.dropout)
 

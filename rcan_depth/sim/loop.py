@@ -1,123 +1,201 @@
-"""Closes the loop: camera, perception, gate and robot, on a simulated clock."""
+"""Closes the loop on a simulated clock: sensors, perception, the gate and the base."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Mapping
+from random import Random
+from typing import Any, Literal, NamedTuple
 
-from rcan_depth.geometry import ZERO, Mount, Velocity
+from rcan_depth.geometry import ZERO, Pose, Velocity
+from rcan_depth.observation import MAIN, Observation
 from rcan_depth.perception.frame import Intrinsics
-from rcan_depth.perception.pipeline import Measurement, Perception
+from rcan_depth.perception.pipeline import Perception
+from rcan_depth.perception.ranging import observe
+from rcan_depth.safety.decision import Decision, Limit
 from rcan_depth.safety.gate import Gate
+from rcan_depth.safety.items import Action, Command, Item, Now, Odometry, Request, Tick
 from rcan_depth.settings.gate import GateSettings
-from rcan_depth.settings.shared import Body
+from rcan_depth.settings.sensors import for_sensor
 from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import ZonesSettings
+from rcan_depth.sim.base import STEP_S, STEPS_PER_COMMAND, Base, Driver, Odometer
 from rcan_depth.sim.camera import Camera
-from rcan_depth.sim.robot import Robot
-from rcan_depth.sim.scene import Solid
-from rcan_depth.sim.sensor import SensorSpec
+from rcan_depth.sim.judge import Judge
+from rcan_depth.sim.ranging import header
+from rcan_depth.sim.robot import Device, Robot
+from rcan_depth.sim.scene import GLASS, Box, Solid
+from rcan_depth.sim.sightings import Glance
+from rcan_depth.sim.world import World
 
-BODY = Body(width_m=0.4, front_m=0.2, height_m=0.7)
-MOUNT = Mount(height_m=0.3, x_m=BODY.front_m)
-LENS = Intrinsics.from_fov(320, 188, 87)  # 58° high
+# A `frozen` sensor repeats its last message; a `stuck` one does so with fresh stamps.
+Fault = Literal['dead', 'frozen', 'stuck', 'blind']
 
-_STEP_S = 1 / 60
-_STEPS_PER_FRAME = 4
+_EPOCH_NS = 1_700_000_000 * 10**9
 _STEPS_OF_LATENCY = 2
-_STEPS_PER_COMMAND = 3
+_RANGING_HZ = 10
 
 
-def robot_parameters(min_range_m: float) -> dict[str, object]:
-    """Return `mobile_base`, with what its user would measure on the simulated robot."""
-    return {
-        'preset': 'mobile_base',
-        'camera_min_range_m': min_range_m,
-        'mount.height_m': MOUNT.height_m,
-        'mount.x_m': MOUNT.x_m,
-        'robot.height_m': BODY.height_m,
-    }
+class Moment(NamedTuple):
+    """The state of a run at one command. Places are x + iy."""
 
+    at_s: float
+    pose: Pose
+    velocity: Velocity
+    asked: Velocity
+    sent: Velocity
+    limit: Limit
 
-@dataclass(frozen=True)
-class Trial:
-    """What varies between runs of a scenario."""
-
-    seed: int
-    speed_mps: float
-    sensor: SensorSpec
-    has_odometry: bool
-    use_defaults: bool = False
+    def __str__(self) -> str:
+        moving, asked, sent = (f'{v.x:.2f} {v.y:.2f} {v.yaw:.2f}' for v in self[2:5])
+        place = '' if self.limit.place is None else f' at {self.limit.place:.2f}'
+        return (
+            f'{self.at_s:.2f} s: at {self.pose.place:.2f} facing {self.pose.heading_rad:.2f}, '
+            f'moving {moving}, asked {asked}, sent {sent}, '
+            f'{self.limit.cause or "free"}{place} {self.limit.reason}'
+        )
 
 
 class Loop:
-    """One run. A scenario places solids and then drives."""
+    """One run. What the body touches halts it, and `judge` keeps the record."""
 
-    def __init__(self, trial: Trial) -> None:
-        self.trial = trial
-        given = {} if trial.use_defaults else robot_parameters(trial.sensor.min_range_m)
-        given['allow_creep'] = True
-        self._perception = Perception(resolve(ZonesSettings, given)[0])
-        self.gate = Gate(resolve(GateSettings, given)[0])
-        self._camera = Camera(LENS, MOUNT, trial.sensor, trial.seed)
-        self.robot = Robot(BODY)
-        self.solids: list[Solid] = []
-        self.is_camera_alive = True
-        self.output = ZERO
-        self.frames = 0
-        self.least_gap_m = math.inf
-        self.stops: list[str] = []
-        self.trace: list[tuple[float, float]] = []  # gap and speed
+    def __init__(
+        self,
+        robot: Robot,
+        world: World,
+        parameters: Mapping[str, object],
+        *,
+        start: Pose = Pose(),
+        seed: int = 0,
+    ) -> None:
+        self.robot = robot
+        self.world = world
+        self.base = Base(robot.drive, start)
+        self.odometer = Odometer(robot.odometry, Random(seed), start)
+        self.judge = Judge(robot, world)
+        self.faults: dict[str, Fault] = {}  # by the sensor's name
+        self.frames = 0  # of the main camera, that have reached the gate
+        self.events: list[str] = []
+        self.log: list[Moment] = []
+        # For a recorder: each sensor's name, stamp and data, and each of the gate's steps.
+        self.on_data: Callable[[str, int, Any], object] = lambda *_: None
+        self.on_step: Callable[[Now, Item, Decision], object] = lambda *_: None
         self._steps = 0
-        self._in_transit: tuple[int, Measurement] | None = None
+        self._devices: dict[str, Device] = {MAIN: robot.camera, **robot.further}
+        self._last_sent: dict[str, tuple[int, Any]] = {}
+        self._in_transit: deque[tuple[int, Observation]] = deque()
+
+        self.settings = resolve(GateSettings, dict(parameters))[0]
+        zones = resolve(ZonesSettings, dict(parameters))[0]
+        self._perceptions = {
+            name: Perception(for_sensor(zones, name) if name else zones)
+            for name, device in self._devices.items()
+            if isinstance(device, Camera)
+        }
+        self.gate = Gate(self.settings)
+        self.decision: Decision = self.gate.step(self._now, Tick())
 
     @property
     def now_s(self) -> float:
         """The simulated time."""
-        return self._steps * _STEP_S
+        return self._steps * STEP_S
 
     @property
-    def has_collided(self) -> bool:
-        """Whether the robot has touched anything."""
-        return self.least_gap_m <= 0
+    def gap_m(self) -> float:
+        """From the body to the nearest solid or edge."""
+        return self.judge.gap_m(self.base.pose)
 
-    def drive(self, command: Velocity, seconds: float, until: Callable[[], bool] = bool) -> bool:
-        """Repeat a command at 20 Hz. Return whether `until` came true before time ran out."""
-        for _ in range(round(seconds / _STEP_S)):
-            if self.has_collided:
+    def request(self, action: Action) -> None:
+        """Ask for a stop, a release or creep."""
+        self._feed(Request(action))
+
+    def drive(
+        self, driver: Driver | Velocity, seconds: float, until: Callable[[], bool] = bool
+    ) -> bool:
+        """Send commands at 20 Hz up to the next contact. Return whether `until` came true."""
+        contacts = len(self.judge.contacts)
+        for _ in range(round(seconds / STEP_S)):
+            self._step(driver)
+            if len(self.judge.contacts) > contacts:
                 return False
-            self._step(command)
             if until():
                 return True
         return False
 
-    def _step(self, command: Velocity) -> None:
-        self._steps += 1
-        now_s, gate, robot = self.now_s, self.gate, self.robot
-        robot.step(now_s, _STEP_S)
-        if self._steps % _STEPS_PER_FRAME == 0 and self.is_camera_alive:
-            codes = self._camera.depth(self.solids, self._camera.look(self.solids, robot.pose))
-            self._in_transit = (round(now_s * 1e9), self._perception.measure(codes, LENS))
-        if self._steps % _STEPS_PER_FRAME == _STEPS_OF_LATENCY and self._in_transit:
-            (stamp_ns, seen), self._in_transit = self._in_transit, None
-            self.frames += 1
-            self._obey(gate.reading(now_s, seen.zones, stamp_ns, round(now_s * 1e9)))
-            if gate.brake:
-                self._obey(gate.scan(now_s, seen.scan))
-        if self._steps % _STEPS_PER_COMMAND == 0:
-            if gate.brake and self.trial.has_odometry:
-                gate.brake.reckoning.odometry(now_s, robot.pose, robot.velocity)
-            self._obey(gate.command(now_s, command))
-        if self._steps % _STEPS_PER_COMMAND == 1:
-            self._obey(gate.tick(now_s))
-        gap_m = robot.gap_m(self.solids)
-        self.least_gap_m = min(self.least_gap_m, gap_m)
-        self.trace.append((gap_m, robot.velocity.x))
+    @property
+    def _now(self) -> Now:
+        return Now.offline(self.now_s, _EPOCH_NS)
 
-    def _obey(self, output: Velocity | None) -> None:
-        if output is not None:
-            self.output = output
-            self.robot.command(self.now_s, output)
-        self.stops += [e.name for e in self.gate.events if e.name in {'estop', 'stale_stop'}]
-        self.gate.events.clear()
+    def _step(self, driver: Driver | Velocity) -> None:
+        self._steps += 1
+        base, before = self.base, self.base.pose
+        base.step()
+        velocity = base.velocity
+        if not self.judge.allows(self.now_s, before, base.pose, velocity):
+            base.pose, base.velocity = before, ZERO
+        for number, (name, device) in enumerate(self._devices.items()):
+            rate_hz = self.robot.frame_hz if isinstance(device, Camera) else _RANGING_HZ
+            if (self._steps + number) % round(1 / STEP_S / rate_hz) == 0:
+                self._sense(name, device)
+        while self._in_transit and self._in_transit[0][0] <= self._steps:
+            observation = self._in_transit.popleft()[1]
+            self.frames += observation.sensor == MAIN
+            self._feed(observation)
+        if self._steps % STEPS_PER_COMMAND == 0:
+            if reading := self.odometer.read(base):
+                self._feed(Odometry(*reading, self._now.ros_ns))
+            asked = driver if isinstance(driver, Velocity) else driver(self.now_s, base.pose)
+            self._feed(Command(asked))
+            sent, limit = self.decision.sent, self.decision.limit
+            self.log.append(Moment(self.now_s, base.pose, velocity, asked, sent, limit))
+        elif self._steps % STEPS_PER_COMMAND == 1:
+            self._feed(Tick())
+
+    def _feed(self, item: Item) -> None:
+        self.decision = self.gate.step(self._now, item)
+        self.on_step(self._now, item, self.decision)
+        if self.decision.output is not None:
+            self.base.command(self.decision.output)
+        self.events += [event.name for event in self.decision.events]
+
+    def _sense(self, name: str, device: Device) -> None:
+        fault, stamp_ns = self.faults.get(name), self._now.ros_ns
+        if fault == 'dead':
+            return
+        if fault in {'frozen', 'stuck'}:
+            old_ns, data = self._last_sent[name]
+            stamp_ns = old_ns if fault == 'frozen' else stamp_ns
+        else:
+            data = self._capture(device, is_blind=fault == 'blind')
+            self._last_sent[name] = (stamp_ns, data)
+        if isinstance(device, Camera):
+            measurement = self._perceptions[name].measure(data, Intrinsics(*device.lens))
+            with_view = self.settings.braking.enabled
+            observation = measurement.observation(stamp_ns, sensor=name, with_view=with_view)
+        else:
+            data.header = header(stamp_ns, name)
+            sensor = next(sensor for sensor in self.settings.sensors if sensor.name == name)
+            observation = observe(sensor, data, sensor.mount, self.settings)
+        self.on_data(name, stamp_ns, data)
+        self._in_transit.append((self._steps + _STEPS_OF_LATENCY, observation))
+
+    def _capture(self, device: Device, *, is_blind: bool) -> Any:
+        world, base, now_s = self.world, self.base, self.now_s
+        solids, nod_rad = [*world.solids, *world.people(now_s)], world.nod_rad(now_s)
+        frame = world.terrain.stance(base.pose, nod_rad).carrying(device.mount)
+        if is_blind:
+            solids = _shroud(complex(*frame.origin[:2]))
+        else:
+            glance = Glance(now_s, device, frame, base.pose.place, base.velocity)
+            self.judge.sightings.glances.append(glance)
+        capture = device.frame if isinstance(device, Camera) else device.message
+        return capture(solids, base.pose, world.terrain, nod_rad)
+
+
+def _shroud(sensor: complex) -> list[Solid]:
+    """Return four walls, close around a sensor, from which nothing returns."""
+    return [
+        Box.at(sensor + 0.01 * 1j**n, 0.002 + 0.03j, (-9, 9), n * math.pi / 2, GLASS)
+        for n in range(4)
+    ]

@@ -79,7 +79,7 @@ class Lidar:
         returns = (ranges_m >= spec.min_range_m) & (ranges_m <= spec.max_range_m)
         return SimpleNamespace(
             header=header(0, 'lidar'),
-            angle_min=spec.first_rad,
+            angle_min=float(spec.first_rad),
             angle_max=float(bearings[0, -1]),
             angle_increment=step_rad,
             time_increment=0.0,

@@ -1,61 +1,94 @@
-"""A base that obeys late and cannot stop at once."""
+"""A simulated robot: its body, base and sensors, and the parameters that its owner would write."""
 
 from __future__ import annotations
 
 import cmath
-import math
-from collections import deque
-from collections.abc import Sequence
+import json
+from dataclasses import asdict, dataclass, field
 
-import numpy as np
-import shapely
+from rcan_depth.geometry import Pose
+from rcan_depth.sim.base import Drive, OdometryKind
+from rcan_depth.sim.camera import Camera
+from rcan_depth.sim.ranging import Cloud, Lidar, Sonar
 
-from rcan_depth.geometry import ZERO, Pose, Velocity
-from rcan_depth.settings.shared import Body
-from rcan_depth.sim.scene import Solid
-
-_ACCELERATION_MPS2 = 2.0
-_COMMAND_TIMEOUT_S = 1.0
+Device = Camera | Lidar | Sonar | Cloud
+_KINDS = {Camera: 'depth', Lidar: 'scan', Sonar: 'range', Cloud: 'cloud'}
 
 
+@dataclass(frozen=True)
+class Body:
+    """All within `radius_m` of a polygon, or of one point."""
+
+    name: str
+    corners: tuple[complex, ...]
+    radius_m: float = 0.0
+    height_m: float = 0.7
+
+    @classmethod
+    def box(cls, name: str, length_m: float, width_m: float) -> Body:
+        """Make a box about the turning centre."""
+        corner = complex(length_m, width_m) / 2
+        return cls(name, (corner, -corner.conjugate(), -corner, corner.conjugate()))
+
+    @property
+    def front_m(self) -> float:
+        """From the turning centre to the bumper."""
+        return max(corner.real for corner in self.corners) + self.radius_m
+
+    @property
+    def reach_m(self) -> float:
+        """From the turning centre to the furthest point."""
+        return max(map(abs, self.corners)) + self.radius_m
+
+    def corners_at(self, pose: Pose) -> list[tuple[float, float]]:
+        """Return the corners' x and y in the world."""
+        turn = cmath.rect(1, pose.heading_rad)
+        places = [pose.place + corner * turn for corner in self.corners]
+        return [(place.real, place.imag) for place in places]
+
+
+ROUND = Body('round', (0j,), 0.2)
+SQUARE = Body.box('square', 0.4, 0.4)
+LONG = Body.box('long', 0.9, 0.6)
+BODIES = (ROUND, SQUARE, LONG)
+
+
+@dataclass(frozen=True)
 class Robot:
-    """A box as long behind its turning centre as in front."""
+    """Its sensors draw their noise as they go, so a robot serves for one run."""
 
-    def __init__(self, body: Body, *, deceleration_mps2: float = 1.0, delay_s: float = 0.1) -> None:
-        self.pose = Pose()
-        self.velocity = ZERO
-        self._body = body
-        self._deceleration_mps2 = deceleration_mps2
-        self._delay_s = delay_s
-        self._in_flight: deque[tuple[float, Velocity]] = deque()
-        self._target = (-math.inf, ZERO)
-        corners = complex(body.front_m, body.width_m / 2), complex(body.front_m, -body.width_m / 2)
-        ring = [*corners, *(-corner for corner in corners)]
-        self._outline = np.array(ring)
+    body: Body
+    camera: Camera
+    drive: Drive = field(default_factory=Drive)
+    odometry: OdometryKind = 'drifting'
+    further: dict[str, Device] = field(default_factory=dict)
+    frame_hz: int = 15  # of the cameras; other sensors run at 10 Hz
 
-    def command(self, now_s: float, velocity: Velocity) -> None:
-        """Take a command, which acts after the delay."""
-        self._in_flight.append((now_s + self._delay_s, velocity))
+    def parameters(self) -> dict[str, object]:
+        """Return what its owner would measure, by dotted name."""
+        body = self.body
+        given = _describe(self.camera) | {'robot.height_m': body.height_m}
+        if body.radius_m:
+            given['robot.radius_m'] = body.radius_m
+        else:
+            given['robot.footprint'] = json.dumps(body.corners_at(Pose()))
+        for name, device in self.further.items():
+            topic = f'{name}/depth/image' if isinstance(device, Camera) else name
+            entry = _describe(device) | {'kind': _KINDS[type(device)], 'topic': topic}
+            given |= {f'sensors.{name}.{key}': value for key, value in entry.items()}
+        return given
 
-    def step(self, now_s: float, step_s: float) -> None:
-        """Move on by one step."""
-        while self._in_flight and self._in_flight[0][0] <= now_s:
-            self._target = self._in_flight.popleft()
-        since_s, target = self._target
-        if now_s - since_s > _COMMAND_TIMEOUT_S:
-            target = ZERO
-        is_speeding_up = abs(target.x) > abs(self.velocity.x) and target.x * self.velocity.x >= 0
-        rate_mps2 = _ACCELERATION_MPS2 if is_speeding_up else self._deceleration_mps2
-        self.pose = self.pose.driven(self.velocity, step_s)
-        way_mps = abs(target.linear - self.velocity.linear)
-        share = min(1, rate_mps2 * step_s / way_mps) if way_mps else 1
-        axes = zip(self.velocity, target, strict=True)
-        self.velocity = Velocity(*(now + (then - now) * share for now, then in axes))
+    def __str__(self) -> str:
+        mount, spec = self.camera.mount, self.camera.spec
+        return (
+            f'{self.body.name}, {self.drive}, {self.odometry} odometry, {spec.model} camera '
+            f'{mount.height_m:g} m high at x {mount.x_m:g}, pitch {mount.pitch_deg:g}°, '
+            f'from {spec.min_range_m:.2f} m{"".join(f", {name}" for name in self.further)}'
+        )
 
-    def gap_m(self, solids: Sequence[Solid]) -> float:
-        """Return the least distance to anything low enough to hit. 0 is a collision."""
-        outline = self.pose.place + self._outline * cmath.rect(1, self.pose.heading_rad)
-        body = shapely.Polygon(np.column_stack([outline.real, outline.imag]))
-        low = [solid.outline for solid in solids if solid.z[0] < self._body.height_m]
-        shapes = [shapely.Polygon(np.column_stack([o.real, o.imag])) for o in low]
-        return float(min(shapely.distance(body, shapes), default=math.inf))
+
+def _describe(device: Device) -> dict[str, object]:
+    given: dict[str, object] = {f'mount.{k}': float(v) for k, v in asdict(device.mount).items()}
+    if isinstance(device, Camera):
+        given['camera_min_range_m'] = device.spec.min_range_m
+    return given

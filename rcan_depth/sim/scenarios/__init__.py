@@ -1,0 +1,1 @@
+"""The closed-loop scenarios. Each builds a robot and a world from a seed, drives, and judges."""

@@ -1,0 +1,15 @@
+"""Every scenario, by the part of the benchmark that it belongs to."""
+
+from rcan_depth.sim.scenarios.approaches import APPROACHES, LIMITS
+from rcan_depth.sim.scenarios.indoors import CARELESS, COUNTER, NO_ODOMETRY, ROUTES
+from rcan_depth.sim.scenarios.sensors import SENSORS
+from rcan_depth.sim.scenarios.walkers import WALKERS
+
+PARTS = {
+    'indoor': (CARELESS, ROUTES, COUNTER),
+    'walkers': WALKERS,
+    'sensors': SENSORS,
+    'mobile_base': APPROACHES,
+    'limits': (*LIMITS, NO_ODOMETRY),
+}
+SCENARIOS = {scenario.name: scenario for part in PARTS.values() for scenario in part}

@@ -1,0 +1,62 @@
+"""Which spots have been in a sensor's view, by geometry alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from rcan_depth.geometry import Velocity
+from rcan_depth.sim.rays import Frame, is_hidden
+from rcan_depth.sim.robot import Device
+from rcan_depth.sim.scene import Array, Convex
+
+MEMORY_REACH_M = 3.0
+_GRAZING_COSINE = 0.1
+
+
+class Glance(NamedTuple):
+    """One frame or scan that the gate was given."""
+
+    at_s: float
+    device: Device
+    frame: Frame
+    robot: complex
+    velocity: Velocity
+
+
+class Sightings:
+    """Keeps where each sensor has been. Rays are cast only when a spot is asked about."""
+
+    def __init__(self) -> None:
+        self.glances: list[Glance] = []
+
+    def of_surface(self, spots: Array, normals: Array, solids: list[Convex]) -> list[Glance]:
+        """Return those that showed any of these spots, since the robot was last out of reach."""
+        place = complex(*spots[0, :2])
+        far = [n for n, g in enumerate(self.glances) if abs(g.robot - place) > MEMORY_REACH_M]
+        recent = self.glances[max(far, default=-1) + 1 :]
+        found = []
+        for device in {glance.device for glance in recent}:
+            own = [glance for glance in recent if glance.device is device]
+            eyes = np.array([glance.frame.origin for glance in own])
+            axes = np.array([glance.frame.axes for glance in own])
+            shown = np.zeros(len(own), bool)
+            for spot, normal in zip(spots, normals, strict=True):
+                way = spot - eyes
+                faces = -way @ normal > _GRAZING_COSINE * np.linalg.norm(way, axis=1)
+                maybe = ~shown & faces & device.covers(np.einsum('ni,nij->nj', way, axes))
+                if maybe.any():
+                    shown[maybe] = ~is_hidden(solids, eyes[maybe], spot)
+            found += [own[n] for n in np.flatnonzero(shown)]
+        return sorted(found, key=lambda glance: glance.at_s)
+
+    def of_mover(self, place_at: Callable[[float], complex]) -> list[Glance]:
+        """Return those that had something tall within their view, on open floor."""
+
+        def shows(glance: Glance) -> bool:
+            way = place_at(glance.at_s) - complex(*glance.frame.origin[:2])
+            return bool(glance.device.covers([(way.real, way.imag, 0)] @ glance.frame.axes)[0])
+
+        return list(filter(shows, self.glances))

@@ -1,0 +1,57 @@
+"""Everything around the robot, and the people who walk through it."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rcan_depth.sim.scene import Box, Finish, Post, Solid
+from rcan_depth.sim.terrain import FLAT, Terrain
+
+_CLOTHES = Finish((130, 70, 50))
+_STRIDE_HZ = 0.9
+_NOD_HZ = 1.5
+
+
+class Walker(NamedTuple):
+    """Someone who walks in a straight line and gives way to nobody."""
+
+    start: complex  # where they are at time 0
+    velocity: complex
+    has_legs: bool = False  # else they are one column, 0.4 m across
+
+    def place(self, now_s: float) -> complex:
+        """Return where their centre is."""
+        return self.start + self.velocity * now_s
+
+    def solids(self, now_s: float) -> list[Solid]:
+        """Return their shape. Each leg swings from rest to twice the walking speed."""
+        place, heading_rad = self.place(now_s), cmath.phase(self.velocity)
+        if not self.has_legs:
+            return [Post(place, 0.2, (0, 1.7), _CLOTHES)]
+        rate = math.tau * _STRIDE_HZ
+        leg = self.velocity * math.sin(rate * now_s) / rate + cmath.rect(0.1, heading_rad) * 1j
+        return [
+            *(Post(place + side * leg, 0.07, (0, 0.85), _CLOTHES) for side in (-1, 1)),
+            Box.at(place, 0.25 + 0.45j, (0.85, 1.7), heading_rad, _CLOTHES),
+        ]
+
+
+@dataclass
+class World:
+    """A scenario may replace any part while it runs."""
+
+    solids: tuple[Solid, ...] = ()
+    terrain: Terrain = FLAT
+    walkers: tuple[Walker, ...] = ()
+    nod_deg: float = 0.0  # how far the robot's body rocks each way
+
+    def people(self, now_s: float) -> list[Solid]:
+        """Return the walkers' solids."""
+        return [solid for walker in self.walkers for solid in walker.solids(now_s)]
+
+    def nod_rad(self, now_s: float) -> float:
+        """Return how far the body is pitched down."""
+        return math.radians(self.nod_deg) * math.sin(math.tau * _NOD_HZ * now_s)
