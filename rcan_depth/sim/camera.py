@@ -44,6 +44,7 @@ class Camera:
         self.lens = lens
         self.mount = mount
         self.spec = spec
+        self._last: tuple[object, Hits] | None = None
         self._sensor = Sensor(spec, lens.fx, (lens.height, lens.width), seed)
         left = (lens.cx - np.arange(lens.width)) / lens.fx
         self.rays = Rays(1, left, (lens.cy - np.arange(lens.height)[:, None]) / lens.fy)
@@ -57,24 +58,28 @@ class Camera:
     def look(
         self, solids: Sequence[Solid], robot: Pose, terrain: Terrain = FLAT, nod_rad: float = 0.0
     ) -> Hits:
-        """Cast every pixel's ray."""
-        frame = terrain.stance(robot, nod_rad).carrying(self.mount)
-        everything = [*terrain.pieces, *(solid.convex for solid in solids)]
-        return self.rays.cast(everything, frame, self._windows(everything, frame))
+        """Cast every pixel's ray, unless nothing has moved since the last time."""
+        scene = (robot, nod_rad, terrain, *solids)
+        if not self._last or self._last[0] != scene:
+            frame = terrain.stance(robot, nod_rad).carrying(self.mount)
+            everything = [*terrain.pieces, *(solid.convex for solid in solids)]
+            self._last = scene, self.rays.cast(everything, frame, self._windows(everything, frame))
+        return self._last[1]
 
     def depth(self, hits: Hits) -> Array:
         """Return the view as the sensor measures it."""
-        return self._sensor.measure(hits.depth_m, hits.facing, hits.dropout)
+        return self._sensor.measure(hits)
 
     def color(self, hits: Hits) -> Array:
         """Return the view in BGR, with a tiled floor so that motion shows."""
-        palette = np.array([finish.bgr for finish in hits.finishes], np.float32)
+        palette = np.array([solid.finish.bgr for solid in hits.solids], np.float32)
         origin, axes = (part[:2].astype(np.float32) for part in hits.frame)
         across = np.tensordot(axes, self.rays.directions, 1) * np.minimum(hits.depth_m, 100)
         tiles = np.floor((origin[:, None, None] + across) / _TILE_M).astype(np.int32)
         is_dark_tile = (tiles[0] + tiles[1]) & 1
-        light = np.where(hits.solid == 0, 1 - 0.25 * is_dark_tile, 0.55 + 0.45 * hits.facing)
-        shaded = palette.take(hits.solid, axis=0) * light.astype(np.float32)[..., None]
+        is_floor = hits.by_ray(np.arange(len(palette)) == 0)
+        light = np.where(is_floor, 1 - 0.25 * is_dark_tile, 0.55 + 0.45 * hits.facing)
+        shaded = hits.by_ray(palette) * light.astype(np.float32)[..., None]
         return np.asarray(shaded, np.uint8)
 
     def covers(self, points: Array) -> Array:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from rcan_depth.geometry import Mount
-from rcan_depth.sim.scene import Array, Convex, Finish
+from rcan_depth.sim.scene import Array, Convex
 
 Window = tuple[slice, slice]
 EVERY_RAY = (slice(None), slice(None))
@@ -41,20 +44,32 @@ class Frame(NamedTuple):
         return Frame(self.origin + offset, self.axes @ turned)
 
 
-class Hits(NamedTuple):
-    """What each ray met."""
+@dataclass(frozen=True, eq=False)
+class Hits:
+    """What each ray met. All but the depth is worked out when it is asked for."""
 
     depth_m: Array  # in lengths of the ray; +Inf where it met nothing
-    facing: Array  # cosine of the angle of incidence
-    solid: Array  # index into the finishes
-    finishes: list[Finish]
+    solids: Sequence[Convex]
     frame: Frame
+    _plane: Array  # index into all of the solids' planes
+    _offsets_m: Array  # of each plane, from the sensor
+    _lengths: Array
 
-    @property
+    @cached_property
+    def facing(self) -> Array:
+        """The cosine of the angle of incidence."""
+        return np.asarray(self._offsets_m.take(self._plane) / (self.depth_m * self._lengths))
+
+    @cached_property
     def dropout(self) -> Array:
-        """The share of rays that the surface swallows; one number if it is the same for all."""
-        shares = np.array([finish.dropout for finish in self.finishes], np.float32)
-        return shares.take(self.solid) if shares.any() else shares[:1]
+        """The share of rays that the surface swallows; one number if it swallows none."""
+        shares = np.array([solid.finish.dropout for solid in self.solids], np.float32)
+        return self.by_ray(shares) if shares.any() else shares[:1]
+
+    def by_ray(self, values: Array) -> Array:
+        """Turn a value for each solid into one for each ray."""
+        counts = [len(solid.planes) for solid in self.solids]
+        return values.repeat(counts, axis=0).take(self._plane, axis=0)
 
 
 class Rays:
@@ -76,30 +91,35 @@ class Rays:
         planes = np.concatenate([solid.planes for solid in solids])
         offsets_m = planes[:, 3] - planes[:, :3] @ frame.origin
         offsets_m[abs(offsets_m) < 1e-9] = -1e-9
+        # Within each solid, the planes that face the sensor come first.
+        order = np.lexsort((offsets_m, np.repeat(np.arange(len(solids)), counts)))
+        planes, offsets_m = planes[order], offsets_m[order]
         gains = (planes[:, :3] @ frame.axes / offsets_m[:, None]).astype(np.float32)
-        faces_us = (offsets_m < 0).tolist()
+        starts = [0, *accumulate(counts[:-1])]
+        fronts = np.add.reduceat(offsets_m < 0, starts, dtype=int).tolist()
 
         nearness = np.zeros(self._lengths.shape, np.float32)
-        plane = np.zeros(self._lengths.shape, np.intp)
-        end = 0
-        for count, window in zip(counts, windows or [EVERY_RAY] * len(solids), strict=True):
-            start, end = end, end + count
-            if window and (front := [n for n in range(start, end) if faces_us[n]]):
-                back = [n for n in range(start, end) if not faces_us[n]]
-                best = nearness[window]
-                rays = self.directions[:, window[0], window[1]].reshape(3, -1)
-                met = (gains[front + back] @ rays).reshape(count, *best.shape)
-                enter = met[: len(front)].min(axis=0)
-                is_hit = enter > np.maximum(best, met[len(front) :].max(axis=0, initial=0))
-                if is_hit.any():
-                    np.copyto(best, enter, where=is_hit)
-                    for number, there in zip(front, met, strict=False):
-                        np.copyto(plane[window], number, where=is_hit & (there == enter))
+        plane = np.zeros(self._lengths.shape, np.uint16)
+        windows = windows or [EVERY_RAY] * len(solids)
+        for start, count, front, window in zip(starts, counts, fronts, windows, strict=True):
+            if not (window and front):
+                continue
+            best = nearness[window]
+            rays = self.directions[:, window[0], window[1]].reshape(3, -1)
+            met = np.dot(gains[start : start + count], rays).reshape(count, *best.shape)
+            enter = np.minimum.reduce(met[:front]) if front > 1 else met[0]
+            is_hit = enter > best
+            if front < count:
+                is_hit &= enter >= np.maximum.reduce(met[front:])
+            if np.count_nonzero(is_hit):
+                np.copyto(best, enter, where=is_hit)
+                for n in range(front):
+                    is_first = is_hit & (met[n] == enter) if n else is_hit
+                    np.copyto(plane[window], np.uint16(start + n), where=is_first)
 
-        facing = abs(offsets_m).astype(np.float32).take(plane) * nearness / self._lengths
-        owner = np.repeat(np.arange(len(solids)), counts).take(plane)
         with np.errstate(divide='ignore'):
-            return Hits(1 / nearness, facing, owner, [solid.finish for solid in solids], frame)
+            depth_m = 1 / nearness
+        return Hits(depth_m, solids, frame, plane, abs(offsets_m).astype(np.float32), self._lengths)
 
 
 def is_hidden(solids: Sequence[Convex], eyes: Array, spot: Array) -> Array:

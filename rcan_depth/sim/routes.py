@@ -50,7 +50,8 @@ def random_route(random: Random, body: Body, drive: Drive) -> Route:
         cores.append(core_of(body, pose))
         if follower.has_arrived:
             break
-    swept = shapely.union_all(cores).buffer(body.radius_m + ROOM_M)
+    strides = [shapely.convex_hull(a | b) for a, b in pairwise([*cores[::3], cores[-1]])]
+    swept = shapely.union_all(strides).simplify(0.001).buffer(body.radius_m + ROOM_M)
 
     corridor, half_m = _corridor(corners, swept, body, random.choice([0, random.uniform(0, 0.3)]))
     ring = [complex(*xy) for xy in shapely.geometry.polygon.orient(corridor).exterior.coords[:-1]]

@@ -9,6 +9,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from rcan_depth.sim.rays import Hits
 from rcan_depth.sim.scene import Array
 
 Model = Literal['clean', 'active stereo', 'structured light']
@@ -19,7 +20,6 @@ _GRAZING_COSINE = 0.1
 _GHOSTS_PER_FRAME = 1.0
 _GHOST_CM2 = (0.2, 2.5)
 _FALSE_FAR_SHARE = 0.03
-_BLOCK = 2
 _DISPARITY_STEP_PX = 0.125
 
 
@@ -53,15 +53,16 @@ class Sensor:
         self._normal = self._random.standard_normal(size, np.float32)
         self._uniform = self._random.random(size, np.float32)
 
-    def measure(self, depth_m: Array, facing: Array, dropout: Array) -> Array:
-        """Measure a view, given each pixel's cosine of incidence and its surface's dropout."""
+    def measure(self, hits: Hits) -> Array:
+        """Measure what each pixel's ray met."""
         spec = self._spec
-        returns = depth_m >= spec.min_range_m
-        if spec.model != 'clean':
-            depth_m, returns = self._triangulate(depth_m, facing, dropout)
+        if spec.model == 'clean':
+            depth_m, returns = hits.depth_m, hits.depth_m >= spec.min_range_m
+        else:
+            depth_m, returns = self._triangulate(hits.depth_m, hits.facing, hits.dropout)
         limit_m = min(spec.max_range_m, _LAST_CODE * spec.scale_m)
-        depth_m = np.where(returns & (depth_m <= limit_m), depth_m, 0)
-        return np.asarray(np.rint(depth_m / np.float32(spec.scale_m)), np.uint16)
+        codes = np.rint(np.minimum(depth_m, limit_m) / np.float32(spec.scale_m)).astype(np.uint16)
+        return np.asarray(codes * (returns & (depth_m <= limit_m)))
 
     def _triangulate(self, true_m: Array, facing: Array, dropout: Array) -> tuple[Array, Array]:
         spec, is_stereo = self._spec, self._spec.model == 'active stereo'
@@ -82,7 +83,7 @@ class Sensor:
         if is_stereo:
             if too_near.any():
                 false_far = too_near & _blocky(self._window(self._uniform) < _FALSE_FAR_SHARE)
-                depth_m[false_far] = 1 + 9 * _blocky(self._window(self._uniform))[false_far]
+                depth_m[false_far] = 1 + 9 * _blocky(self._window(self._uniform).copy())[false_far]
                 returns |= false_far
             self._add_ghosts(depth_m, returns)
         return depth_m, returns
@@ -110,5 +111,7 @@ def _occluded(disparity: Array) -> Array:
 
 
 def _blocky(image: Array) -> Array:
-    blocks = image[::_BLOCK, ::_BLOCK].repeat(_BLOCK, axis=0).repeat(_BLOCK, axis=1)
-    return blocks[: image.shape[0], : image.shape[1]]
+    """Spread the first pixel of each block of two by two over it, in place."""
+    image[::2, 1::2] = image[::2, :-1:2]
+    image[1::2] = image[:-1:2]
+    return image

@@ -38,6 +38,10 @@ class Walker(NamedTuple):
             Box.at(place, 0.25 + 0.45j, (0.85, 1.7), heading_rad, _CLOTHES),
         ]
 
+    def __str__(self) -> str:
+        shape = 'two legs' if self.has_legs else 'a column'
+        return f'{shape} from {self.start:.2f} at {self.velocity:.2f} m/s'
+
 
 @dataclass
 class World:
