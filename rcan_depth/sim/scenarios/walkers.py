@@ -48,8 +48,8 @@ def _walks_into(trial: Trial, off_deg: tuple[float, float]) -> str:
         )
     [contact] = loop.judge.contacts
     glances = loop.judge.sightings.of_mover(walker.place)
-    needed_s = _NOTICE_S + max(m.velocity.x for m in loop.log) / robot.drive.deceleration_mps2
-    early = [glance for glance in glances if glance.at_s <= contact.at_s - needed_s + _NOTICE_S]
+    braking_s = max(moment.velocity.x for moment in loop.log) / robot.drive.deceleration_mps2
+    early = [glance for glance in glances if glance.at_s <= contact.at_s - braking_s]
     if contact.speed_mps <= AT_REST_MPS:
         trial.figures['at rest'] = 1
     elif len(early) < _NOTICE_S * robot.frame_hz:
