@@ -6,6 +6,7 @@ import asyncio
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from nav_msgs.msg import Odometry
@@ -23,8 +24,9 @@ from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.settings.sources import NODE_SETTINGS
 from rcan_depth.web.auth import Authenticator
 from rcan_depth.web.gate_client import GateClient
+from rcan_depth.web.kept import Kept
 from rcan_depth.web.robot import Robot
-from rcan_depth.web.server import serving
+from rcan_depth.web.server import Routes, serving
 from rcan_depth.zones import Zones, stamp_ns_of
 
 _CHORES_S = 0.1
@@ -34,15 +36,16 @@ _LEVELS = {DiagnosticStatus.OK: 'ok', DiagnosticStatus.WARN: 'warn'}
 class Relay:
     """Spins on a thread of its own, and hands every message to the server's event loop."""
 
-    def __init__(self, node: Node, settings: BridgeSettings) -> None:
+    def __init__(self, node: Node, settings: BridgeSettings, warnings: list[str]) -> None:
         self._node = node
-        self._settings = settings
+        self._warnings = warnings
         self._hand_over = asyncio.get_running_loop().call_soon_threadsafe
         self._diagnostics = Diagnostics(node, settings.ruri)
         self._prefix = f'{node.get_namespace().strip("/")}/'.lstrip('/')
         requests = runtime.advertise(node, String, 'safety/request', 100)
-        self.gate = GateClient(lambda text: requests.publish(String(data=text)))
-        self.robot = Robot(settings)
+        self.robot = Robot(settings, node.get_namespace())
+        pending = Kept(self.robot.bridge_file('pending'))
+        self.gate = GateClient(lambda text: requests.publish(String(data=text)), pending)
 
         def relay(receive: Callable[[str], None]) -> Callable[[String], object]:
             return lambda message: self._hand_over(receive, message.data)
@@ -54,25 +57,29 @@ class Relay:
         subscribe(node, DiagnosticArray, '/diagnostics', self._on_health, qos(20, reliable=False))
         if settings.depth_enabled:
             subscribe(node, LaserScan, 'depth/zones', self._on_zones)
-        self._overlay = runtime.OnDemand(
-            node,
-            lambda: subscribe(node, CompressedImage, 'depth/overlay/compressed', self._on_overlay),
-            linger_s=0,
-        )
-        self._odometry = runtime.OnDemand(
-            node, lambda: subscribe(node, Odometry, 'odom', self._on_odometry), linger_s=0
-        )
+        robot = self.robot
+        self._on_demand = {
+            stream: runtime.OnDemand(node, partial(subscribe, node, *source), linger_s=0)
+            for stream, source in {
+                robot.view: (CompressedImage, 'depth/overlay/compressed', self._on_overlay),
+                robot.pose: (Odometry, 'odom', self._on_odometry),
+                robot.surroundings: (String, 'safety/surroundings', relay(robot.on_surroundings)),
+            }.items()
+        }
 
     def spin(self, interrupt: Interrupt) -> None:
         """Serve ROS until interrupted."""
+        if self._warnings:
+            self._diagnostics.publish(time.monotonic(), warnings=self._warnings)
         with runtime.executor_for(self._node, fast=True) as executor:
             while not interrupt.requested:
                 executor.spin_once(timeout_sec=_CHORES_S)
                 now_s = time.monotonic()
-                self._overlay.update(now_s, wanted=self.robot.view.is_wanted())
-                self._odometry.update(now_s, wanted=self.robot.pose.is_wanted())
+                for stream, subscription in self._on_demand.items():
+                    subscription.update(now_s, wanted=stream.is_wanted())
                 if self._diagnostics.is_due(now_s):
-                    self._diagnostics.publish(now_s, warnings=self.robot.problems())
+                    problems = [*self.robot.problems(), *self.gate.problems(), *self._warnings]
+                    self._diagnostics.publish(now_s, warnings=problems)
 
     def _on_zones(self, message: LaserScan) -> None:
         try:
@@ -102,11 +109,12 @@ class Relay:
                     self._hand_over(self.robot.on_health, name, health)
 
 
-async def _serve(node: Node, interrupt: Interrupt) -> None:
+async def serve(node: Node, interrupt: Interrupt, more_routes: Routes) -> None:
+    """Serve HTTP and ROS until interrupted."""
     settings = declare_settings(node, BridgeSettings)
     authenticator = Authenticator(settings, os.environ)
-    relay = Relay(node, settings)
-    async with serving(settings, authenticator, relay.robot, relay.gate):
+    relay = Relay(node, settings, authenticator.warnings)
+    async with serving(authenticator, relay.robot, relay.gate, more_routes):
         node.get_logger().info(f'listening on {settings.host}, port {settings.port}')
         await asyncio.to_thread(relay.spin, interrupt)
 
@@ -114,4 +122,4 @@ async def _serve(node: Node, interrupt: Interrupt) -> None:
 def main(interrupt: Interrupt) -> None:
     """Run the node."""
     with runtime.ros_node('rcan_bridge') as node:
-        asyncio.run(_serve(node, interrupt))
+        asyncio.run(serve(node, interrupt, {}))

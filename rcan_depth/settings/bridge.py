@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from rcan_depth.settings.gate import Audit
 from rcan_depth.settings.schema import setting
 from rcan_depth.settings.shared import NodeSettings
 
@@ -50,3 +51,5 @@ class BridgeSettings(NodeSettings):
         100.0, 'Per caller and address; stops are never limited', (1, 10000)
     )
     streams: Streams = Streams()
+    # For its path: the bridge reads the log, and keeps unconfirmed stops beside it.
+    audit: Audit = Audit()  # noqa: RUF009

@@ -21,6 +21,8 @@ from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.web.errors import RefusalError
 
 _CLOCK_SKEW_S = 30
+_SECRET_NAMES = ('RCAN_BRIDGE_TOKEN', 'RCAN_BRIDGE_VIEWER_TOKEN', 'RCAN_JWT_SECRET')
+_SHORTEST_SECRET = 16
 _JWT = re.compile(r'eyJ[\w-]{10,2000}\.[\w-]{10,8000}\.[\w-]*')
 _CONTROL_OF_GATEWAY_ROLE = {'viewer': False, 'operator': True, 'admin': True}
 
@@ -39,10 +41,14 @@ class Authenticator:
 
     def __init__(self, settings: BridgeSettings, environ: Mapping[str, str]) -> None:
         self.ruri = settings.ruri
-        operator, viewer, secret = (
-            environ.get(name, '').strip()
-            for name in ('RCAN_BRIDGE_TOKEN', 'RCAN_BRIDGE_VIEWER_TOKEN', 'RCAN_JWT_SECRET')
-        )
+        secrets = {name: environ.get(name, '').strip() for name in _SECRET_NAMES}
+        operator, viewer, secret = secrets.values()
+        self.warnings = [
+            f'{name} is short enough to guess: give it {_SHORTEST_SECRET} characters or more, '
+            'as from openssl rand -hex 32'
+            for name, value in secrets.items()
+            if 0 < len(value) < _SHORTEST_SECRET
+        ]
         if viewer and viewer in {operator, secret}:
             raise InputError('RCAN_BRIDGE_VIEWER_TOKEN must differ from the other secrets')
         static = {

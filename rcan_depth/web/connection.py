@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import re
 from typing import Any
 
 from aiohttp import web
@@ -12,7 +13,8 @@ from rcan_depth.web.errors import RefusalError
 
 MAX_CONNECTIONS = 512
 _MAX_UNANSWERED_BYTES = 512 << 10
-_MAX_PIPELINED = 64
+_MAX_UNANSWERED_REQUESTS = 512
+_REQUEST_LINE_END = re.compile(rb' HTTP/\d\.\d\r?\n')
 
 _log = logging.getLogger('rcan_bridge.http')
 
@@ -24,8 +26,13 @@ class Connection(web.RequestHandler):
         self._http_server, self._viewers = server, viewers
         options: dict[str, Any] = {'access_log': None, 'auto_decompress': False}
         super().__init__(server, loop=asyncio.get_running_loop(), **options)
-        self._unanswered_bytes = 0
-        self._answered_body: Any = None
+        self._unanswered_bytes = self._unanswered_requests = 0
+        self._body: Any = None
+
+    def take_up(self, request: web.Request) -> None:
+        """Note that a request is being handled. aiohttp itself bounds what its body takes."""
+        self._unanswered_bytes, self._body = 0, request.content
+        self._unanswered_requests = max(0, self._unanswered_requests - 1)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         """Drop the oldest connections at the limit, since the newest may carry a stop."""
@@ -40,18 +47,16 @@ class Connection(web.RequestHandler):
 
     def data_received(self, data: bytes) -> None:
         """Cut off a client that only piles up input. The rest of a refused body is let drain."""
-        if self._answered_body is None or self._answered_body.is_eof():
+        if self._body is None or self._body.is_eof():
             self._unanswered_bytes += len(data)
-        is_flood = self._unanswered_bytes > _MAX_UNANSWERED_BYTES
-        if not is_flood:
+        self._unanswered_requests += len(_REQUEST_LINE_END.findall(data))
+        if (
+            self._unanswered_bytes <= _MAX_UNANSWERED_BYTES
+            and self._unanswered_requests <= _MAX_UNANSWERED_REQUESTS
+        ):
             super().data_received(data)
-        if self.transport and (is_flood or len(getattr(self, '_messages', ())) > _MAX_PIPELINED):
+        elif self.transport:
             self.transport.abort()
-
-    async def finish_response(self, request: Any, *arguments: Any, **options: Any) -> Any:
-        """Start counting afresh."""
-        self._unanswered_bytes, self._answered_body = 0, request.content
-        return await super().finish_response(request, *arguments, **options)
 
     def handle_error(
         self,

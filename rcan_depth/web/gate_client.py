@@ -1,60 +1,127 @@
-"""Asks the gate, over `safety/request`, and waits for its answer."""
+"""Asks the gate, over `safety/request`. A stop is never given up; a release is never late."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
 import json
+import math
 import uuid
 from collections.abc import Callable
+from typing import Any
 
 from rcan_depth.records.clock import now_ms
 from rcan_depth.safety.inputs import REFUSED
-from rcan_depth.safety.verdict import Request
 from rcan_depth.web.errors import RefusalError
+from rcan_depth.web.kept import Kept
+
+Fields = dict[str, Any]
 
 _TIMEOUT_S = 2.0
-_STOP_ATTEMPTS = 5
-# The gate may take a second to sync a release, which must not land after the caller has a 503.
-_RELEASE_EXPIRES_MS = 750
+_RESEND_S = 0.25
+# Well short of the timeout: once its caller has a 503, a release can no longer act.
+_RELEASE_EXPIRES_MS = 1500
+_MAX_KEPT_OF_A_KIND = 32
 
 
 class GateClient:
     """Relays requests with the caller's identity. The gate decides and audits."""
 
-    def __init__(self, publish: Callable[[str], None]) -> None:
+    def __init__(self, publish: Callable[[str], None], kept: Kept) -> None:
         self._publish = publish
-        self._waiting: dict[str, asyncio.Future[tuple[bool, str]]] = {}
+        self._kept = kept
+        self._waiting: dict[str, asyncio.Future[Fields]] = {}
+        self.stops_heard = 0
+        if kept.is_damaged or not all(map(_is_stop, kept.entries.values())):
+            kept.entries.clear()
+            self.stop('estop', 'rcan_bridge', 'its file of unconfirmed stops was damaged')
 
-    async def ask(self, action: str, request: Request) -> None:
-        """Return once the gate has agreed. Its refusal is a 409, and its silence a 503."""
-        identifier = str(uuid.uuid4())
-        fields: dict[str, object] = {'id': identifier, 'action': action, **request._asdict()}
-        is_stop = action in {'estop', 'stop'}
-        if not is_stop:
-            fields['expires_ms'] = now_ms() + _RELEASE_EXPIRES_MS
-        answer = self._waiting[identifier] = asyncio.get_running_loop().create_future()
-        try:
-            attempts = _STOP_ATTEMPTS if is_stop else 1
-            for _ in range(attempts):
-                self._publish(json.dumps(fields))
-                await asyncio.wait([answer], timeout=_TIMEOUT_S / attempts)
-                if answer.done():
-                    break
-            else:
-                raise RefusalError(503, f'safety_gate did not confirm the {action}')
-        finally:
-            del self._waiting[identifier]
-        ok, reason = answer.result()
-        if not ok:
-            raise RefusalError(409, reason)
+    @property
+    def pending(self) -> list[Fields]:
+        """The stops that the gate has not yet recorded. Any thread may ask."""
+        return list(self._kept.entries.values())
 
-    def report_refusal(self, request: Request) -> None:
+    def problems(self) -> list[str]:
+        """Say if a stop would not outlive this process. Any thread may ask."""
+        return [self._kept.fault] if self._kept.fault else []
+
+    def stop(self, action: str, principal: str, reason: str, identifier: str = '') -> Fields:
+        """Send a stop, and keep it until the gate has recorded it, whatever its caller does."""
+        request = _request(action, principal, reason, identifier)
+        self._send(request)
+        self.stops_heard += 1
+        stops = self._kept.entries
+        alike = [key for key, stop in stops.items() if stop['action'] == action]
+        if len(alike) >= _MAX_KEPT_OF_A_KIND:
+            del stops[alike[-1]]  # the first ones say why, and the newest stops just as well
+        stops[request['id']] = request
+        self._kept.save()
+        return request
+
+    async def confirm(self, stop: Fields) -> None:
+        """Return once the gate has obeyed a stop. Its silence is a 503."""
+        if not await self._reply_to(stop, resend=True):
+            late = f'safety_gate did not confirm the {stop["action"]}; it is kept and sent again'
+            raise RefusalError(503, late, kept=True)
+
+    async def release(
+        self, action: str, principal: str, reason: str, seen_ms: float, expires_ms: float
+    ) -> list[Fields]:
+        """Return the stops that still stand. The gate's refusal is a 409, its silence a 503."""
+        request = _request(action, principal, reason)
+        request['expires_ms'] = min(expires_ms, now_ms() + _RELEASE_EXPIRES_MS)
+        if math.isfinite(seen_ms):
+            request['seen_ms'] = seen_ms
+        self._send(request)
+        if not (reply := await self._reply_to(request, resend=False)):
+            raise RefusalError(503, f'safety_gate did not confirm the {action}, which has expired')
+        if reply.get('ok') is not True:
+            raise RefusalError(409, str(reply.get('reason')))
+        return list(reply.get('stops') or ())
+
+    def report_refusal(self, principal: str, reason: str) -> None:
         """Have the gate record a release that the bridge itself refused."""
-        self._publish(json.dumps({'action': REFUSED, **request._asdict()}))
+        self._send(_request(REFUSED, principal, reason))
+
+    async def resend_stops(self) -> None:
+        """Run for as long as the bridge does."""
+        while True:
+            for stop in self.pending:
+                self._send(stop)
+            await asyncio.sleep(_RESEND_S)
 
     def on_reply(self, text: str) -> None:
         """Take in a message from `safety/reply`, which may be meant for another client."""
         with contextlib.suppress(ValueError, LookupError, TypeError, asyncio.InvalidStateError):
             reply = json.loads(text)
-            self._waiting[reply['id']].set_result((reply['ok'] is True, str(reply['reason'])))
+            identifier = reply['id']
+            if reply.get('recorded') is True and self._kept.entries.pop(identifier, None):
+                self._kept.save()
+            self._waiting[identifier].set_result(reply)
+
+    async def _reply_to(self, request: Fields, *, resend: bool) -> Fields | None:
+        identifier = request['id']
+        # A caller's retry waits for the same reply as its first try.
+        answer = self._waiting.setdefault(identifier, asyncio.get_running_loop().create_future())
+        try:
+            for _ in range(round(_TIMEOUT_S / _RESEND_S)):
+                await asyncio.wait([answer], timeout=_RESEND_S)
+                if answer.done():
+                    return answer.result()
+                if resend and identifier not in self._kept.entries:
+                    self._send(request)
+            return None
+        finally:
+            self._waiting.pop(identifier, None)
+
+    def _send(self, request: Fields) -> None:
+        self._publish(json.dumps(request))
+
+
+def _request(action: str, principal: str, reason: str, identifier: str = '') -> Fields:
+    identifier = identifier or str(uuid.uuid4())
+    return {'id': identifier, 'action': action, 'principal': principal, 'reason': reason}
+
+
+def _is_stop(entry: Any) -> bool:
+    return isinstance(entry, dict) and 'id' in entry and entry.get('action') in ('estop', 'stop')

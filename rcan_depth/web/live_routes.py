@@ -1,24 +1,23 @@
-"""The routes that send what is happening now: a snapshot, video, telemetry and the audit."""
+"""The routes that send what is happening now: a picture, the surroundings, video, telemetry."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
-import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from aiohttp import web
 
 from rcan_depth.web import reports
 from rcan_depth.web.auth import Caller
 from rcan_depth.web.errors import RefusalError
-from rcan_depth.web.robot import AUDIT_ENTRIES, Robot
-from rcan_depth.web.stream import Item
+from rcan_depth.web.robot import STATE_TIMEOUT_S, Robot
+from rcan_depth.web.stream import Item, Stream
 from rcan_depth.web.viewer import Viewer
 
 _POLL_S = 0.1
-# The overlay starts on demand, and may be paced down to one in two seconds.
+# Sources start on demand, and the overlay may be paced down to one in two seconds.
 _SNAPSHOT_WAIT_S = 3.0
 _WRITE_TIMEOUT_S = 60.0
 _DEFAULT_HZ, _MIN_HZ, _MAX_HZ = 5.0, 0.5, 20.0
@@ -34,17 +33,18 @@ class LiveRoutes:
 
     async def frame(self, request: web.Request, caller: Caller) -> web.Response:
         """Send one fresh overlay."""
-        view, link = self._robot.view, self._robot.view.link
-        deadline_s = time.monotonic() + _SNAPSHOT_WAIT_S + link.delay_s + link.jitter_s
-        while True:
-            self._check_view()
-            if item := self._fresh_overlay():
-                age_s = time.monotonic() - item.captured_s
-                headers = {'X-Timestamp': _seconds(item), 'X-Age': f'{age_s:.3f}'}
-                return web.Response(body=item.value, content_type='image/jpeg', headers=headers)
-            if time.monotonic() > deadline_s or self.is_closing or not request.transport:
-                raise RefusalError(503, view.why_silent(), available=False)
-            await view.wait_for_change(_POLL_S)
+        timeout_s = self._robot.settings.depth_timeout_s
+        return await self._one(request, self._robot.view, 'image/jpeg', timeout_s, self._check_view)
+
+    async def surroundings(self, request: web.Request, caller: Caller) -> web.Response:
+        """Send the gate's fresh view from above."""
+        stream = self._robot.surroundings
+
+        def check() -> None:
+            if why := stream.why_silent() if stream.link.local else self._robot.why_no_gate():
+                raise RefusalError(503, why, available=False)
+
+        return await self._one(request, stream, 'application/json', STATE_TIMEOUT_S, check)
 
     async def video(self, request: web.Request, caller: Caller) -> web.StreamResponse:
         """Send overlays as MJPEG. The stream outlasts a pause of the camera."""
@@ -89,12 +89,27 @@ class LiveRoutes:
                 listener.cancel()
         return socket
 
-    async def audit(self, request: web.Request, caller: Caller) -> web.Response:
-        """Send the newest audit records."""
-        limit = request.query.get('limit', str(AUDIT_ENTRIES))
-        if not re.fullmatch('[1-9][0-9]{0,8}', limit):
-            raise RefusalError(400, 'limit must be a whole number of 1 or more')
-        return web.json_response({'entries': list(self._robot.audit)[-int(limit) :]})
+    async def _one(
+        self,
+        request: web.Request,
+        stream: Stream,
+        content_type: str,
+        timeout_s: float,
+        check: Callable[[], None],
+    ) -> web.Response:
+        deadline_s = (
+            time.monotonic() + _SNAPSHOT_WAIT_S + stream.link.delay_s + stream.link.jitter_s
+        )
+        while True:
+            check()
+            stream.ask()
+            if item := stream.fresh(timeout_s):
+                age_s = time.monotonic() - item.captured_s
+                headers = {'X-Timestamp': _seconds(item), 'X-Age': f'{age_s:.3f}'}
+                return web.Response(body=item.value, content_type=content_type, headers=headers)
+            if time.monotonic() > deadline_s or self.is_closing or not request.transport:
+                raise RefusalError(503, stream.why_silent(), available=False)
+            await stream.wait_for_change(_POLL_S)
 
     def _check_view(self) -> None:
         view = self._robot.view

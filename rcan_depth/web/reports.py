@@ -6,11 +6,14 @@ from dataclasses import asdict
 from typing import Any
 
 from rcan_depth import __version__
-from rcan_depth.records.clock import now_ms
 from rcan_depth.web.robot import STATE_TIMEOUT_S, Robot
 from rcan_depth.zones import CM_FIELDS
 
 RCAN_VERSION = '3.2'
+_OF_THE_GATE = (
+    *('state', 'cause', 'reason', 'since_ms', 'stops'),
+    *('threshold_m', 'asked', 'allowed', 'limit', 'free'),
+)
 
 
 def status(robot: Robot) -> dict[str, Any]:
@@ -19,16 +22,16 @@ def status(robot: Robot) -> dict[str, Any]:
     filters = _names(health.get('depth_zones', {}).get('values', {}).get('filters'))
     departures = [f'§12.3: the {name} filter' for name in filters or ()]
     departures += [f'§12.5: {name}' for name in _names(gate.get('departures')) or ()]
-    streams = (robot.obstacles, robot.view, robot.state, robot.pose)
     return {
         'robot_name': robot.settings.robot_name,
         'ruri': robot.settings.ruri,
         'version': __version__,
+        'ts': robot.stamp(),
         **_gate_summary(gate),
         'depth_enabled': robot.settings.depth_enabled,
         'filters': filters,
         'departures': departures,
-        'streams': {stream.name: asdict(stream.link) for stream in streams if stream.is_shaped},
+        'streams': {each.name: asdict(each.link) for each in robot.streams if each.is_shaped},
         'diagnostics': health,
     }
 
@@ -68,7 +71,7 @@ def telemetry(robot: Robot) -> dict[str, Any]:
     gate, obstacles = robot.gate_status(), robot.obstacles_answer()
     pose = robot.pose.fresh(STATE_TIMEOUT_S)
     return {
-        'ts': now_ms(),
+        'ts': robot.stamp(),
         'loop_latency_ms': gate.get('loop_latency_ms'),
         'loop_count': gate.get('loop_count'),
         'paused': gate['state'] not in {'running', 'limited'},
@@ -76,6 +79,7 @@ def telemetry(robot: Robot) -> dict[str, Any]:
         'blind': obstacles.get('blind', []),
         **_gate_summary(gate),
         'view_available': not (robot.view.link.local or robot.why_no_depth()),
+        'gate_heard': not robot.why_no_gate(),
         'pose': pose and pose.value,
         'captured_ms': {
             robot.obstacles.name: obstacles.get('timestamp_ms'),
@@ -86,9 +90,7 @@ def telemetry(robot: Robot) -> dict[str, Any]:
 
 
 def _gate_summary(gate: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: gate.get(name) for name in ('state', 'cause', 'reason', 'since_ms', 'threshold_m')
-    }
+    return {name: gate.get(name) for name in _OF_THE_GATE}
 
 
 def _names(listing: str | None) -> list[str] | None:

@@ -7,19 +7,25 @@ import json
 import math
 import time
 from collections import deque
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from rcan_depth.geometry import Pose, Velocity
+from rcan_depth.records import files
 from rcan_depth.records.clock import now_ms
 from rcan_depth.safety.freshness import Freshness
 from rcan_depth.settings.bridge import BridgeSettings
-from rcan_depth.web.stream import Item, Stream
+from rcan_depth.web.shown import Shown
+from rcan_depth.web.stream import Item, Stream, worse_of
 from rcan_depth.zones import Zones, obstacles_json, unix_ms
 
 STATE_TIMEOUT_S = 1.0
 AUDIT_ENTRIES = 200
 _HEALTH_TIMEOUT_S = 3.0
-_NUMBERS = {
+_TYPED: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(('stops', 'asked', 'allowed', 'limit', 'free'), json.loads),
+    'at_ms': int,
     'since_ms': int,
     'threshold_m': float,
     'max_linear_speed_mps': float,
@@ -32,17 +38,28 @@ _NUMBERS = {
 class Robot:
     """Holds values and their age. It decides nothing."""
 
-    def __init__(self, settings: BridgeSettings) -> None:
+    def __init__(self, settings: BridgeSettings, namespace: str = '/') -> None:
         self.settings = settings
+        given = settings.audit.path
+        self._own_audit_path = Path(given).expanduser() if given else files.default_path(namespace)
+        self.audit_path = self._own_audit_path  # until the gate names its own
         links = settings.streams
         self.obstacles = Stream('obstacles', links.obstacles, links.seed)
         self.view = Stream('robot-view', links.robot_view, links.seed)
         self.state = Stream('robot-state', links.robot_state, links.seed)
         self.pose = Stream('robot-pose', links.robot_pose, links.seed)
+        self.streams = [self.obstacles, self.view, self.state, self.pose]
+        both = worse_of(links.obstacles, links.robot_state)
+        self.surroundings = Stream('surroundings', both, links.seed)
+        self.shown = Shown(links.robot_state)
         self.audit: deque[dict[str, Any]] = deque(maxlen=AUDIT_ENTRIES)
         self._freshness = Freshness(settings, stamps_needed=1)
         self._health: dict[str, tuple[float, dict[str, Any]]] = {}
         self._gate_heard_s = -math.inf
+
+    def bridge_file(self, name: str) -> Path:
+        """Name a file of the bridge's own. Beside the log, it belongs to this robot alone."""
+        return self._own_audit_path.with_suffix(f'.{name}.json')
 
     def on_zones(self, zones: Zones, stamp_ns: int, clock_ns: int) -> None:
         """Take in a reading."""
@@ -60,13 +77,19 @@ class Robot:
     def on_status(self, state: str, values: dict[str, str]) -> None:
         """Take in the gate's status."""
         status: dict[str, Any] = {**values, 'state': state}
-        for name, kind in _NUMBERS.items():
+        for name, kind in _TYPED.items():
             try:
                 status[name] = kind(values[name])
             except (KeyError, ValueError):
                 status[name] = None
+        if values.get('audit_path'):
+            self.audit_path = Path(values['audit_path'])
         self._gate_heard_s = time.monotonic()
         self.state.offer(Item(status, now_ms()))
+
+    def on_surroundings(self, text: str) -> None:
+        """Take in the gate's view from above. It is passed on unparsed."""
+        self.surroundings.offer(Item(text.encode(), now_ms(), time.monotonic()))
 
     def on_odometry(self, pose: Pose, velocity: Velocity, stamp_ns: int) -> None:
         """Take in the robot's pose."""
@@ -110,7 +133,15 @@ class Robot:
         """Return the gate's status, which is `unknown` when it is not fresh."""
         if item := self.state.fresh(STATE_TIMEOUT_S):
             return dict(item.value, captured_ms=item.captured_ms)
-        return {'state': 'unknown', 'reason': self._why_no_gate() or self.state.why_silent()}
+        return {'state': 'unknown', 'reason': self.why_no_gate() or self.state.why_silent()}
+
+    def stamp(self) -> int:
+        """Return the `ts` for a report of the state, and remember which state that was."""
+        ts = now_ms()
+        if item := self.state.latest:
+            for label_ms in (item.captured_ms, ts):
+                self.shown.note(label_ms, item.value['at_ms'] or item.captured_ms)
+        return ts
 
     def health(self) -> dict[str, dict[str, Any]]:
         """Return each node's diagnostics."""
@@ -123,8 +154,9 @@ class Robot:
     def problems(self) -> list[str]:
         """List what the bridge is not hearing. Any thread may ask."""
         no_depth = self.why_no_depth() if self.settings.depth_enabled else ''
-        return list(filter(None, [no_depth, self._why_no_gate()]))
+        return list(filter(None, [no_depth, self.why_no_gate()]))
 
-    def _why_no_gate(self) -> str:
+    def why_no_gate(self) -> str:
+        """Say that the gate is silent, or ''."""
         is_silent = time.monotonic() - self._gate_heard_s > STATE_TIMEOUT_S
         return 'safety_gate is not publishing its status' if is_silent else ''

@@ -6,41 +6,37 @@ import asyncio
 import contextlib
 import logging
 import os
+import re
 from collections.abc import AsyncIterator, Callable
 from importlib import resources
-from typing import Any
+from typing import Any, cast
 
 from aiohttp import web
 
 from rcan_depth.errors import InputError
-from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.web import reports
 from rcan_depth.web.auth import Authenticator, Caller
+from rcan_depth.web.body import MAX_BODY_BYTES
 from rcan_depth.web.connection import MAX_CONNECTIONS, Connection
 from rcan_depth.web.errors import RefusalError
 from rcan_depth.web.gate_client import GateClient
 from rcan_depth.web.guard import Guard, Handler, Need, is_loopback
 from rcan_depth.web.live_routes import LiveRoutes
+from rcan_depth.web.record_routes import INCIDENT_PARTS, RecordRoutes
 from rcan_depth.web.robot import Robot
-from rcan_depth.web.safety_routes import MAX_BODY_BYTES, SafetyRoutes
+from rcan_depth.web.safety_routes import SafetyRoutes
 
 Routes = dict[tuple[str, str], tuple[Need, Handler]]
-_PAGE_FILES = {
-    '/': ('index.html', 'text/html'),
-    '/page/style.css': ('style.css', 'text/css'),
-    '/page/icon.svg': ('icon.svg', 'image/svg+xml'),
-    '/page/main.js': ('main.js', 'text/javascript'),
-    '/page/bridge.js': ('bridge.js', 'text/javascript'),
-    '/page/history.js': ('history.js', 'text/javascript'),
-    '/page/view.js': ('view.js', 'text/javascript'),
-}
+_PAGE_TYPES = {'css': 'text/css', 'js': 'text/javascript', 'svg': 'image/svg+xml'}
+_INCIDENT_ID = re.compile('(?<=^/api/incidents/)[^/]+')
 
 
 @contextlib.asynccontextmanager
 async def serving(
-    settings: BridgeSettings, authenticator: Authenticator, robot: Robot, gate: GateClient
+    authenticator: Authenticator, robot: Robot, gate: GateClient, more_routes: Routes
 ) -> AsyncIterator[None]:
     """Serve for the duration of the block."""
+    settings = robot.settings
     if authenticator.is_open and not is_loopback(settings.host):
         raise InputError(
             f'host {settings.host!r} would let anyone clear the e-stop; set a token first, as in '
@@ -49,7 +45,7 @@ async def serving(
     for name in ('aiohttp.server', 'aiohttp.websocket'):
         logging.getLogger(name).disabled = True  # they repeat the request, token and all
     guard, live = Guard(settings, authenticator), LiveRoutes(robot)
-    routes = _routes(robot, live, SafetyRoutes(gate, guard, authenticator), authenticator)
+    routes = _routes(robot, live, gate, guard, authenticator) | more_routes
     app = web.Application(client_max_size=MAX_BODY_BYTES + 1)
     app.on_response_prepare.append(guard.add_headers)
     app.router.add_route('*', '/{path:.*}', _dispatcher(routes, guard), expect_handler=_expect)
@@ -69,9 +65,11 @@ async def serving(
         raise InputError(
             f'cannot listen on {settings.host}, port {settings.port}: {cause}'
         ) from error
+    resending = asyncio.create_task(gate.resend_stops())
     try:
         yield
     finally:
+        resending.cancel()
         listener.close()
         live.is_closing = True
         assert runner.server is not None
@@ -81,32 +79,42 @@ async def serving(
         await runner.cleanup()
 
 
-def _routes(robot: Robot, live: LiveRoutes, safety: SafetyRoutes, auth: Authenticator) -> Routes:
+def _routes(
+    robot: Robot, live: LiveRoutes, gate: GateClient, guard: Guard, auth: Authenticator
+) -> Routes:
+    safety, records = SafetyRoutes(robot, gate, guard, auth), RecordRoutes(robot)
     routes: Routes = {
         ('POST', '/api/stop'): (Need.TOKEN, safety.stop),
+        ('POST', '/api/estop'): (Need.TOKEN, safety.stop),
         # These two check for control themselves, so that a refusal is audited.
         ('POST', '/api/safety/rcan'): (Need.TOKEN, safety.rcan),
         ('POST', '/api/estop/clear'): (Need.TOKEN, safety.clear),
         ('GET', '/api/depth/obstacles'): (Need.READ, _json(robot.obstacles_answer)),
         ('GET', '/api/depth/frame'): (Need.READ, live.frame),
         ('GET', '/api/depth/stream'): (Need.READ, live.video),
+        ('GET', '/api/surroundings'): (Need.READ, live.surroundings),
         ('GET', '/ws/telemetry'): (Need.READ, live.telemetry),
         ('GET', '/api/status'): (Need.READ, _json(lambda: reports.status(robot))),
         ('GET', '/api/safety/manifest'): (Need.READ, _json(lambda: reports.manifest(robot))),
-        ('GET', '/api/audit'): (Need.READ, live.audit),
+        ('GET', '/api/audit'): (Need.READ, records.audit),
+        ('GET', '/api/stops'): (Need.READ, records.stops),
+        ('GET', '/api/incidents'): (Need.READ, records.incidents),
+        ('GET', '/api/whoami'): (Need.TOKEN, _whoami(guard)),
         ('GET', '/health'): (Need.NOTHING, _json(lambda: {'status': 'ok'})),
         ('GET', '/page/access.json'): (Need.NOTHING, _json(lambda: {'open': auth.is_open})),
     }
-    for path, (name, content_type) in _PAGE_FILES.items():
-        routes['GET', path] = (Need.NOTHING, _page_file(name, content_type))
-    return routes
+    for part in INCIDENT_PARTS:
+        routes['GET', f'/api/incidents/ID/{part}'] = (Need.READ, records.incident_part)
+    return routes | page_routes('rcan_depth.web') | index_route()
 
 
 def _dispatcher(routes: Routes, guard: Guard) -> Callable[[web.Request], Any]:
     async def dispatch(request: web.Request) -> web.StreamResponse:
+        cast(Connection, request.protocol).take_up(request)
         try:
-            need, handler = routes.get((request.method, request.path), (Need.NOTHING, None))
-            methods = [method for method, path in routes if path == request.path]
+            asked = _INCIDENT_ID.sub('ID', request.path)
+            need, handler = routes.get((request.method, asked), (Need.NOTHING, None))
+            methods = [method for method, path in routes if path == asked]
             # A browser asks before a cross-origin stop, so asking must not be limited either.
             if request.method == 'OPTIONS' and methods:
                 return web.Response(status=204)
@@ -135,10 +143,33 @@ def _json(make: Callable[[], object]) -> Handler:
     return handle
 
 
-def _page_file(name: str, content_type: str) -> Handler:
-    body = (resources.files('rcan_depth.web') / 'page' / name).read_bytes()
-
+def _whoami(guard: Guard) -> Handler:
     async def handle(request: web.Request, caller: Caller) -> web.Response:
-        return web.Response(body=body, content_type=content_type, charset='utf-8')
+        guard.require(request, caller, Need.NOTHING)
+        rights = {'read': caller.may_read, 'stop': True, 'release': caller.may_control}
+        return web.json_response({'principal': caller.principal, 'may': rights})
+
+    return handle
+
+
+def page_routes(package: str) -> Routes:
+    """Serve the styles, scripts and icons in a package's `page` folder."""
+    return {
+        ('GET', f'/page/{file.name}'): (Need.NOTHING, _text(file.read_text('utf-8'), kind))
+        for file in (resources.files(package) / 'page').iterdir()
+        if (kind := _PAGE_TYPES.get(file.name.rpartition('.')[2]))
+    }
+
+
+def index_route(more_head: str = '') -> Routes:
+    """Serve the page itself."""
+    html = (resources.files('rcan_depth.web') / 'page' / 'index.html').read_text('utf-8')
+    html = html.replace('</head>', f'{more_head}</head>')
+    return {('GET', '/'): (Need.NOTHING, _text(html, 'text/html'))}
+
+
+def _text(text: str, content_type: str) -> Handler:
+    async def handle(request: web.Request, caller: Caller) -> web.Response:
+        return web.Response(text=text, content_type=content_type)
 
     return handle

@@ -8,6 +8,7 @@ import json
 import math
 import random
 import time
+from dataclasses import astuple, replace
 from typing import Any, NamedTuple
 
 from rcan_depth.settings.bridge import Link
@@ -21,6 +22,13 @@ class Item(NamedTuple):
     value: Any
     captured_ms: int
     captured_s: float = 0.0  # on the steady clock, since a camera's own may be hours off
+
+
+def worse_of(first: Link, second: Link) -> Link:
+    """Return the link for items that tell what both streams do."""
+    worst = Link(*map(max, astuple(first), astuple(second)))
+    caps = filter(None, (first.bandwidth_kbps, second.bandwidth_kbps))
+    return replace(worst, bandwidth_kbps=min(caps, default=0.0))
 
 
 class Stream:
@@ -55,6 +63,11 @@ class Stream:
         if not is_lost:
             delay_s = sending_s + link.delay_s + jitter_s
             asyncio.get_running_loop().call_later(delay_s, self._deliver, self._offered, item)
+
+    @property
+    def latest(self) -> Item | None:
+        """The newest item that has come through, however long ago."""
+        return self._latest
 
     def fresh(self, timeout_s: float) -> Item | None:
         """Return the newest item, if it came through within the timeout."""

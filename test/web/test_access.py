@@ -9,7 +9,6 @@ import time
 
 import jwt
 import pytest
-from aiohttp import web_protocol
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from support.waiting import wait_for
@@ -28,6 +27,7 @@ SECRETS = {
 RURI = 'rcan://local.rcan/ros2/robot/00000001'
 NO_DEPTH = {'depth_enabled': False}
 READS = ('depth/obstacles', 'depth/frame', 'depth/stream', 'status', 'safety/manifest', 'audit')
+READS += ('surroundings', 'stops', 'incidents', 'whoami')
 UPGRADE = {
     'Connection': 'Upgrade',
     'Upgrade': 'websocket',
@@ -288,9 +288,8 @@ def test_input_that_piles_up_ends_its_connection_and_nothing_else(guarded):
     assert answer_until_cut_off(client, f'GET /health HTTP/1.1\r\n{headers}') == b''
     head = 'GET /health HTTP/1.1\r\nHost: a\r\n'
     answers = answer_until_cut_off(client, f'{head}\r\n' * 499 + f'{head}Connection: close\r\n\r\n')
-    # Newer aiohttp takes pipelined requests a few at a time, so that they never pile up.
-    is_paced = hasattr(web_protocol, 'MAX_MSG_QUEUE_SIZE')
-    assert answers.count(b'HTTP/1.1 ') == (500 if is_paced else 0)
+    assert answers.count(b'HTTP/1.1 ') == 500
+    assert answer_until_cut_off(client, f'{head}\r\n' * 600) == b''
     assert client.post('/api/stop').status == 200
 
 

@@ -1,10 +1,14 @@
 import os
 import re
 import shutil
+import signal
+import time
 
+import jwt
 import pytest
-from support.graph import free_port
+from support.graph import Driver, free_port
 from support.http import Client
+from support.waiting import wait_for
 
 playwright = pytest.importorskip('playwright.sync_api')
 expect = playwright.expect
@@ -15,34 +19,89 @@ QUIET = [
     '--disable-sync',
     '--disable-quic',
 ]
-TOKEN = 't' * 32
+TOKEN, VIEWER, SECRET = 't' * 32, 'v' * 32, 's' * 32
+SECRETS = {
+    'RCAN_BRIDGE_TOKEN': TOKEN,
+    'RCAN_BRIDGE_VIEWER_TOKEN': VIEWER,
+    'RCAN_JWT_SECRET': SECRET,
+}
+NO_DEPTH = {'depth_enabled': False}
+MARKUP = '<img src=x onerror=alert(1)>'
+# Telemetry reaches the page `lagMs` late, as over a congested link.
+LAGGING_LINK = """
+  window.WebSocket = class extends WebSocket {
+    set onmessage(take) { super.onmessage = (event) => setTimeout(take, window.lagMs ?? 0, event); }
+  };
+"""
+COUNT_HEADLINES = """async () => {
+  let count = 0;
+  new MutationObserver(() => count++).observe(document.querySelector('#state'), {childList: true});
+  await new Promise((resolve) => setTimeout(resolve, 1500));
+  return count;
+}"""
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope='module')
+def browser():
     chromium = shutil.which('chromium') or shutil.which('chromium-browser')
     if not chromium:
         assert not os.environ.get('CI'), 'CI must install Chromium'
         pytest.skip('Chromium is not on the PATH')
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=chromium, args=QUIET)
-        yield browser.new_page()
+        yield browser
         browser.close()
 
 
-def test_a_visitor_watches_the_demo_robot_brake_then_stops_and_clears_it(graph, page):
-    client, errors, requests = Client(free_port()), [], []
-    graph.tool('demo', '--port', client.port, '-p', 'depth_timeout_s:=3')
-    client.wait_until_up()
-    page.on('console', lambda message: message.type == 'error' and errors.append(message.text))
+@pytest.fixture
+def page(browser):
+    page, errors = browser.new_page(), []
     page.on('pageerror', lambda error: errors.append(error))  # noqa: PLW0108
+    yield page
+    page.close()
+    assert errors == []
+
+
+def sign_in(page, token):
+    page.fill('#token', token)
+    page.keyboard.press('Enter')
+
+
+def expect_stop_whole_and_in_reach(page, button):
+    for width, height in ((320, 568), (640, 320), (740, 340), (1280, 720), (360, 640)):
+        page.set_viewport_size({'width': width, 'height': height})
+        page.mouse.wheel(0, 5000)
+        expect(page.locator(button)).to_be_in_viewport(ratio=1)
+        box = page.locator(button).bounding_box()
+        assert (box['width'] > 200, 44 <= box['height'] <= 64) == (True, True)
+        assert page.evaluate('document.documentElement.scrollWidth') == width
+
+
+def test_a_visitor_drives_the_demo_robot_stops_it_and_opens_the_incident(graph, page):
+    client, errors, requests = Client(free_port()), [], []
+    patient = ['-p', 'depth_timeout_s:=3', '-p', 'sensors.lidar.timeout_s:=3']
+    graph.tool('demo', '--port', client.port, *patient, '-p', 'incidents.after_s:=0')
+    client.wait_until_up()
+    page.on('console', lambda message: 'Security' in message.text and errors.append(message.text))
     page.on('request', lambda request: requests.append(request.url))
     page.goto(f'http://127.0.0.1:{client.port}/')
-    page.wait_for_selector('#state:text-is("Braking")', timeout=90_000)
-    expect(page.locator('#view')).not_to_have_class('old')
+    expect(page.locator('#linear span')).to_contain_text('asked 0.60')
+    for view in ('#view', '#above'):
+        expect(page.locator(view)).not_to_contain_class('old')
     expect(page.locator('#center b')).to_have_text(re.compile(r'\d+ cm'))
 
-    page.get_by_role('button', name='STOP').click()
+    page.keyboard.down('ArrowUp')
+    expect(page.locator('#linear span')).to_contain_text('asked 0.80')
+    page.keyboard.up('ArrowUp')
+    expect(page.locator('#state')).to_have_text('Parked')
+    page.hover('#stick', position={'x': 8, 'y': 52})
+    page.mouse.down()
+    expect(page.locator('#angular span')).to_contain_text('asked 69')
+    page.mouse.up()
+    assert client.post('/api/demo/drive', {'forward': 2}).status == 400
+    assert client.post('/api/demo/drive', {'forward': 1}, Origin='https://a.example').status == 403
+
+    page.keyboard.press('Escape')
     expect(page.locator('#state')).to_have_text('Emergency stop')
     page.click('#clear')
     page.keyboard.press('Enter')  # the focus starts on the harmless answer
@@ -51,42 +110,109 @@ def test_a_visitor_watches_the_demo_robot_brake_then_stops_and_clears_it(graph, 
     page.click('#confirm-yes')
     expect(page.locator('#state')).not_to_have_text('Emergency stop')
 
-    markup = '<img src=x onerror=alert(1)>'
-    client.post('/api/safety/rcan', {'safety_event': 'STOP', 'reason': markup})
-    expect(page.locator('#reason')).to_contain_text(markup)
-    expect(page.locator('#audit')).to_contain_text(markup)
-    page.click('#resume')
-    page.click('#confirm-yes')
-    expect(page.locator('#reason')).not_to_contain_text(markup)
-    page.keyboard.press('Escape')
-    expect(page.locator('#state')).to_have_text('Emergency stop')
+    stop = page.locator('#stops li', has_text='from the operator page')
+    stop.locator('summary').click()
+    expect(stop).to_contain_text('Clearedby localhost')
+    expect(stop.locator('img')).not_to_have_js_property('naturalWidth', 0)
+    expect(stop.locator('canvas')).to_be_visible()
+    with page.expect_download() as download:
+        stop.get_by_text('Download the bag').click()
+    assert download.value.path().read_bytes()[1:5] == b'MCAP'
+    page.click('#tour')
+    expect(page.locator('#driver')).to_contain_text('drives itself')
     assert errors == []
     assert all(f'127.0.0.1:{client.port}/' in url for url in requests)
 
 
-def test_on_a_phone_it_asks_for_the_token_shows_old_data_as_old_and_reconnects(graph, bridge, page):
-    no_depth, env = {'depth_enabled': False}, {'RCAN_BRIDGE_TOKEN': TOKEN}
-    graph.start('safety_gate', no_depth)
-    client = bridge(no_depth, env, TOKEN)
+def test_on_a_phone_each_token_sees_its_rights_and_every_standing_stop(graph, bridge, page):
+    graph.start('safety_gate', NO_DEPTH)
+    client = bridge(NO_DEPTH, SECRETS, TOKEN)
     page.set_viewport_size({'width': 360, 'height': 640})
     page.goto(f'http://127.0.0.1:{client.port}/')
-    for token, complaint in ((f'{TOKEN}\u200b', 'ASCII'), ('wrong', 'not valid'), (TOKEN, None)):
-        page.fill('#token', token)
-        page.keyboard.press('Enter')
-        if complaint:
-            expect(page.locator('#login-error')).to_contain_text(complaint)
-    expect(page.locator('#state')).to_have_text('Free to move')
-    expect(page.locator('#stop')).to_be_in_viewport()
-    assert page.evaluate('document.documentElement.scrollWidth') == 360
-
+    for token, complaint in ((f'{TOKEN}\u200b', 'ASCII'), ('wrong', 'not valid')):
+        sign_in(page, token)
+        expect(page.locator('#login-error')).to_contain_text(complaint)
+    claims = {
+        'sub': 'ada',
+        'iss': 'lab',
+        'aud': 'rcan://*/*/*/*',
+        'iat': 1,
+        'exp': time.time() + 600,
+    }
+    sign_in(page, jwt.encode(claims, SECRET))
+    expect(page.locator('#state')).to_have_text('You can only stop this robot')
     page.click('#stop')
+    expect(page.locator('#confirmed')).to_have_text('The robot confirmed the stop.')
+    page.click('#sign-out')
+    sign_in(page, VIEWER)
+    expect(page.locator('#who')).to_contain_text('viewer-token. You may watch and stop, but not')
+    expect(page.locator('#standing')).to_contain_text('by ada')
+    expect(page.locator('#clear')).to_be_hidden()
+    page.click('#sign-out')
+    sign_in(page, TOKEN)
+
     page.click('#clear')
-    assert client.post('/api/estop/clear').status == 200
+    client.post('/api/stop', {'reason': MARKUP + 'x' * 480})
     expect(page.locator('#confirm')).to_be_hidden()
+    client.post('/api/safety/rcan', {'safety_event': 'STOP', 'reason': 'lunch'})
+    expect(page.locator('#standing li')).to_contain_text(['by ada', MARKUP, 'lunch'])
+    expect(page.locator('#stops')).to_contain_text(MARKUP)
+    expect_stop_whole_and_in_reach(page, '#stop')
+    page.click('#clear')
+    expect(page.locator('#confirm-reason li')).to_have_count(2)
+    expect_stop_whole_and_in_reach(page, '#confirm-stop')
+    page.click('#confirm-yes')
+    expect(page.locator('#standing li')).to_have_text([re.compile('STOP.*lunch')])
+
+    page.click('#resume')
+    page.keyboard.press('Escape')
+    page.click('#resume')
+    page.click('#confirm-yes')
+    expect(page.locator('#state')).to_have_text('Parked')
+    assert len(graph.records('estop')) == 2
+
+    for number in range(9):
+        client.post('/api/stop', {'reason': f'number {number}'})
+    page.reload()
+    expect(page.locator('#stops li')).to_have_count(8)
+    page.click('#earlier')
+    expect(page.locator('#stops li')).to_have_count(12)
+    page.locator('#stops summary').last.click()
+    expect(page.locator('#stops li').last).to_contain_text('Clearedby operator-token')
+
+
+def test_the_page_tells_the_truth_through_lag_and_outages(graph, bridge, page):
+    gate, client, driver = graph.start('safety_gate', NO_DEPTH), bridge(NO_DEPTH), Driver(graph)
+    state, connection = page.locator('#state'), page.locator('#connection')
+    page.add_init_script(LAGGING_LINK)
+    page.goto(f'http://127.0.0.1:{client.port}/')
+    expect(state).to_have_text('Moving')
+    expect(page.locator('#linear b')).to_have_text('0.50')
+    graph.repeat(lambda: setattr(driver, 'speed', 0.5 - driver.speed), 0.15)
+    assert page.evaluate(COUNT_HEADLINES) <= 2
+    page.evaluate('window.lagMs = 2500')
+    expect(connection).to_contain_text('Old')
+    page.evaluate('window.lagMs = 0')
+
+    gate.send(signal.SIGSTOP)
+    expect(state).to_have_text('The safety gate is silent')
+    expect(connection).to_have_text('Gate silent')
+    expect(page.locator('#clear')).to_be_hidden()
+    gate.send(signal.SIGCONT)
 
     client.process.end()
-    expect(page.locator('#state')).to_have_text('Unknown')
+    expect(state).to_have_text('No connection')
     page.click('#stop')
-    expect(page.locator('#answer')).to_contain_text('NOT confirmed')
-    bridge(no_depth | {'port': client.port}, env)
-    expect(page.locator('#state')).to_have_text('Free to move')
+    expect(page.locator('#pending')).to_contain_text(re.compile('NOT confirmed.*does not answer'))
+    client = bridge(NO_DEPTH | {'port': client.port})
+    expect(state).to_have_text('Emergency stop')
+    expect(page.locator('#pending')).to_be_hidden()
+
+    page.click('#clear')
+    client.process.send(signal.SIGSTOP)
+    page.evaluate('document.querySelector("#confirm-yes").click()')
+    expect(page.locator('#answer')).to_contain_text('will not act later')
+    client.process.send(signal.SIGCONT)
+    wait_for(lambda: graph.records('refused'))
+    expect(page.locator('#audit')).to_contain_text('Release refused')
+    assert (len(graph.records('estop')), graph.records('clear')) == (1, [])

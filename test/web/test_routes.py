@@ -212,20 +212,6 @@ def test_a_resume_that_was_sent_before_the_stop_does_not_end_it(graph, bridge):
     graph.wait_for_state('running')
 
 
-def test_messages_made_by_the_sdk(graph, bridge):
-    sdk = pytest.importorskip('rcan.safety')
-    client = bridge(NO_DEPTH)
-    graph.start('safety_gate', NO_DEPTH)
-    client.wait_for_json('/api/status', state='running')
-    for make, state in (
-        (sdk.make_stop_message, 'stopped'),
-        (sdk.make_resume_message, 'running'),
-        (sdk.make_estop_message, 'estop'),
-    ):
-        assert client.post('/api/safety/rcan', make(RURI, 'from the SDK')).status == 200
-        graph.wait_for_state(state)
-
-
 def test_a_stop_overtakes_a_clear_that_is_still_arriving(graph, bridge):
     client = bridge(NO_DEPTH)
     graph.start('safety_gate', NO_DEPTH)

@@ -3,17 +3,12 @@ import math
 import pytest
 from rclpy.serialization import serialize_message
 from std_msgs.msg import Header
+from support.incidents import SURROUNDINGS
 from visualization_msgs.msg import Marker
 
 from rcan_depth.ros.surroundings_markers import surroundings_markers
 
-EMPTY = {
-    'footprint': [[0.2, 0.1], [-0.2, 0.1], [-0.2, -0.1], [0.2, -0.1]],
-    **{name: [] for name in ('sensors', 'seen', 'remembered', 'drops', 'moving', 'path')},
-    'limit': None,
-    'asked': {'x': 0.5, 'y': 0, 'yaw': 0},
-    'allowed': {'x': 0.25, 'y': 0, 'yaw': 0},
-}
+EMPTY = SURROUNDINGS | {'sensors': [], 'seen': [], 'path': [], 'limit': None}
 
 
 def drawn(**changes):
@@ -40,7 +35,7 @@ def test_the_path_ends_in_the_body_and_the_limit_is_marked():
         moving=[{'x': 1, 'y': 1.5, 'vx': 0, 'vy': -1, 'radius': 0.2}],
         sensors=[{'name': 'rear', 'fresh': False, 'view': [[0, 0], [-1, 1], [-1, -1]]}],
     )
-    assert places(markers['path'])[:4] == [(0, 0), (1, 1), (0.9, 1.2), (0.9, 0.8)]
+    assert places(markers['path'])[:4] == [(0, 0), (1, 1), (0.85, 1.2), (0.85, 0.8)]
     assert places(markers['limit']) == [(1, 1.5)]
     assert places(markers['moving'])[-2:] == [(1, 1.5), (1, 0.5)]
     assert markers['view/rear'].color.r == pytest.approx(1)

@@ -1,33 +1,40 @@
 // Talks to the bridge. Addresses are relative, so the page also works under a proxy's path.
 
-const TIMEOUT_MS = 5000;
-const SILENCE_MS = 3000;
+const TIMEOUT_MS = 15000;
+const SILENCE_MS = 6000;
 const RECONNECT_MS = 1000;
 
 let token = sessionStorage.getItem('token') ?? '';
+let socket = null;
 
 export const hasToken = () => token !== '';
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+export const newId = () => [...crypto.getRandomValues(new Uint32Array(4))].map((n) => n.toString(16)).join('');
 
 export function setToken(value) {
   token = value;
   sessionStorage.setItem('token', value);
+  socket?.close();
 }
 
-/** Returns the response, or throws an Error with the bridge's own words and the status. */
-export async function call(path, method = 'GET', body = undefined) {
+/** Returns the response, or throws an Error in plain words, with the status if the bridge gave one. */
+export async function call(path, { body, timeoutMs = TIMEOUT_MS } = {}) {
   const response = await fetch(path, {
-    method,
+    method: body ? 'POST' : 'GET',
     body: body && JSON.stringify(body),
     headers: token ? { Authorization: `Bearer ${token}` } : {},
-    signal: AbortSignal.timeout(TIMEOUT_MS),
-  });
-  if (response.ok) return response;
-  const { error } = await response.json().catch(() => ({ error: response.statusText }));
-  throw Object.assign(new Error(error), { status: response.status });
+    signal: timeoutMs ? AbortSignal.timeout(timeoutMs) : null,
+  }).catch(() => null);
+  if (response?.ok) return response;
+  const { error, status, kept } = (await response?.json().catch(() => null)) ?? {};
+  throw Object.assign(new Error(error ?? 'the robot does not answer'), { status, kept });
 }
 
 export const get = async (path) => (await call(path)).json();
+
+export async function repeat(task, periodMs) {
+  for (;;) await Promise.all([task(), sleep(periodMs)]);
+}
 
 /** Keeps a telemetry socket open for as long as `isAllowed` says so. */
 export async function followTelemetry(isAllowed, onMessage) {
@@ -41,13 +48,13 @@ function listen(onMessage) {
   const url = new URL('ws/telemetry?hz=10', location.href);
   url.protocol = url.protocol.replace('http', 'ws');
   if (token) url.searchParams.set('token', token);
-  const socket = new WebSocket(url);
+  const own = (socket = new WebSocket(url));
   return new Promise((resolve) => {
     // A link that has gone quiet may never say that it is closed.
-    const giveUp = () => resolve(socket.close());
-    let watchdog = setTimeout(giveUp, SILENCE_MS);
-    socket.onclose = resolve;
-    socket.onmessage = ({ data }) => {
+    const giveUp = () => resolve(own.close());
+    let watchdog = setTimeout(giveUp, TIMEOUT_MS);
+    own.onclose = resolve;
+    own.onmessage = ({ data }) => {
       clearTimeout(watchdog);
       watchdog = setTimeout(giveUp, SILENCE_MS);
       onMessage(JSON.parse(data));

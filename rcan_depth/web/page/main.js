@@ -1,113 +1,124 @@
-// Keeps the page up to date, and wires its buttons.
+// Signs the viewer in, and keeps the page up to date.
 
-import { call, followTelemetry, get, hasToken, setToken, sleep } from './bridge.js';
-import { remember } from './history.js';
-import { byId, setText, showAudit, showGate, showPictureAge, showStatus, showZones } from './view.js';
+import { drawAbove } from './above.js';
+import { call, followTelemetry, get, hasToken, repeat, setToken, sleep } from './bridge.js';
+import { rights, showControls } from './controls.js';
+import { byId, element, setRows, setText } from './dom.js';
+import { OLD_MS, current, hear, noteRoundTrip } from './link.js';
+import { refreshRecords, refreshStops } from './past.js';
+import { showState } from './state.js';
+import { duration, linkWords } from './words.js';
+import { remember, showZones } from './zones.js';
 
-const OLD_MS = 1000;
-const PICTURE_MS = 100;
-const ANSWER_SHOWN_MS = 10000;
+const WHY_NO_STATE = {
+  connecting: { link: 'Connecting…', text: 'Connecting…', reason: 'Nothing has been heard from the robot yet.' },
+  signedOut: { link: 'Signed out', text: 'Signed out', reason: 'Sign in to see the robot or to stop it.' },
+  stopOnly: { link: 'Stop only', text: 'You can only stop this robot', reason: 'This token may not read its state.' },
+};
 
+let whyNoState = WHY_NO_STATE.connecting;
+let caller = null;
 let isAdmitted = false;
-let telemetry = null;
-let heardAt = -Infinity;
-let robotClockOffset = 0;
-let pictureAt = -Infinity;
-let answerTimer;
-let confirming = '';
-
-const live = () => (performance.now() - heardAt < OLD_MS ? telemetry : null);
-const situation = () => `${live()?.state} ${live()?.cause} ${live()?.since_ms}`;
+let streams = {};
+const capturedAt = { view: -Infinity, above: -Infinity };
 
 function render() {
-  // A Yes is for the stop that was shown, and not for a later one.
-  if (byId('confirm').open && confirming !== situation()) byId('confirm').close('');
-  showGate(live());
-  showZones(live());
-  const ageMs = performance.now() - pictureAt;
-  showPictureAge(ageMs, ageMs > OLD_MS);
+  const { telemetry, lagMs } = current();
+  showState(telemetry, lagMs, whyNoState);
+  showControls(telemetry);
+  showZones(telemetry, lagMs > OLD_MS);
+  for (const [id, name] of [['view', 'picture'], ['above', 'view from above']]) {
+    const ageMs = performance.now() - capturedAt[id];
+    byId(id).classList.toggle('old', ageMs > OLD_MS);
+    setText(`${id}-age`, Number.isFinite(ageMs) ? `This ${name} is ${duration(ageMs)} old` : `No ${name}`);
+  }
 }
 
 function askForToken(problem = '') {
-  isAdmitted = false;
+  [caller, isAdmitted, whyNoState, rights.mayRelease] = [null, false, WHY_NO_STATE.signedOut, false];
   setText('login-error', problem);
+  byId('session').hidden = true;
   if (byId('login').hidden) {
     byId('login').hidden = false;
     byId('token').focus();
   }
 }
 
+async function signIn() {
+  const { open } = await get('page/access.json');
+  if (!open && !hasToken()) return askForToken();
+  caller = await get('api/whoami');
+  const { read, release } = caller.may;
+  const may = release ? 'watch, stop and release' : read ? 'watch and stop, but not release' : 'only stop';
+  setText('who', `Signed in as ${caller.principal}. You may ${may}.`);
+  byId('session').hidden = open;
+  rights.mayRelease = release;
+  whyNoState = read ? WHY_NO_STATE.connecting : WHY_NO_STATE.stopOnly;
+}
+
 async function pollStatus() {
   if (!byId('login').hidden) return;
   try {
-    if (!isAdmitted && !hasToken() && !(await get('page/access.json')).open) return askForToken();
+    if (!caller?.may.read) await signIn();
+    if (!caller?.may.read) return;
+    const askedAt = performance.now();
     const status = await get('api/status');
+    noteRoundTrip(askedAt, status.ts);
     isAdmitted = true;
     showStatus(status);
-    showAudit((await get('api/audit?limit=8')).entries);
   } catch (error) {
-    // Any other failure shows as old data, and the next poll tries again.
+    // Any other failure shows as a lost connection, and the next poll tries again.
     if (error.status === 401) askForToken(error.message);
+    else whyNoState = null;
   }
 }
 
-// Asking for one picture at a time cannot build a backlog, and leaves the browser's few
-// connections free for STOP.
-async function pollPicture() {
-  if (document.hidden || !live()?.view_available) return;
-  try {
-    const askedAt = performance.now();
-    const response = await call('api/depth/frame');
-    const image = byId('overlay');
-    const previous = image.src;
-    image.src = URL.createObjectURL(await response.blob());
-    await image.decode();
-    URL.revokeObjectURL(previous);
-    image.hidden = false;
-    pictureAt = askedAt - Number(response.headers.get('X-Age')) * 1000;
-  } catch {
-    await sleep(OLD_MS);
-  }
+function showStatus(status) {
+  document.title = status.robot_name;
+  setText('name', status.robot_name);
+  setText('ruri', status.ruri);
+  streams = status.streams;
+  rights.stateLink = streams['robot-state'] ?? {};
+
+  const nodes = Object.entries(status.diagnostics).map(([node, { level, message }]) => [node, level, message]);
+  setRows('diagnostics', nodes, ([node, level, message]) => element('li', { className: level }, element('b', {}, node), message));
+
+  const scale = status.diagnostics.depth_zones?.values ?? {};
+  const [near, far] = [Number(scale.overlay_near_m), Number(scale.overlay_far_m)];
+  const marks = far ? [0, 0.25, 0.5, 0.75, 1].map((share) => near + share * (far - near)) : [];
+  setRows('legend-labels', marks, (metres) => element('span', {}, `${metres.toFixed(1)} m`));
+
+  const shaped = Object.entries(streams).map(([name, link]) => `${name}: ${linkWords(link)}`);
+  byId('streams').hidden = shaped.length === 0;
+  setText('streams', `Altered on the way to this page. ${shaped.join('; ')}`);
 }
 
-async function repeat(task, periodMs) {
-  for (;;) await Promise.all([task(), sleep(periodMs)]);
+// Asking for one view at a time cannot build a backlog, and leaves the browser's few connections
+// free for STOP.
+function followView(id, path, periodMs, isAvailable, show) {
+  repeat(async () => {
+    const { telemetry } = current();
+    if (document.hidden || !telemetry || !isAvailable(telemetry)) return;
+    try {
+      const askedAt = performance.now();
+      const response = await call(path);
+      await show(response);
+      capturedAt[id] = askedAt - Number(response.headers.get('X-Age')) * 1000;
+    } catch {
+      await sleep(1000);
+    }
+  }, periodMs);
 }
 
-async function send(path, body, failure) {
-  clearTimeout(answerTimer);
-  setText('answer', '');
-  try {
-    await call(path, 'POST', { reason: 'from the operator page', ...body });
-  } catch (error) {
-    setText('answer', `${failure}: ${error.message}`);
-    answerTimer = setTimeout(() => setText('answer', ''), ANSWER_SHOWN_MS);
-    if (error.status === 401) askForToken(error.message);
-  }
+async function showPicture(response) {
+  const image = byId('overlay');
+  const previous = image.src;
+  image.src = URL.createObjectURL(await response.blob());
+  await image.decode();
+  URL.revokeObjectURL(previous);
+  image.hidden = false;
 }
 
-function confirmRelease(release) {
-  const dialog = byId('confirm');
-  setText('confirm-reason', byId('reason').textContent);
-  dialog.returnValue = '';
-  dialog.onclose = () => ({ yes: release, stop })[dialog.returnValue]?.();
-  confirming = situation();
-  dialog.showModal();
-}
-
-function resume() {
-  const id = [...crypto.getRandomValues(new Uint32Array(4))].map((n) => n.toString(16)).join('');
-  const timestamp = Math.round(performance.now() + robotClockOffset);
-  const message = { safety_event: 'RESUME', message_id: id, timestamp_ms: timestamp };
-  return send('api/safety/rcan', message, 'Not resumed');
-}
-
-const stop = () => send('api/stop', {}, 'The stop was NOT confirmed');
-const clear = () => send('api/estop/clear', {}, 'Not cleared');
-byId('stop').onclick = stop;
-byId('clear').onclick = () => confirmRelease(clear);
-byId('resume').onclick = () => confirmRelease(resume);
-addEventListener('keydown', (event) => event.key === 'Escape' && !event.repeat && stop());
 byId('login').onsubmit = (event) => {
   event.preventDefault();
   const token = byId('token').value.trim();
@@ -118,13 +129,24 @@ byId('login').onsubmit = (event) => {
   byId('login').hidden = true;
   pollStatus();
 };
+byId('sign-out').onclick = () => {
+  setToken('');
+  location.reload(); // nothing that the token showed stays on the page
+};
 
 followTelemetry(() => isAdmitted, (message) => {
-  telemetry = message;
-  heardAt = performance.now();
-  robotClockOffset = message.ts - heardAt;
+  hear(message);
   remember(message.obstacles);
+  if (isAdmitted) whyNoState = null;
 });
+followView('view', 'api/depth/frame', 100, (telemetry) => telemetry.view_available, showPicture);
+followView(
+  'above',
+  'api/surroundings',
+  150,
+  (telemetry) => telemetry.gate_heard && !streams.obstacles?.local && !streams['robot-state']?.local,
+  async (response) => drawAbove(byId('surroundings'), await response.json()),
+);
 repeat(pollStatus, 1000);
-repeat(pollPicture, PICTURE_MS);
+repeat(() => isAdmitted && !document.hidden && refreshStops().then(refreshRecords).catch(() => {}), 1000);
 setInterval(render, 100);

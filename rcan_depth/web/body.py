@@ -1,0 +1,51 @@
+"""A request's body, read within limits."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from typing import Any
+
+from aiohttp import web
+
+from rcan_depth.web.errors import RefusalError
+
+MAX_BODY_BYTES = 16_384
+HASTY_S = 0.1
+
+
+class Body:
+    """Keeps what has come even if the rest never does, since that may be enough to stop for."""
+
+    def __init__(self, request: web.Request) -> None:
+        self._request = request
+        self.data = b''
+        self.fields: dict[str, Any] = {}
+        self.fault: RefusalError | None = None
+
+    async def read(self, timeout_s: float) -> None:
+        """Fill in the fields, or else the fault."""
+        content = self._request.content
+        is_too_large = (self._request.content_length or 0) > MAX_BODY_BYTES
+        try:
+            # What is all here is read without yielding, or its sender's leaving would lose it.
+            if content.is_eof():
+                await self._take()
+            else:
+                await asyncio.wait_for(self._take(), HASTY_S if is_too_large else timeout_s)
+            fields = json.loads(self.data.decode('utf-8-sig', 'replace') or '{}', strict=False)
+            if isinstance(fields, dict):
+                self.fields = fields
+            else:
+                self.fault = RefusalError(400, 'the body must be a JSON object')
+        except asyncio.TimeoutError:
+            self.fault = RefusalError(408, 'the body did not arrive in time')
+        except (ValueError, RecursionError, ConnectionError, web.RequestPayloadError):
+            self.fault = RefusalError(400, 'the body is not JSON')
+        if is_too_large or len(self.data) > MAX_BODY_BYTES:
+            self.fault = RefusalError(413, f'the body may have at most {MAX_BODY_BYTES} bytes')
+
+    async def _take(self) -> None:
+        content = self._request.content
+        while len(self.data) <= MAX_BODY_BYTES and not content.at_eof():
+            self.data += await content.read(MAX_BODY_BYTES + 1 - len(self.data))

@@ -1,0 +1,52 @@
+"""A small JSON object that outlives the bridge's process."""
+
+from __future__ import annotations
+
+import json
+import os
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from rcan_depth.records import files
+
+
+class Kept:
+    """Writes on a thread of its own, so that a slow disk never holds up a stop."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._writer = ThreadPoolExecutor(1)
+        self._write_due: Future[None] = Future()
+        self.entries: dict[str, Any] = {}
+        self.fault = ''
+        self.is_damaged = False
+        try:
+            self.entries = dict(json.loads(path.read_bytes()))
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            self.fault = f'cannot read {path}: {error.strerror}'
+        except (ValueError, TypeError):
+            self.is_damaged = True
+
+    def save(self) -> None:
+        """Have the entries written as they are now. Without any, there is no file."""
+        self._write_due.cancel()
+        self._write_due = self._writer.submit(self._write, dict(self.entries))
+
+    def _write(self, entries: dict[str, Any]) -> None:
+        try:
+            if entries:
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                with (draft := files.beside(self._path, 'new')).open('w') as file:
+                    json.dump(entries, file)
+                    file.flush()
+                    os.fsync(file.fileno())
+                draft.replace(self._path)
+                files.sync(self._path.parent)
+            else:
+                self._path.unlink(missing_ok=True)
+            self.fault = ''
+        except OSError as error:
+            self.fault = f'cannot write {self._path}: {error.strerror}'

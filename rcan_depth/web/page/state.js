@@ -1,0 +1,86 @@
+// Shows whether the robot moves, and what holds it.
+
+import { byId, element, setRows, setText } from './dom.js';
+import { OLD_MS } from './link.js';
+import { STOP_NAMES, byWhom, clock, duration, headline, sentence, speedOf } from './words.js';
+
+const CALM_MS = 1200;
+const GRAVE = 5;
+const DEGREES = 180 / Math.PI;
+
+let shown = { rank: GRAVE };
+let trueAt = -Infinity;
+const fullScale = { linear: 0.5, angular: 45 };
+
+export function stopRow({ kind, principal, reason, since_ms: since }) {
+  const origin = element('span', { className: 'quiet' }, `${byWhom(principal)} at ${clock(since)}`);
+  return element('li', {}, element('b', { className: `tag ${kind}` }, STOP_NAMES[kind]), origin, ' ', reason);
+}
+
+/** `telemetry` is null while the robot is not heard. `why` then says if that is to be expected. */
+export function showState(telemetry, lagMs, why) {
+  const [link, linkText] = linkOf(telemetry, lagMs, why);
+  document.body.dataset.link = link;
+  setText('connection', linkText);
+
+  const now = performance.now();
+  const wanted = verdictOf(telemetry, why);
+  // What is graver shows at once. What is milder waits, so that the headline does not flicker.
+  const isSame = wanted.text === shown.text;
+  if (isSame || wanted.rank > shown.rank || shown.rank >= GRAVE || now - trueAt > CALM_MS) {
+    const isSettled = isSame && wanted.rank < GRAVE && now - shown.at < CALM_MS;
+    if (!isSettled) shown = { ...wanted, at: now };
+    trueAt = now;
+  }
+  byId('gate').dataset.tone = shown.tone;
+  setText('state', shown.text);
+  setText('reason', sentence(shown.reason));
+
+  const stops = telemetry?.stops ?? [];
+  setRows('standing', stops, stopRow);
+  byId('reason').hidden = stops.length > 0;
+  const since = stops.length ? Math.min(...stops.map((stop) => stop.since_ms)) : shown.rank >= 3 && shown.since;
+  const note = link === 'old' ? `as of ${duration(lagMs)} ago` : since && telemetry && `for ${duration(telemetry.ts - since)}`;
+  setText('since', note || '');
+
+  const { asked, allowed, pose } = telemetry ?? {};
+  showGauge('linear', asked && speedOf(asked), allowed && speedOf(allowed), pose?.linear_mps, 2);
+  const turn = (velocity) => velocity && Math.abs(velocity.yaw) * DEGREES;
+  showGauge('angular', turn(asked), turn(allowed), pose ? pose.angular_radps * DEGREES : null, 0);
+}
+
+function linkOf(telemetry, lagMs, why) {
+  if (!telemetry) return ['none', why?.link ?? 'No connection'];
+  if (!telemetry.gate_heard) return ['alarm', 'Gate silent'];
+  if (lagMs > OLD_MS) return ['old', `Old: ${duration(lagMs)} behind`];
+  return telemetry.state === 'unknown' ? ['old', 'State withheld'] : ['live', 'Live'];
+}
+
+function verdictOf(telemetry, why) {
+  const grave = { rank: GRAVE + 1 };
+  if (!telemetry && why) return { ...grave, tone: 'quiet', ...why };
+  if (!telemetry) {
+    return { ...grave, tone: 'alarm', text: 'No connection', reason: 'The robot is not being heard. It may be moving.' };
+  }
+  if (!telemetry.gate_heard) {
+    const reason = 'Nothing is guarding the robot, and it may be moving. Use its own emergency stop.';
+    return { ...grave, tone: 'alarm', text: 'The safety gate is silent', reason };
+  }
+  if (telemetry.state === 'unknown') {
+    return { ...grave, tone: 'quiet', text: 'Unknown', reason: `${telemetry.reason}. The robot may be moving.` };
+  }
+  return { reason: telemetry.reason, since: telemetry.since_ms, ...headline(telemetry) };
+}
+
+function showGauge(id, asked, allowed, measured, digits) {
+  const gauge = byId(id);
+  const isKnown = Number.isFinite(asked) && Number.isFinite(allowed);
+  if (isKnown) fullScale[id] = Math.max(fullScale[id] * 0.999, asked, id === 'linear' ? 0.5 : 45);
+  const figure = (value) => Math.abs(value).toFixed(digits);
+  setText(gauge.querySelector('b'), isKnown ? figure(allowed) : '–');
+  const notes = [isKnown && `asked ${figure(asked)}`, Number.isFinite(measured) && `measured ${figure(measured)}`];
+  setText(gauge.querySelector('span'), notes.filter(Boolean).join(' · '));
+  gauge.dataset.cut = isKnown && allowed < asked * 0.98;
+  gauge.style.setProperty('--asked', `${isKnown ? (100 * asked) / fullScale[id] : 0}%`);
+  gauge.style.setProperty('--fill', `${isKnown ? Math.min(100, (100 * allowed) / fullScale[id]) : 0}%`);
+}
