@@ -6,6 +6,7 @@ import cmath
 import itertools
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -37,8 +38,8 @@ class Link(NamedTuple):
 
     topic: str = ''
     kind: str = ''
-    peers: list[str] = []  # noqa: RUF012
-    others: list[str] = []  # noqa: RUF012
+    peers: Sequence[str] = ()
+    others: Sequence[str] = ()
 
 
 class OdometrySample(NamedTuple):
@@ -92,7 +93,9 @@ class Checkup:
             self._check_odometry(survey.settings)
             self._describe_gate(survey.settings)
             self.faults += [
-                f'{name}: {h.problem}' for name, h in survey.health.items() if h.problem
+                f'{name.removesuffix(": status")}: {health.problem}'
+                for name, health in sorted(survey.health.items())
+                if health.problem
             ]
 
     def _check_sensors(self, settings: GateSettings) -> None:
@@ -201,7 +204,7 @@ def _odometry_fault(samples: list[OdometrySample], rate_hz: float) -> str:
     return ''
 
 
-def _try(argument: str, topics: list[str]) -> str:
+def _try(argument: str, topics: Sequence[str]) -> str:
     return f'launch with {argument}:={" or ".join(topics) or "TOPIC"}'
 
 

@@ -48,7 +48,10 @@ class Diagnostics:
         self._publisher = advertise(node, DiagnosticArray, '/diagnostics')
         self._name = f'{node.get_fully_qualified_name().lstrip("/")}: {part}'
         self._ruri = ruri
+        self._clock = node.get_clock()
+        self._is_simulated = bool(node.get_parameter('use_sim_time').value)
         self._published_s = time.monotonic()
+        self._counting_since_s = self._sensor_time_s(self._published_s)
         self._inputs = 0
         self._input_s = self._error_s = self._logged_s = -math.inf
         self._last_error = ''
@@ -58,14 +61,14 @@ class Diagnostics:
     def count_input(self, now_s: float, stamp_ns: int = 0) -> None:
         """Note one frame or reading, and how long after its stamp it is ready."""
         if stamp_ns and not self._inputs:
-            lag_s = (self._node.get_clock().now().nanoseconds - stamp_ns) / 1e9
+            lag_s = (self._clock.now().nanoseconds - stamp_ns) / 1e9
             self._lag = {'lag_s': round(lag_s, 3)}
         self._inputs += 1
-        self._input_s = now_s
+        self._input_s = self._sensor_time_s(now_s)
 
     def age_s(self, now_s: float) -> float:
         """Return the time since the last input."""
-        return now_s - self._input_s
+        return self._sensor_time_s(now_s) - self._input_s
 
     def error(self, message: str) -> None:
         """Note a passing error. Any thread may call this."""
@@ -94,8 +97,10 @@ class Diagnostics:
         if now_s - self._error_s < _ERROR_SHOWN_S:
             problems.insert(0, self._last_error)
 
+        until_s = self._sensor_time_s(now_s)
+        counted_s, self._counting_since_s = until_s - self._counting_since_s, until_s
         common = {
-            'rate_hz': round(self._inputs / (now_s - self._published_s), 1),
+            'rate_hz': round(self._inputs / counted_s, 1) if counted_s > 0 else 0.0,
             'age_s': round(self.age_s(now_s), 3),
             'last_error': self._last_error,
         }
@@ -110,5 +115,9 @@ class Diagnostics:
         if errors:
             status.level = DiagnosticStatus.ERROR
         array = DiagnosticArray(status=[status])
-        array.header.stamp = self._node.get_clock().now().to_msg()
+        array.header.stamp = self._clock.now().to_msg()
         self._publisher.publish(array)
+
+    def _sensor_time_s(self, now_s: float) -> float:
+        """Return the time that sensors keep, which in a simulator may run slow or fast."""
+        return float(self._clock.now().nanoseconds / 1e9) if self._is_simulated else now_s

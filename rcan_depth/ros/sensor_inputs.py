@@ -70,7 +70,7 @@ class SensorInputs:
     def _diagnose(self, sensor: Sensor, now_s: float) -> None:
         health, latest, errors = self._health[sensor.name], self._latest.get(sensor.name), []
         topic = self._node.resolve_topic_name(sensor.topic)
-        if not latest or health.age_s(now_s) > max(sensor.timeout_s, 1.0):
+        if not latest or health.age_s(now_s) > sensor.timeout_s:
             errors.append(wiring.why_silent(self._node, topic, MESSAGE_OF_KIND[sensor.kind]))
         elif not latest.view:
             errors.append(f'{sensor.name}: {latest.fault}')

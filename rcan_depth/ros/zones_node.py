@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
 import math
 import os
 import time
@@ -12,89 +11,72 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import cv2
-from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image, LaserScan, PointCloud2, Range
-from std_msgs.msg import Header
-from visualization_msgs.msg import MarkerArray
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from rcan_depth.bringup.executables import Interrupt
+from rcan_depth.bringup.image_topics import camera_info_beside
 from rcan_depth.errors import InputError
-from rcan_depth.observation import MAIN
-from rcan_depth.perception.decode import decode_depth
-from rcan_depth.perception.floor_fit import nearest_is_floor
-from rcan_depth.perception.geometry import level_frame_quaternion
+from rcan_depth.perception.decode import decode_depth, wrap_warning
 from rcan_depth.perception.pipeline import Measurement, Perception
-from rcan_depth.ros import messages, runtime, wiring
+from rcan_depth.perception.transforms import needs_tf
+from rcan_depth.ros import runtime, wiring
 from rcan_depth.ros.camera_info import LatestCameraInfo
-from rcan_depth.ros.diagnostics import Diagnostics, values_from
-from rcan_depth.ros.markers import zone_markers
-from rcan_depth.ros.observation_message import observation_message, topic_of
+from rcan_depth.ros.diagnostics import Diagnostics, sensor_values
 from rcan_depth.ros.overlay_publisher import OverlayPublisher
 from rcan_depth.ros.parameters import declare_settings
 from rcan_depth.ros.senders import Publishers
-from rcan_depth.settings.gate import Agent
+from rcan_depth.ros.tf import TfListener
+from rcan_depth.ros.zones_outputs import ZonesOutputs
+from rcan_depth.settings.sensors import cameras, for_sensor, image_topic
 from rcan_depth.settings.zones import ZonesSettings
 from rcan_depth.zones import stamp_ns_of
 
 _CHORES_S = 0.1
-_FLOOR_CHECK_S = 10.0
-_FLOOR_HINT = 'the nearest reading looks like the floor; run rcan_depth calibrate to set mount.*'
+_MOUNT_CHECK_S = 3.0
 
 
 class DepthZones:
-    """Publishes the gate's observation first, and everything only to those who listen."""
+    """Serves one camera: the main one, or the further one that `sensor` names."""
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._settings = settings = declare_settings(node, ZonesSettings)
-        self._diagnostics = Diagnostics(node, settings.ruri)
+        declared = declare_settings(node, ZonesSettings)
+        self._settings = settings = for_sensor(declared, declared.sensor)
+        self._diagnostics = Diagnostics(node, settings.ruri, settings.sensor or 'status')
         self._perception = Perception(settings)
+        self._tf = TfListener(node, settings, [settings.mount] * settings.depth_enabled)
+        self._takes_tf = needs_tf(settings, settings.mount)
         self._info = LatestCameraInfo()
         self._latest: Measurement | None = None
-        self._arrived_s = self._floor_checked_s = -math.inf
-        self._floor_checker = ThreadPoolExecutor(1, 'floor')
-        self._sees_floor = False
-        self._threshold_m = Agent().min_obstacle_m
-        self._image_frame = ''
-
-        self._zones_message = LaserScan(range_max=settings.max_range_m)
-        self._zones_message.header.frame_id = settings.output_frame
-        self._observations = {
-            with_view: runtime.advertise(node, PointCloud2, topic_of(MAIN, with_view=with_view))
-            for with_view in (False, True)
-        }
+        self._unusable_s = self._mount_checked_s = -math.inf
+        self._mount_checker = ThreadPoolExecutor(1, 'mount')
+        self._mount_fault = self._format_warning = ''
         self._cameras = Publishers()
         self._own_name = f'{node.get_name()} (process {os.getpid()})'
-        self._zones = runtime.advertise(node, LaserScan, 'depth/zones')
-        self._scan = runtime.advertise(node, LaserScan, 'depth/scan')
-        self._nearest = runtime.advertise(node, Range, 'depth/nearest')
-        self._markers = runtime.advertise(node, MarkerArray, 'depth/markers', 1)
+        self._outputs = ZonesOutputs(node, settings)
         self._overlay = OverlayPublisher(node, settings, self._diagnostics)
-        self._tf: Any = None
-        if settings.publish_tf:
-            with contextlib.suppress(ImportError):
-                tf_message = importlib.import_module('tf2_msgs.msg').TFMessage
-                self._tf = runtime.advertise(node, tf_message, '/tf_static', 1, latched=True)
 
+        image, info = 'depth/image', 'depth/camera_info'
+        if settings.sensor:
+            image = image_topic(cameras(settings)[settings.sensor])
+            info = camera_info_beside(image)
         self._kind = Image if settings.depth_transport == 'raw' else CompressedImage
-        self._topic = runtime.transport_topic(node, 'depth/image', settings.depth_transport)
+        self._topic = runtime.transport_topic(node, image, settings.depth_transport)
         if settings.depth_enabled:
-            runtime.subscribe(node, CameraInfo, 'depth/camera_info', self._info.store, raw=True)
+            runtime.subscribe(node, CameraInfo, info, self._info.store, raw=True)
             self._frames = runtime.subscribe(
                 node, self._kind, self._topic, lambda image: self._on_frame(image, {})
             )
-        self._gate_status = runtime.OnDemand(
-            node,
-            lambda: runtime.subscribe(node, DiagnosticStatus, 'safety/status', self._on_status),
-        )
 
     def do_chores(self, now_s: float) -> None:
         """Follow demand and report health. Call this between spins."""
-        self._overlay.follow_demand(now_s)
-        self._gate_status.update(now_s, wanted=bool(self._markers.get_subscription_count()))
+        for part in (self._overlay, self._outputs, self._tf):
+            part.follow_demand(now_s)
+        if self._latest and now_s - self._mount_checked_s > _MOUNT_CHECK_S:
+            self._mount_checked_s = now_s
+            self._mount_checker.submit(self._perception.check_mount, self._latest)
         if self._diagnostics.is_due(now_s):
-            self._check_floor(now_s)
             self._diagnose(now_s)
 
     @property
@@ -110,95 +92,64 @@ class DepthZones:
     def close(self) -> None:
         """End the worker threads."""
         self._overlay.close()
-        self._floor_checker.shutdown()
+        self._mount_checker.shutdown()
 
     def _on_frame(self, image: Any, info: Mapping[str, Any]) -> None:
-        self._arrived_s = now_s = time.monotonic()
+        now_s = time.monotonic()
+        source = f'{self._cameras.name(image.header.frame_id, info)} through {self._own_name}'
+        if self._takes_tf and not self._follow_mount(image):
+            self._outputs.publish_fault(image, self._mount_fault, source)
+            self._diagnostics.count_input(now_s, stamp_ns_of(image))
+            return
         try:
             codes = decode_depth(image)
             camera = self._info.get(now_s, codes.shape)
             seen = self._perception.measure(codes, camera)
-            self._zones_message.header.stamp = image.header.stamp
-            source = f'{self._cameras.name(image.header.frame_id, info)} through {self._own_name}'
-            self._publish_observation(self._zones_message.header, seen, source)
-            self._publish_extras(self._zones_message.header, seen)
+            self._outputs.publish(image, seen, source)
         except InputError as error:
+            self._unusable_s = now_s
             self._diagnostics.error(f'unusable depth frame: {error}')
             return
         self._latest = seen
-        self._diagnostics.count_input(now_s)
+        self._diagnostics.count_input(now_s, stamp_ns_of(image))
         self._overlay.offer(now_s, image.header, seen, camera)
-        if image.header.frame_id != self._image_frame:
-            self._broadcast_frame(image.header)
+        self._outputs.broadcast_frame(image.header, self._perception.mount)
+        self._format_warning = wrap_warning(image, self._settings.camera_min_range_m)
 
-    def _publish_observation(self, header: Header, seen: Measurement, source: str) -> None:
-        for with_view, publisher in self._observations.items():
-            if publisher.get_subscription_count():
-                observation = seen.observation(
-                    stamp_ns_of(self._zones_message), source=source, with_view=with_view
+    def _follow_mount(self, image: Any) -> bool:
+        """Take the frame's mount from TF, or note why there is none."""
+        settings, frame, stamp_ns = self._settings, image.header.frame_id, stamp_ns_of(image)
+        try:
+            self._perception.set_mount(
+                self._tf.tree.mount_of(
+                    settings, settings.mount, frame, optical=True, stamp_ns=stamp_ns
                 )
-                publisher.publish(observation_message(header, observation))
-
-    def _publish_extras(self, header: Header, seen: Measurement) -> None:
-        settings, zones = self._settings, seen.zones
-        if self._zones.get_subscription_count():
-            self._zones.publish(
-                messages.fill_zones(self._zones_message, zones, seen.camera.fov_rad)
             )
-        if self._scan.get_subscription_count():
-            self._scan.publish(messages.scan_message(header, seen.scan, settings.max_range_m))
-        if self._nearest.get_subscription_count() and not zones.blind(settings.min_valid_share):
-            fov_rad = seen.camera.fov_rad
-            self._nearest.publish(
-                messages.nearest_message(header, zones, fov_rad, settings.max_range_m)
-            )
-        if self._markers.get_subscription_count():
-            markers = zone_markers(
-                header,
-                zones,
-                blind=zones.blind(settings.min_valid_share),
-                fov_rad=seen.camera.fov_rad,
-                threshold_m=self._threshold_m,
-                lifetime_s=settings.depth_timeout_s,
-            )
-            self._markers.publish(markers)
-
-    def _broadcast_frame(self, header: Header) -> None:
-        self._image_frame, child = header.frame_id, self._settings.output_frame
-        if self._tf and header.frame_id not in {'', child}:
-            rotation = level_frame_quaternion(self._settings.mount)
-            transform = messages.static_transform(header, child, rotation)
-            self._tf.publish(self._tf.msg_type(transforms=[transform]))
-
-    def _on_status(self, status: DiagnosticStatus) -> None:
-        with contextlib.suppress(KeyError, ValueError):
-            self._threshold_m = float(values_from(status)['threshold_m'])
-
-    def _check_floor(self, now_s: float) -> None:
-        is_due = now_s - self._floor_checked_s > _FLOOR_CHECK_S
-        if is_due and self._latest and not self._settings.mount.height_m:
-            self._floor_checked_s = now_s
-            self._floor_checker.submit(self._look_for_floor, self._latest)
-
-    def _look_for_floor(self, seen: Measurement) -> None:
-        self._sees_floor = nearest_is_floor(seen.frame, seen.camera, seen.zones)
+        except InputError as error:
+            self._mount_fault, self._latest = str(error), None
+        else:
+            self._mount_fault = ''
+        return not self._mount_fault
 
     def _diagnose(self, now_s: float) -> None:
         settings, errors, warnings = self._settings, [], []
         if settings.depth_enabled and self._diagnostics.age_s(now_s) > settings.depth_timeout_s:
-            if now_s - self._arrived_s > max(settings.depth_timeout_s, 1.0):
-                errors.append(wiring.why_no_frames(self._node, self._topic, self._kind.__name__))
+            if now_s - self._unusable_s > max(settings.depth_timeout_s, 1.0):
+                errors.append(wiring.why_silent(self._node, self._topic, self._kind.__name__))
             else:
                 errors.append('no usable depth frame')
+        elif self._mount_fault:
+            errors.append(self._mount_fault)
         elif self._latest and (blind := self._latest.zones.blind(settings.min_valid_share)):
             warnings.append(f'too few depth pixels in {" and ".join(blind)}')
         if self._info.problem:
             warnings.append(f'{self._info.problem}; assuming camera_fov_deg')
-        if self._sees_floor:
-            warnings.append(_FLOOR_HINT)
+        warnings += filter(None, [*self._perception.warnings, self._format_warning])
+        mount = self._perception.mount if self._latest or not self._takes_tf else None
         pacer = self._overlay.pacer
         values = {
-            'filters': ','.join(settings.filters),
+            **sensor_values(settings.sensor, self._topic, mount, from_tf=self._takes_tf),
+            'filters': ','.join(self._perception.settings.filters),
             'overlay_rate_hz': round(pacer.rate_hz if self._overlay.is_wanted else 0.0, 1),
             'overlay_cost_ms': round(pacer.cost_s * 1000, 1),
             'overlay_near_m': settings.overlay.near_m,

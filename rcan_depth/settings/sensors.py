@@ -24,6 +24,7 @@ def for_sensor(settings: ZonesSettings, name: str) -> ZonesSettings:
         raise InputError(f'sensor must be of the kind depth: {known}, not {name!r:.80}')
     # Whatever describes one camera has the same name in both places, and is never inherited.
     own = values_of(sensor) | {
+        'sensor': name,
         'depth_enabled': True,
         'depth_timeout_s': sensor.timeout_s,
         'depth_transport': _COMPRESSED if sensor.topic.endswith(f'/{_COMPRESSED}') else 'raw',
@@ -33,6 +34,11 @@ def for_sensor(settings: ZonesSettings, name: str) -> ZonesSettings:
         return build(ZonesSettings, values_of(settings) | own)
     except InputError as error:
         raise InputError(f'sensors.{name}: {error}') from error
+
+
+def own_topic(settings: ZonesSettings, topic: str) -> str:
+    """Put one of `depth_zones`' topics under the name of the further camera that it serves."""
+    return f'{settings.sensor}/{topic}'.lstrip('/')
 
 
 def image_topic(sensor: Sensor) -> str:

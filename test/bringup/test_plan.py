@@ -142,11 +142,12 @@ def test_live_replay_plays_only_the_inputs(tmp_path, monkeypatch, has_rosbags):
 def test_the_rviz_configuration_matches_the_nodes_topics_and_qos(graph):
     Camera(graph)
     graph.start('depth_zones')
+    graph.start('safety_gate')
     manager = yaml.safe_load((config_dir() / 'rcan_depth.rviz').read_text())[
         'Visualization Manager'
     ]
     displays = [display for display in manager['Displays'] if 'Topic' in display]
-    assert len(displays) == 3
+    assert len(displays) == 4
     for display in displays:
         topic = display['Topic']
         [publisher] = wait_for(

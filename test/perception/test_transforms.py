@@ -2,24 +2,12 @@ import dataclasses
 import math
 
 import pytest
-from geometry_msgs.msg import TransformStamped
-from scipy.spatial.transform import Rotation
+from support.sensors import OPTICAL, link
 
 from rcan_depth.errors import InputError
 from rcan_depth.geometry import Mount
 from rcan_depth.perception.transforms import Tree
 from rcan_depth.settings.shared import GeometrySettings
-
-OPTICAL = (-90, 0, -90)
-
-
-def link(parent, child, xyz=(0, 0, 0), rpy_deg=(0, 0, 0), sec=0):
-    message = TransformStamped(child_frame_id=child)
-    message.header.frame_id, message.header.stamp.sec = parent, sec
-    shift, turn = message.transform.translation, message.transform.rotation
-    shift.x, shift.y, shift.z = map(float, xyz)
-    turn.x, turn.y, turn.z, turn.w = Rotation.from_euler('xyz', rpy_deg, True).as_quat().tolist()
-    return message
 
 
 def tree_of(*links):

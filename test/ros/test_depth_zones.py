@@ -166,13 +166,11 @@ def test_an_uncalibrated_node_that_sees_floor_says_to_calibrate_and_that_works_l
     assert 'height_m: 0.350\n      pitch_deg: 12.00' in tool.output
 
 
-def test_the_level_frame_is_broadcast(graph):
+def test_the_level_frame_is_broadcast_inside_and_outside_the_namespace(graph):
     tf2 = pytest.importorskip('tf2_msgs.msg')
-    Camera(graph)
-    graph.start('depth_zones')
-    heard = graph.listen(tf2.TFMessage, '/tf_static', latched=True)
-    [transform] = wait_for(lambda: heard)[0].transforms
-    assert (transform.header.frame_id, transform.child_frame_id) == (
-        'camera_optical',
-        'depth_zones',
-    )
+    Camera(graph, '/r1/depth/image')
+    graph.start('depth_zones', remap=['__ns:=/r1'])
+    for topic in ('/tf_static', '/r1/tf_static'):
+        heard = graph.listen(tf2.TFMessage, topic, latched=True)
+        [link] = wait_for(heard.copy)[0].transforms
+        assert (link.header.frame_id, link.child_frame_id) == ('camera_optical', 'depth_zones')

@@ -1,0 +1,57 @@
+import math
+
+import pytest
+
+from rcan_depth.bringup.checkup import Checkup, Health, Link, OdometrySample, Survey
+from rcan_depth.settings.gate import Braking, GateSettings
+from rcan_depth.settings.shared import Sensor
+
+CAMERA = {'sensor': '', 'topic': '/d', 'mount': 'here', 'rate_hz': '30.0', 'lag_s': '0.03'}
+
+
+def driving(pose_mps=0.5, twist_mps=0.5, *, rate_hz=20, stamp_rate=1):
+    times_s = [n / rate_hz for n in range(3 * rate_hz)]
+    return [
+        OdometrySample(t, t * stamp_rate, 1j * pose_mps * t, math.pi / 2, twist_mps, 0, 0.5)
+        for t in times_s
+    ]
+
+
+def faults(camera=CAMERA, sensors=(), **changes):
+    sound = {
+        'gate': '/safety_gate',
+        'settings': GateSettings(braking=Braking(enabled=True), sensors=sensors),
+        'status': {'state': 'running', 'free': '{"forward": 1.2}'},
+        'health': {'depth_zones: status': Health('', camera)},
+        'commands': Link('/in', 'Twist', ['/teleop']),
+        'base': Link('/out', 'Twist', ['/base']),
+        'odometry': Link('/odom', 'Odometry', ['/base']),
+        'samples': driving(),
+    }
+    return Checkup(Survey(**sound | changes)).faults
+
+
+def test_a_sound_robot_has_no_fault_even_while_nobody_drives():
+    assert faults() == faults(commands=Link('/in', 'Twist')) == []
+
+
+@pytest.mark.parametrize(
+    ('changes', 'advice'),
+    [
+        ({'gate': ''}, 'same ROS_DOMAIN_ID'),
+        ({'status': {}}, 'restart it'),
+        ({'sensors': (Sensor('rear', 'depth', 'image'),)}, '-p sensor:=rear'),
+        ({'camera': CAMERA | {'lag_s': '-2.0'}}, '2.0 s ahead; synchronise'),
+        ({'camera': CAMERA | {'rate_hz': '2.0'}}, 'depth_timeout_s: 1.2'),
+        ({'commands': Link('/in', 'Twist', (), ['/cmd_vel'])}, 'cmd_vel_in:=/cmd_vel'),
+        ({'samples': driving(0, 0)}, 'shows 0.00 m/s while 0.50 is sent'),
+        ({'samples': driving(-0.5, -0.5)}, 'signs of its encoders'),
+        ({'samples': driving(0, 0.5)}, '0.00 m/s by its pose and 0.50 by its twist'),
+        ({'samples': driving(math.nan)}, 'NaN'),
+        ({'samples': driving(stamp_rate=0)}, 'stamps that stand still'),
+        ({'samples': driving(rate_hz=2)}, 'only 2.0 Hz'),
+    ],
+)
+def test_each_fault_comes_with_what_mends_it(changes, advice):
+    [fault] = faults(**changes)
+    assert advice in fault
