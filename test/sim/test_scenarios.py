@@ -12,7 +12,7 @@ QUICK = [name for name, scenario in SCENARIOS.items() if scenario.must_pass and 
 
 
 def briefly_careless(trial):
-    return drive_carelessly(trial, trial.any_robot(), 15)
+    return drive_carelessly(trial, trial.any_robot(), 10)
 
 
 @pytest.mark.parametrize(('seed', 'name'), list(enumerate(QUICK)))

@@ -93,6 +93,8 @@ def _fails(trial: Trial, fault: Fault) -> str:
     )
     loop.faults[name] = fault
     has_rested = drive_to_rest(loop, command)
+    if loop.judge.contacts:
+        return verdict(loop)
     limit, causes = loop.decision.limit, set(loop.decision.causes)
     is_named = name in limit.reason if name else bool(causes & {'stale', 'blind'})
     # A stale main camera stops everything, and a lidar faces the other way too.
