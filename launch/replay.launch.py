@@ -1,13 +1,14 @@
-"""Plays a bag's input topics into the three nodes, apart from any real robot."""
+"""Plays a recording's inputs into the nodes, apart from any real robot."""
 
 from pathlib import Path
 
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, TimerAction
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
 from launch import LaunchContext, LaunchDescription
 from rcan_depth.bringup import actions
-from rcan_depth.bringup.bag_play import play_command
 from rcan_depth.bringup.plan import make_plan
+from rcan_depth.demo.room import DEMO_WIRING
+from rcan_depth.offline.sources import open_recording
 
 ARGUMENTS = ('preset', 'params_file', 'min_obstacle_m', 'rcan_config', 'bridge', 'port', 'rviz')
 TOPIC_ARGUMENTS = {
@@ -16,29 +17,29 @@ TOPIC_ARGUMENTS = {
     'cmd': 'cmd_vel_in',
     'odom': 'odom_topic',
 }
-NODE_START_S = 3.0
 
 
 def _start(context: LaunchContext) -> list:
     given = context.launch_configurations
     wanted = {role: given[name] for role, name in TOPIC_ARGUMENTS.items()}
-    command, wiring = play_command(Path(given['bag']).expanduser(), wanted)
+    bag, arguments = Path(given['bag']).expanduser(), {name: given[name] for name in ARGUMENTS}
+    gate = make_plan(arguments).parameters['safety_gate']
+    # What cannot be played is refused here, before any node starts.
+    with open_recording(bag, wanted, gate) as recording:
+        scale = {} if recording.incident else recording.parameters
     environment, fixed, note = actions.sandbox(context.environment)
-    arguments = {name: given[name] for name in ARGUMENTS} | {'use_sim_time': 'true'}
-    plan = make_plan(arguments, fixed=fixed | wiring)
-    player = ExecuteProcess(cmd=command, env=environment, output='screen')
-    return [
-        note,
-        *actions.start(plan, environment),
-        TimerAction(period=NODE_START_S, actions=[player]),
-    ]
+    plan = make_plan(arguments, scale, fixed | DEMO_WIRING)
+    topics = {f'{role}_topic': name for role, name in wanted.items() if name}
+    values = gate | topics | {'bag': str(bag)}
+    player = actions.own_node('bag_player', values, env=environment, output='screen')
+    return [note, *actions.start(plan, environment), player]
 
 
 def generate_launch_description() -> LaunchDescription:
     """Describe the launch."""
     return LaunchDescription(
         [
-            DeclareLaunchArgument('bag', description='the ROS 2 bag to play'),
+            DeclareLaunchArgument('bag', description='the bag, or any other recording, to play'),
             *actions.declare([*ARGUMENTS, *TOPIC_ARGUMENTS.values()]),
             OpaqueFunction(function=_start),
         ]

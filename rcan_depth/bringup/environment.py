@@ -63,8 +63,8 @@ def isolate_this_process() -> None:
 
 
 def isolated_parameters(scratch: Path) -> dict[str, str]:
-    """Return the parameters that keep nodes off a robot's audit log and off the network."""
-    return {'audit.path': str(scratch / 'audit.jsonl'), 'host': '127.0.0.1'}
+    """Return the parameters that keep nodes off a robot's records and off the network."""
+    return {'audit.path': str(scratch / 'audit.jsonl'), 'incidents.path': '', 'host': '127.0.0.1'}
 
 
 def _unused_domain(own: str) -> int:

@@ -17,6 +17,7 @@ _MODULES = {
     'rcan_bridge': 'rcan_depth.ros.bridge_node',
     'incident_recorder': 'rcan_depth.ros.recorder_node',
     'demo_bridge': 'rcan_depth.demo.bridge',
+    'bag_player': 'rcan_depth.demo.player',
     'demo_robot': 'rcan_depth.demo.robot',
 }
 _M_TRIM_THRESHOLD = -1

@@ -8,6 +8,7 @@ from argparse import Namespace
 
 from rcan_depth.cli.arguments import given_parameters, tell, wanted_topics
 from rcan_depth.errors import InputError
+from rcan_depth.observation import MAIN
 from rcan_depth.offline.calibration import FRAMES, Frames, calibrate
 from rcan_depth.offline.recording import Depth, Lens, Recording
 from rcan_depth.offline.sources import open_recording
@@ -35,6 +36,8 @@ def _spread_frames(recording: Recording) -> Frames:
     stride = math.ceil((recording.frame_count or 10 * FRAMES) / FRAMES)
     camera, index = None, 0
     for sample in recording.samples(False):
+        if getattr(sample, 'sensor', MAIN) != MAIN:  # an incident has its further cameras too
+            continue
         if isinstance(sample, Lens):
             camera = sample.intrinsics
         elif isinstance(sample, Depth):

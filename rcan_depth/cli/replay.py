@@ -36,24 +36,29 @@ def run(args: Namespace) -> int:
         raise InputError('--jsonl and --csv cannot both print; give --csv a file')
     expected = Expectation.load(args.expect) if args.expect else None
     plan = _plan(args, expected or _DEFAULTS)
-    with open_recording(args.source, plan.topics) as recording:
+    given = plan.parameters['depth_zones'] | plan.parameters['safety_gate']
+    with open_recording(args.source, plan.topics, given) as recording:
         runs = _runs(plan, recording, args.sweep)
         first = next(iter(runs.values()))
         playback = Playback(recording, list(runs.values()), plan.options)
         _play(args, recording, playback, first)
 
+    tell(warning for run in runs.values() for warning in run.warnings)
     report = sys.stderr if args.jsonl or args.csv == '-' else sys.stdout
-    for line in replay_output.summary(playback, runs) if playback.frames else ():
+    has_played = playback.frames or recording.incident  # an incident may be about a dead camera
+    for line in replay_output.summary(recording, playback, runs) if has_played else ():
         print(printable(line, 4000), file=report)
-    if playback.error or not playback.frames:
+    if playback.error or not has_played:
         raise InputError(playback.error or f'{args.source}: no depth frame lies in that time')
-    if playback.unusable:
+    if playback.unusable and not recording.incident:
         raise InputError(f'{args.source}: unusable frame {playback.first_unusable}')
+    if first.mount_fault and not recording.incident:
+        raise InputError(f'{args.source}: {first.mount_fault}')
     if args.save_expect:
-        dataclasses.replace(plan, stops=first.stops).save(args.save_expect)
+        dataclasses.replace(plan, stops=first.stops.found).save(args.save_expect)
     if expected is None:
         return 0
-    changes = differences(expected.stops, first.stops, plan.tolerance_s)
+    changes = differences(expected.stops, expected.covered(first.stops), plan.tolerance_s)
     verdict = 'differ from' if changes else 'match'
     for line in [f'the stops {verdict} {args.expect}, within {plan.tolerance_s:g} s', *changes]:
         print(printable(line, 4000), file=report)
@@ -89,11 +94,18 @@ def _runs(plan: Expectation, recording: Recording, sweep: str | None) -> dict[st
         }
     runs, notes = {}, list(recording.notes)
     for label, variant in variants.items():
-        for_zones = recording.parameters | plan.parameters['depth_zones'] | variant
-        zones, zones_notes = resolve(ZonesSettings, for_zones)
-        gate, gate_notes = resolve(GateSettings, plan.parameters['safety_gate'] | variant)
+        for_zones, for_gate = (plan.parameters[node] | variant for node in NODES)
+        zones, zones_notes = resolve(
+            ZonesSettings, for_zones, recording.parameters_of('depth_zones')
+        )
+        gate, gate_notes = resolve(GateSettings, for_gate, recording.parameters_of('safety_gate'))
         notes += zones_notes + gate_notes
-        runs[label] = Run(zones, gate, plan.options, has_commands=recording.has_commands)
+        notes += [
+            f'sensors.{sensor.name}: the recording has no {sensor.kind} on {sensor.topic}'
+            for sensor in gate.sensors
+            if sensor.name not in {each.name for each in recording.sensors}
+        ]
+        runs[label] = Run(zones, gate, plan.options, recording)
     if not recording.has_commands:
         notes.append(f'no recorded commands: assuming {plan.options.speed_mps:g} m/s forward')
     tell(notes)
@@ -130,4 +142,4 @@ def _play(args: Namespace, recording: Recording, playback: Playback, first: Run)
                 sink(row)
         playback.before_frame()  # a stale stop can follow the last frame
     if timeline and playback.frames:
-        timeline.save(first.gate_settings.agent.min_obstacle_m, first.stops)
+        timeline.save(first.threshold_m, first.stops.found)

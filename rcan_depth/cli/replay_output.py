@@ -10,7 +10,9 @@ from typing import TextIO
 
 from rcan_depth.offline.expectation import describe
 from rcan_depth.offline.playback import Playback
+from rcan_depth.offline.recording import Recording
 from rcan_depth.offline.replay import Row, Run
+from rcan_depth.offline.stops import Stop
 from rcan_depth.perception.overlay import encode_jpeg
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.zones import CM_FIELDS
@@ -46,7 +48,7 @@ def picture_sink(folder: Path, playback: Playback, run: Run) -> Sink:
 
     def save(_: Row | None = None) -> None:
         nonlocal saved
-        for stop in run.stops[saved:]:
+        for stop in run.stops.found[saved:]:
             saved += 1
             if (image := playback.overlay(run)) is not None:
                 name = f'stop-{saved:03d}-{stop.time_s:.2f}s-{stop.cause}.jpg'
@@ -56,7 +58,7 @@ def picture_sink(folder: Path, playback: Playback, run: Run) -> Sink:
     return save
 
 
-def summary(playback: Playback, runs: dict[str, Run]) -> Iterator[str]:
+def summary(recording: Recording, playback: Playback, runs: dict[str, Run]) -> Iterator[str]:
     """Describe the recording, and then each run."""
     rate = f' at {(playback.frames - 1) / playback.span_s:.1f} Hz' if playback.span_s else ''
     yield f'frames   {playback.frames} in {playback.span_s:.1f} s{rate}'
@@ -69,8 +71,14 @@ def summary(playback: Playback, runs: dict[str, Run]) -> Iterator[str]:
             yield ''
             yield label
         yield 'nearest  ' + ('{} cm at {:.2f} s'.format(*run.nearest) if run.nearest else 'none')
-        yield f'stops    {len(run.stops)}{_unchecked(run.gate_settings)}'
-        yield from map(describe, run.stops)
+        yield f'stops    {len(run.stops.found)}{_unchecked(run.gate_settings)}'
+        yield from map(describe, run.stops.found)
+        if incident := recording.incident:
+            time_s = (incident.time_ns - recording.start_ns) / 1e9
+            yield f'incident {incident.id}'
+            yield describe(Stop(time_s, incident.cause, incident.reason))
+            again = run.stops.nearest(incident.event, Stop(time_s, incident.cause, ''))
+            yield f'reproduced at {again.time_s:.2f} s' if again else 'not reproduced'
 
 
 def _unchecked(settings: GateSettings) -> str:

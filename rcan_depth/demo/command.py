@@ -37,10 +37,11 @@ def run(args: Namespace) -> int:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix='rcan_depth_demo_')))
         recording = None
         if args.source:
-            recording = stack.enter_context(open_recording(args.source, wanted_topics(args)))
+            given = given_parameters(args, 'safety_gate')
+            recording = stack.enter_context(open_recording(args.source, wanted_topics(args), given))
             tell(recording.notes)
-        base = recording.parameters if recording else DEMO_PARAMETERS
-        chosen = {node: base | given_parameters(args, node) for node in NODE_SETTINGS}
+        base = recording.parameters_of if recording else lambda _: DEMO_PARAMETERS
+        chosen = {node: base(node) | given_parameters(args, node) for node in NODE_SETTINGS}
         fixed = _fixed(args, scratch)
         parameters = {node: values | fixed for node, values in chosen.items()}
         tell(

@@ -32,6 +32,12 @@ _KINDS = {
 }
 
 
+def camera_info(header: Header, camera: Intrinsics) -> CameraInfo:
+    """Describe a lens."""
+    k = [camera.fx, 0.0, camera.cx, 0.0, camera.fy, camera.cy, 0.0, 0.0, 1.0]
+    return CameraInfo(header=header, width=camera.width, height=camera.height, k=k)
+
+
 class Feed:
     """Stands where the camera driver, the planner and the base would."""
 
@@ -53,13 +59,13 @@ class Feed:
         """Whether colour is worth making."""
         return bool(self._bag or self._publishers['color/image'].get_subscription_count())
 
-    def image(self, stream: str, pixels: Pixels, camera: Intrinsics | None) -> None:
+    def image(
+        self, stream: str, pixels: Pixels, camera: Intrinsics | None, frame_id: str = ''
+    ) -> None:
         """Publish a `depth` or `color` frame, stamped now."""
-        header = self._header('camera_optical_frame')
+        header = self._header(frame_id or 'camera_optical_frame')
         if camera:
-            k = [camera.fx, 0.0, camera.cx, 0.0, camera.fy, camera.cy, 0.0, 0.0, 1.0]
-            info = CameraInfo(header=header, width=camera.width, height=camera.height, k=k)
-            self._publish(f'{stream}/camera_info', info)
+            self._publish(f'{stream}/camera_info', camera_info(header, camera))
         encoding = {'uint8': 'bgr8', 'uint16': '16UC1', 'float32': '32FC1'}[pixels.dtype.name]
         self._publish(f'{stream}/image', messages.image_message(header, pixels, encoding))
 

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.demo import robot
 from rcan_depth.demo.feed import Feed
+from rcan_depth.demo.player import Player
 from rcan_depth.errors import printable
 from rcan_depth.offline.bag_writer import BagWriter
 from rcan_depth.offline.recording import Recording
@@ -84,7 +85,9 @@ def run(
             return not interrupt.requested and time.monotonic() < end_s
 
         script = (
-            robot.play(feed, recording, terminal.complain) if recording else robot.simulate(feed)
+            Player(node, feed, recording).loop(terminal.complain)
+            if recording
+            else robot.simulate(feed)
         )
         try:
             robot.perform(node, script, keep_going)

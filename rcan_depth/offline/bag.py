@@ -1,33 +1,62 @@
-"""ROS 1 and ROS 2 bags, read through rosbags."""
+"""ROS 1 and ROS 2 bags, incidents among them, read through rosbags."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from rcan_depth.errors import InputError, one_line
+from rcan_depth.observation import MAIN
 from rcan_depth.offline.bag_files import open_reader
+from rcan_depth.offline.incident import Incident, item_of_checkpoint, item_of_record
 from rcan_depth.offline.recording import (
     Color,
-    Command,
     Depth,
+    Input,
     Lens,
-    Odometry,
+    Ranges,
     Recording,
     Sample,
+    Transforms,
     positive_number,
 )
-from rcan_depth.offline.topics import Topic, choose_topics
+from rcan_depth.offline.topics import IMAGE_KINDS, Topic, Use, choose_topics
 from rcan_depth.perception.decode import DEPTH_TYPES, decode_color, decode_depth
 from rcan_depth.perception.frame import Intrinsics
+from rcan_depth.records.incidents import AUDIT_TOPIC, CHECKPOINT_TOPIC, DETAILS_TOPIC, UNHEARD
 from rcan_depth.safety.inputs import odometry_from, velocity_from
+from rcan_depth.safety.items import Command, Item, Odometry, Tick
+from rcan_depth.settings.shared import GeometrySettings
+from rcan_depth.settings.sources import resolve
 from rcan_depth.zones import stamp_ns_of
 
 _IMAGES_TRIED = 10
+_ITEM_OF_ROLE: dict[str, Callable[[Any], Item]] = {
+    'cmd': lambda message: Command(velocity_from(getattr(message, 'twist', message))),
+    'odom': lambda message: Odometry(*odometry_from(message)),
+    'checkpoint': lambda message: item_of_checkpoint(message.data),
+    'audit': lambda message: item_of_record(message.data),
+}
+
+
+def open_bag(
+    path: Path,
+    wanted: Mapping[str, str | None],
+    given: Mapping[str, Any],
+    stack: contextlib.ExitStack,
+) -> Recording:
+    """Open a bag, and choose its topics."""
+    with _as_input_error(path):
+        bag = _Bag(path, *open_reader(path, stack))
+        incident = bag.incident()
+    stored = incident.parameters['safety_gate'] if incident else {}
+    settings = resolve(GeometrySettings, given, stored)[0]
+    with _as_input_error(path):
+        return bag.recording(wanted, settings, incident)
 
 
 @contextlib.contextmanager
@@ -41,73 +70,104 @@ def _as_input_error(path: Path) -> Iterator[None]:
         raise InputError(f'{path}: damaged, cut short or not a bag: {one_line(error)}') from error
 
 
-class Bag:
-    """An open bag, and the topics chosen from it."""
-
-    def __init__(
-        self, path: Path, wanted: Mapping[str, str | None], stack: contextlib.ExitStack
-    ) -> None:
+class _Bag:
+    def __init__(self, path: Path, reader: Any, cut: list[Path]) -> None:
         self._path = path
-        with _as_input_error(path):
-            self._reader, self._cut = open_reader(path, stack)
-            topics = [self._describe(name, info) for name, info in self._reader.topics.items()]
-            try:
-                self.chosen, self._notes = choose_topics([t for t in topics if t], wanted)
-            except InputError:
-                self._report_cut()
-                raise
+        self._reader = reader
+        self._cut = cut
+        self._infos = {name: i for name, i in reader.topics.items() if i.msgcount and i.msgtype}
 
-    def recording(self) -> Recording:
-        """Return the bag as a recording."""
-        frames = self._reader.topics[self.chosen['depth'].name].msgcount
-        start_ns, has_commands = self._reader.start_time, 'cmd' in self.chosen
-        parameters = {}
-        if units := self.chosen.pop('depth_units', None):
-            with _as_input_error(self._path):
-                scale = f'{next(self._read(units.name)).data:.6g}'  # from a float32
-            parameters['depth_scale'] = positive_number(scale, units.name, self._path)
-        return Recording(self._samples, frames, start_ns, has_commands, parameters, self._notes)
+    def incident(self) -> Incident | None:
+        info = self._infos.get(DETAILS_TOPIC)
+        if info and info.msgtype == 'std_msgs/msg/String':
+            text = next(self._read(DETAILS_TOPIC)).data
+            if text.startswith('{"format_version"'):  # another program may have the topic too
+                return Incident.parse(text, has_checkpoint=CHECKPOINT_TOPIC in self._infos)
+        return None
+
+    def recording(
+        self,
+        wanted: Mapping[str, str | None],
+        settings: GeometrySettings,
+        incident: Incident | None,
+    ) -> Recording:
+        topics = [self._describe(name) for name in self._infos if not name.startswith(UNHEARD)]
+        try:
+            uses, notes = choose_topics(topics, wanted, settings, needs_depth=not incident)
+        except InputError:
+            self._report_cut()
+            raise
+        notes = [*map(str, uses), *notes]
+        main = {use.role: use.topic.name for use in uses if use.sensor == MAIN}
+        parameters = incident.parameters['depth_zones'] if incident else {}
+        if units := main.get('depth_units'):
+            scale = f'{next(self._read(units)).data:.6g}'  # from a float32
+            parameters = {'depth_scale': positive_number(scale, units, self._path)}
+        if incident:
+            roles = {CHECKPOINT_TOPIC: 'checkpoint', AUDIT_TOPIC: 'audit'}
+            uses += [Use(roles[topic.name], topic) for topic in topics if topic.name in roles]
+        return Recording(
+            partial(self._samples, uses, bool(incident)),
+            self._infos[main['depth']].msgcount if 'depth' in main else 0,
+            self._reader.start_time,
+            'cmd' in main or bool(incident),
+            parameters,
+            notes,
+            incident,
+            tuple(s for s in settings.sensors if any(use.sensor == s.name for use in uses)),
+        )
 
     def _read(self, topic: str) -> Iterator[Any]:
-        for connection, _, data in self._reader.messages(self._reader.topics[topic].connections):
+        for connection, _, data in self._reader.messages(self._infos[topic].connections):
             yield self._reader.deserialize(data, connection.msgtype)
 
     def _report_cut(self) -> None:
         if self._cut:
             raise InputError(f'{self._cut[0].name} is cut short')
 
-    def _describe(self, name: str, info: Any) -> Topic | None:
-        if not (info.msgcount and info.msgtype):
-            return None
-        kind = info.msgtype.rpartition('/')[2]
-        if kind not in {'Image', 'CompressedImage'}:
+    def _describe(self, name: str) -> Topic:
+        kind = self._infos[name].msgtype.rpartition('/')[2]
+        images = islice(self._read(name), _IMAGES_TRIED if kind in IMAGE_KINDS else 0)
+        if (image := next((image for image in images if len(image.data)), None)) is None:
             return Topic(name, kind)
-        image = next((m for m in islice(self._read(name), _IMAGES_TRIED) if len(m.data)), None)
-        if image is None:
-            return Topic(name, kind, is_depth=False, is_empty=True)
         form = image.encoding if kind == 'Image' else image.format
         encoding, separator, _ = form.partition(';')
-        is_named_depth = not separator and 'compressedDepth' in form + name
-        return Topic(name, kind, encoding in DEPTH_TYPES or is_named_depth)
+        if 'compressedDepth' in form + name:
+            return Topic(name, kind, 'depth' if encoding in DEPTH_TYPES or not separator else '')
+        return Topic(name, kind, 'depth' if encoding in DEPTH_TYPES else 'color')
 
-    def _samples(self, with_color: bool) -> Iterator[Sample]:
-        roles = {
-            t.name: role for role, t in self.chosen.items() if with_color or 'color' not in role
-        }
-        connections = [each for each in self._reader.connections if each.topic in roles]
+    def _samples(self, uses: list[Use], to_the_end: bool, with_color: bool) -> Iterator[Sample]:
+        uses = [use for use in uses if with_color or 'color' not in use.role]
+        names = {use.topic.name for use in uses}
+        connections = [each for each in self._reader.connections if each.topic in names]
         with _as_input_error(self._path):
-            for connection, time_ns, data in self._reader.messages(connections):
-                role = roles[connection.topic]
+            # On the robot these were there before the recording began, however late it has them.
+            for topic in (use.topic for use in uses if use.role == 'tf_static'):
+                for message in reversed(list(islice(self._read(topic.name), 100))):
+                    yield Transforms(self._reader.start_time, message, is_static=True)
+            for connection, time_ns, data in self._reader.messages(connections) if names else ():
                 message = self._reader.deserialize(data, connection.msgtype)
-                if role == 'depth':
-                    yield Depth(time_ns, stamp_ns_of(message), partial(decode_depth, message))
-                elif role == 'color':
-                    yield Color(time_ns, partial(decode_color, message))
-                elif role == 'cmd':
-                    yield Command(time_ns, velocity_from(getattr(message, 'twist', message)))
-                elif role == 'odom':
-                    yield Odometry(time_ns, *odometry_from(message))
-                else:
-                    with contextlib.suppress(InputError):  # as live, the view is then assumed
-                        yield Lens(time_ns, Intrinsics.from_message(message), role == 'color_info')
+                for use in uses:
+                    if use.topic.name == connection.topic:
+                        yield from _samples_of(use, time_ns, message)
             self._report_cut()
+            if to_the_end:  # a silence is what some incidents are about
+                yield Input(self._reader.end_time, Tick())
+
+
+def _samples_of(use: Use, time_ns: int, message: Any) -> Iterator[Sample]:
+    if use.role == 'depth':
+        load = partial(decode_depth, message)
+        yield Depth(time_ns, stamp_ns_of(message), load, '', use.sensor, message)
+    elif use.role == 'color':
+        yield Color(time_ns, partial(decode_color, message))
+    elif use.role in {'depth_info', 'color_info'}:
+        with contextlib.suppress(InputError):  # as live, the view is then assumed
+            lens = Intrinsics.from_message(message)
+            yield Lens(time_ns, lens, use.role == 'color_info', use.sensor)
+    elif use.role in {'tf', 'tf_static'}:
+        yield Transforms(time_ns, message, use.role == 'tf_static')
+    elif use.role in _ITEM_OF_ROLE:
+        yield Input(time_ns, _ITEM_OF_ROLE[use.role](message))
+    elif use.sensor:
+        yield Ranges(time_ns, use.sensor, message)

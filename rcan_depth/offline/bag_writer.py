@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
+import functools
+import os
 from pathlib import Path
 from typing import Any
 
 from rcan_depth.errors import InputError, require
 
 
+@functools.cache
+def message_types() -> Any:
+    """Return rosbags' definitions of this ROS's messages. Range gained a field after Humble."""
+    typesys = require('rosbags.typesys')
+    is_humble = os.environ.get('ROS_DISTRO') == 'humble'
+    return typesys.get_typestore(typesys.Stores['ROS2_HUMBLE' if is_humble else 'ROS2_JAZZY'])
+
+
 class BagWriter:
     """A new bag folder. It is complete once closed."""
 
     def __init__(self, path: Path) -> None:
-        rosbag2, typesys = require('rosbags.rosbag2'), require('rosbags.typesys')
-        self._types = typesys.get_typestore(typesys.Stores.ROS2_JAZZY)
+        rosbag2 = require('rosbags.rosbag2')
         self._connections: dict[str, Any] = {}
         try:
             if path.is_dir():
@@ -33,11 +42,29 @@ class BagWriter:
     def write(self, topic: str, type_name: str, time_ns: int, serialised: bytes) -> None:
         """Add one CDR message."""
         if topic not in self._connections:
+            profiles = [_latched()] if topic.endswith('/tf_static') else []
             self._connections[topic] = self._writer.add_connection(
-                topic, type_name, typestore=self._types
+                topic, type_name, typestore=message_types(), offered_qos_profiles=profiles
             )
         self._writer.write(self._connections[topic], time_ns, serialised)
 
     def close(self) -> None:
         """Write the index and the metadata."""
         self._writer.close()
+
+
+def _latched() -> Any:
+    """Describe a transient-local publisher; without this, a player would offer a volatile one."""
+    qos = require('rosbags.interfaces')
+    unset = qos.QosTime(0, 0)
+    return qos.Qos(
+        history=qos.QosHistory.KEEP_LAST,
+        depth=100,
+        reliability=qos.QosReliability.RELIABLE,
+        durability=qos.QosDurability.TRANSIENT_LOCAL,
+        deadline=unset,
+        lifespan=unset,
+        liveliness=qos.QosLiveliness.AUTOMATIC,
+        liveliness_lease_duration=unset,
+        avoid_ros_namespace_conventions=False,
+    )

@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from rcan_depth.errors import InputError
-from rcan_depth.offline.replay import Options, Stop
+from rcan_depth.offline.replay import Options
+from rcan_depth.offline.stops import Stop, Stops
 from rcan_depth.settings.json_file import read_json_object
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NODES = ('depth_zones', 'safety_gate')
+_READABLE = (1, FORMAT_VERSION)
 
 
 @dataclass(frozen=True)
@@ -25,20 +27,28 @@ class Expectation:
     topics: dict[str, str | None]
     tolerance_s: float
     stops: list[Stop]
+    format_version: int = FORMAT_VERSION
+
+    def covered(self, stops: Stops) -> list[Stop]:
+        """Return the stops that this file speaks of. Format 1 knew three, and no standstills."""
+        if self.format_version == 1:
+            events = {'estop', 'protective_stop', 'stale_stop'}
+            return [stop for event, stop in stops.recorded if event in events]
+        return stops.found
 
     def save(self, path: Path) -> None:
         """Write the file."""
         stops = [stop._asdict() for stop in self.stops]
-        content = {'format_version': FORMAT_VERSION, **asdict(self), 'stops': stops}
+        content = {'format_version': self.format_version, **asdict(self), 'stops': stops}
         path.write_text(json.dumps(content, indent=2) + '\n')
 
     @classmethod
     def load(cls, path: Path) -> Expectation:
         """Read a file of any released format."""
         content = read_json_object(path)
-        if (version := content.get('format_version')) != FORMAT_VERSION:
+        if (version := content.get('format_version')) not in _READABLE:
             raise InputError(
-                f'{path}: format_version is {version!r}, but this release reads {FORMAT_VERSION}'
+                f'{path}: format_version is {version!r}, but this release reads 1 and 2'
             )
         try:
             options = content['options']
@@ -59,6 +69,7 @@ class Expectation:
                     Stop(_amount(s['time_s']), str(s['cause']), s['reason'])
                     for s in content['stops']
                 ],
+                version,
             )
         except KeyError as error:
             raise InputError(f'{path}: {error} is missing') from error

@@ -7,10 +7,12 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 from rcan_depth.errors import InputError
-from rcan_depth.offline.recording import Color, Command, Depth, Lens, Odometry, Recording
+from rcan_depth.observation import MAIN
+from rcan_depth.offline.recording import Color, Depth, Input, Lens, Ranges, Recording, Transforms
 from rcan_depth.offline.replay import Options, Row, Run
 from rcan_depth.perception.frame import Intrinsics, Pixels
 from rcan_depth.perception.overlay import render_overlay
+from rcan_depth.perception.transforms import Tree
 
 
 class Playback:
@@ -20,11 +22,13 @@ class Playback:
         self._recording = recording
         self._runs = runs
         self._options = options
-        self._camera: Intrinsics | None = None
+        self._tree = Tree()
+        self._lenses: dict[str, Intrinsics] = {}
         self._color_camera: Intrinsics | None = None
         self._color: Color | None = None
         self._next_color: Color | None = None
         self._first_s = self._last_s = math.nan
+        self._now_s = 0.0
         self.frames = self.gaps = self.unusable = 0
         self.longest_gap_s = 0.0
         self.first_unusable = ''
@@ -34,7 +38,7 @@ class Playback:
     @property
     def span_s(self) -> float:
         """From the first frame to the last."""
-        return self._last_s - self._first_s
+        return self._last_s - self._first_s if self.frames else 0.0
 
     def rows(self, *, with_color: bool = False) -> Iterator[Row]:
         """Yield the first run's row for every frame. A read error ends this, and is in `error`."""
@@ -44,17 +48,14 @@ class Playback:
                 now_s = (sample.time_ns - self._recording.start_ns) / 1e9
                 if duration_s is not None and now_s >= start_s + duration_s - 1e-9:
                     break
-                if isinstance(sample, Lens):
-                    if sample.is_color:
-                        self._color_camera = sample.intrinsics
-                    else:
-                        self._camera = sample.intrinsics
-                elif isinstance(sample, Color):
-                    self._next_color = sample
+                if isinstance(sample, Lens | Color | Transforms):
+                    self._remember(sample)
                 elif now_s >= start_s:
                     yield from self._play(now_s, sample)
         except InputError as error:
             self.error = str(error)
+        for run in self._runs:
+            run.check_health(self._now_s)
 
     def overlay(self, run: Run) -> Pixels | None:
         """Render the latest frame."""
@@ -63,22 +64,39 @@ class Playback:
         color = None
         with contextlib.suppress(InputError):
             color = self._color.load() if self._color else None
-        cameras = (self._camera, self._color_camera)
+        cameras = (self._lenses.get(MAIN), self._color_camera)
         return render_overlay(
             run.seen.frame, color, run.zones_settings.overlay, cameras, run.seen.zones
         )
 
-    def _play(self, now_s: float, sample: Depth | Command | Odometry) -> Iterator[Row]:
+    def _remember(self, sample: Lens | Color | Transforms) -> None:
+        if isinstance(sample, Color):
+            self._next_color = sample
+        elif isinstance(sample, Transforms):
+            for transform in sample.message.transforms:
+                self._tree.add(transform, static=sample.is_static)
+        elif sample.is_color:
+            self._color_camera = sample.intrinsics
+        else:
+            self._lenses[sample.sensor] = sample.intrinsics
+
+    def _play(self, now_s: float, sample: Depth | Ranges | Input) -> Iterator[Row]:
+        self._now_s = now_s
         for run in self._runs:
             run.advance(now_s)
-            if not isinstance(sample, Depth):
-                run.motion(now_s, sample)
-        if isinstance(sample, Depth):
+            if isinstance(sample, Input):
+                run.feed(now_s, sample.item)
+            elif isinstance(sample, Ranges):
+                run.ranges(now_s, sample, self._tree)
+        if isinstance(sample, Depth) and (sample.sensor != MAIN or self._runs[0].is_leading_in):
+            self._frame(now_s, sample)
+        elif isinstance(sample, Depth):
+            self.before_frame()
+            self._color = self._next_color
+            self._count(now_s)
             yield self._frame(now_s, sample)
 
-    def _frame(self, now_s: float, depth: Depth) -> Row:
-        self.before_frame()
-        self._color = self._next_color
+    def _count(self, now_s: float) -> None:
         if self.frames:
             gap_s = now_s - self._last_s
             self.longest_gap_s = max(self.longest_gap_s, gap_s)
@@ -86,11 +104,14 @@ class Playback:
         else:
             self._first_s = now_s
         self.frames, self._last_s = self.frames + 1, now_s
+
+    def _frame(self, now_s: float, depth: Depth) -> Row:
         try:
-            codes = depth.load()
-            rows = [run.frame(now_s, depth, codes, self._camera) for run in self._runs]
+            codes, lens = depth.load(), self._lenses.get(depth.sensor)
+            rows = [run.frame(now_s, depth, codes, lens, self._tree) for run in self._runs]
         except InputError as error:
             self.unusable += 1
-            self.first_unusable = self.first_unusable or f'at {now_s:.2f} s: {error}'
+            whose = f' of sensors.{depth.sensor}' if depth.sensor else ''
+            self.first_unusable = self.first_unusable or f'at {now_s:.2f} s{whose}: {error}'
             return self._runs[0].row(now_s, depth, {'available': False, 'reason': str(error)})
         return rows[0]

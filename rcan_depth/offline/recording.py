@@ -10,8 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rcan_depth.errors import InputError
-from rcan_depth.geometry import Pose, Velocity
+from rcan_depth.observation import MAIN
+from rcan_depth.offline.incident import Incident
 from rcan_depth.perception.frame import Intrinsics, Pixels
+from rcan_depth.safety.items import Item
+from rcan_depth.settings.shared import Sensor
 
 
 class Depth(NamedTuple):
@@ -21,6 +24,13 @@ class Depth(NamedTuple):
     stamp_ns: int
     load: Callable[[], Pixels]
     name: str = ''
+    sensor: str = MAIN
+    message: Any = None  # from a bag
+
+    @property
+    def frame_id(self) -> str:
+        """The camera's frame in TF."""
+        return str(self.message.header.frame_id) if self.message else ''
 
 
 class Color(NamedTuple):
@@ -36,25 +46,33 @@ class Lens(NamedTuple):
     time_ns: int
     intrinsics: Intrinsics
     is_color: bool = False
+    sensor: str = MAIN
 
 
-class Command(NamedTuple):
-    """A velocity command."""
-
-    time_ns: int
-    velocity: Velocity
-
-
-class Odometry(NamedTuple):
-    """A pose and a velocity."""
+class Ranges(NamedTuple):
+    """A further sensor's LaserScan, PointCloud2 or Range."""
 
     time_ns: int
-    pose: Pose
-    velocity: Velocity
-    stamp_ns: int
+    sensor: str
+    message: Any
 
 
-Sample = Depth | Color | Lens | Command | Odometry
+class Transforms(NamedTuple):
+    """A TFMessage."""
+
+    time_ns: int
+    message: Any
+    is_static: bool
+
+
+class Input(NamedTuple):
+    """What goes to the gate as it is: a command, odometry, or an incident's requests and state."""
+
+    time_ns: int
+    item: Item
+
+
+Sample = Depth | Color | Lens | Ranges | Transforms | Input
 
 
 @dataclass
@@ -67,6 +85,12 @@ class Recording:
     has_commands: bool = False
     parameters: dict[str, Any] = field(default_factory=dict)  # what its format says of its depth
     notes: list[str] = field(default_factory=list)
+    incident: Incident | None = None
+    sensors: tuple[Sensor, ...] = ()  # the further ones that it has messages of
+
+    def parameters_of(self, node: str) -> dict[str, Any]:
+        """Return what lies beneath the user's parameters: for an incident, all that a node had."""
+        return self.incident.parameters.get(node, {}) if self.incident else self.parameters
 
 
 def unstamped_frame(index: int, rate_hz: float, load: Callable[[], Pixels], name: str) -> Depth:

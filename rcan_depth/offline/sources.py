@@ -5,24 +5,31 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from rcan_depth.errors import InputError
-from rcan_depth.offline.bag import Bag
+from rcan_depth.offline.bag import open_bag
 from rcan_depth.offline.bag_files import is_bag
 from rcan_depth.offline.folder import member, open_folder
 from rcan_depth.offline.lerobot import open_lerobot
 from rcan_depth.offline.recording import Recording
+from rcan_depth.records.incidents import FILES
 
 
 @contextlib.contextmanager
 def open_recording(
-    path: Path, topics: Mapping[str, str | None] | None = None
+    path: Path,
+    topics: Mapping[str, str | None] | None = None,
+    given: Mapping[str, Any] | None = None,
 ) -> Iterator[Recording]:
-    """Open a bag, a frame folder or a LeRobot data set. `topics` overrides the choice by role."""
+    """Open a bag, an incident, a frame folder or a LeRobot data set.
+
+    `topics` overrides the choice by role. The `given` parameters call for further sensors and TF.
+    """
     topics = topics or {}
     if not path.exists():
         raise InputError(f'{path}: no such file or folder')
-    if path.name == 'metadata.yaml':
+    if path.name in {'metadata.yaml', FILES['details']}:
         path = path.parent
     with contextlib.ExitStack() as stack:
         if (path / 'meta' / 'info.json').is_file():
@@ -30,7 +37,7 @@ def open_recording(
         elif path.is_dir() and member(path, 'depth').is_dir():
             yield open_folder(path)
         elif is_bag(path):
-            yield Bag(path, topics, stack).recording()
+            yield open_bag(path, topics, given or {}, stack)
         else:
             raise InputError(
                 f'{path}: not a recording; expected a bag (.mcap, .db3, .bag or its folder), '

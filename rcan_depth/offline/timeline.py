@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from rcan_depth.errors import InputError, require
-from rcan_depth.offline.replay import Row, Stop
+from rcan_depth.offline.replay import Row
+from rcan_depth.offline.stops import Stop
 from rcan_depth.zones import ZONE_NAMES
 
 _STATES = ('estop', 'stopped', 'limited', 'running')

@@ -3,56 +3,63 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from rcan_depth.bringup.image_topics import camera_info_beside
 from rcan_depth.errors import InputError
+from rcan_depth.observation import MAIN
+from rcan_depth.perception.ranging import MESSAGE_OF_KIND
+from rcan_depth.settings.shared import GeometrySettings, Sensor
 
 ROLES = ('depth', 'color', 'cmd', 'odom')
-_TYPES_OF_ROLE = {
-    'depth': {'Image', 'CompressedImage'},
-    'color': {'Image', 'CompressedImage'},
+IMAGE_KINDS = {'Image', 'CompressedImage'}
+_KINDS_OF_ROLE = {
+    'depth': IMAGE_KINDS,
+    'color': IMAGE_KINDS,
     'cmd': {'Twist', 'TwistStamped'},
     'odom': {'Odometry'},
 }
 
 
 class Topic(NamedTuple):
-    """A topic with messages. `is_depth` is known where a message has been looked at."""
+    """A topic with messages."""
 
     name: str
     kind: str
-    is_depth: bool | None = None
-    is_empty: bool = False  # image_transport sends no pixels where a codec does not fit the image
+    holds: str = ''  # depth or color; image_transport sends neither where a codec does not fit
 
     @property
     def base(self) -> str:
         """The name without image_transport's suffix."""
-        return re.sub('/(compressedDepth|compressed|zstd)$', '', self.name)
+        return _base(self.name)
 
-    @property
-    def holds_depth(self) -> bool:
-        """Whether the images are depth, going by the name if need be."""
-        if self.is_depth is not None:
-            return self.is_depth
-        by_name = 'depth' in self.name.lower() or '/stereo/' in self.name
-        return by_name and 'overlay' not in self.name and not self.name.endswith('/compressed')
+
+class Use(NamedTuple):
+    """What a topic is read for."""
+
+    role: str
+    topic: Topic
+    sensor: str = MAIN
+
+    def __str__(self) -> str:
+        owner = f'sensors.{self.sensor} ' if self.sensor else ''
+        return f'{owner}{self.role}: {self.topic.name}'
 
 
 _Preference = Callable[[Topic], bool]
 _CANDIDATE: dict[str, _Preference] = {
-    'depth': lambda t: t.holds_depth and not t.is_empty,
-    'color': lambda t: not (t.holds_depth or t.is_empty or 'depth/overlay' in t.name),
+    'depth': lambda t: t.holds == 'depth',
+    'color': lambda t: t.holds == 'color' and 'depth/overlay' not in t.name,
     # The gate's own output is not what it was asked for.
     'cmd': lambda t: 'cmd' in t.name and not t.name.endswith('cmd_vel_out'),
     'odom': lambda t: True,
 }
 _PREFERENCES: dict[str, list[_Preference]] = {
-    # Aligning to colour narrows the view.
     'depth': [
         lambda t: 'depth' in t.base.lower(),
-        lambda t: 'aligned' not in t.name,
+        lambda t: 'aligned' not in t.name,  # aligning to colour narrows the view
         lambda t: t.name in {t.base, f'{t.base}/compressedDepth'},
     ],
     'color': [
@@ -65,55 +72,109 @@ _PREFERENCES: dict[str, list[_Preference]] = {
 
 
 def choose_topics(
-    topics: Sequence[Topic], wanted: Mapping[str, str | None]
-) -> tuple[dict[str, Topic], list[str]]:
-    """Return the topic for each role that has one, and notes that say what was chosen."""
-    chosen, notes = {}, []
+    topics: Sequence[Topic],
+    wanted: Mapping[str, str | None],
+    settings: GeometrySettings,
+    *,
+    needs_depth: bool = True,
+) -> tuple[list[Use], list[str]]:
+    """Return the topics to read, and notes on those that are lacking or in doubt."""
+    of_sensors = {sensor: _of_sensor(sensor, topics) for sensor in settings.sensors}
+    taken = {topic.base for found in of_sensors.values() for topic in found}
+    rest = [topic for topic in topics if topic.base not in taken]
+    uses, notes = [], []
     for role in ROLES:
-        found = _candidates(role, topics, wanted.get(role))
-        listing = ', '.join(topic.name for topic in found)
+        name = wanted.get(role)
+        found = _named(role, topics, name) if name else _candidates(role, rest)
         if len(found) == 1:
-            chosen[role] = found[0]
-        elif role == 'depth':
-            seen = ', '.join(topic.name for topic in topics) or 'none'
-            several = f'choose with --depth-topic among {listing}'
-            raise InputError(several if found else f'it has no depth topic; its topics are {seen}')
+            uses.append(Use(role, found[0]))
+        elif role == 'depth' and found:
+            raise InputError(f'choose with --depth-topic among {_listing(found)}')
+        elif role == 'depth' and needs_depth:
+            raise InputError(f'it has no depth topic; its topics are {_listing(topics)}')
         elif found:
-            notes.append(f'{role}: none used; choose with --{role}-topic among {listing}')
+            notes.append(f'{role}: none used; choose with --{role}-topic among {_listing(found)}')
 
-    for role in ('depth', 'color'):
-        if image := chosen.get(role):
-            for topic in _infos(image, topics):
-                chosen[f'{role}_info'] = topic
-    if units := _depth_units(chosen['depth'], topics):
-        chosen['depth_units'] = units
-    return chosen, [f'{role}: {topic.name}' for role, topic in chosen.items()] + notes
-
-
-def _infos(image: Topic, topics: Sequence[Topic]) -> list[Topic]:
-    # The RealSense SDK's recorder writes STREAM/image/data and STREAM/info/camera_info.
-    recorder = image.base.removesuffix('image/data') + 'info/camera_info'
-    names = {camera_info_beside(image.base).strip('/'), recorder.strip('/')}
-    return [t for t in topics if t.kind == 'CameraInfo' and t.name.strip('/') in names]
+    camera = next((use.topic.name for use in uses if use.role == 'depth'), '')
+    for sensor, found in of_sensors.items():
+        if len(found := _nearest(found, camera)) > 1:
+            raise InputError(f'set sensors.{sensor.name}.topic to one of {_listing(found)}')
+        uses += [Use(sensor.kind, topic, sensor.name) for topic in found]
+    uses += [companion for use in uses for companion in _companions(use, topics)]
+    if settings.base_frame:
+        uses += [
+            Use(role, topic) for role in ('tf_static', 'tf') for topic in _tf(role, topics, camera)
+        ]
+    return uses, notes
 
 
-def _depth_units(image: Topic, topics: Sequence[Topic]) -> Topic | None:
-    """Find the scale that the RealSense SDK's recorder writes beside a sensor's streams."""
-    sensor = image.name.rsplit('/', 3)[0]
-    names = {f'{sensor}/option/Depth{space}Units/value' for space in ' _'}
-    return next((t for t in topics if t.kind == 'Float32' and t.name in names), None)
+def _base(name: str) -> str:
+    return re.sub('/(compressedDepth|compressed|zstd)$', '', name)
 
 
-def _candidates(role: str, topics: Sequence[Topic], wanted: str | None) -> list[Topic]:
-    fitting = [topic for topic in topics if topic.kind in _TYPES_OF_ROLE[role]]
-    if wanted:
-        if named := [topic for topic in fitting if topic.name.strip('/') == wanted.strip('/')]:
-            return named
-        listing = ', '.join(topic.name for topic in fitting) or 'none'
-        raise InputError(f'it has no {role} topic {wanted}; the candidates are {listing}')
-    found = list(filter(_CANDIDATE[role], fitting))
+def _listing(topics: Sequence[Topic]) -> str:
+    return ', '.join(topic.name for topic in topics) or 'none'
+
+
+def _named(role: str, topics: Sequence[Topic], name: str) -> list[Topic]:
+    fitting = [topic for topic in topics if topic.kind in _KINDS_OF_ROLE[role]]
+    if named := [topic for topic in fitting if topic.name.strip('/') == name.strip('/')]:
+        return named
+    raise InputError(f'it has no {role} topic {name}; the candidates are {_listing(fitting)}')
+
+
+def _candidates(role: str, topics: Sequence[Topic]) -> list[Topic]:
+    found = [t for t in topics if t.kind in _KINDS_OF_ROLE[role] and _CANDIDATE[role](t)]
     names = {topic.name for topic in found}
     found = [topic for topic in found if topic.base == topic.name or topic.base not in names]
     for prefer in _PREFERENCES[role]:
         found = list(filter(prefer, found)) or found
     return found
+
+
+def _of_sensor(sensor: Sensor, topics: Sequence[Topic]) -> list[Topic]:
+    """Find a sensor's topic. A relative name may lie in any namespace."""
+    name = f'/{_base(sensor.topic).strip("/")}'
+    found = [
+        topic
+        for topic in topics
+        if f'/{topic.base.strip("/")}' == name
+        or (topic.base.endswith(name) and not sensor.topic.startswith('/'))
+    ]
+    if sensor.kind != 'depth':
+        # `scan` must not be taken for our own output.
+        found = [t for t in found if t.base == name or not t.name.endswith('/depth/scan')]
+        return [topic for topic in found if topic.kind == MESSAGE_OF_KIND[sensor.kind]]
+    return _candidates('depth', found)
+
+
+def _nearest(topics: Sequence[Topic], camera: str) -> list[Topic]:
+    """Of several robots' topics, keep those that are closest to the camera's namespace."""
+
+    def closeness(topic: Topic) -> tuple[int, int]:
+        parts = topic.base.split('/')
+        shared = takewhile(bool, map(str.__eq__, parts, camera.split('/')))
+        return len(list(shared)), -len(parts)
+
+    best = max(map(closeness, topics), default=None)
+    return [topic for topic in topics if closeness(topic) == best]
+
+
+def _tf(role: str, topics: Sequence[Topic], camera: str) -> list[Topic]:
+    found = [t for t in topics if t.kind == 'TFMessage' and t.name.rpartition('/')[2] == role]
+    shared = [topic for topic in found if topic.name.strip('/') == role]
+    return shared + _nearest([topic for topic in found if topic not in shared], camera)
+
+
+def _companions(image: Use, topics: Sequence[Topic]) -> Iterator[Use]:
+    """Find an image's camera_info, and the lens and scale that the RealSense SDK records."""
+    if image.role not in {'depth', 'color'}:
+        return
+    base = image.topic.base
+    infos = {camera_info_beside(base), base.removesuffix('image/data') + 'info/camera_info'}
+    scales = {f'{base.rsplit("/", 3)[0]}/option/Depth{space}Units/value' for space in ' _'}
+    for topic in topics:
+        if topic.kind == 'CameraInfo' and topic.name.strip('/') in {n.strip('/') for n in infos}:
+            yield Use(f'{image.role}_info', topic, image.sensor)
+        elif topic.kind == 'Float32' and topic.name in scales and image[::2] == ('depth', MAIN):
+            yield Use('depth_units', topic)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -22,9 +24,22 @@ FILES = {
     'parameters': 'params.yaml',
     'bag': 'incident.mcap',
 }
+# In the bag, beside the inputs.
+DETAILS_TOPIC = '/incident'
+CHECKPOINT_TOPIC = '/safety/checkpoint'
+AUDIT_TOPIC = '/safety/audit'
+UNHEARD = '/unheard'  # before the topic of frames that never reached the gate
+CAUSE_OF_EVENT = {
+    'estop': 'estop',
+    'stop': 'stop',
+    'protective_stop': 'protective',
+    'stale_stop': 'stale',
+    'sensor_lost': 'sensor',
+}
 _ID = re.compile(r'[0-9]{8}T[0-9]{6}Z-[0-9a-z]{1,16}')
 _LISTED = {'timestamp_ms': int, 'cause': str, 'reason': str}
 _UNFINISHED = '.unfinished'
+_RESERVE_BYTES = 16 << 20  # a full disk would stop the audit log, and with it the robot
 
 
 def default_folder(settings_path: str, audit_path: Path) -> Path:
@@ -60,28 +75,36 @@ def file_of(folder: Path, incident_id: str, kind: str) -> Path | None:
 
 
 @contextlib.contextmanager
-def new_incident(folder: Path, incident_id: str, max_bytes: int) -> Iterator[Path]:
-    """Give a place to write to, and then move it into the list. The oldest make room for it."""
+def new_incident(folder: Path, incident_id: str, size: int, max_bytes: int) -> Iterator[Path]:
+    """Name a place for about `size` bytes, and move what is made there into the list."""
+    folder.mkdir(parents=True, exist_ok=True)
     scratch = folder / _UNFINISHED
-    shutil.rmtree(scratch, ignore_errors=True)  # what a kill left behind
-    scratch.mkdir(parents=True)
     draft = scratch / Path(FILES['bag']).stem  # a bag's file is named after its folder
-    try:
+    with contextlib.ExitStack() as stack:
+        lock = os.open(folder, os.O_RDONLY)
+        stack.callback(os.close, lock)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        shutil.rmtree(scratch, ignore_errors=True)  # what a kill left behind
+        if (free := shutil.disk_usage(folder).free) < size + _RESERVE_BYTES:
+            raise InputError(f'only {free / 1e6:.0f} MB are free in {folder}')
+        scratch.mkdir()
+        stack.callback(shutil.rmtree, scratch, ignore_errors=True)
         yield draft
         for path in (*draft.iterdir(), draft):
             sync(path)
-        room = max_bytes - _size(draft)
-        if room < 0:
-            raise InputError(f'it takes {_size(draft) / 1e6:.1f} MB, more than incidents.max_mb')
-        # By the time of writing, since a robot's clock can be set back.
-        for member in sorted(_members(folder), key=lambda m: m.stat().st_mtime_ns, reverse=True):
-            room -= _size(member)
-            if room < 0:
-                member.rename(scratch / member.name)
+        _make_room(folder, max_bytes - _size(draft), scratch)
         draft.rename(folder / incident_id)
         sync(folder)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _make_room(folder: Path, room: int, scratch: Path) -> None:
+    if room < 0:
+        raise InputError('it alone is larger than incidents.max_mb')
+    # By the time of writing, since a robot's clock can be set back.
+    for member in sorted(_members(folder), key=lambda m: m.stat().st_mtime_ns, reverse=True):
+        room -= _size(member)
+        if room < 0:
+            member.rename(scratch / member.name)  # out of the list at one stroke
 
 
 def _members(folder: Path) -> list[Path]:

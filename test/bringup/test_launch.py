@@ -190,12 +190,20 @@ def test_a_missing_driver_is_named(graph):
     assert (launch.wait(), 'needs the ROS package depthai_ros_driver' in launch.output) == (1, True)
 
 
-def test_replay_starts_the_player_and_rviz_in_the_nodes_own_domain(graph):
-    install(graph, 'ros2cli', 'ros2', ECHO)
+def test_replay_plays_a_bag_into_the_nodes_and_starts_rviz_in_their_own_domain(graph):
     install(graph, 'rviz2', 'lib/rviz2/rviz2', ECHO)
-    bag = bags.write_bag(graph.folder / 'bag', bags.depth_messages([thirds(1, 2, 3)]))
+    frames = bags.depth_messages([thirds(900, 900, 900)] * 3 + [thirds(900, 210, 900)] * 9)
+    bag = bags.write_bag(graph.folder / 'bag', frames)
     launch = ros2_launch(graph, 'replay.launch.py', f'bag:={bag}', 'bridge:=false', 'rviz:=true')
-    domain = wait_for(lambda: re.search(r'ROS_DOMAIN_ID=(\d+)', launch.output))[1]
+    note = r'ROS_DOMAIN_ID=(\d+).* audit log (\S+)'
+    domain, log = wait_for(lambda: re.search(note, launch.output)).groups()
     assert domain != graph.env['ROS_DOMAIN_ID']
-    for start in (r'bag play \S+ --clock', r'-d \S+rcan_depth\.rviz'):
-        wait_for(lambda start=start: re.search(f'started: {start} .* in {domain} ', launch.output))
+    wait_for(lambda: re.search(rf'started: -d \S+rcan_depth\.rviz .* in {domain} ', launch.output))
+    wait_for(lambda: 'the recording has ended' in launch.output)
+    wait_for(lambda: 'obstacle at 21 cm' in Path(log).read_text())
+
+
+def test_replay_refuses_what_it_cannot_play(graph):
+    (bag := graph.folder / 'run.bag').write_text('not a bag at all')
+    launch = ros2_launch(graph, 'replay.launch.py', f'bag:={bag}')
+    assert (launch.wait(), 'damaged, cut short or not a bag' in launch.output) == (1, True)

@@ -2,12 +2,9 @@ from pathlib import Path
 
 import pytest
 import yaml
-from support import bags
-from support.frames import thirds
 from support.graph import Camera
 from support.waiting import wait_for
 
-from rcan_depth.bringup.bag_play import play_command
 from rcan_depth.bringup.environment import PROFILE_VARIABLES, isolate, large_frame_variables
 from rcan_depth.bringup.plan import make_plan
 from rcan_depth.errors import InputError
@@ -119,24 +116,6 @@ def test_isolation_drops_every_way_to_another_machine():
     assert 'ROS_STATIC_PEERS' not in isolated
     assert 'x' not in isolated.values()
     assert isolated[PROFILE_VARIABLES[1]].endswith('fastdds_localhost.xml')
-
-
-@pytest.mark.parametrize('has_rosbags', [True, False])
-def test_live_replay_plays_only_the_inputs(tmp_path, monkeypatch, has_rosbags):
-    commands = [(topic, bags.START_NS, bags.twist(1.0)) for topic in ('/cmd_vel', '/cmd_vel_out')]
-    bag = bags.write_bag(tmp_path / 'bag', [*bags.depth_messages([thirds(1, 2, 3)]), *commands])
-    if not has_rosbags:
-        monkeypatch.setattr('importlib.util.find_spec', lambda _: None)
-    command, parameters = play_command(bag, {})
-    assert ' '.join(command) == (
-        f'ros2 bag play {bag} --clock --topics /camera/depth/image_raw /cmd_vel '
-        '--remap /camera/depth/image_raw:=/depth/image /cmd_vel:=/cmd_vel_in'
-    )
-    assert parameters == {
-        'input_stamped': False,
-        'depth_transport': 'raw',
-        'color_transport': 'raw',
-    }
 
 
 def test_the_rviz_configuration_matches_the_nodes_topics_and_qos(graph):

@@ -4,7 +4,6 @@ import yaml
 from support.frames import render, write_folder
 
 from rcan_depth.geometry import Mount
-from rcan_depth.offline.topics import Topic, choose_topics
 from rcan_depth.sim.scene import Box
 
 
@@ -57,29 +56,3 @@ def test_real_mounts(cli, data):
         10, abs=1
     )
     assert cli('calibrate', data / 'oak-bench')[0] == 2
-
-
-def test_a_realsense_bags_topics_are_chosen_without_help():
-    names = {
-        'Image': [
-            'depth/image_rect_raw',
-            'aligned_depth_to_color/image_raw',
-            'color/image_raw',
-            'infra1/image_rect_raw',
-        ],
-        'CompressedImage': ['depth/image_rect_raw/compressedDepth', 'color/image_raw/compressed'],
-        'CameraInfo': [
-            'depth/camera_info',
-            'color/camera_info',
-            'aligned_depth_to_color/camera_info',
-        ],
-        'Odometry': ['wheel', 'visual'],
-    }
-    topics = [Topic(f'/cam/{name}', kind) for kind, group in names.items() for name in group]
-    assert choose_topics(topics, {})[1] == [
-        'depth: /cam/depth/image_rect_raw',
-        'color: /cam/color/image_raw',
-        'depth_info: /cam/depth/camera_info',
-        'color_info: /cam/color/camera_info',
-        'odom: none used; choose with --odom-topic among /cam/wheel, /cam/visual',
-    ]

@@ -112,9 +112,7 @@ def test_lerobot_scale_and_the_meaning_of_65535(rows, tmp_path):
 
 
 def test_the_summary_and_auto_clear_show_every_stop(cli, story):
-    status, out, err = cli(
-        'replay', story, '--auto-clear', '--preset', 'mobile_base', '--speed', 0.5
-    )
+    status, out, err = cli('replay', story, '--auto-clear', '--speed', 0.5)
     assert (status, 'assuming 0.5 m/s' in err) == (0, True)
     assert out.splitlines() == [
         'frames   25 in 2.4 s at 10.0 Hz',
@@ -226,7 +224,7 @@ def test_expectations_carry_their_parameters_and_show_a_difference(cli, story, t
     ('content', 'cause'),
     [
         ('{', 'not valid JSON'),
-        ('{"format_version": 2}', 'format_version is 2'),
+        ('{"format_version": 3}', 'format_version is 3'),
         ('{"format_version": 1}', 'is missing'),
     ],
 )

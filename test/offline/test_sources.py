@@ -7,7 +7,9 @@ from support.frames import thirds, write_folder
 
 from rcan_depth.offline.recording import Depth, Lens
 from rcan_depth.offline.sources import open_recording
+from rcan_depth.offline.topics import Topic, choose_topics
 from rcan_depth.perception.frame import Intrinsics
+from rcan_depth.settings.shared import GeometrySettings
 
 FRAMES = [thirds(2500, 2500, 2500)] * 3
 
@@ -113,3 +115,25 @@ def test_replay_says_when_depth_is_switched_off(cli, tmp_path):
     folder = write_folder(tmp_path / 'run', [thirds(60, 60, 60)] * 4)
     _, out, _ = cli('replay', folder, '-p', f'rcan_config:={config}')
     assert f'stops    0, since depth_enabled is false (see {config})' in out
+
+
+def test_a_realsense_drivers_topics_are_chosen_without_help():
+    names = {
+        ('Image', 'depth'): ['depth/image_rect_raw', 'aligned_depth_to_color/image_raw'],
+        ('Image', 'color'): ['color/image_raw', 'infra1/image_rect_raw'],
+        ('CompressedImage', 'depth'): ['depth/image_rect_raw/compressedDepth'],
+        ('CompressedImage', 'color'): ['color/image_raw/compressed'],
+        ('CameraInfo', ''): [
+            f'{n}/camera_info' for n in ('depth', 'color', 'aligned_depth_to_color')
+        ],
+        ('Odometry', ''): ['wheel', 'visual'],
+    }
+    topics = [Topic(f'/cam/{name}', *kind) for kind, group in names.items() for name in group]
+    uses, notes = choose_topics(topics, {}, GeometrySettings())
+    assert [*map(str, uses), *notes] == [
+        'depth: /cam/depth/image_rect_raw',
+        'color: /cam/color/image_raw',
+        'depth_info: /cam/depth/camera_info',
+        'color_info: /cam/color/camera_info',
+        'odom: none used; choose with --odom-topic among /cam/wheel, /cam/visual',
+    ]

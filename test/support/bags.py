@@ -7,6 +7,8 @@ import numpy as np
 from rosbags import rosbag2
 from rosbags.typesys import Stores, get_typestore
 
+from rcan_depth.sim.tap import make_message
+
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 START_NS = 1_700_000_000 * 10**9
 
@@ -96,3 +98,29 @@ def camera_info(lens, time_ns=START_NS):
     roi = make('sensor_msgs/msg/RegionOfInterest', 0, 0, 0, 0, False)
     rest = ('', np.zeros(0), k, np.zeros(9), np.zeros(12), 0, 0, roi)
     return make('sensor_msgs/msg/CameraInfo', header(time_ns), lens.height, lens.width, *rest)
+
+
+def scan(time_ns, range_m, frame='laser'):
+    """Return a wall across the 40° about the lidar's own x axis, and nothing else."""
+    bearings = np.radians(np.arange(-180, 180))
+    ranges = np.where(abs(bearings) < 0.35, range_m / np.cos(bearings), np.inf)
+    limits = {'range_min': 0.05, 'range_max': 12.0, 'ranges': ranges}
+    angles = {'angle_min': -np.pi, 'angle_max': bearings[-1], 'angle_increment': np.radians(1)}
+    fields = {'header': header(time_ns, frame), **angles, **limits}
+    return make_message('sensor_msgs/msg/LaserScan', fields)
+
+
+def transforms(time_ns, *links):
+    """Each link is a parent, a child, a shift and a quaternion."""
+    stamped = [
+        {
+            'header': header(time_ns, parent),
+            'child_frame_id': child,
+            'transform': {
+                'translation': dict(zip('xyz', shift, strict=True)),
+                'rotation': dict(zip('xyzw', turn, strict=True)),
+            },
+        }
+        for parent, child, shift, turn in links
+    ]
+    return make_message('tf2_msgs/msg/TFMessage', {'transforms': stamped})

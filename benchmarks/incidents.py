@@ -1,0 +1,122 @@
+"""Measures the incident recorder: whether its folders replay, and what it costs the robot."""
+
+import argparse
+import contextlib
+import io
+import itertools
+import os
+import re
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from rcan_depth.bringup.environment import isolate
+from rcan_depth.cli.main import main as cli
+from rcan_depth.sim.mishaps import MISHAPS, record
+
+_VERDICT = re.compile(
+    r'^incident .*\n *([\d.]+) s  (\w+):.*\n(?:reproduced at ([\d.]+))?', re.MULTILINE
+)
+_FRAME_S = 0.1  # of the simulated cameras
+
+
+def replays(count: int) -> bool:
+    """Record simulated incidents, and give each folder alone to `rcan_depth replay`."""
+    offsets_s, runs = defaultdict(list), itertools.product(range(count), MISHAPS)
+    while (done := sum(map(len, offsets_s.values()))) < count:
+        seed, name = next(runs)
+        with tempfile.TemporaryDirectory() as folder:
+            for incident in record(name, seed, Path(folder))[: count - done]:
+                out = io.StringIO()
+                with contextlib.redirect_stdout(out), contextlib.redirect_stderr(out):
+                    status = cli(['replay', str(incident)])
+                then_s, cause, again_s = _VERDICT.search(out.getvalue()).groups()
+                off_s = abs(float(again_s) - float(then_s)) if again_s and not status else np.inf
+                offsets_s[cause].append(off_s)
+                if off_s > _FRAME_S + 1e-6:
+                    print(f'FAILED {name} {seed}:\n{out.getvalue()}', file=sys.stderr, flush=True)
+    print('| Cause | Incidents | Replayed within a frame | Furthest off (s) |\n' + '|---' * 4 + '|')
+    for cause, each in sorted(offsets_s.items()):
+        within = sum(off_s <= _FRAME_S + 1e-6 for off_s in each)
+        print(f'| `{cause}` | {len(each)} | {within} | {max(each):.2f} |')
+    return max(map(max, offsets_s.values())) <= _FRAME_S + 1e-6
+
+
+def cost(seconds: float) -> bool:
+    """Run real nodes at 848x480 and 30 Hz: without the recorder, with it, and while it writes."""
+    environment = isolate(os.environ)
+    os.environ.clear()
+    os.environ.update(environment)
+    import frames
+    from rig import rigs
+
+    def stops_ms(rig: object, counts: object = lambda: True) -> list[float]:
+        delays_ms, end_s = [], time.monotonic() + seconds
+        while time.monotonic() < end_s:
+            rig.get_moving()
+            for _ in rig.paced(30, 2):
+                rig.send('free')
+            counted = counts()
+            delay_ms = rig.output_after(partial(rig.send, 'near'), 0, 0.4)
+            if counted:
+                delays_ms.append(400.0 if delay_ms is None else delay_ms)
+            rig.idle(0.025)
+        return delays_ms
+
+    def cruise(rig: object, duration_s: float) -> None:
+        for _ in rig.paced(30, round(30 * duration_s)):
+            rig.send('free')
+            rig.command()
+
+    scene, nodes = frames.scene(848, 480), ('depth_zones', 'safety_gate', 'incident_recorder')
+    with tempfile.TemporaryDirectory() as folder:
+        # Without a span after it each stop is an incident of its own, and the writer never rests.
+        given = {'incidents.enabled': True, 'incidents.after_s': 0.0, 'incidents.path': folder}
+        with rigs(scene, dict.fromkeys(nodes[:2], given)) as [rig]:
+            rig.get_moving()
+            cruise(rig, 3)
+            without = stops_ms(rig)
+        with rigs(scene, dict.fromkeys(nodes, given)) as [rig]:
+            recorder = rig.children['incident_recorder']
+            rig.get_moving()
+            cruise(rig, 15)
+            before = recorder.cpu_s, time.monotonic()
+            cruise(rig, 10)
+            share = (recorder.cpu_s - before[0]) / (time.monotonic() - before[1])
+            idle_mb = recorder.memory_mb
+            writing = stops_ms(rig, Path(folder, '.unfinished').exists)
+            status = Path(f'/proc/{recorder._pid}/status').read_text()
+            peak_mb = int(re.search(r'VmHWM:\s*(\d+)', status)[1]) * 1024 / 1e6
+            sizes = [bag.stat().st_size / 1e6 for bag in Path(folder).glob('2*/*.mcap')]
+    ratio = np.percentile(writing, 99) / np.percentile(without, 99)
+    rows = {
+        'Share of a core between incidents': share,
+        'Memory between incidents (MB)': idle_mb,
+        'Memory at its peak (MB)': peak_mb,
+        f'Frame to zero without it, p99 of {len(without)} (ms)': np.percentile(without, 99),
+        f'Frame to zero while it writes, p99 of {len(writing)} (ms)': np.percentile(writing, 99),
+        'The second, as times the first': ratio,
+        'The largest bag (MB)': max(sizes),
+    }
+    print(f'| The recorder, on {frames.ORIGIN} | |\n|---|---|')
+    print(*(f'| {row} | {value:.2f} |' for row, value in rows.items()), sep='\n')
+    return share < 0.25 and peak_mb < 400 and ratio <= 1.5
+
+
+def main() -> int:
+    """Run one part. Exit 1 if it misses its goal."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('part', choices=('replays', 'cost'))
+    parser.add_argument('--count', type=int, default=100, help='incidents to replay')
+    parser.add_argument('--seconds', type=float, default=50, help='of stops, for each p99')
+    args = parser.parse_args()
+    return int(not (replays(args.count) if args.part == 'replays' else cost(args.seconds)))
+
+
+if __name__ == '__main__':
+    sys.exit(main())

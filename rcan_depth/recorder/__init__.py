@@ -1,0 +1,1 @@
+"""The incident recorder, apart from ROS, so that a simulation can drive it too."""

@@ -1,0 +1,89 @@
+"""The last seconds of every input, still serialised, in bounded memory."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import NamedTuple
+
+from rcan_depth.errors import require
+
+STAMP_END = 12
+_PACK_FROM_BYTES = 4096
+_OVERHEAD_BYTES = 200
+_MAX_STANDING = 256
+_LONG_AGO_NS = -(2**62)
+
+
+class Message(NamedTuple):
+    """One CDR message. A large one is packed with LZ4, which halves depth at little cost."""
+
+    topic: str
+    kind: str  # such as sensor_msgs/msg/Image
+    time_ns: int
+    stored: bytes
+    stamp: bytes = b''  # where a message with a header has it
+    is_packed: bool = False
+
+    @classmethod
+    def packed(cls, topic: str, kind: str, time_ns: int, data: bytes) -> Message:
+        """Make a message for keeping."""
+        is_packed = len(data) >= _PACK_FROM_BYTES
+        stored = require('lz4.block').compress(data) if is_packed else data
+        return cls(topic, kind, time_ns, stored, data[4:STAMP_END], is_packed)
+
+    @property
+    def data(self) -> bytes:
+        """The bytes as they came."""
+        return require('lz4.block').decompress(self.stored) if self.is_packed else self.stored
+
+    @property
+    def size(self) -> int:
+        """The memory that it takes."""
+        return len(self.stored) + _OVERHEAD_BYTES
+
+
+class History:
+    """Messages in order of arrival. Those that are sent only once outlive the others."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self.max_bytes = max_bytes
+        self.size = 0
+        self._messages: deque[Message] = deque()
+        self._standing: dict[tuple[str, bytes], Message] = {}
+
+    @property
+    def oldest_ns(self) -> int:
+        """When the oldest message came."""
+        return self._messages[0].time_ns if self._messages else 0
+
+    def add(self, message: Message) -> None:
+        """Keep a message, in place of the oldest if memory is short."""
+        self._messages.append(message)
+        self.size += message.size
+        while self.size > self.max_bytes:
+            self._drop_oldest()
+
+    def forget_before(self, time_ns: float) -> None:
+        """Let go of older messages."""
+        while self._messages and self._messages[0].time_ns < time_ns:
+            self._drop_oldest()
+
+    def messages(self) -> list[Message]:
+        """List all that is kept."""
+        return [*self._standing.values(), *self._messages]
+
+    def _drop_oldest(self) -> None:
+        message = self._messages.popleft()
+        self.size -= message.size
+        if key := standing_key(message):
+            self._standing.pop(key, None)
+            self._standing[key] = message._replace(time_ns=_LONG_AGO_NS)
+            if len(self._standing) > _MAX_STANDING:
+                del self._standing[next(iter(self._standing))]
+
+
+def standing_key(message: Message) -> tuple[str, bytes] | None:
+    """Identify what a message describes, if it holds until another replaces it."""
+    if message.topic == '/tf_static':
+        return message.topic, message.stored  # each publisher has a message of its own
+    return (message.topic, b'') if message.kind.endswith('/CameraInfo') else None

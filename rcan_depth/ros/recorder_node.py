@@ -1,0 +1,184 @@
+"""`incident_recorder`: every input in; a folder for each stop out. Nothing waits for it."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import math
+import os
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.node import Node
+from rclpy.serialization import deserialize_message
+from std_msgs.msg import String
+
+from rcan_depth.bringup.executables import Interrupt
+from rcan_depth.errors import InputError, one_line, printable
+from rcan_depth.recorder import topics
+from rcan_depth.recorder.folder import write_incident
+from rcan_depth.recorder.recorder import Draft, Recorder
+from rcan_depth.records import files, incidents
+from rcan_depth.records.clock import now_ms
+from rcan_depth.ros import runtime, tf
+from rcan_depth.ros.diagnostics import Diagnostics, values_from
+from rcan_depth.ros.parameters import declare_settings
+from rcan_depth.settings.json_file import parse_object
+from rcan_depth.settings.zones import ZonesSettings
+
+_CHORES_S = 0.1
+_COLOR_WAIT_S = 2.0
+_PAUSED_S = 3.0
+_WRITER_NICENESS = 15
+_EVERY_MESSAGE = runtime.qos(20, reliable=False)  # a reliable reader could hold its sender up
+_NO_ROSBAGS = 'no incidents are kept: the Python package rosbags is missing; pip install rosbags'
+
+
+class IncidentRecorder:
+    """Keeps messages as they come, and writes on a thread that gives way to everything else."""
+
+    def __init__(self, node: Node, settings: ZonesSettings) -> None:
+        self._node = node
+        self._settings = settings
+        self._recorder = Recorder(settings.incidents)
+        self._writer = ThreadPoolExecutor(1, 'incidents', initializer=_give_way)
+        self._job: Future[None] | None = None
+        self._started_s = self._clock_moved_s = time.monotonic()
+        self._clock_ns = 0
+        self._status = b''
+        self._commands: set[str] = set()
+        self._color_until_s = -math.inf
+        self.problem = ''
+
+        depth, kind = topics.image('depth', settings.depth_transport)
+        topic = runtime.transport_topic(node, 'depth/image', settings.depth_transport)
+        self._keep(depth, kind, topic)
+        for name, kind in topics.steady_inputs(settings).items():
+            self._keep(name, kind)
+        if settings.base_frame and tf.message_type():
+            for name, profile in (('tf_static', runtime.qos(100, latched=True)), ('tf', None)):
+                for topic in tf.topics(node, name):
+                    self._keep(name, 'tf2_msgs/msg/TFMessage', topic, profile)
+        subscribe = partial(runtime.subscribe, node, raw=True)
+        subscribe(DiagnosticStatus, 'safety/status', self._on_status, _EVERY_MESSAGE)
+        subscribe(String, 'safety/checkpoint', self._on_checkpoint, _EVERY_MESSAGE)
+        subscribe(String, 'safety/audit', self._on_record, runtime.qos(100, latched=True))
+
+        color, kind = topics.image('color', settings.color_transport)
+        topic = runtime.transport_topic(node, 'color/image', settings.color_transport)
+        take = partial(subscribe, message_class(kind), topic, partial(self._on_color, color, kind))
+        self._color = runtime.OnDemand(node, take, linger_s=0)
+
+    def do_chores(self, now_s: float) -> None:
+        """Take colour if it is wanted, and start on a finished incident. Call between spins."""
+        self._color.update(now_s, wanted=now_s < self._color_until_s)
+        if (clock_ns := self._now_ns()) != self._clock_ns:
+            self._clock_ns, self._clock_moved_s = clock_ns, now_s
+        is_paused = now_s - self._clock_moved_s > _PAUSED_S  # as a simulator can be
+        is_idle = not self._job or self._job.done()
+        if is_idle and (draft := self._recorder.take(math.inf if is_paused else clock_ns)):
+            self._job = self._writer.submit(self._write, draft)
+
+    def close(self) -> None:
+        """Write what is still waiting."""
+        while draft := self._recorder.take():
+            self._writer.submit(self._write, draft)
+        self._writer.shutdown()
+
+    def _keep(self, name: str, kind: str, topic: str = '', profile: Any = None) -> None:
+        hear, profile = partial(self._hear, name, kind), profile or _EVERY_MESSAGE
+        runtime.subscribe(self._node, message_class(kind), topic or name, hear, profile, raw=True)
+
+    def _hear(self, name: str, kind: str, data: bytes, age_ns: int = 0) -> None:
+        self._recorder.hear(topics.in_bag(name), kind, self._now_ns(), data, age_ns)
+
+    def _now_ns(self) -> int:
+        return int(self._node.get_clock().now().nanoseconds)
+
+    def _on_status(self, data: bytes) -> None:
+        self._status = data
+        self._hear('safety/status', 'diagnostic_msgs/msg/DiagnosticStatus', data)
+
+    def _on_checkpoint(self, data: bytes) -> None:
+        with contextlib.suppress(InputError, KeyError, TypeError):
+            parameters = parse_object(deserialize_message(data, String).data)['parameters']
+            for name, flag in (('cmd_vel_in', 'input_stamped'), ('cmd_vel_out', 'output_stamped')):
+                if name not in self._commands:
+                    self._keep(name, f'geometry_msgs/msg/Twist{"Stamped" * parameters[flag]}')
+                    self._commands.add(name)
+            self._hear(incidents.CHECKPOINT_TOPIC, topics.STRING, data)
+
+    def _on_record(self, data: bytes) -> None:
+        with contextlib.suppress(InputError, KeyError, TypeError, ValueError, OverflowError):
+            record = parse_object(deserialize_message(data, String).data)
+            # A record is published once it is on disk, and again to whoever subscribes later.
+            age_ns = max(int(now_ms() - record['timestamp_ms']), 0) * 10**6
+            now_s = time.monotonic()
+            if age_ns / 1e9 > now_s - self._started_s:
+                return
+            self._hear(incidents.AUDIT_TOPIC, topics.STRING, data, age_ns)
+            has_begun = self._recorder.note(record, self._now_ns() - age_ns)
+            if has_begun and self._settings.incidents.color:
+                self._color_until_s = now_s + _COLOR_WAIT_S
+
+    def _on_color(self, name: str, kind: str, data: bytes) -> None:
+        if self._color_until_s > -math.inf:
+            self._color_until_s = -math.inf
+            self._hear(name, kind, data)
+
+    def _write(self, draft: Draft) -> None:
+        try:
+            written = write_incident(draft, self._settings, self._folder())
+        except Exception as error:  # a worker's error would otherwise vanish with its future
+            self.problem = printable(f'incident {draft.id} was not kept: {one_line(error)}')
+        else:
+            self.problem = ''
+            self._node.get_logger().info(f'kept {written}')
+
+    def _folder(self) -> Path:
+        status = self._status and deserialize_message(self._status, DiagnosticStatus)
+        audit_path = status and values_from(status).get('audit_path')
+        audit_path = audit_path or files.default_path(self._node.get_namespace())
+        return incidents.default_folder(self._settings.incidents.path, Path(audit_path))
+
+
+def message_class(kind: str) -> Any:
+    """Return the class of a type such as sensor_msgs/msg/Image."""
+    package, _, name = kind.split('/')
+    return getattr(importlib.import_module(f'{package}.msg'), name)
+
+
+def _give_way() -> None:
+    with contextlib.suppress(OSError):
+        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _WRITER_NICENESS)
+
+
+def main(interrupt: Interrupt) -> None:
+    """Run the node. Without rosbags it says so and idles, since launch would only restart it."""
+    cv2.setNumThreads(0)
+    with runtime.ros_node('incident_recorder') as node, contextlib.ExitStack() as stack:
+        settings = declare_settings(node, ZonesSettings)
+        diagnostics = Diagnostics(node, settings.ruri)
+        try:
+            importlib.import_module('rosbags.rosbag2')
+        except ImportError:
+            recorder = None
+        else:
+            recorder = stack.enter_context(contextlib.closing(IncidentRecorder(node, settings)))
+        executor = stack.enter_context(runtime.executor_for(node, fast=True))
+        chores_s = 0.0
+        while not interrupt.requested:
+            executor.spin_once(timeout_sec=_CHORES_S)
+            if (now_s := time.monotonic()) - chores_s >= _CHORES_S:
+                chores_s = now_s
+                if recorder:
+                    recorder.do_chores(now_s)
+                if diagnostics.is_due(now_s):
+                    problem = recorder.problem if recorder else _NO_ROSBAGS
+                    diagnostics.publish(now_s, [], [problem] if problem else [], {})

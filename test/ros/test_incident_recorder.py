@@ -1,0 +1,63 @@
+"""The recorder beside the real nodes."""
+
+import signal
+
+import cv2
+import numpy as np
+import pytest
+from rosbags.highlevel import AnyReader
+from std_msgs.msg import Bool
+from support.frames import image_fields, thirds
+from support.graph import Camera, Driver
+from support.waiting import wait_for
+
+from rcan_depth.records.incidents import list_incidents
+
+GIVEN = {'incidents.enabled': True, 'incidents.before_s': 2.0, 'incidents.after_s': 0.0}
+
+
+def test_each_new_stop_gets_a_folder_that_replays(graph, cli):
+    folder, camera, driver = graph.folder / 'audit.incidents', Camera(graph), Driver(graph)
+    color = Camera(graph, 'color/image')
+    color.frame = image_fields(np.full((48, 60, 3), (0, 200, 0), np.uint8), 'bgr8')
+    graph.start('depth_zones', GIVEN)
+    graph.start('safety_gate', GIVEN)
+    driver.wait_for_output(0.5)
+    # This stop is over before the recorder starts, but the latched topic still holds its record.
+    assert graph.call('safety/stop').success
+    assert graph.call('safety/clear').success
+    recorder = graph.start('incident_recorder', GIVEN)
+    wait_for(lambda: graph.node.count_subscribers('/cmd_vel_in') == 2)  # it has had a checkpoint
+    driver.next_outputs(30)
+    assert not color.publisher.get_subscription_count()
+
+    camera.frame = near = thirds(2000, 250, 2000) + np.arange(60, dtype=np.uint16) % 2
+    [listed] = wait_for(lambda: list_incidents(folder))
+    assert listed['id'] == graph.records('estop')[-1]['incident']
+    with AnyReader([incident := folder / listed['id']]) as bag:
+        *_, (connection, _, data) = bag.messages(bag.topics['/depth/image'].connections)
+        assert bag.deserialize(data, connection.msgtype).data.tobytes() == near.tobytes()
+    assert cv2.imread(str(incident / 'picture.jpg'))[240, -100] == pytest.approx((0, 200, 0), abs=9)
+    status, out, _ = cli('replay', incident)
+    assert (status, 'estop: obstacle at 25 cm' in out, 'reproduced at' in out) == (0, True, True)
+
+    # A recorder that cannot write says so, and a stop that is under way at its end is written.
+    (folder / '.unfinished').touch()
+    button = graph.advertise(Bool, 'emergency_stop')
+    wait_for(button.get_subscription_count)
+    button.publish(Bool(data=True))
+    graph.wait_for_diagnosis('incident_recorder', 'was not kept')
+    (folder / '.unfinished').unlink()
+    assert graph.call('safety/stop').success
+    wait_for(color.publisher.get_subscription_count)
+    assert recorder.end(signal.SIGTERM) == 0
+    assert len(list_incidents(folder)) == 2
+
+
+def test_without_rosbags_it_says_so_once_and_stays(graph):
+    (graph.folder / 'rosbags.py').write_text('raise ImportError')
+    path = f'{graph.folder}:{graph.env["PYTHONPATH"]}'
+    recorder = graph.start('incident_recorder', GIVEN, env={'PYTHONPATH': path})
+    for _ in range(2):
+        graph.wait_for_diagnosis('incident_recorder', 'pip install rosbags')
+    assert (recorder.end(), recorder.output.count('rosbags is missing')) == (0, 1)
