@@ -66,9 +66,9 @@ def _tf_rules(plan: Plan) -> list[tuple[str, str]]:
     return [(f'/{name}', f'/{plan.whole_namespace}/{name}'.replace('//', '/')) for name in names]
 
 
-def own_node(name: str, values: Mapping[str, Any], **options: Any) -> Any:
+def own_node(name: str, values: Mapping[str, Any], program: str = '', **options: Any) -> Any:
     """Start one of this package's nodes, whether colcon or pip installed it."""
-    executable, *arguments = node_command(executable_of(name))
+    executable, *arguments = node_command(program or executable_of(name))
     # Launch would otherwise read text such as a robot's name as YAML.
     typed = {
         k: ParameterValue(v, value_type=str) if isinstance(v, str) else v for k, v in values.items()

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -12,14 +13,23 @@ import pytest
 pytest.importorskip('launch_ros', reason='launch_ros is absent; it comes with a ROS installation')
 
 import launch_pytest
-from launch.actions import IncludeLaunchDescription, RegisterEventHandler, SetEnvironmentVariable
+from launch.actions import (
+    GroupAction,
+    IncludeLaunchDescription,
+    RegisterEventHandler,
+    SetEnvironmentVariable,
+)
 from launch.event_handlers import OnProcessStart
 from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch_ros.actions import PushRosNamespace
 from rcl_interfaces.srv import GetParameters
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
 from support import bags
 from support.frames import thirds
 from support.graph import Camera, Driver, free_port
 from support.http import Client
+from support.sensors import Lidar
 from support.waiting import wait_for
 
 from launch import LaunchDescription
@@ -40,6 +50,22 @@ def generate_launch_description():
         DeclareLaunchArgument('params_file', default_value='theirs.yaml'),
         LogInfo(msg=['next: ', LaunchConfiguration('params_file')]),
     ])
+"""
+FITTED_ARGUMENTS = {
+    'use_sim_time': 'true',
+    'bridge': 'false',
+    'cmd_vel_in': '/cmd_vel_in',
+    'cmd_vel_out': '/cmd_vel_out',
+}
+FITTED_ROBOT = """
+/site/r1/**:
+  ros__parameters:
+    audit.path: %s
+    braking.enabled: true
+    depth_timeout_s: 2.0
+    sensors:
+      lidar: {kind: scan, topic: scan, timeout_s: 2.0}
+      rear: {kind: depth, topic: back/image, timeout_s: 1.0, mount: {x_m: -0.2, yaw_deg: 180.0}}
 """
 
 
@@ -97,6 +123,61 @@ def test_the_arguments_reach_the_nodes_and_a_dead_node_respawns(graph, client, s
     camera.frame = thirds(2000, 450, 2000)
     client.wait_for_json('/api/status', state='estop')
     driver.wait_for_output(0)
+
+
+@launch_pytest.fixture
+def fitted_robot(graph):
+    file = graph.folder / 'robot.yaml'
+    file.write_text(FITTED_ROBOT % graph.audit_path)
+    arguments = {'params_file': str(file), **FITTED_ARGUMENTS}
+    source = PythonLaunchDescriptionSource(str(FILES / 'rcan_depth.launch.py'))
+    ours = IncludeLaunchDescription(source, launch_arguments=arguments.items())
+    return LaunchDescription(
+        [
+            SetEnvironmentVariable('ROS_DOMAIN_ID', graph.env['ROS_DOMAIN_ID']),
+            GroupAction([PushRosNamespace('site/r1'), ours]),
+            launch_pytest.actions.ReadyToTest(),
+        ]
+    )
+
+
+def drive_fitted_robot(graph):
+    """Reverse under a clock that runs at half speed, until the rear camera or the lidar objects."""
+    started_s, clock = time.monotonic(), graph.advertise(Clock, '/clock')
+
+    def now():
+        return Time(seconds=100 + (time.monotonic() - started_s) / 2).to_msg()
+
+    graph.repeat(lambda: clock.publish(Clock(clock=now())), 0.02)
+    front, rear = (Camera(graph, f'/site/r1/{name}/image') for name in ('depth', 'back'))
+    lidar, driver = Lidar(graph, '/site/r1/scan'), Driver(graph, -0.5)
+    front.stamp = rear.stamp = lidar.stamp = now
+    driver.wait_for_output(-0.5)
+    rear.frame = None
+    driver.wait_for_output(0)
+    rear.frame = front.frame
+    driver.wait_for_output(-0.5)
+    lidar.ranges = [3.0] * 170 + [0.25] * 21 + [3.0] * 169
+    driver.wait_for_output(0)
+    driver.speed = 0.5
+    driver.wait_for_output(0.5)
+
+
+@pytest.mark.launch(fixture=fitted_robot)
+def test_two_cameras_and_a_lidar_in_a_parents_namespace_on_simulated_time(graph):
+    drive_fitted_robot(graph)
+
+
+def test_the_same_under_the_ros2_command(graph):
+    (graph.folder / 'robot.yaml').write_text(FITTED_ROBOT % graph.audit_path)
+    (parent := graph.folder / 'parent.launch.xml').write_text(
+        f"""<launch><group><push_ros_namespace namespace="site/r1"/>
+        <include file="{FILES / 'rcan_depth.launch.py'}"/></group></launch>"""
+    )
+    arguments = [f'{name}:={value}' for name, value in FITTED_ARGUMENTS.items()]
+    launch = ros2_launch(graph, parent, 'params_file:=robot.yaml', *arguments)
+    drive_fitted_robot(graph)
+    assert (launch.end(), launch.output.count('process has finished cleanly')) == (0, 3)
 
 
 def ros2_launch(graph, file, *arguments, **env):
