@@ -1,1 +1,1 @@
-"""A simulated world that judges the gate. Only `loop.py` knows of `perception` and `safety`."""
+"""A simulated world that judges the gate. It meets `perception` and `safety` in `loop.py`."""

@@ -21,6 +21,8 @@ from rcan_depth.sim.terrain import FLAT, Terrain, drop, ramp, sill, stairs
 HIGH = Mount(height_m=5)
 LENS = Lens.of(424, 240)
 TINY = Lens.of(41, 31)
+# The closed loop, and what runs the incident recorder from it. All else is the world.
+AROUND_THE_GATE = {'__init__', 'loop', 'tap', 'mishaps'}
 CLEAN = SensorSpec('clean')
 
 
@@ -38,7 +40,7 @@ def centre_mm(mount, solids=(), pose=Pose(), terrain=FLAT, nod_rad=0):
 
 def test_the_world_knows_nothing_of_what_it_judges():
     names = {path.stem for path in Path(rcan_depth.sim.__file__).parent.glob('*.py')}
-    imports = ', '.join(f'rcan_depth.sim.{name}' for name in names - {'loop', '__init__'})
+    imports = ', '.join(f'rcan_depth.sim.{name}' for name in names - AROUND_THE_GATE)
     script = f'import sys, {imports}; print(*sys.modules)'
     loaded = subprocess.check_output([sys.executable, '-c', script], text=True, timeout=120).split()
     assert 'rcan_depth.sim.judge' in loaded
