@@ -2,7 +2,7 @@
 
 from rcan_depth.sim.scenarios.approaches import APPROACHES, LIMITS
 from rcan_depth.sim.scenarios.indoors import CARELESS, COUNTER, NO_ODOMETRY, ROUTES
-from rcan_depth.sim.scenarios.sensors import SENSORS
+from rcan_depth.sim.scenarios.sensors import SENSORS, STUCK
 from rcan_depth.sim.scenarios.walkers import WALKERS
 
 PARTS = {
@@ -10,6 +10,6 @@ PARTS = {
     'walkers': WALKERS,
     'sensors': SENSORS,
     'mobile_base': APPROACHES,
-    'limits': (*LIMITS, NO_ODOMETRY),
+    'limits': (*LIMITS, NO_ODOMETRY, STUCK),
 }
 SCENARIOS = {scenario.name: scenario for part in PARTS.values() for scenario in part}
