@@ -12,7 +12,7 @@ WARMING_UP = ['stopped', 'stopped', 'running']
 def test_frames_that_never_start_are_not_taken_for_no_hardware():
     bench = Bench(warm=False)
     bench.wait(60)
-    assert bench.gate.verdict[:3] == ('stopped', 'stale', 'no depth reading has arrived yet')
+    assert (bench.state, bench.cause, bench.reason) == ('stopped', 'stale', 'no depth reading has arrived yet')
 
 
 def test_it_takes_three_advancing_stamps_at_start_and_after_a_gap():
@@ -26,15 +26,15 @@ def test_it_takes_three_advancing_stamps_at_start_and_after_a_gap():
 def test_stamps_of_another_clock_work_and_the_skew_is_known(lag_s):
     bench = Bench(warm=False)
     assert states(bench, 40, lag_s=lag_s)[2:] == ['running'] * 38
-    assert bench.gate.sight.freshness.skew_s == pytest.approx(lag_s)
+    assert bench.report.values['stamp_skew_s'] == pytest.approx(lag_s)
 
 
 def test_a_repeated_stamp_is_a_clock_fault_that_names_the_parameter():
     bench = Bench()
     stamp_ns = bench.next_stamp_ns
     assert states(bench, 15, stamp_ns=stamp_ns)[-1] == 'stopped'
-    assert 'clock fault' in bench.gate.verdict.reason
-    assert 'check_stamps' in bench.gate.verdict.reason
+    assert 'clock fault' in bench.reason
+    assert 'check_stamps' in bench.reason
 
 
 @pytest.mark.parametrize(('parameters', 'stamp_ns'), [({}, 0), ({'check_stamps': False}, 5)])
@@ -49,7 +49,7 @@ def test_a_growing_backlog_stays_stale_even_beyond_30_seconds():
     bench = Bench()
     seen = [states(bench, 1, lag_s=step * 0.04)[0] for step in range(1, 1000)]
     assert seen == ['running'] * 12 + ['stopped'] * 987
-    assert 'backlog' in bench.gate.verdict.reason
+    assert 'backlog' in bench.reason
     assert states(bench, 3) == WARMING_UP
 
 
@@ -80,7 +80,7 @@ def test_a_repeated_frame_cannot_free_the_way():
     stamp_ns = bench.next_stamp_ns
     bench.see(0.2, stamp_ns=stamp_ns)
     bench.see(2.0, stamp_ns=stamp_ns)
-    assert 'obstacle' in bench.gate.why_not_clear(bench.now)
+    assert 'obstacle' in bench.refusal()
 
 
 @pytest.mark.parametrize('order', [1, -1])

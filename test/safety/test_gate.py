@@ -1,12 +1,10 @@
 import math
 
 import pytest
-from rcan_depth.safety.verdict import Request
 from support.bench import Bench
 
 from rcan_depth.geometry import ZERO, Velocity
 
-OPERATOR = Request('ada', 'checking')
 BLIND = (1, 0.03, 1)
 
 
@@ -113,8 +111,8 @@ def test_speed_caps_keep_the_curve():
 def test_clear_and_resume_each_end_only_their_own_stop():
     for first, left, second in (('clear', 'stop', 'resume'), ('resume', 'latch', 'clear')):
         bench = Bench()
-        bench.do('estop', OPERATOR)
-        bench.do('stop', OPERATOR)
+        bench.do('estop')
+        bench.do('stop')
         bench.do(first)
         assert bench.cause == left
         bench.do(second)
@@ -127,14 +125,14 @@ def test_clear_and_resume_each_end_only_their_own_stop():
         (lambda bench: bench.see(0.2), 'obstacle at 20 cm'),
         (lambda bench: bench.see(2.0, BLIND), 'too few depth pixels in center'),
         (lambda bench: bench.wait(1), 'no depth reading'),
-        (lambda bench: bench.do('estop', OPERATOR, is_signal=True), 'within the last second'),
+        (lambda bench: bench.do('button'), 'within the last second'),
     ],
 )
 def test_a_clear_is_refused_with_its_reason(spoil, why):
     bench = Bench()
-    bench.do('estop', OPERATOR)
+    bench.do('estop')
     spoil(bench)
-    assert why in bench.gate.why_not_clear(bench.now)
+    assert why in bench.refusal()
     bench.do('clear')
     assert bench.state == 'estop'
 
@@ -142,7 +140,7 @@ def test_a_clear_is_refused_with_its_reason(spoil, why):
 def test_a_repeated_emergency_stop_is_one_record():
     bench = Bench()
     for _ in range(50):
-        bench.do('estop', OPERATOR, is_signal=True)
+        bench.do('button')
         bench.wait(0.1, 2.0)
     assert bench.names == ['estop']
 
@@ -150,7 +148,7 @@ def test_a_repeated_emergency_stop_is_one_record():
 @pytest.mark.parametrize('go_idle', [lambda b: b.drive(0), lambda b: b.wait(0.6, 2.0)])
 def test_with_resume_needs_idle_the_clear_alone_never_starts_the_robot(go_idle):
     bench = Bench(resume_needs_idle=True)
-    bench.do('estop', OPERATOR)
+    bench.do('estop')
     bench.drive(0.5)
     bench.do('clear')
     assert [bench.drive(0.5), bench.drive(math.nan), bench.drive(0.5)] == [ZERO] * 3
@@ -162,7 +160,7 @@ def test_stopped_at_a_wall_the_status_says_how_to_get_free():
     bench = Bench()
     bench.see(0.2)
     assert bench.drive(-0.2) == ZERO
-    assert 'allow_retreat' in bench.gate.verdict.reason
+    assert 'allow_retreat' in bench.reason
 
 
 def retreating(mode):
@@ -196,7 +194,7 @@ def test_a_retreat_latches_again_at_its_distance(mode):
 
 def test_creep_suspends_the_checks_at_a_crawl_and_expires():
     bench = Bench(allow_creep=True, creep__duration_s=1)
-    bench.do('creep', on=True)
+    bench.do('creep_start')
     bench.see(0.1, BLIND)
     assert bench.drive(0.5).x == pytest.approx(0.05)
     bench.wait(1.1, 0.1)
@@ -204,12 +202,12 @@ def test_creep_suspends_the_checks_at_a_crawl_and_expires():
 
 
 def test_creep_needs_permission_and_lifts_neither_a_latch_nor_staleness():
-    assert 'allow_creep' in Bench().gate.why_not_creep()
-    for stop in (lambda b: b.do('estop', OPERATOR), lambda b: b.wait(1)):
+    assert 'allow_creep' in Bench().refusal('creep_start')
+    for stop in (lambda b: b.do('estop'), lambda b: b.wait(1)):
         bench = Bench(allow_creep=True)
-        bench.do('creep', on=True)
+        bench.do('creep_start')
         stop(bench)
-        bench.do('creep', on=True)
+        bench.do('creep_start')
         assert bench.drive(0.05) == ZERO
 
 
@@ -218,7 +216,7 @@ def test_without_depth_hardware_only_requests_stop_the_robot():
     bench.see(0.1)
     bench.wait(2)
     assert bench.drive(0.5).x == 0.5
-    assert bench.do('estop', OPERATOR) == bench.drive(0.5) == ZERO
+    assert bench.do('estop') == bench.drive(0.5) == ZERO
     bench.do('clear')
     bench.drive(0)
     assert bench.drive(0.5).x == 0.5
@@ -226,7 +224,7 @@ def test_without_depth_hardware_only_requests_stop_the_robot():
 
 def test_a_pause_before_the_clear_is_not_idleness():
     bench = Bench(resume_needs_idle=True)
-    bench.do('estop', OPERATOR)
+    bench.do('estop')
     bench.wait(2, 2.0)  # as when safety/estop locks a twist_mux
     bench.do('clear')
     assert bench.drive(0.5) == ZERO
@@ -236,12 +234,12 @@ def test_a_clear_between_two_near_readings_still_begins_a_retreat():
     bench = Bench(allow_retreat=True)
     bench.see(0.29)
     bench.see(0.31)
-    stops = bench.gate.stop_count
+    stops = bench.decision.stop_count
     bench.see(0.29)
     bench.see(0.31)
     bench.do('clear')
     bench.see(0.29)
-    assert (bench.gate.stop_count, bench.drive(-0.1).x) == (stops, -0.1)
+    assert (bench.decision.stop_count, bench.drive(-0.1).x) == (stops, -0.1)
 
 
 def test_a_spent_retreat_does_not_latch_while_the_way_is_free():
@@ -255,9 +253,9 @@ def test_a_spent_retreat_does_not_latch_while_the_way_is_free():
 def test_the_end_of_creep_ends_its_command():
     bench = Bench(allow_retreat=True, allow_creep=True, obstacle_stop='protective')
     bench.see(0.2)
-    bench.do('creep', on=True)
+    bench.do('creep_start')
     bench.drive(-0.05, yaw=0.2)
-    assert bench.do('creep', on=False) == ZERO
+    assert bench.do('creep_end') == ZERO
 
 
 @pytest.mark.parametrize(
@@ -266,7 +264,7 @@ def test_the_end_of_creep_ends_its_command():
         lambda b: b.drive(0.5),
         lambda b: b.do('clear'),
         lambda b: b.do('resume'),
-        lambda b: b.do('creep', on=True),
+        lambda b: b.do('creep_start'),
     ],
     ids=['command', 'clear', 'resume', 'creep'],
 )
@@ -277,24 +275,25 @@ def test_an_input_that_comes_before_the_next_tick_finds_the_depth_stale(act):
 
 
 @pytest.mark.parametrize('action', ['estop', 'stop'])
-def test_each_requested_stop_sends_zero_and_is_recorded_and_the_first_reason_stays(action):
+def test_each_requested_stop_sends_zero_and_is_recorded_and_shown(action):
     bench = Bench()
-    assert [bench.do(action, Request(who)) for who in ('ada', 'bob')] == [ZERO, ZERO]
+    assert [bench.do(action, who) for who in ('ada', 'bob')] == [ZERO, ZERO]
     assert [(e.name, e.principal) for e in bench.events] == [(action, 'ada'), (action, 'bob')]
-    assert 'by ada' in bench.gate.verdict.reason
+    assert 'by ada; ' in bench.reason
+    assert [(s.kind, s.principal) for s in bench.decision.stops] == [(action, 'ada'), (action, 'bob')]
 
 
 def test_resume_is_recorded_and_waits_for_idle_as_a_clear_does():
     bench = Bench(resume_needs_idle=True)
-    bench.do('stop', OPERATOR)
+    bench.do('stop')
     bench.do('resume')
     assert (bench.drive(0.5), bench.names) == (ZERO, ['stop', 'stop_end'])
 
 
 def test_an_estop_ends_creep_so_the_checks_are_back_after_the_clear():
     bench = Bench(allow_creep=True)
-    bench.do('creep', on=True)
-    bench.do('estop', OPERATOR)
+    bench.do('creep_start')
+    bench.do('estop')
     bench.do('clear')
     bench.see(0.2)
     assert bench.state == 'estop'
@@ -302,16 +301,16 @@ def test_an_estop_ends_creep_so_the_checks_are_back_after_the_clear():
 
 def test_nearing_the_dock_is_no_new_stop_that_would_overtake_a_renewal_of_creep():
     bench = Bench(allow_creep=True)
-    bench.do('creep', on=True)
-    stops = bench.gate.stop_count
+    bench.do('creep_start')
+    stops = bench.decision.stop_count
     bench.see(0.2)
-    assert bench.gate.stop_count == stops
+    assert bench.decision.stop_count == stops
 
 
 def test_creep_suspends_a_protective_stop():
     bench = Bench(allow_creep=True, obstacle_stop='protective')
     bench.see(0.2)
-    bench.do('creep', on=True)
+    bench.do('creep_start')
     assert bench.drive(0.5).x == pytest.approx(0.05)
 
 
@@ -337,7 +336,7 @@ def test_a_retreat_begins_only_with_reversing_out_of_a_stop():
 )
 def test_a_clear_begins_a_retreat_only_while_blocked_or_blind(nearest_m, shares, cause):
     bench = Bench(allow_retreat=True)
-    bench.do('estop', OPERATOR)
+    bench.do('estop')
     bench.see(nearest_m, shares)
     bench.do('clear')
     bench.drive(-0.5)
@@ -357,9 +356,9 @@ def test_stale_depth_does_not_end_a_retreat():
 )
 def test_the_latch_names_the_way_out_that_is_open(parameters, nearest_m, ending):
     bench = Bench(**parameters)
-    bench.do('estop', OPERATOR)
+    bench.do('estop')
     bench.see(nearest_m)
-    assert bench.gate.verdict.reason.endswith(ending)
+    assert bench.reason.endswith(ending)
 
 
 def test_without_allow_retreat_a_clear_between_two_near_readings_latches_again():
@@ -373,8 +372,8 @@ def test_without_allow_retreat_a_clear_between_two_near_readings_latches_again()
 
 def test_only_a_signal_that_repeats_goes_unrecorded():
     bench = Bench()
-    bench.do('estop', OPERATOR, is_signal=True)
-    bench.do('estop', OPERATOR)
+    bench.do('button')
+    bench.do('estop')
     bench.wait(1.1, 2.0)
-    bench.do('estop', OPERATOR, is_signal=True)
+    bench.do('button')
     assert bench.names == ['estop'] * 3

@@ -2,8 +2,8 @@ import math
 import threading
 
 import pytest
-from rcan_depth.safety.verdict import Request
-from support.bench import Bench
+from rcan_depth.safety.items import Request, Tick
+from support.bench import Bench, scan
 from support.waiting import wait_for
 
 from rcan_depth.geometry import ZERO, Velocity
@@ -11,7 +11,8 @@ from rcan_depth.records.files import Report, read_verified
 from rcan_depth.records.log import Log
 from rcan_depth.records.writer import Writer
 from rcan_depth.safety.supervisor import Supervisor
-from rcan_depth.settings.gate import Audit
+from rcan_depth.settings.gate import THRESHOLD, Audit
+from rcan_depth.zones import Zones
 
 
 class SlowLog(Log):
@@ -34,25 +35,39 @@ class Desk(Bench):
         self.log = SlowLog(folder / 'audit.jsonl')
         self.writer = Writer(self.log, {}, lambda _: None)
         self.sent, self.replies = [], []
-        self.supervisor = Supervisor(self.gate, self.writer, self.sent.append, self.now)
+        self.supervisor = Supervisor(self.gate, self.settings, self.writer, self.sent.append, self.moment)
 
-    def do(self, action, *arguments, **options):
+    def feed(self, item):
         if not self.supervisor:
-            return super().do(action, *arguments, **options)
-        return self.supervisor.apply(self.now, getattr(self.gate, action)(self.now, *arguments))
+            return super().feed(item)
+        self.decision = self.supervisor.feed(self.moment, item)
+        return self.decision.output
 
-    def ask(self, action):
-        self.supervisor.request(self.now, action, Request('ada'), lambda *r: self.replies.append(r))
+    def ask(self, action, **fields):
+        request = Request(action, 'ada', **fields)
+        self.supervisor.request(self.moment, request, lambda answer: self.replies.append(answer[:2]))
+        self.decision = self.supervisor.decision
+
+    def change(self, value, parameter=THRESHOLD):
+        refusal = self.supervisor.change(self.moment, {parameter: value})
+        self.decision = self.supervisor.decision
+        return refusal
+
+    def poll(self, later_s=0):
+        self.now += later_s
+        self.supervisor.poll(self.moment)
+        self.decision = self.supervisor.decision
 
     def sync(self):
         self.log.is_ready.set()
-        wait_for(lambda: self.writer.synced == self.supervisor.recorder.last_ticket)
-        self.supervisor.poll(self.now)
+        ticket = self.writer.submit({'event': 'mark'})
+        wait_for(lambda: self.writer.synced >= ticket)
+        self.poll()
 
     def records(self):
         self.sync()
         self.writer.close()
-        return list(read_verified(self.log.path, None, Report()))
+        return [r for r in read_verified(self.log.path, None, Report()) if r['event'] != 'mark']
 
 
 @pytest.fixture
@@ -70,7 +85,7 @@ def test_a_stop_does_not_wait_for_the_disk(tmp_path):
     desk.log.is_ready.clear()
     desk.ask('estop')
     assert (desk.sent, desk.replies) == ([ZERO], [])
-    desk.supervisor.poll(desk.now + 0.3)
+    desk.poll(0.3)
     [(ok, reason)] = desk.replies
     assert ok
     assert 'not on disk yet' in reason
@@ -79,7 +94,7 @@ def test_a_stop_does_not_wait_for_the_disk(tmp_path):
 
 def test_a_clear_is_on_disk_before_it_acts_or_is_acknowledged(latched):
     latched.ask('clear')
-    latched.supervisor.poll(latched.now)
+    latched.poll()
     assert (latched.state, latched.replies) == ('estop', [])
     latched.sync()
     assert (latched.state, latched.replies[0][0]) == ('running', True)
@@ -110,7 +125,7 @@ def test_any_new_stop_cancels_a_clear_under_way(latched, interrupt):
 def test_a_clear_that_the_disk_holds_up_is_refused_and_never_acts_late(latched):
     latched.ask('clear')
     latched.wait(1.1, 2.0)
-    latched.supervisor.poll(latched.now)
+    latched.poll()
     assert latched.replies == [(False, 'the audit log is not reaching the disk in time')]
     assert 'too slow' in wait_for(latched.writer.fault)
     assert latched.records()[-1]['outcome'] == 'blocked'
@@ -120,22 +135,22 @@ def test_a_clear_that_the_disk_holds_up_is_refused_and_never_acts_late(latched):
 def test_a_higher_threshold_acts_at_once_and_a_lower_one_when_it_is_on_disk(tmp_path):
     desk = Desk(tmp_path)
     desk.log.is_ready.clear()
-    desk.supervisor.set_threshold(desk.now, 3.0)
-    desk.supervisor.set_threshold(desk.now, 0.2)
-    assert (desk.state, desk.gate.sight.threshold_m) == ('estop', 3.0)
+    desk.change(3.0)
+    desk.change(0.2)
+    assert (desk.state, desk.report.values['threshold_m']) == ('estop', 3.0)
     changes = [(r['old'], r['new']) for r in desk.records() if r['event'] == 'config']
     assert changes == [(0.3, 3.0), (3.0, 0.2)]
-    assert (desk.state, desk.gate.sight.threshold_m) == ('estop', 0.2)
+    assert (desk.state, desk.report.values['threshold_m']) == ('estop', 0.2)
 
 
-def test_a_flapping_sensor_is_counted_instead_of_flooding_the_log(tmp_path):
-    desk = Desk(tmp_path)
+def test_a_flapping_state_is_counted_instead_of_flooding_the_log(tmp_path):
+    desk = Desk(tmp_path, max_linear_speed_mps=0.5)
     for _ in range(500):
-        desk.see(2.0, (1, 0, 1))
-        desk.see(2.0)
+        desk.drive(1.0)
+        desk.drive(0.1)
     desk.see(0.2)
-    desk.supervisor.recorder.record_counts(desk.now, force=True)
-    *changes, stop, repeats = desk.records()
+    desk.supervisor.flush_counts(desk.moment)
+    *changes, stop, _, repeats = desk.records()
     assert len(changes) <= 50
     assert len(changes) + sum(repeats['counts'].values()) == 1000
     assert stop['event'] == 'estop'
@@ -143,12 +158,15 @@ def test_a_flapping_sensor_is_counted_instead_of_flooding_the_log(tmp_path):
 
 @pytest.mark.parametrize('mode', ['counts', 'each'])
 def test_commands_are_recorded_by_outcome(tmp_path, mode):
-    desk = Desk(tmp_path, audit__commands=mode)
-    recorder = desk.supervisor.recorder
-    for asked, sent in ((1.0, 1.0), (1.0, 0.5), (1.0, 0.0), (math.nan, 0.0)):
-        recorder.count_command(desk.now, Velocity(x=asked), Velocity(x=sent))
-    recorder.record_counts(desk.now + 61)
-    records, outcomes = desk.records(), ['passed', 'limited', 'blocked', 'invalid']
+    desk = Desk(tmp_path, audit__commands=mode, max_linear_speed_mps=0.5)
+    desk.drive(0.5)
+    desk.drive(1.0)
+    desk.ask('estop')
+    desk.drive(1.0)
+    desk.drive(math.nan)
+    desk.supervisor.flush_counts(desk.moment)
+    records = [record for record in desk.records() if 'command' in record['event']]
+    outcomes = ['passed', 'limited', 'blocked', 'invalid']
     if mode == 'counts':
         assert [record['counts'] for record in records] == [dict.fromkeys(outcomes, 1)]
     else:
@@ -172,11 +190,11 @@ def test_while_the_disk_is_away_only_what_is_stricter_takes_effect(tmp_path):
     fault = wait_for(desk.writer.fault)
     desk.ask('clear')
     assert desk.replies == [(False, fault)]
-    assert [desk.supervisor.set_threshold(desk.now, m) for m in (0.2, 0.4)] == [fault, '']
-    desk.supervisor.recorder.count_command(desk.now, Velocity(x=1), ZERO)
+    assert [desk.change(m) for m in (0.2, 0.4)] == [fault, '']
+    desk.drive(1)
     outcomes = [(r['event'], r['outcome']) for r in desk.records()[1:]]
     assert outcomes == [('clear', 'blocked'), ('config', 'blocked'), ('config', 'ok')]
-    assert (desk.state, desk.gate.sight.threshold_m) == ('estop', 0.4)
+    assert (desk.state, desk.report.values['threshold_m']) == ('estop', 0.4)
 
 
 def test_ending_creep_cancels_a_start_under_way(tmp_path):
@@ -192,10 +210,11 @@ def test_a_tick_runs_the_watchdog_the_deadlines_and_the_periodic_counts(tmp_path
     desk = Desk(tmp_path)
     desk.log.is_ready.clear()
     desk.ask('resume')
-    desk.supervisor.recorder.count_command(desk.now, ZERO, ZERO)
-    for seconds in (2, 61, 122):
-        desk.supervisor.tick(desk.now + seconds)
-    assert (desk.sent, desk.replies[0][0]) == ([ZERO] * 3, False)
+    desk.drive(0)
+    for seconds in (2, 59, 61):
+        desk.now += seconds
+        desk.feed(Tick())
+    assert (desk.sent, desk.replies[0][0]) == ([ZERO] * 4, False)
     assert [r['period_s'] for r in desk.records() if r['event'] == 'commands'] == [61]
 
 
@@ -214,3 +233,51 @@ def test_a_free_reading_does_not_cancel_a_clear_under_way(latched):
     latched.see(2.0)
     latched.sync()
     assert latched.state == 'running'
+
+
+def test_a_release_that_expires_while_it_waits_for_the_disk_never_acts(latched):
+    latched.ask('clear', expires_ms=latched.moment.unix_ms + 100)
+    latched.wait(0.2, 2.0)
+    latched.sync()
+    assert (latched.state, 'expired' in latched.replies[0][1]) == ('estop', True)
+
+
+def test_of_two_clears_for_one_latch_the_second_leaves_the_memory(tmp_path):
+    desk = Desk(tmp_path, braking__enabled=True)
+    for points in ([0.5], []):
+        desk.now += 0.05
+        desk.see_pair(Zones((5.0,) * 3), scan(*points, hidden_m=0.6))
+    desk.ask('estop')
+    desk.sync()
+    desk.log.is_ready.clear()
+    desk.ask('clear')
+    desk.ask('clear')
+    desk.sync()
+    assert (desk.drive(0.5), desk.cause) == (ZERO, 'memory')
+    assert [ok for ok, _ in desk.replies] == [True] * 3
+
+
+@pytest.mark.parametrize(
+    ('parameter', 'stricter', 'looser'),
+    [
+        ('robot.footprint', '[[1, 1], [-1, 1], [-1, -1], [1, -1]]', '[[0.1, 0], [0, 0.1], [0, -0.1]]'),
+        ('max_linear_speed_mps', 0.2, 0.0),
+        ('max_angular_speed_radps', 0.2, 0.3),
+    ],
+)
+def test_a_live_change_is_audited_and_only_a_stricter_one_skips_the_wait(tmp_path, parameter, stricter, looser):
+    desk = Desk(tmp_path)
+    desk.log.is_ready.clear()
+    assert [desk.change(value, parameter) for value in (stricter, looser)] == ['', '']
+    assert desk.gate.checkpoint(desk.moment)['values'][parameter] == stricter
+    assert [record['new'] for record in desk.records()] == [stricter, looser]
+    assert desk.gate.checkpoint(desk.moment)['values'][parameter] == looser
+
+
+def test_a_burst_of_stops_is_one_incident(tmp_path):
+    desk = Desk(tmp_path, incidents__enabled=True)
+    for who, pause_s in (('ada', 1), ('bob', 3), ('cy', 0)):
+        desk.do('estop', who)
+        desk.wait(pause_s, 2.0)
+    first, second, third = (record['incident'] for record in desk.records())
+    assert first == second != third
