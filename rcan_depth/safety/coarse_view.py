@@ -30,6 +30,7 @@ def coarse_view(
     cosines, pitch_cosine = np.cos(bearings).clip(1e-3), math.cos(math.radians(mount.pitch_deg))
     across = np.sin(bearings) / cosines / math.tan(half_view_rad)  # 1 at the left edge
     side_m = _SIDE_BLIND_M / (cosines * math.tan(half_view_rad) * (1 - abs(across))).clip(1e-6)
+    side_m[np.isnan(ranges_m)] = 0  # what a zone filled in, it can take back
     for middle, depth_m in zip((2 / 3, 0, -2 / 3), zones.ranges_m, strict=True):
         off = abs(across - middle)
         scanned_m = np.fmin.reduce(
@@ -38,7 +39,7 @@ def coarse_view(
         if not (math.isnan(depth_m) or scanned_m <= 1.15 * max(depth_m, 0) + 0.1):
             third = off <= 1 / 3 + 1e-9
             filled_m = max(depth_m, RANGE_MIN_M) * pitch_cosine / cosines[third]
-            ranges_m[third], side_m[third] = np.fmin(ranges_m[third], filled_m), 0
+            ranges_m[third] = np.fmin(ranges_m[third], filled_m)
 
     near_m = np.maximum((min_range_m / pitch_cosine + _MIN_RANGE_MARGIN_M) / cosines, side_m)
     # With slopes of ±1, a thing leaves the view at the range that equals its rise.

@@ -23,6 +23,11 @@ _DRIFT, _DRIFT_BY_COMMANDS = 0.02, 0.05
 _NOISE = (0.03, 0.1)  # of a speed and of a turning rate that are measured over one check
 
 
+def axis_of(velocity: Velocity, axis: int) -> complex:
+    """Return the linear velocity for axis 0, and the turning rate for axis 1."""
+    return complex(velocity.yaw) if axis else velocity.linear
+
+
 def approach(value: complex, target: complex, gain: float, loss: float, time_s: float) -> complex:
     """Move a speed toward its target, at one rate when that gains speed and another when not."""
     gap = target - value
@@ -48,6 +53,21 @@ class Estimate(NamedTuple):
         )
 
 
+class _Axis(NamedTuple):
+    """A speed, or a turning rate, at one moment."""
+
+    least: complex  # that of a sluggish base
+    measured: complex
+    target: complex
+    most: complex  # that of an eager one
+
+
+class _Check(NamedTuple):
+    time_s: float
+    pose: Pose
+    axes: list[_Axis]
+
+
 class Motion:
     """Odometry leads while it moves as commanded. Until it does, the commands' story counts too."""
 
@@ -66,7 +86,7 @@ class Motion:
         self._in_flight: deque[tuple[float, Velocity]] = deque(maxlen=1000)
         self._least = [0j, 0j]  # the speed and turning rate that even a sluggish base would have
         self._anchor = Pose()  # where the last odometry put the robot
-        self._check = (-math.inf, Pose(), ZERO, self._least)
+        self._note_check(-math.inf, velocity)
 
     @property
     def estimates(self) -> list[Estimate]:
@@ -116,7 +136,7 @@ class Motion:
             self._compare(now.s - lag_s)
         else:
             self._anchor = self.best.pose.driven(velocity, -lag_s)
-            self._check = (now.s - lag_s, self._anchor, self._commanded.velocity, self._least)
+            self._note_check(now.s - lag_s, velocity)
             self.best = self.best._replace(velocity=velocity)
         is_confirmed = self._commanded is self.best
         if velocity == ZERO:  # some drivers fill in the pose alone
@@ -156,38 +176,42 @@ class Motion:
 
     def _compare(self, at_s: float) -> None:
         """Judge the step since the last check against what any base might have made of it."""
-        since_s, start, earlier, earlier_least = self._check
-        if at_s - since_s < _CHECK_S:
+        last = self._check
+        if at_s - last.time_s < _CHECK_S:
             return
-        model, step = self._commanded.velocity, self._anchor.seen_from(start)
-        self._check = (at_s, self._anchor, model, self._least)
-        measured = (step.place / (at_s - since_s), step.heading_rad / (at_s - since_s))
-        self.best = self.best._replace(
-            velocity=Velocity(measured[0].real, measured[0].imag, yaw=measured[1])
-        )
-        sent = [earlier, model, self._target, *(command for _, command in self._in_flight)]
-        axes = {'speed': [v.linear for v in sent], 'turning': [complex(v.yaw) for v in sent]}
+        step, time_s = self._anchor.seen_from(last.pose), at_s - last.time_s
+        measured = Velocity(step.place.real / time_s, step.place.imag / time_s, yaw=step.heading_rad / time_s)
+        self._note_check(at_s, measured)
+        self.best = self.best._replace(velocity=measured)
         is_confirmed = True
-        for axis, (name, possible) in enumerate(axes.items()):
-            least = min(self._least[axis], earlier_least[axis], key=abs)
-            verdict = _verdict(measured[axis], possible, least, _NOISE[axis])
+        for axis, name in enumerate(('speed', 'turning')):
+            coming = [axis_of(command, axis) for _, command in self._in_flight]
+            verdict = _verdict(last.axes[axis], self._check.axes[axis], coming, _NOISE[axis])
             if verdict == 'contradicts':
                 self.doubts.add(name)
             elif verdict == 'proves':
                 self.doubts.discard(name)
-            # Standing still proves nothing while the base is asked to move.
-            is_confirmed &= not (abs(measured[axis]) < 1e-6 and abs(possible[2]) > _NOISE[axis] / 3)
+            is_confirmed &= verdict != 'waits'
         if is_confirmed and not self.doubts:
             self._commanded = self.best
 
+    def _note_check(self, at_s: float, measured: Velocity) -> None:
+        velocities = (measured, self._target, self._commanded.velocity)
+        axes = [_Axis(self._least[axis], *(axis_of(each, axis) for each in velocities)) for axis in (0, 1)]
+        self._check = _Check(at_s, self._anchor, axes)
 
-def _verdict(measured: complex, possible: list[complex], least: complex, noise: float) -> str:
-    """Say whether a measured speed contradicts the commands, proves them, or neither."""
-    most = max(possible, key=abs)
-    if abs(measured) > 1.5 * abs(most) + 4 * noise:
+
+def _verdict(before: _Axis, now: _Axis, coming: list[complex], noise: float) -> str:
+    """Say whether a measured speed contradicts the commands, proves them, waits or just fits."""
+    measured, possible = now.measured, [before.most, now.most, now.target]
+    if abs(measured) > 1.5 * max(map(abs, [*possible, *coming])) + 4 * noise:
         return 'contradicts'
-    is_one_way = all((each * least.conjugate()).real > 0 for each in possible[:3])
-    if not (is_one_way and abs(least) > 2 * noise):
-        return ''
-    along = (measured * least.conjugate()).real / abs(least)
-    return 'proves' if along > 0.25 * abs(least) else 'contradicts'
+    least = min(before.least, now.least, key=abs)
+    if abs(least) > 2 * noise and (before.least * now.least.conjugate()).real > 0:
+        along, was_along = ((m * least.conjugate()).real / abs(least) for m in (measured, before.measured))
+        if along < -noise:  # a base goes the wrong way only while it is turning round
+            return 'contradicts' if along < was_along + noise / 3 else ''
+        if all((each * least.conjugate()).real >= 0 for each in possible):
+            return 'proves' if along > 0.25 * abs(least) else 'contradicts'
+    # Standing still proves nothing while the base is asked to move.
+    return 'waits' if abs(measured) < 1e-6 and abs(now.target) > noise / 3 else ''

@@ -30,6 +30,7 @@ _WINDOW_S, _SHORTEST_WINDOW_S = 0.55, 0.18
 _EARLIER_S = (0.25, 0.9)  # the ages of the views that a hit is held against
 _LOST_S = 0.35
 _COAST_S = 2.0  # a mover that leaves the view is taken to walk on
+_PLAIN_VIEW_M = 0.4
 _NO_MATCH_M = 1e3
 
 
@@ -116,7 +117,16 @@ class Tracker:
             is_new_there = bool(intruders[index] > max(0.15 * sizes[index], 1))
             track.extend(time_s, complex(places[index]), radii_m[index], intrudes=is_new_there)
             numbers[index] = track.number
+        self._stop_coasting_in_view(time_s, look)
         return np.asarray(np.array(numbers)[things] * intrudes)
+
+    def _stop_coasting_in_view(self, time_s: float, look: Look) -> None:
+        """Give up a lost mover whose place is plainly empty."""
+        if lost := [t for t in self._tracks if t.is_moving and time_s - t.history[-1][0] > _LOST_S]:
+            inside, beams, ranges_m = look.beams_to(np.array([t.place_at(time_s) for t in lost]))
+            is_empty = (ranges_m > _PLAIN_VIEW_M) & (look.view.nearest_m[beams] > ranges_m + 0.3)
+            for index in inside[is_empty]:
+                lost[index].is_moving = False
 
     def _match(self, time_s: float, places: Points) -> list[_Track]:
         """Give each thing a track, by the assignment with the least squared distance in all."""

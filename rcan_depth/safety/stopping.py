@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rcan_depth.geometry import Footprint, Numbers, Points, Velocity
-from rcan_depth.safety.motion import BRISK, approach
+from rcan_depth.safety.motion import BRISK, approach, axis_of
 from rcan_depth.settings.gate import Braking
 
 # Speed is revised on the gate's next tick or reading, which adds to the base's own delay.
@@ -73,10 +73,10 @@ def stopping_paths(
     for base in _BASES:
         for axis, rate in enumerate(worst):
             gain, loss = base[2 * axis] * rate, base[2 * axis + 1] * rate
-            first = acting = _axis(velocity, axis)
+            first = acting = axis_of(velocity, axis)
             for duration_s, target in under_way:
-                acting = approach(acting, _axis(target, axis), gain, loss, duration_s)
-            last = approach(acting, _axis(command, axis), gain, loss, REVISION_S)
+                acting = approach(acting, axis_of(target, axis), gain, loss, duration_s)
+            last = approach(acting, axis_of(command, axis), gain, loss, REVISION_S)
             knots.append((first, acting, last, loss / max(abs(last), 1e-9)))
     firsts, actings, lasts, decays = np.array(knots, complex).T[:, :, None]
 
@@ -111,7 +111,3 @@ def first_touched(body: Footprint, paths: Paths, points: Points, margins_m: Numb
     which = np.nonzero(in_box)[0]
     room_m = body.gaps_m(local[in_box]) - margins_m[which]
     return int(which[room_m.argmin()]) if room_m.min() < 0 else None
-
-
-def _axis(velocity: Velocity, axis: int) -> complex:
-    return velocity.yaw if axis else velocity.linear

@@ -216,7 +216,7 @@ def test_a_checkpoint_carries_the_memory_to_another_gate():
 def beside(point, **parameters):
     """Return a robot that has driven past a post, which is now at this point."""
     rover = Rover(**PATH, **parameters)
-    rover.look(point + 0.6, hidden_m=0.9)
+    rover.look(point + 0.6, hidden_m=0.6)
     rover.move(0.8)
     rover.drive(0)
     for _ in range(6):
