@@ -177,19 +177,41 @@ class Footprint:
         ways = directions.repeat(counts)
         return self.corners.repeat(counts) + ways * along_m, np.asarray(-1j * ways)
 
+    @cached_property
+    def _corner_list(self) -> list[complex]:
+        return list(self.corners.tolist())  # for so few, plain Python is faster
+
+    @cached_property
+    def _is_box(self) -> bool:
+        low, high = self.bounds
+        box = {low, high, complex(low.real, high.imag), complex(high.real, low.imag)}
+        return len(self.corners) == 4 and set(self._corner_list) == box
+
     def extent_m(self, way: complex) -> float:
         """Return how far the body reaches in a direction."""
-        return float((self.corners * way.conjugate()).real.max()) / abs(way) + self.radius_m
+        back = way.conjugate() / abs(way)
+        return max([(corner * back).real for corner in self._corner_list]) + self.radius_m
 
     def top_speed_mps(self, velocity: Velocity) -> float:
         """Return the speed of the body's fastest point."""
-        at_corners = abs(velocity.linear + 1j * velocity.yaw * self.corners)
-        return float(at_corners.max()) + abs(velocity.yaw) * self.radius_m
+        linear, turning = velocity.linear, 1j * velocity.yaw
+        at_corners = [abs(linear + turning * corner) for corner in self._corner_list]
+        return max(at_corners) + abs(velocity.yaw) * self.radius_m
 
     def gaps_m(self, points: Points) -> Numbers:
         """Return each point's distance from the body, which is negative inside it."""
         if len(self.corners) == 1:
             return np.asarray(abs(points - self.corners) - self.radius_m)
+        if self._is_box:
+            middle, half = (
+                (self.bounds[1] + self.bounds[0]) / 2,
+                (self.bounds[1] - self.bounds[0]) / 2,
+            )
+            x, y = (
+                np.abs(points.real - middle.real) - half.real,
+                np.abs(points.imag - middle.imag) - half.imag,
+            )
+            return np.asarray(np.where((x > 0) & (y > 0), np.hypot(x, y), np.maximum(x, y)))
         directions, lengths = self.edges
         offsets = points - self.corners[:, None]
         along = offsets * directions.conjugate()

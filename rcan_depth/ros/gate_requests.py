@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +25,7 @@ from rcan_depth.settings.gate import LIVE
 from rcan_depth.settings.sources import SPECS
 
 _RELEASE_LIFE_MS = 2000
+_LONG_FREEZE_MS = 750
 
 
 class GateRequests:
@@ -42,6 +44,8 @@ class GateRequests:
         """Count a release from its arrival, so that one that waited out a freeze is late."""
         now = self._clock.now()
         arrived_ms = self._clock.earliest_arrival().unix_ms
+        if request.last_ms < math.inf or now.unix_ms - arrived_ms < _LONG_FREEZE_MS:
+            arrived_ms = now.unix_ms  # its sender has timed it, or it cannot be late by much
         expires_ms = min(request.last_ms, arrived_ms + _RELEASE_LIFE_MS)
         timed = request._replace(seen_ms=min(request.seen_ms, arrived_ms), expires_ms=expires_ms)
         self._supervisor.request(now, timed, reply)

@@ -8,39 +8,37 @@ from typing import Any
 
 import numpy as np
 
-from rcan_depth.geometry import Footprint, Points, Pose, Velocity
+from rcan_depth.geometry import Footprint, Pose, Velocity
 from rcan_depth.observation import Observation
-from rcan_depth.safety import coverage, path
+from rcan_depth.safety import path
+from rcan_depth.safety.caution import Caution
 from rcan_depth.safety.decision import Limit
-from rcan_depth.safety.items import Now, Odometry
 from rcan_depth.safety.motion import Estimate
 from rcan_depth.safety.path import Obstacles
 from rcan_depth.safety.sensors import Sensor, Sensors
 from rcan_depth.safety.standoff import Standoff
 from rcan_depth.safety.stopping import (
-    REVISION_S,
-    factor_to_rest,
     first_touched,
+    horizon_s,
     stop_time_s,
     stopping_paths,
 )
-from rcan_depth.safety.surroundings import ERROR, KIND, Kind, Surroundings
+from rcan_depth.safety.surroundings import ERROR, KIND, VIEWER, Kind, Surroundings
 from rcan_depth.safety.sweep import contact_times_s
 from rcan_depth.safety.world import World
-from rcan_depth.settings.gate import GateSettings
+from rcan_depth.settings.gate import Braking, GateSettings
 
 # An answer serves this long. With the wait for the next tick, that is within REVISION_S.
 _REUSED_S = 0.04
 # Apart, since noise leaves remembered points a little nearer than the same obstacle in view.
 _HELD_MPS, _FREE_MPS = 0.05, 0.2
 _CRAWL_MPS = 0.1
+_LAG_MPS = 0.3  # by how much a braking base is faster than its latest command
 _REASONS = {
     'braking': 'braking for an obstacle in the path',
     'memory': 'a remembered obstacle is out of view ahead: turn, back away, or clear to drop it',
     'drop': 'braking for a drop, or for floor that does not show',
     'moving': 'braking for something that moves toward the path',
-    'unseen': 'slowed, since no sensor has seen this part of the path',
-    'sight': 'slowed to stop within the floor that the camera can judge',
     'protective': 'something appeared nearer than the robot can stop',
 }
 
@@ -54,13 +52,13 @@ class Brake:
         self.motion = self.world.motion
         self._sensors = sensors
         self._last_approach = Velocity(x=0.5)
-        self._odometry_s = -math.inf
         self.configure(settings)
 
     def configure(self, settings: GateSettings) -> None:
         """Take in a new footprint or threshold."""
         self.settings, self._braking = settings, settings.braking
         self.body = settings.robot.shape()
+        self._caution = Caution(settings, self.body)
         self._standoff = Standoff(settings, self.body, self._sensors)
         self._answer: tuple[float, Velocity, list[Limit]] | None = None
 
@@ -69,11 +67,6 @@ class Brake:
         if self.is_enabled:
             self.world.observe(now_s, sensor, seen, self.body)
             self._answer = None
-
-    def locate(self, now: Now, odometry: Odometry) -> None:
-        """Take in odometry. It can come far too often to decide afresh each time."""
-        self.motion.receive(now, odometry)
-        self._odometry_s = now.s
 
     def forget(self) -> None:
         """Drop the obstacles that are out of view."""
@@ -93,8 +86,8 @@ class Brake:
         """Return what limits this command, if anything does."""
         if not self.is_enabled:
             return []
-        answer, is_odometry, self._odometry_s = self._answer, self._odometry_s == now_s, -math.inf
-        if not (answer and answer[1] == command and (is_odometry or now_s - answer[0] < _REUSED_S)):
+        answer = self._answer
+        if not (answer and answer[1] == command and now_s - answer[0] < _REUSED_S):
             answer = self._answer = (now_s, command, list(self._limits(now_s, command)))
         return answer[2]
 
@@ -104,11 +97,8 @@ class Brake:
             self._along_arc(robot.pose, surroundings, command)[0]
             for robot, surroundings in self.world.versions()
         ]
+        limits += self._caution.by_sensors(command, self._sensors.working(now_s))
         return min(1.0, *(limit.factor for limit in limits))
-
-    def horizon_s(self, velocity: Velocity) -> float:
-        """Return how long a velocity takes over the path on which the robot comes to rest."""
-        return self._braking.delay_s + REVISION_S + stop_time_s(velocity, self._braking) / 2
 
     def _limits(self, now_s: float, command: Velocity) -> Iterator[Limit]:
         if not self.body.top_speed_mps(command):
@@ -120,29 +110,37 @@ class Brake:
             return
         if self._sensors.camera.is_approached_by(command):
             self._last_approach = command
-        for robot, surroundings in self.world.versions():
-            limits = [
-                *self._with_momentum(now_s, robot, surroundings, command),
-                *self._slow_places(robot.pose, surroundings, command),
-                *self._sight(now_s, command),
-            ]
-            yield from (limit for limit in limits if limit.factor < 1)
+        versions, sensors = self.world.versions(), self._sensors.working(now_s)
+        limits = list(self._caution.by_sensors(command, sensors))
+        for robot, surroundings in versions:
+            limits += self._with_momentum(now_s, robot, surroundings, command)
+        most = min(1.0, *(limit.factor for limit in limits))
+        for robot, surroundings in versions:
+            limits += self._caution.by_places(robot.pose, surroundings, command, most, sensors)
+        yield from (limit for limit in limits if limit.factor < 1)
 
     def _obstacles(
-        self, robot: Pose, surroundings: Surroundings, reach_m: float, *, slowing: bool = False
+        self, robot: Pose, surroundings: Surroundings, reach_m: float
     ) -> tuple[Obstacles, Any]:
-        """Return the points within reach that stop the robot, or slow it, and their kinds."""
-        traits, missing = surroundings.traits, self.settings.floor.missing
-        which = np.abs(surroundings.places - robot.place) < reach_m + self.body.reach_m
-        if missing != 'stop':
-            which &= (traits[KIND] == Kind.MISSING_FLOOR) == slowing
-        margins_m = traits[ERROR, which] + self._braking.side_margin_m
-        places = robot.to_local(surroundings.places[which])
-        return Obstacles(places, margins_m, surroundings.in_view[which]), traits[KIND, which]
+        """Return the points within reach that stop the robot, and their kinds."""
+        is_near = np.abs(surroundings.places - robot.place) < reach_m + self.body.reach_m
+        if self.settings.floor.missing != 'stop':
+            is_near &= surroundings.traits[KIND] != Kind.MISSING_FLOOR
+        which = is_near.nonzero()[0]
+        traits = surroundings.traits[: VIEWER + 1].take(which, axis=1)
+        places, margins_m = (
+            robot.to_local(surroundings.places[which]),
+            traits[ERROR] + self._braking.side_margin_m,
+        )
+        return Obstacles(places, margins_m, traits[VIEWER] >= 0), traits[KIND]
 
     def _reach_m(self, velocity: Velocity) -> float:
         """Return how far from the body anything can matter at this velocity."""
-        return abs(velocity.linear) * self.horizon_s(velocity) + self._standoff.longest_m + 0.2
+        return (
+            abs(velocity.linear) * horizon_s(velocity, self._braking)
+            + self._standoff.longest_m
+            + 0.2
+        )
 
     def _along_arc(
         self, robot: Pose, surroundings: Surroundings, command: Velocity, reach_m: float = 0.0
@@ -179,7 +177,11 @@ class Brake:
             for mover in self.world.movers(now_s, robot.pose)
             if (mover[0] * command.linear.conjugate()).real >= -0.7 * abs(mover[0] * command.linear)
         ]
-        has_margin = np.isfinite(obstacles.margins_m)
+        factor = min(limit.factor, 1)
+        twists = [robot.velocity, *(sent for _, sent in under_way), command.scaled(factor)]
+        has_margin = np.isfinite(obstacles.margins_m) & _may_reach(
+            body, twists, obstacles, self._braking
+        )
         obstacles, kinds, blame = obstacles.only(has_margin), kinds[has_margin], [limit]
 
         def is_safe(factor: float) -> bool:
@@ -192,7 +194,6 @@ class Brake:
                 blame.append(_limit(cause, 0, obstacles.places[index]))
             return place is None and index is None
 
-        factor = min(limit.factor, 1)
         if factor and (movers or len(kinds)) and not is_safe(factor):
             factor = path.greatest_factor(factor, is_safe)
             yield blame[-1]._replace(factor=factor)
@@ -208,61 +209,20 @@ class Brake:
             if times_s.min(initial=math.inf) < needed_s:
                 yield _limit('protective', 0, places[times_s.argmin()])
 
-    def _slow_places(
-        self, robot: Pose, surroundings: Surroundings, command: Velocity
-    ) -> Iterator[Limit]:
-        """Be down to a crawl by where the floor is missing, or has not been seen."""
-        body, braking = self.body, self._braking
-        top_mps = body.top_speed_mps(command)
-        crawl = (braking.slow_mps or _CRAWL_MPS) / top_mps
-        if crawl >= 1:
-            return
-        reach_m = self._reach_m(command)
-        if self.settings.floor.missing == 'slow':
-            places, margins_m, _ = self._obstacles(robot, surroundings, reach_m, slowing=True)[0]
-            times_s = contact_times_s(body, command, places, margins_m)
-            if (free_s := times_s.min(initial=math.inf)) < math.inf:
-                factor = factor_to_rest(free_s, command, braking, crawl)
-                yield _limit('drop', factor, places[times_s.argmin()])
-        if braking.slow_mps:
-            times_s, places = _swept_outline(body, command, self.horizon_s(command))
-            if not (is_seen := surroundings.coverage.has_seen(robot.to_world(places))).all():
-                first = int(is_seen.argmin())
-                free_s = max(times_s[first] - 2 * coverage.CELL_M / top_mps, 0)
-                yield _limit(
-                    'unseen', factor_to_rest(free_s, command, braking, crawl), places[first]
-                )
-
-    def _sight(self, now_s: float, command: Velocity) -> Iterator[Limit]:
-        """Be able to stop for a drop or a low box, which show only nearby."""
-        for sensor in self._sensors.working(now_s):
-            if not (sensor.view and sensor.view.ground):
-                continue
-            # The floor has ended somewhere under the view, so there is no edge to sweep against.
-            if not sensor.view.ground.sure_m and sensor.is_approached_by(command):
-                yield _limit('drop', 0)
-            elif sensor.faces(way := command.linear):
-                ahead_m = (sensor.mount.pose.place * way.conjugate()).real / abs(way)
-                room_m = sensor.view.ground.sure_m + ahead_m - self.body.extent_m(way)
-                free_s = max(room_m - self._braking.margin_m, 0) / abs(way)
-                least = (self._braking.slow_mps or _CRAWL_MPS) / abs(way)
-                yield _limit(
-                    'sight', max(factor_to_rest(min(free_s, 1e6), command, self._braking), least)
-                )
-
 
 def _limit(cause: str, factor: float, place: complex | None = None) -> Limit:
     return Limit(cause, _REASONS[cause], float(factor), None if place is None else complex(place))
 
 
-def _swept_outline(body: Footprint, command: Velocity, horizon_s: float) -> tuple[Any, Points]:
-    """Sample, in order of time, the floor that the body newly covers along a command."""
-    step_s = coverage.CELL_M / body.top_speed_mps(command)
-    most = int((coverage.RANGE_M - 0.3) / coverage.CELL_M)
-    times_s = step_s * np.arange(1, min(int(horizon_s / step_s) + 3, most) + 1)
-    halves = command.yaw * times_s / 2
-    centres = command.linear * times_s * np.sinc(halves / math.pi) * np.exp(1j * halves)
-    rim, outward = body.rim
-    leading = rim[((command.linear + 1j * command.yaw * rim) * outward.conjugate()).real > 1e-6]
-    places = centres[:, None] + np.exp(2j * halves)[:, None] * leading
-    return times_s.repeat(len(leading)), places.ravel()
+def _may_reach(
+    body: Footprint, twists: list[Velocity], obstacles: Obstacles, braking: Braking
+) -> Any:
+    """Say which points could matter on a path that the sweep of the last twist does not cover."""
+    last = twists[-1]
+    if not any(twist.yaw or (twist.linear * last.linear.conjugate()).imag for twist in twists):
+        is_as_planned = (abs(twist.linear) <= abs(last.linear) + _LAG_MPS for twist in twists)
+        if all(is_as_planned) and (twists[0].linear * last.linear.conjugate()).real >= 0:
+            return False
+    fastest = Velocity(x=max(abs(twist.linear) for twist in twists))
+    path_m = fastest.x * horizon_s(fastest, braking)
+    return np.abs(obstacles.places) < path_m + body.reach_m + obstacles.margins_m

@@ -75,11 +75,16 @@ class Gate:
         self._requests = Requests(
             settings, self._stops, self._modes, self._sensors, self._brake, self._history
         )
+        self._last: Decision | None = None
 
     def step(self, now: Now, item: Item) -> Decision:
         """Take in one item."""
-        self._modes.advance(now.s)
         self._brake.motion.advance(now.s)
+        if isinstance(item, Odometry) and self._last:
+            # It can come far too often to decide afresh each time; the next tick will.
+            self._brake.motion.receive(now, item)
+            return self._last._replace(output=None, events=(), refusal='')
+        self._modes.advance(now.s)
         self._drop_old_command(now)
         refusal = self._take(now, item)
 
@@ -91,7 +96,7 @@ class Gate:
         state = CAUSES[limit.cause]
 
         output = self._output(now, item, state, limit.factor)
-        return Decision(
+        self._last = Decision(
             output=output,
             state=state,
             limit=limit,
@@ -103,6 +108,7 @@ class Gate:
             refusal=refusal,
             stop_count=self._stops.count,
         )
+        return self._last
 
     def report(self, now: Now, *, with_ways: bool = True) -> Report:
         """Say what is wrong, and which ways are free."""
@@ -132,8 +138,6 @@ class Gate:
                 self._drop_old_command(now)
                 if velocity == ZERO:
                     self._modes.end(Mode.AWAITING_IDLE)
-            case Odometry():
-                self._brake.locate(now, item)
             case Request():
                 return self._requests.carry_out(now, item)
             case Button():
@@ -171,7 +175,6 @@ class Gate:
         if Mode.CREEP not in self._modes:
             yield from limits.lost_sensors(now.s, command, sensors)
             yield from limits.blind_camera(now.s, command, sensors, settings)
-            yield from limits.slow_ways(now.s, command, sensors, self._brake.body, settings)
             for limit in self._brake.limits(now.s, command) if not (stops or stale) else ():
                 if limit.cause == 'protective':
                     self._modes.protect(limit.reason)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from rcan_depth.geometry import Footprint, Velocity
+from rcan_depth.geometry import Velocity
 from rcan_depth.safety.decision import Limit
 from rcan_depth.safety.sensors import Sensors
 from rcan_depth.settings.gate import GateSettings
@@ -35,22 +35,3 @@ def blind_camera(
         slow = command.factor_within(settings.blind.speed_mps, settings.blind.turn_radps)
         factor = 0 if sensors.camera.is_approached_by(command) else slow
         yield Limit('blind', f'{why}: forward motion is refused', factor)
-
-
-def slow_ways(
-    now_s: float, command: Velocity, sensors: Sensors, body: Footprint, settings: GateSettings
-) -> Iterator[Limit]:
-    """Hold the body to `braking.slow_mps` near an obstacle, and where no sensor faces its way."""
-    slow_mps = settings.braking.slow_mps
-    if not slow_mps or (top_mps := body.top_speed_mps(command)) <= slow_mps:
-        return
-    if settings.obstacle_stop == 'path' and sensors.camera.is_near():
-        yield Limit('near', 'slowed while a zone is under the threshold', slow_mps / top_mps)
-    working = sensors.working(now_s)
-    ways = (command.linear + 1j * command.yaw * body.outline).tolist()
-    for way in sorted(ways, key=abs, reverse=True):
-        if abs(way) <= slow_mps:
-            return
-        if not any(sensor.faces(way) for sensor in working):
-            yield Limit('unseen', 'slowed, since no sensor faces this way', slow_mps / abs(way))
-            return

@@ -180,7 +180,9 @@ class Motion:
         if at_s - last.time_s < _CHECK_S:
             return
         step, time_s = self._anchor.seen_from(last.pose), at_s - last.time_s
-        measured = Velocity(step.place.real / time_s, step.place.imag / time_s, yaw=step.heading_rad / time_s)
+        measured = Velocity(
+            step.place.real / time_s, step.place.imag / time_s, yaw=step.heading_rad / time_s
+        )
         self._note_check(at_s, measured)
         self.best = self.best._replace(velocity=measured)
         is_confirmed = True
@@ -197,7 +199,10 @@ class Motion:
 
     def _note_check(self, at_s: float, measured: Velocity) -> None:
         velocities = (measured, self._target, self._commanded.velocity)
-        axes = [_Axis(self._least[axis], *(axis_of(each, axis) for each in velocities)) for axis in (0, 1)]
+        axes = [
+            _Axis(self._least[axis], *(axis_of(each, axis) for each in velocities))
+            for axis in (0, 1)
+        ]
         self._check = _Check(at_s, self._anchor, axes)
 
 
@@ -208,7 +213,9 @@ def _verdict(before: _Axis, now: _Axis, coming: list[complex], noise: float) -> 
         return 'contradicts'
     least = min(before.least, now.least, key=abs)
     if abs(least) > 2 * noise and (before.least * now.least.conjugate()).real > 0:
-        along, was_along = ((m * least.conjugate()).real / abs(least) for m in (measured, before.measured))
+        along, was_along = (
+            (m * least.conjugate()).real / abs(least) for m in (measured, before.measured)
+        )
         if along < -noise:  # a base goes the wrong way only while it is turning round
             return 'contradicts' if along < was_along + noise / 3 else ''
         if all((each * least.conjugate()).real >= 0 for each in possible):

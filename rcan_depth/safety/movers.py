@@ -7,7 +7,9 @@ passes the second.
 
 from __future__ import annotations
 
+import cmath
 import math
+from bisect import bisect
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from rcan_depth.geometry import Numbers, Points
+from rcan_depth.geometry import Numbers
 from rcan_depth.safety.surroundings import Hits
 from rcan_depth.safety.visibility import Look
 
@@ -27,10 +29,13 @@ _MAX_THINGS = 24
 _TOP_SPEED_MPS = 3.0
 _MOVING_MPS = 0.25
 _WINDOW_S, _SHORTEST_WINDOW_S = 0.55, 0.18
-_EARLIER_S = (0.25, 0.9)  # the ages of the views that a hit is held against
+_EARLIER_S = (0.25, 0.9, 2.2)  # the ages of the views that a hit is held against
 _LOST_S = 0.35
 _COAST_S = 2.0  # a mover that leaves the view is taken to walk on
 _PLAIN_VIEW_M = 0.4
+_LEG_M, _STRIDE_M = 0.25, 0.8
+_SHIFTS = np.array([[0], [-1], [-0.5], [0.5], [1]])
+_Part = tuple[int, complex, float]  # a number, a place and a width
 _NO_MATCH_M = 1e3
 
 
@@ -56,22 +61,25 @@ class _Track:
         seen_s, place = self.history[-1]
         return place + self.velocity * self.is_moving * (time_s - seen_s)
 
-    def extend(self, time_s: float, place: complex, radius_m: float, *, intrudes: bool) -> None:
-        history = self.history
+    def extend(self, time_s: float, place: complex, radius_m: float) -> bool:
+        """Fit the velocity anew. Say whether the thing may be moving, for all that is known."""
+        history, self.radius_m, self.velocity = self.history, radius_m, 0j
         history.append((time_s, place))
         while time_s - history[0][0] > _WINDOW_S and len(history) > 3:
             history.popleft()
-        self.radius_m = radius_m
+        if len(history) < 3 or time_s - history[0][0] < _SHORTEST_WINDOW_S:
+            return True
+        if abs(place - history[0][1]) > _MOVING_MPS / 2 * (time_s - history[0][0]):
+            mean_s = sum([at_s for at_s, _ in history]) / len(history)
+            spread = sum([(at_s - mean_s) ** 2 for at_s, _ in history])
+            self.velocity = sum([(at_s - mean_s) * at for at_s, at in history]) / spread
+        return self.has_moved or abs(self.velocity) > _MOVING_MPS
+
+    def judge(self, time_s: float, *, intrudes: bool) -> None:
         if intrudes:
             self.intruded_s = time_s
-        is_long_enough = len(history) > 2 and time_s - history[0][0] >= _SHORTEST_WINDOW_S
-        if is_long_enough and time_s - self.intruded_s < _WINDOW_S:
-            mean_s = sum(at_s for at_s, _ in history) / len(history)
-            spread = sum((at_s - mean_s) ** 2 for at_s, _ in history)
-            self.velocity = sum((at_s - mean_s) * at for at_s, at in history) / spread
-        else:
-            self.velocity = 0j
-        self.is_moving = _MOVING_MPS < abs(self.velocity) < _TOP_SPEED_MPS
+        is_fast = _MOVING_MPS < abs(self.velocity) < _TOP_SPEED_MPS
+        self.is_moving = is_fast and time_s - self.intruded_s < _WINDOW_S
         self.has_moved |= self.is_moving
 
 
@@ -106,19 +114,35 @@ class Tracker:
             if time_s - track.history[-1][0] < (_COAST_S if track.has_moved else _LOST_S)
         ]
         thing_of_beam, places, radii_m = _things(look)
-        things = thing_of_beam[hits.beams]
-        is_part = (things >= 0) & (hits.ranges_m < look.view.nearest_m[hits.beams] + 0.3)
-        intrudes = self._intrudes(time_s, look, hits, np.flatnonzero(is_part), slack)
-        intruders = np.bincount(things[intrudes], minlength=len(places))
-        sizes = np.bincount(things[is_part], minlength=len(places))
-
-        numbers = [0] * (len(places) + 1)
-        for index, track in enumerate(self._match(time_s, places)):
-            is_new_there = bool(intruders[index] > max(0.15 * sizes[index], 1))
-            track.extend(time_s, complex(places[index]), radii_m[index], intrudes=is_new_there)
-            numbers[index] = track.number
+        tracks = self._match(time_s, places)
+        are_suspect = [
+            track.extend(time_s, place, radius_m)
+            for track, place, radius_m in zip(tracks, places, radii_m, strict=True)
+        ]
+        things, intrudes = thing_of_beam[hits.beams], np.zeros(len(hits.beams), bool)
+        are_new_there = [False] * len(tracks)
+        if any(are_suspect):
+            is_part = np.array([*are_suspect, False])[things]
+            is_part &= hits.ranges_m < look.view.nearest_m[hits.beams] + 0.3
+            has_moved = any(track.has_moved for track in tracks)
+            ages_s = _EARLIER_S if has_moved else _EARLIER_S[:-1]
+            intrudes[is_part] = self._intrudes(time_s, look, hits.only(is_part), ages_s, slack)
+            intruders, sizes = (
+                np.bincount(things[of], minlength=len(tracks)) for of in (intrudes, is_part)
+            )
+            are_new_there = (intruders > np.maximum(0.15 * sizes, 1)).tolist()
+        for track, is_new_there in zip(tracks, are_new_there, strict=True):
+            track.judge(time_s, intrudes=is_new_there)
         self._stop_coasting_in_view(time_s, look)
-        return np.asarray(np.array(numbers)[things] * intrudes)
+        self._keep(time_s, look)
+        return np.asarray(np.array([*(track.number for track in tracks), 0])[things] * intrudes)
+
+    def _keep(self, time_s: float, look: Look) -> None:
+        looks = self._looks
+        if not looks or time_s - looks[-1][0] > _EARLIER_S[0] / 3:
+            looks.append((time_s, look))
+        while len(looks) > 1 and time_s - looks[1][0] >= _EARLIER_S[-1]:
+            looks.popleft()
 
     def _stop_coasting_in_view(self, time_s: float, look: Look) -> None:
         """Give up a lost mover whose place is plainly empty."""
@@ -128,13 +152,13 @@ class Tracker:
             for index in inside[is_empty]:
                 lost[index].is_moving = False
 
-    def _match(self, time_s: float, places: Points) -> list[_Track]:
+    def _match(self, time_s: float, places: list[complex]) -> list[_Track]:
         """Give each thing a track, by the assignment with the least squared distance in all."""
         matched: dict[int, _Track] = {}
-        if self._tracks and len(places):
+        if self._tracks and places:
             expected = np.array([track.place_at(time_s) for track in self._tracks])
             ages_s = np.array([min(time_s - t.history[-1][0], _LOST_S) for t in self._tracks])
-            misses_m = np.abs(places[:, None] - expected)
+            misses_m = np.abs(np.array(places)[:, None] - expected)
             costs = np.where(misses_m < 0.25 + _TOP_SPEED_MPS * ages_s, misses_m**2, _NO_MATCH_M)
             for thing, track in zip(*linear_sum_assignment(costs), strict=True):
                 if costs[thing, track] < _NO_MATCH_M:
@@ -145,59 +169,63 @@ class Tracker:
         return [matched[thing] for thing in range(len(places))]
 
     def _intrudes(
-        self, time_s: float, look: Look, hits: Hits, which: NDArray[np.intp], slack: float
+        self, time_s: float, look: Look, hits: Hits, ages_s: tuple[float, ...], slack: float
     ) -> NDArray[np.bool_]:
+        """Say which hits stand where a view of one of these ages was free."""
         looks, intrudes = self._looks, np.zeros(len(hits.places), bool)
-        while len(looks) > 1 and time_s - looks[1][0] >= _EARLIER_S[-1]:
-            looks.popleft()
-        earlier = {
-            max(
-                (index for index, (at_s, _) in enumerate(looks) if time_s - at_s >= age_s),
-                default=0,
-            )
-            for age_s in _EARLIER_S
-        }
-        for index in earlier if looks and len(which) else ():
-            past = looks[index][1]
-            step, ranges_m = look.pose.seen_from(past.pose), hits.ranges_m[which]
+        times_s = [at_s for at_s, _ in looks]
+        for index in {max(bisect(times_s, time_s - age_s) - 1, 0) for age_s in ages_s if looks}:
+            past, ranges_m = looks[index][1], hits.ranges_m
+            step = look.pose.seen_from(past.pose)
             # Were the robot a little off its estimate, a fixed thing would seem to have shifted.
             off_m = 0.03 + slack * (abs(step.place) + ranges_m * abs(step.heading_rad))
-            across = 1j * (hits.places[which] - past.pose.place)
-            across *= off_m / np.abs(across).clip(1e-6)
-            places = (
-                hits.places[which] + across * np.array([[-1], [-0.5], [0], [0.5], [1]])
-            ).ravel()
-            room_m = past.room_beyond_m(places, np.tile(hits.heights_m[which], 5), 0.0).reshape(
-                5, -1
-            )
+            across = 1j * (hits.places - past.pose.place)
+            places = hits.places + across * (off_m / (np.abs(across) + 1e-6)) * _SHIFTS
+            heights_m = np.concatenate([hits.heights_m] * len(_SHIFTS))
+            room_m = past.room_beyond_m(places.ravel(), heights_m, 0.0).reshape(places.shape)
             is_free = np.fmin.reduce(room_m) > off_m + 0.04 + 0.012 * ranges_m**2
-            intrudes[which[is_free & ~np.isnan(room_m[2])]] = True
-        looks.append((time_s, look))
+            intrudes |= is_free & ~np.isnan(room_m[0])
         return intrudes
 
 
-def _things(look: Look) -> tuple[NDArray[np.intp], Points, list[float]]:
+def _things(look: Look) -> tuple[NDArray[np.intp], list[complex], list[float]]:
     """Cut the nearest ranges into things no wider than a person or two, and number their beams."""
     nearest_m = look.view.nearest_m
     thing_of_beam = np.full(len(nearest_m), -1)
-    beams = np.flatnonzero(nearest_m < _RANGE_M)
+    beams = (nearest_m < _RANGE_M).nonzero()[0]
     if not len(beams):
-        return thing_of_beam, np.empty(0, complex), []
+        return thing_of_beam, [], []
     ranges_m = nearest_m[beams]
     places = look.places_at(beams, ranges_m)
     is_start = np.ones(len(beams), bool)
     is_start[1:] = np.abs(places[1:] - places[:-1]) > 0.15 + 0.06 * ranges_m[1:]
-    starts = np.flatnonzero(is_start)
-    ends = np.append(starts[1:], len(beams))
+    starts = is_start.nonzero()[0]
+    ends = np.concatenate([starts[1:], [len(beams)]])
     widths_m = np.abs(places[ends - 1] - places[starts])
-    kept = np.flatnonzero((widths_m < _MAX_WIDTH_M) & (ends - starts > 1))
+    kept = ((widths_m < _MAX_WIDTH_M) & (ends - starts > 1)).nonzero()[0]
     kept = kept[np.argsort(ranges_m[starts[kept]])[:_MAX_THINGS]]
+    fronts = np.add.reduceat(places, starts)[kept] / (ends - starts)[kept]
 
-    numbers = np.full(len(starts), -1)
-    numbers[kept] = np.arange(len(kept))
+    numbers, middles, radii_m = np.full(len(starts), -1), [], []
+    for group in _pair_legs(
+        list(zip(kept.tolist(), fronts.tolist(), widths_m[kept].tolist(), strict=True))
+    ):
+        front = sum(place for _, place, _ in group) / len(group)
+        numbers[[part for part, _, _ in group]] = len(middles)
+        # Only the near side shows; the middle of a person lies behind it.
+        middles.append(front + cmath.rect(0.1, cmath.phase(front - look.pose.place)))
+        radii_m.append(min(max(abs(place - front) + max(w / 2, 0.1) for _, place, w in group), 0.3))
     thing_of_beam[beams] = numbers[is_start.cumsum() - 1]
-    fronts = (np.add.reduceat(places, starts) / (ends - starts))[kept]
-    radii_m = (widths_m[kept] / 2).clip(0.1, 0.35)
-    # Only the near side shows; the middle of a person lies behind it.
-    middles = fronts + 0.1 * np.exp(1j * np.angle(fronts - look.pose.place))
-    return thing_of_beam, middles, radii_m.tolist()
+    return thing_of_beam, middles, radii_m
+
+
+def _pair_legs(parts: list[_Part]) -> Iterator[list[_Part]]:
+    """Join two narrow things within a stride, since each leg alone keeps starting and stopping."""
+    while parts:
+        first = parts.pop(0)
+        others = [
+            p for p in parts if max(p[2], first[2]) < _LEG_M and abs(p[1] - first[1]) < _STRIDE_M
+        ]
+        if others:
+            parts.remove(others[0])
+        yield [first, *others[:1]]

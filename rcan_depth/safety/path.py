@@ -42,12 +42,15 @@ def yielding(body: Footprint, obstacles: Obstacles, command: Velocity) -> Obstac
     """
     places, margins_m, in_view = obstacles
     near = np.flatnonzero(np.abs(places) <= body.reach_m + margins_m + _GAP_STEP_M)
+    if not len(near):
+        return obstacles
     gaps_m = body.gaps_m(places[near])
     if not (is_inside := gaps_m <= margins_m[near]).any():
         return obstacles
     kept_m = (math.ceil(gaps_m[is_inside].min() / _GAP_STEP_M - 1e-6) - 1) * _GAP_STEP_M
     margins_m = np.minimum(margins_m, max(kept_m, _GAP_STEP_M))
-    touches = gaps_m <= margins_m[near]
+    if not (touches := gaps_m <= margins_m[near]).any():
+        return Obstacles(places, margins_m, in_view)
     touching, gaps_m = near[touches], gaps_m[touches]
     nudged = Pose().driven(command, _GAP_STEP_M / max(body.top_speed_mps(command), 1e-9))
     pushes = body.gaps_m(nudged.to_local(places[touching])) < gaps_m - _GAP_STEP_M / 100
@@ -65,7 +68,7 @@ def free_times_s(
     It rests `lead_m` before the margin when it drives, and at the margin when it turns on the spot.
     """
     places, margins_m, _ = obstacles
-    times_s = contact_times_s(body, command, places, np.minimum(np.abs(margins_m), 1))
+    times_s = contact_times_s(body, command, places, np.minimum(np.abs(margins_m), 2))
     times_s[margins_m == -math.inf] = math.inf
     return times_s - lead_m * abs(command.linear) / body.top_speed_mps(command) ** 2
 

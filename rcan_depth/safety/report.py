@@ -16,6 +16,7 @@ from rcan_depth.safety.decision import Limit, Report
 from rcan_depth.safety.history import planar
 from rcan_depth.safety.items import Now
 from rcan_depth.safety.sensors import Sensor, Sensors
+from rcan_depth.safety.stopping import horizon_s
 from rcan_depth.safety.surroundings import KIND, REACH_M, Kind
 from rcan_depth.settings.gate import GateSettings
 
@@ -101,7 +102,6 @@ def _free_ways(
             *limits.speed_cap(command, settings),
             *limits.lost_sensors(now.s, command, sensors),
             *limits.blind_camera(now.s, command, sensors, settings),
-            *limits.slow_ways(now.s, command, sensors, brake.body, settings),
         ]
         most = min((limit.factor for limit in found), default=1.0)
         ways[name] = round(2 * most * (most and brake.top_factor(now.s, command.scaled(most))), 2)
@@ -118,7 +118,7 @@ def _warnings(now: Now, settings: GateSettings, sensors: Sensors, brake: Brake) 
                 f'{threshold} is inside camera_min_range_m ({camera.min_range_m:g} m): '
                 'an obstacle vanishes before it trips the e-stop'
             )
-        ahead_m = (camera.mount.pose.place / camera.facing).real
+        ahead_m = camera.ahead_m(camera.facing)
         if (body_m := brake.body.extent_m(camera.facing) - ahead_m) >= camera.threshold_m:
             yield (
                 f'{threshold} lies inside the body, which reaches {body_m:.2f} m beyond the '
@@ -159,8 +159,8 @@ def _path(brake: Brake, command: Velocity) -> list[list[float]]:
     """Follow the command for as long as the robot would need to come to rest from it."""
     if command == ZERO:
         return []
-    horizon_s = brake.horizon_s(command)
-    poses = [Pose().driven(command, horizon_s * step / 8) for step in range(9)]
+    time_s = horizon_s(command, brake.settings.braking)
+    poses = [Pose().driven(command, time_s * step / 8) for step in range(9)]
     return [[round(n, 3) for n in (place.real, place.imag, heading)] for place, heading in poses]
 
 

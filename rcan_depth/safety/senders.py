@@ -44,6 +44,8 @@ class Senders:
 
     def why_in_doubt(self, now_s: float) -> str:
         """Say why no sender can be believed, or ''."""
+        if not self._rivals:
+            return ''
         if now_s - self._rivalry_s <= self._timeout_s:
             return f'two senders share its topic, {self._rivals}; give each its own'
         if survivor := self.survivor(now_s):
@@ -52,8 +54,6 @@ class Senders:
 
     def survivor(self, now_s: float) -> str:
         """Name the one sender that is left of several, if it is not the one that was believed."""
-        if not self._rivals:
-            return ''
         alive = [each for each in self._senders.values() if now_s - each.last_s <= self._timeout_s]
         is_doubted = len(alive) == 1 and alive[0].had_rival and alive[0] is not self._own
         return (alive[0].name or 'one') if is_doubted else ''

@@ -35,9 +35,11 @@ class Sensor:
         self.nearest_cm: float = math.inf
         self.half_view_rad = math.radians((own or settings).camera_fov_deg) / 2
         self.is_refreshing = False
+        self._aim()
         # Until it has been heard, a lidar, or a sensor that waits for TF, may face any way.
         is_placed = self.mount != Mount() or not settings.base_frame
-        self._faces_anywhere = own is not None and (own.kind == 'scan' or not is_placed)
+        if own and (own.kind == 'scan' or not is_placed):
+            self._half_span_rad = math.pi
         self._min_valid_share = settings.min_valid_share
         self._fault = self._blindness = self._last_blindness = ''
         self._blinded_s = self._flickers_until_s = -math.inf
@@ -53,14 +55,15 @@ class Sensor:
             self.is_refreshing &= not seen.fault
             self._judge(now.s, seen)
         if self.is_refreshing:
-            self.mount, self.view, self._faces_anywhere = seen.mount, seen.view, False
+            self.mount, self.view = seen.mount, seen.view
             self.half_view_rad = seen.fov_rad / 2 or self.half_view_rad
+            self._aim()
 
     def why_stale(self, now_s: float) -> str:
         """Return the reason, or '' while fresh."""
-        stale = self.freshness.why_stale(now_s)
         if conflict := self.senders.why_in_doubt(now_s):
             return f'{self.label}: {conflict}'
+        stale = self.freshness.why_stale(now_s)
         return f'{self.label}: {self._fault}' if self._fault and not stale else stale
 
     def why_blind(self, now_s: float) -> str:
@@ -69,25 +72,27 @@ class Sensor:
             return f'{self._last_blindness} in some frames, as with an emitter that alternates'
         return self._blindness
 
-    @property
-    def facing(self) -> complex:
-        """The middle of its view, as a direction in the robot's frame."""
-        return cmath.rect(1, math.radians(self.mount.yaw_deg) + self._span_rad()[0])
-
     def faces(self, way: complex, at_least_rad: float = 0.0) -> bool:
         """Whether a direction lies within its view, taken as at least this wide to each side."""
-        half_rad = math.pi if self._faces_anywhere else max(self._span_rad()[1], at_least_rad)
-        return abs(way) > 0 and abs(cmath.phase(way / self.facing)) <= half_rad
+        half_rad = max(self._half_span_rad, at_least_rad)
+        return way != 0 and abs(cmath.phase(way / self.facing)) <= half_rad
+
+    def ahead_m(self, way: complex) -> float:
+        """Return how far it sits from the turning centre in a direction."""
+        return (self.mount.x_m * way.real + self.mount.y_m * way.imag) / abs(way)
 
     def is_approached_by(self, command: Velocity) -> bool:
         """Whether a command moves the robot toward what this sensor faces."""
         return self.faces(command.linear, math.pi / 2 - 1e-9)
 
-    def _span_rad(self) -> tuple[float, float]:
-        if self.view is None or self.name == MAIN:
-            return 0.0, self.half_view_rad
-        count, step_rad = len(self.view.top), self.view.increment_rad
-        return self.view.angle_min_rad + step_rad * (count - 1) / 2, step_rad * (count + 1) / 2
+    def _aim(self) -> None:
+        """Find the middle of its view, as a direction in the robot's frame, and half its width."""
+        middle_rad, self._half_span_rad = 0.0, self.half_view_rad
+        if self.view and self.name != MAIN:
+            count, step_rad = len(self.view.top), self.view.increment_rad
+            middle_rad = self.view.angle_min_rad + step_rad * (count - 1) / 2
+            self._half_span_rad = step_rad * (count + 1) / 2
+        self.facing = cmath.rect(1, math.radians(self.mount.yaw_deg) + middle_rad)
 
     def _judge(self, now_s: float, seen: Observation) -> None:
         blindness, nearest_cm = '', math.inf

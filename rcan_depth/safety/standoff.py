@@ -42,8 +42,7 @@ class Standoff:
         lead_m, way = self._lead_m, command.linear
         for sensor in self._sensors:
             if sensor.min_range_m and sensor.faces(way):
-                ahead_m = (sensor.mount.pose.place * way.conjugate()).real / abs(way)
-                blind_m = ahead_m + sensor.min_range_m - self._body.extent_m(way)
+                blind_m = sensor.ahead_m(way) + sensor.min_range_m - self._body.extent_m(way)
                 wanted_m = blind_m + _KEPT_IN_SIGHT_M - self._settings.braking.side_margin_m
                 straightness = 1 - _TIGHT_CURVE_M * abs(command.yaw) / abs(way)
                 lead_m = max(lead_m, wanted_m * straightness)

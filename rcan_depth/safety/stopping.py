@@ -50,6 +50,11 @@ def stop_time_s(velocity: Velocity, braking: Braking) -> float:
     )
 
 
+def horizon_s(velocity: Velocity, braking: Braking) -> float:
+    """Return how long this velocity would take over the path on which the base comes to rest."""
+    return braking.delay_s + REVISION_S + stop_time_s(velocity, braking) / 2
+
+
 def factor_to_rest(free_s: float, command: Velocity, braking: Braking, end: float = 0.0) -> float:
     """Return the share of a command from which the base slows to the share `end` in time.
 

@@ -83,7 +83,10 @@ def test_the_path_is_as_wide_as_the_view_at_a_threshold_that_latches(parameters,
 def test_at_rest_before_a_wall_it_can_turn_or_back_away_and_says_so():
     rover = Rover()
     rover.look(*wall(0.51))
-    assert (rover.drive(0.5), rover.decision.limit.place.real) == (ZERO, pytest.approx(0.51, abs=0.01))
+    assert (rover.drive(0.5), rover.decision.limit.place.real) == (
+        ZERO,
+        pytest.approx(0.51, abs=0.01),
+    )
     assert [way for way, speed in rover.report.free_mps.items() if not speed] == ['forward']
     assert rover.drive(yaw=1).yaw == 1
     assert rover.drive(-0.3).x == -0.3
@@ -100,10 +103,15 @@ def test_without_a_scan_it_brakes_on_the_zones():
     bench = Bench(braking__enabled=True)
     bench.see(0.8)
     assert 0 < bench.drive(1.0).x < 0.65
-    assert (bench.cause, bench.report.warnings) == ('braking', ['no depth/scan: braking on the zones alone'])
+    assert (bench.cause, bench.report.warnings) == (
+        'braking',
+        ['no depth/scan: braking on the zones alone'],
+    )
 
 
-@pytest.mark.parametrize('last_scan', [scan(elsewhere=np.nan), scan(), None], ids=['NaN', 'clear', 'ceased'])
+@pytest.mark.parametrize(
+    'last_scan', [scan(elsewhere=np.nan), scan(), None], ids=['NaN', 'clear', 'ceased']
+)
 def test_the_zones_brake_at_once_whatever_the_scan_leaves_out(last_scan):
     rover = Rover()
     rover.look()
@@ -280,7 +288,9 @@ def test_under_path_the_threshold_slows_and_what_comes_too_late_is_a_protective_
 )
 def test_no_point_of_the_body_is_fast_where_no_sensor_faces_its_way(command, factor):
     bench = Bench(preset='indoor', mount__x_m=0.2)
-    assert bench.drive(command.x, y=command.y, yaw=command.yaw) == pytest.approx(command.scaled(factor))
+    assert bench.drive(command.x, y=command.y, yaw=command.yaw) == pytest.approx(
+        command.scaled(factor)
+    )
 
 
 def crossing(walkers, seconds):
@@ -291,7 +301,9 @@ def crossing(walkers, seconds):
         time_s, ring = step * 0.05, 0.2 * np.exp(1j * np.linspace(1.7, 4.6, 60))
         middles = [start + (velocity - 1) * time_s for start, velocity in walkers]
         bench.locate(time_s, Velocity(x=1))
-        bench.see_pair(FAR, scan(*(m + r for m in middles for r in ring if abs(cmath.phase(m + r)) < 0.75)))
+        bench.see_pair(
+            FAR, scan(*(m + r for m in middles for r in ring if abs(cmath.phase(m + r)) < 0.75))
+        )
         bench.drive(1.0)
         causes.append(bench.cause)
     return causes, bench.gate.surroundings(bench.moment)['moving']

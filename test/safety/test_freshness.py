@@ -12,7 +12,11 @@ WARMING_UP = ['stopped', 'stopped', 'running']
 def test_frames_that_never_start_are_not_taken_for_no_hardware():
     bench = Bench(warm=False)
     bench.wait(60)
-    assert (bench.state, bench.cause, bench.reason) == ('stopped', 'stale', 'no depth reading has arrived yet')
+    assert (bench.state, bench.cause, bench.reason) == (
+        'stopped',
+        'stale',
+        'no depth reading has arrived yet',
+    )
 
 
 def test_it_takes_three_advancing_stamps_at_start_and_after_a_gap():

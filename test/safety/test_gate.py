@@ -280,7 +280,10 @@ def test_each_requested_stop_sends_zero_and_is_recorded_and_shown(action):
     assert [bench.do(action, who) for who in ('ada', 'bob')] == [ZERO, ZERO]
     assert [(e.name, e.principal) for e in bench.events] == [(action, 'ada'), (action, 'bob')]
     assert 'by ada; ' in bench.reason
-    assert [(s.kind, s.principal) for s in bench.decision.stops] == [(action, 'ada'), (action, 'bob')]
+    assert [(s.kind, s.principal) for s in bench.decision.stops] == [
+        (action, 'ada'),
+        (action, 'bob'),
+    ]
 
 
 def test_resume_is_recorded_and_waits_for_idle_as_a_clear_does():

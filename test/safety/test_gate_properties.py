@@ -59,7 +59,9 @@ class Watched(Bench):
             if event.name in self.stoppers:
                 self.stoppers[event.name].add(event.principal)
                 self.last_stop_ms = self.moment.unix_ms
-        standing = {kind: {s.principal for s in decision.stops if s.kind == kind} for kind in self.stoppers}
+        standing = {
+            kind: {s.principal for s in decision.stops if s.kind == kind} for kind in self.stoppers
+        }
         assert standing == self.stoppers, 'ending one stop never lifts another'
         assert (self.state == 'estop') == bool(standing['estop'])
         assert not standing['stop'] or self.state in {'estop', 'stopped'}
@@ -74,7 +76,9 @@ class GateMachine(RuleBasedStateMachine):
     def start(self, switches, mode, cap):
         switches['braking__enabled'] |= mode == 'path'
         slow = 0.3 * (mode == 'path')
-        self.bench = Watched(obstacle_stop=mode, max_linear_speed_mps=cap, braking__slow_mps=slow, **switches)
+        self.bench = Watched(
+            obstacle_stop=mode, max_linear_speed_mps=cap, braking__slow_mps=slow, **switches
+        )
         self.bench.drive(0.8)
 
     @rule(
@@ -90,7 +94,11 @@ class GateMachine(RuleBasedStateMachine):
             if nearest < 0.3 and not bench.settings.allow_creep:
                 assert bench.moving.x <= 0 or bench.moving.y, 'an obstacle stops the robot'
 
-    @rule(ahead=st.floats(0.01, 3), aside=st.floats(-1, 1), elsewhere=st.sampled_from([math.inf, math.nan, 1.0]))
+    @rule(
+        ahead=st.floats(0.01, 3),
+        aside=st.floats(-1, 1),
+        elsewhere=st.sampled_from([math.inf, math.nan, 1.0]),
+    )
     def a_scan(self, ahead, aside, elsewhere):
         self.bench.now += 0.05
         self.bench.see_pair(Zones((3.0,) * 3), scan(complex(ahead, aside), elsewhere=elsewhere))
@@ -137,8 +145,13 @@ class GateMachine(RuleBasedStateMachine):
         bench = self.bench
         other = Bench()
         other.feed(Restore(bench.gate.checkpoint(bench.moment)))
-        assert [stop[:3] for stop in other.decision.stops] == [stop[:3] for stop in bench.decision.stops]
-        assert bench.gate.surroundings(bench.moment)['footprint'] == other.gate.surroundings(other.moment)['footprint']
+        assert [stop[:3] for stop in other.decision.stops] == [
+            stop[:3] for stop in bench.decision.stops
+        ]
+        assert (
+            bench.gate.surroundings(bench.moment)['footprint']
+            == other.gate.surroundings(other.moment)['footprint']
+        )
 
 
 def test_the_rules_hold():

@@ -8,7 +8,11 @@ from rcan_depth.geometry import ZERO, Mount
 from rcan_depth.observation import Observation, View
 from rcan_depth.zones import Zones
 
-REAR = {'sensors.rear.kind': 'depth', 'sensors.rear.topic': 'rear', 'sensors.rear.mount.yaw_deg': 180}
+REAR = {
+    'sensors.rear.kind': 'depth',
+    'sensors.rear.topic': 'rear',
+    'sensors.rear.mount.yaw_deg': 180,
+}
 LIDAR = {'sensors.lidar.kind': 'scan', 'sensors.lidar.topic': 'scan'}
 
 
@@ -110,7 +114,10 @@ def lidar_view(ranges_m):
 
 
 def test_a_lidar_lets_the_robot_reverse_at_speed_and_its_own_posts_do_not_hold_it():
-    bench, ranges_m = Bench(braking__enabled=True, braking__slow_mps=0.3, **LIDAR), np.full(360, 5.0)
+    bench, ranges_m = (
+        Bench(braking__enabled=True, braking__slow_mps=0.3, **LIDAR),
+        np.full(360, 5.0),
+    )
     ranges_m[45::90] = 0.12
     speeds = []
     for ranges in itertools.chain([ranges_m] * 4, [ranges_m * np.nan]):

@@ -27,7 +27,10 @@ def test_the_same_stop_once_more_is_shown_once_but_outdates_a_release():
     seen_ms = bench.moment.unix_ms
     bench.see(2.0)
     bench.do('estop')
-    assert (len(bench.decision.stops), bench.refusal(seen_ms=seen_ms)) == (1, 'a new stop came first')
+    assert (len(bench.decision.stops), bench.refusal(seen_ms=seen_ms)) == (
+        1,
+        'a new stop came first',
+    )
 
 
 @pytest.mark.parametrize(('late_s', 'state'), [(2.9, 'running'), (3.1, 'estop')])

@@ -2,14 +2,14 @@ import math
 import threading
 
 import pytest
-from rcan_depth.safety.items import Request, Tick
 from support.bench import Bench, scan
 from support.waiting import wait_for
 
-from rcan_depth.geometry import ZERO, Velocity
+from rcan_depth.geometry import ZERO
 from rcan_depth.records.files import Report, read_verified
 from rcan_depth.records.log import Log
 from rcan_depth.records.writer import Writer
+from rcan_depth.safety.items import Request, Tick
 from rcan_depth.safety.supervisor import Supervisor
 from rcan_depth.settings.gate import THRESHOLD, Audit
 from rcan_depth.zones import Zones
@@ -35,7 +35,9 @@ class Desk(Bench):
         self.log = SlowLog(folder / 'audit.jsonl')
         self.writer = Writer(self.log, {}, lambda _: None)
         self.sent, self.replies = [], []
-        self.supervisor = Supervisor(self.gate, self.settings, self.writer, self.sent.append, self.moment)
+        self.supervisor = Supervisor(
+            self.gate, self.settings, self.writer, self.sent.append, self.moment
+        )
 
     def feed(self, item):
         if not self.supervisor:
@@ -45,7 +47,9 @@ class Desk(Bench):
 
     def ask(self, action, **fields):
         request = Request(action, 'ada', **fields)
-        self.supervisor.request(self.moment, request, lambda answer: self.replies.append(answer[:2]))
+        self.supervisor.request(
+            self.moment, request, lambda answer: self.replies.append(answer[:2])
+        )
         self.decision = self.supervisor.decision
 
     def change(self, value, parameter=THRESHOLD):
@@ -260,12 +264,18 @@ def test_of_two_clears_for_one_latch_the_second_leaves_the_memory(tmp_path):
 @pytest.mark.parametrize(
     ('parameter', 'stricter', 'looser'),
     [
-        ('robot.footprint', '[[1, 1], [-1, 1], [-1, -1], [1, -1]]', '[[0.1, 0], [0, 0.1], [0, -0.1]]'),
+        (
+            'robot.footprint',
+            '[[1, 1], [-1, 1], [-1, -1], [1, -1]]',
+            '[[0.1, 0], [0, 0.1], [0, -0.1]]',
+        ),
         ('max_linear_speed_mps', 0.2, 0.0),
         ('max_angular_speed_radps', 0.2, 0.3),
     ],
 )
-def test_a_live_change_is_audited_and_only_a_stricter_one_skips_the_wait(tmp_path, parameter, stricter, looser):
+def test_a_live_change_is_audited_and_only_a_stricter_one_skips_the_wait(
+    tmp_path, parameter, stricter, looser
+):
     desk = Desk(tmp_path)
     desk.log.is_ready.clear()
     assert [desk.change(value, parameter) for value in (stricter, looser)] == ['', '']

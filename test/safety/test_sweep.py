@@ -22,7 +22,9 @@ def random_body(random):
         return Footprint.circle(0.3), shapely.Point(0, 0), 0.3
     count = random.integers(3, 10)
     turns = (np.arange(count) + random.uniform(0, 0.4, count)) / count * random.choice([-1, 1])
-    corners = random.uniform(0.1, 0.6, count) * np.exp(2j * np.pi * turns) + random.uniform(-0.2, 0.2)
+    corners = random.uniform(0.1, 0.6, count) * np.exp(2j * np.pi * turns) + random.uniform(
+        -0.2, 0.2
+    )
     pairs = np.column_stack([corners.real, corners.imag]).round(4)
     return Footprint.parse(str(pairs.tolist())), shapely.Polygon(pairs), 0.0
 
@@ -61,7 +63,9 @@ def test_gaps_are_signed_distances(seed):
     places = shapely.points(points.real, points.imag)
     rim = shape if radius_m else shape.exterior
     signs = np.where(shapely.contains(shape, places), -1, 1)
-    np.testing.assert_allclose(body.gaps_m(points), signs * shapely.distance(rim, places) - radius_m, atol=1e-9)
+    np.testing.assert_allclose(
+        body.gaps_m(points), signs * shapely.distance(rim, places) - radius_m, atol=1e-9
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,110 @@
+"""The causes that only slow the robot, since it cannot know enough of what lies that way."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from rcan_depth.geometry import Footprint, Numbers, Points, Pose, Velocity
+from rcan_depth.safety import coverage
+from rcan_depth.safety.decision import Limit
+from rcan_depth.safety.sensors import Camera, Sensor
+from rcan_depth.safety.stopping import factor_to_rest, horizon_s
+from rcan_depth.safety.surroundings import KIND, Kind, Surroundings
+from rcan_depth.safety.sweep import contact_times_s
+from rcan_depth.settings.gate import GateSettings
+
+_SLOW_MPS = 0.3  # where caution is due although braking.slow_mps is off
+_TIGHT_CURVE_M = 2.0
+
+
+class Caution:
+    """Holds the robot to a walking pace, or slows it so that it is down to that in time."""
+
+    def __init__(self, settings: GateSettings, body: Footprint) -> None:
+        self._settings, self._braking, self._body = settings, settings.braking, body
+        self._slow_mps = settings.braking.slow_mps or _SLOW_MPS
+        self._outline: list[complex] = body.outline[:: 1 + (len(body.corners) == 1)].tolist()
+
+    def by_sensors(self, command: Velocity, working: list[Sensor]) -> Iterator[Limit]:
+        """Limit a command by which way the working sensors face, and how far they can judge."""
+        for sensor in working:
+            if sensor.view and (ground := sensor.view.ground):
+                yield from self._within_sight(command, sensor, ground.sure_m)
+        slow_mps, top_mps = self._braking.slow_mps, self._body.top_speed_mps(command)
+        if not 0 < slow_mps < top_mps:
+            return
+        is_near = any(isinstance(sensor, Camera) and sensor.is_near() for sensor in working)
+        if is_near and self._settings.obstacle_stop == 'path':
+            yield Limit('near', 'slowed while a zone is under the threshold', slow_mps / top_mps)
+        linear, turning = command.linear, 1j * command.yaw
+        for way in sorted({linear + turning * at for at in self._outline}, key=abs, reverse=True):
+            if abs(way) > slow_mps and not any(sensor.faces(way) for sensor in working):
+                yield Limit('unseen', 'slowed, since no sensor faces this way', slow_mps / abs(way))
+                return
+
+    def by_places(
+        self,
+        robot: Pose,
+        surroundings: Surroundings,
+        command: Velocity,
+        most: float,
+        working: list[Sensor],
+    ) -> Iterator[Limit]:
+        """Be slow by where the floor is missing or has not been seen, unless `most` already is."""
+        body, braking = self._body, self._braking
+        top_mps = body.top_speed_mps(command)
+        if (slow := self._slow_mps / top_mps) >= most:
+            return
+        if self._settings.floor.missing == 'slow':
+            missing = surroundings.places[surroundings.traits[KIND] == Kind.MISSING_FLOOR]
+            places = robot.to_local(missing)
+            times_s = contact_times_s(body, command, places, np.full(len(places), braking.margin_m))
+            if (free_s := times_s.min(initial=math.inf)) < math.inf:
+                factor = factor_to_rest(free_s, command, braking, slow)
+                yield Limit(
+                    'drop', 'slowed for floor that does not show', factor, places[times_s.argmin()]
+                )
+        # A tight curve leaves a camera's view sooner than the robot can stop.
+        is_tight = abs(command.yaw) * _TIGHT_CURVE_M > abs(command.linear)
+        if braking.slow_mps or (
+            is_tight and any(sensor.faces(command.linear) for sensor in working)
+        ):
+            times_s, places = _swept_rim(body, command, horizon_s(command, braking))
+            if not (is_seen := surroundings.coverage.has_seen(robot.to_world(places))).all():
+                step, point = divmod(int(is_seen.argmin()), places.shape[1])
+                free_s = max(times_s[step] - 2 * coverage.CELL_M / top_mps, 0)
+                reason = 'slowed, since no sensor has seen this part of the path'
+                yield Limit(
+                    'unseen',
+                    reason,
+                    factor_to_rest(free_s, command, braking, slow),
+                    places[step, point],
+                )
+
+    def _within_sight(self, command: Velocity, sensor: Sensor, sure_m: float) -> Iterator[Limit]:
+        """Be able to stop for a drop or a low box, which show only nearby."""
+        if not sure_m and sensor.is_approached_by(command):
+            yield Limit('drop', 'the floor ends somewhere under the view')
+        elif sensor.faces(way := command.linear):
+            room_m = (
+                sure_m + sensor.ahead_m(way) - self._body.extent_m(way) - self._braking.margin_m
+            )
+            factor = factor_to_rest(min(max(room_m, 0), 1e3) / abs(way), command, self._braking)
+            reason = 'slowed to stop within the floor that the camera can judge'
+            yield Limit('sight', reason, max(factor, self._slow_mps / abs(way)))
+
+
+def _swept_rim(body: Footprint, command: Velocity, time_s: float) -> tuple[Numbers, Points]:
+    """Sample the floor that the body newly covers along a command: [step, point]."""
+    step_s = coverage.CELL_M / body.top_speed_mps(command)
+    most = int((coverage.RANGE_M - 0.3) / coverage.CELL_M)
+    times_s = step_s * np.arange(1, min(int(time_s / step_s) + 3, most) + 1)
+    rim, outward = body.rim
+    leading = rim[((command.linear + 1j * command.yaw * rim) * outward.conjugate()).real > 1e-6]
+    if abs(command.yaw) * time_s < 1e-3:
+        return times_s, leading + command.linear * times_s[:, None]
+    centre = 1j * command.linear / command.yaw
+    return times_s, centre + (leading - centre) * np.exp(1j * command.yaw * times_s[:, None])
