@@ -7,7 +7,6 @@ passes the second.
 
 from __future__ import annotations
 
-import cmath
 import math
 from bisect import bisect
 from collections import deque
@@ -21,11 +20,9 @@ from scipy.optimize import linear_sum_assignment
 
 from rcan_depth.geometry import Numbers
 from rcan_depth.safety.surroundings import Hits
+from rcan_depth.safety.things import Thing, find_things
 from rcan_depth.safety.visibility import Look
 
-_RANGE_M = 7.0
-_MAX_WIDTH_M = 1.3
-_MAX_THINGS = 24
 _TOP_SPEED_MPS = 3.0
 _MOVING_MPS = 0.25
 _WINDOW_S, _SHORTEST_WINDOW_S = 0.55, 0.18
@@ -33,9 +30,7 @@ _EARLIER_S = (0.25, 0.9, 2.2)  # the ages of the views that a hit is held agains
 _LOST_S = 0.35
 _COAST_S = 2.0  # a mover that leaves the view is taken to walk on
 _PLAIN_VIEW_M = 0.4
-_LEG_M, _STRIDE_M = 0.25, 0.8
 _SHIFTS = np.array([[0], [-1], [-0.5], [0.5], [1]])
-_Part = tuple[int, complex, float]  # a number, a place and a width
 _NO_MATCH_M = 1e3
 
 
@@ -56,14 +51,22 @@ class _Track:
     intruded_s: float = -math.inf
     has_moved: bool = False
     is_moving: bool = False
+    was_whole: bool = False
 
     def place_at(self, time_s: float) -> complex:
         seen_s, place = self.history[-1]
         return place + self.velocity * self.is_moving * (time_s - seen_s)
 
-    def extend(self, time_s: float, place: complex, radius_m: float) -> bool:
+    def extend(self, time_s: float, thing: Thing) -> bool:
         """Fit the velocity anew. Say whether the thing may be moving, for all that is known."""
+        place, radius_m, is_cut = thing
+        if is_cut and self.was_whole and self.is_moving:
+            # The middle of what still shows lags behind, and would seem to turn inward.
+            expected = self.place_at(time_s)
+            if abs(place - expected) < self.radius_m + 0.1:
+                place, radius_m = expected, self.radius_m
         history, self.radius_m, self.velocity = self.history, radius_m, 0j
+        self.was_whole |= not is_cut
         history.append((time_s, place))
         while time_s - history[0][0] > _WINDOW_S and len(history) > 3:
             history.popleft()
@@ -104,7 +107,7 @@ class Tracker:
         return [track.number for track in self._tracks if track.has_moved]
 
     def observe(self, time_s: float, look: Look, hits: Hits, slack: float) -> Numbers:
-        """Return the track of each hit that stands where nothing stood, or 0.
+        """Return the track of each hit that is only passing if its track moves, or 0.
 
         `slack` is the share of the robot's own motion by which its estimate may be off.
         """
@@ -113,29 +116,30 @@ class Tracker:
             for track in self._tracks
             if time_s - track.history[-1][0] < (_COAST_S if track.has_moved else _LOST_S)
         ]
-        thing_of_beam, places, radii_m = _things(look)
-        tracks = self._match(time_s, places)
+        things, thing_of_beam = find_things(look)
+        tracks = self._match(time_s, [thing.place for thing in things])
         are_suspect = [
-            track.extend(time_s, place, radius_m)
-            for track, place, radius_m in zip(tracks, places, radii_m, strict=True)
+            track.extend(time_s, thing) for track, thing in zip(tracks, things, strict=True)
         ]
-        things, intrudes = thing_of_beam[hits.beams], np.zeros(len(hits.beams), bool)
-        are_new_there = [False] * len(tracks)
+        numbers, are_new_there = np.zeros(len(hits.beams)), [False] * len(tracks)
         if any(are_suspect):
-            is_part = np.array([*are_suspect, False])[things]
+            owners = thing_of_beam[hits.beams]
+            is_part = np.array([*are_suspect, False])[owners]
             is_part &= hits.ranges_m < look.view.nearest_m[hits.beams] + 0.3
-            has_moved = any(track.has_moved for track in tracks)
-            ages_s = _EARLIER_S if has_moved else _EARLIER_S[:-1]
-            intrudes[is_part] = self._intrudes(time_s, look, hits.only(is_part), ages_s, slack)
+            owners, have_moved = owners[is_part], np.array([track.has_moved for track in tracks])
+            ages_s = _EARLIER_S if have_moved.any() else _EARLIER_S[:-1]
+            was_free, was_there = self._look_back(time_s, look, hits.only(is_part), ages_s, slack)
             intruders, sizes = (
-                np.bincount(things[of], minlength=len(tracks)) for of in (intrudes, is_part)
+                np.bincount(of, minlength=len(tracks)) for of in (owners[was_free], owners)
             )
             are_new_there = (intruders > np.maximum(0.15 * sizes, 1)).tolist()
+            is_passing = was_free | (have_moved[owners] & ~was_there)
+            numbers[is_part] = np.array([track.number for track in tracks])[owners] * is_passing
         for track, is_new_there in zip(tracks, are_new_there, strict=True):
             track.judge(time_s, intrudes=is_new_there)
         self._stop_coasting_in_view(time_s, look)
         self._keep(time_s, look)
-        return np.asarray(np.array([*(track.number for track in tracks), 0])[things] * intrudes)
+        return numbers
 
     def _keep(self, time_s: float, look: Look) -> None:
         looks = self._looks
@@ -168,11 +172,11 @@ class Tracker:
             self._tracks.append(matched[thing])
         return [matched[thing] for thing in range(len(places))]
 
-    def _intrudes(
+    def _look_back(
         self, time_s: float, look: Look, hits: Hits, ages_s: tuple[float, ...], slack: float
-    ) -> NDArray[np.bool_]:
-        """Say which hits stand where a view of one of these ages was free."""
-        looks, intrudes = self._looks, np.zeros(len(hits.places), bool)
+    ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Say where the hits' places were free, and where taken, in a view of one of these ages."""
+        looks, (was_free, was_there) = self._looks, np.zeros((2, len(hits.places)), bool)
         times_s = [at_s for at_s, _ in looks]
         for index in {max(bisect(times_s, time_s - age_s) - 1, 0) for age_s in ages_s if looks}:
             past, ranges_m = looks[index][1], hits.ranges_m
@@ -183,49 +187,8 @@ class Tracker:
             places = hits.places + across * (off_m / (np.abs(across) + 1e-6)) * _SHIFTS
             heights_m = np.concatenate([hits.heights_m] * len(_SHIFTS))
             room_m = past.room_beyond_m(places.ravel(), heights_m, 0.0).reshape(places.shape)
-            is_free = np.fmin.reduce(room_m) > off_m + 0.04 + 0.012 * ranges_m**2
-            intrudes |= is_free & ~np.isnan(room_m[0])
-        return intrudes
-
-
-def _things(look: Look) -> tuple[NDArray[np.intp], list[complex], list[float]]:
-    """Cut the nearest ranges into things no wider than a person or two, and number their beams."""
-    nearest_m = look.view.nearest_m
-    thing_of_beam = np.full(len(nearest_m), -1)
-    beams = (nearest_m < _RANGE_M).nonzero()[0]
-    if not len(beams):
-        return thing_of_beam, [], []
-    ranges_m = nearest_m[beams]
-    places = look.places_at(beams, ranges_m)
-    is_start = np.ones(len(beams), bool)
-    is_start[1:] = np.abs(places[1:] - places[:-1]) > 0.15 + 0.06 * ranges_m[1:]
-    starts = is_start.nonzero()[0]
-    ends = np.concatenate([starts[1:], [len(beams)]])
-    widths_m = np.abs(places[ends - 1] - places[starts])
-    kept = ((widths_m < _MAX_WIDTH_M) & (ends - starts > 1)).nonzero()[0]
-    kept = kept[np.argsort(ranges_m[starts[kept]])[:_MAX_THINGS]]
-    fronts = np.add.reduceat(places, starts)[kept] / (ends - starts)[kept]
-
-    numbers, middles, radii_m = np.full(len(starts), -1), [], []
-    for group in _pair_legs(
-        list(zip(kept.tolist(), fronts.tolist(), widths_m[kept].tolist(), strict=True))
-    ):
-        front = sum(place for _, place, _ in group) / len(group)
-        numbers[[part for part, _, _ in group]] = len(middles)
-        # Only the near side shows; the middle of a person lies behind it.
-        middles.append(front + cmath.rect(0.1, cmath.phase(front - look.pose.place)))
-        radii_m.append(min(max(abs(place - front) + max(w / 2, 0.1) for _, place, w in group), 0.3))
-    thing_of_beam[beams] = numbers[is_start.cumsum() - 1]
-    return thing_of_beam, middles, radii_m
-
-
-def _pair_legs(parts: list[_Part]) -> Iterator[list[_Part]]:
-    """Join two narrow things within a stride, since each leg alone keeps starting and stopping."""
-    while parts:
-        first = parts.pop(0)
-        others = [
-            p for p in parts if max(p[2], first[2]) < _LEG_M and abs(p[1] - first[1]) < _STRIDE_M
-        ]
-        if others:
-            parts.remove(others[0])
-        yield [first, *others[:1]]
+            noise_m = off_m + 0.04 + 0.012 * ranges_m**2
+            was_free |= (np.fmin.reduce(room_m) > noise_m) & ~np.isnan(room_m[0])
+            if time_s - looks[index][0] > _WINDOW_S:
+                was_there |= np.abs(room_m[0]) < noise_m
+        return was_free, was_there

@@ -38,7 +38,7 @@ class Kind(IntEnum):
 
 
 # The rows of `traits`. VIEWER numbers the sensor that has the point in view. THING numbers the
-# track of a point that appeared where there had been nothing, and is otherwise 0.
+# track of a point that is to be forgotten if that track moves, and is otherwise 0.
 KIND, ERROR, VIEWER, HEIGHT, FOUND_FROM, SEEN_S, THING = range(7)
 
 
