@@ -1,4 +1,4 @@
-"""Starts the three nodes with a simulated robot, apart from any real one."""
+"""Starts the nodes with a simulated robot, apart from any real one."""
 
 from launch.actions import OpaqueFunction
 
@@ -14,8 +14,11 @@ def _start(context: LaunchContext) -> list:
     environment, fixed, note = actions.sandbox(context.environment)
     arguments = {name: context.launch_configurations[name] for name in ARGUMENTS}
     plan = make_plan(arguments, DEMO_PARAMETERS, fixed | DEMO_WIRING)
-    robot = actions.own_node('demo_robot', {}, env=environment, output='screen')
-    return [note, *actions.start(plan, environment), robot]
+    common = {'env': environment, 'output': 'screen'}
+    own = [actions.own_node('demo_robot', {}, **common)]
+    if bridge := plan.parameters.pop('rcan_bridge', None):
+        own.append(actions.own_node('rcan_bridge', bridge, program='demo_bridge', **common))
+    return [note, *actions.start(plan, environment), *own]
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -1,4 +1,4 @@
-"""`rcan_depth demo`: the three nodes, with a simulated robot or a recording, kept apart."""
+"""`rcan_depth demo`: the nodes, with a simulated robot or a recording, kept apart."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ from rcan_depth.errors import InputError
 from rcan_depth.offline.bag_writer import BagWriter
 from rcan_depth.offline.sources import open_recording
 from rcan_depth.settings.bridge import BridgeSettings
+from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.sources import NODE_SETTINGS, is_parameter, resolve
 
 
@@ -49,14 +50,15 @@ def run(args: Namespace) -> int:
             for node, cls in NODE_SETTINGS.items()
             for note in resolve(cls, parameters[node])[1]
         )
-        _write_parameters(scratch / 'params.yaml', parameters)
+        recorder = {'incident_recorder': parameters['safety_gate'] | parameters['depth_zones']}
+        _write_parameters(scratch / 'params.yaml', parameters | recorder)
 
         bag = None
         if args.record:
             bag = stack.enter_context(contextlib.closing(BagWriter(args.record)))
             _write_parameters(args.record / 'params.yaml', chosen)
         nodes = stack.enter_context(contextlib.closing(NodeProcesses(scratch)))
-        for node in NODE_SETTINGS:
+        for node in _programs(parameters['safety_gate'], is_simulated=not recording):
             nodes.start(node, '--ros-args', '--params-file', str(scratch / 'params.yaml'))
 
         url = f'http://127.0.0.1:{resolve(BridgeSettings, parameters["rcan_bridge"])[0].port}'
@@ -65,9 +67,17 @@ def run(args: Namespace) -> int:
         print(f'Overlay    {url}/api/depth/frame')
         print(f'Audit log  {fixed["audit.path"]} (deleted on exit)')
         print(f'DDS        ROS_DOMAIN_ID={os.environ["ROS_DOMAIN_ID"]}, on this machine only')
+        if not recording:
+            print('The robot drives itself. On the page, the arrow keys or the stick take over.')
         print('Ctrl-C ends the demo.', flush=True)
         demo.run(interrupt, nodes.check, recording, bag, args.duration)
     return 0
+
+
+def _programs(gate: dict[str, Any], *, is_simulated: bool) -> list[str]:
+    """Name what to run. Only a simulated robot gets the bridge that can drive."""
+    programs = ['depth_zones', 'safety_gate', 'demo_bridge' if is_simulated else 'rcan_bridge']
+    return programs + ['incident_recorder'] * resolve(GateSettings, gate)[0].incidents.enabled
 
 
 def _fixed(args: Namespace, scratch: Path) -> dict[str, Any]:

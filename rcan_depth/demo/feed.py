@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import time
+from collections.abc import Callable
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -11,16 +13,18 @@ from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CameraInfo, Image, LaserScan
-from std_msgs.msg import Header
+from std_msgs.msg import Empty, Header
 
-from rcan_depth.geometry import ZERO, Pose, Velocity
+from rcan_depth.demo.driver import Driver
+from rcan_depth.geometry import ZERO, Mount, Pose, Velocity
 from rcan_depth.offline.bag_writer import BagWriter
 from rcan_depth.perception.frame import Intrinsics, Pixels
-from rcan_depth.ros import messages, runtime
+from rcan_depth.ros import messages, runtime, tf
 from rcan_depth.ros.diagnostics import values_from
 from rcan_depth.safety.inputs import velocity_from
 from rcan_depth.zones import Zones
 
+_OPTICAL = 'camera_optical_frame'
 _KINDS = {
     'depth/image': Image,
     'depth/camera_info': CameraInfo,
@@ -42,12 +46,15 @@ class Feed:
     """Stands where the camera driver, the planner and the base would."""
 
     def __init__(self, node: Node, bag: BagWriter | None = None) -> None:
+        self._node = node
         self._clock = node.get_clock()
         self._bag = bag
         self._publishers = {
             name: runtime.advertise(node, kind, name, 1) for name, kind in _KINDS.items()
         }
+        self._stamp: Any = None
         self.output = ZERO
+        self.on_output: Callable[[Velocity], object] = lambda _: None
         self.zones: Zones | None = None
         self.status = {'state': 'starting', 'cause': 'stale', 'reason': 'waiting for the nodes'}
         runtime.subscribe(node, Twist, 'cmd_vel_out', self._on_output)
@@ -59,18 +66,43 @@ class Feed:
         """Whether colour is worth making."""
         return bool(self._bag or self._publishers['color/image'].get_subscription_count())
 
+    def take_stamp(self) -> None:
+        """Stamp what follows with this moment, and not with that of its sending."""
+        self._stamp = self._clock.now().to_msg()
+
+    def let_viewer_drive(self, driver: Driver) -> None:
+        """Pass on what the demo's bridge hears from the page."""
+
+        def on_stick(twist: Twist) -> None:
+            driver.take_over(time.monotonic(), velocity_from(twist))
+
+        runtime.subscribe(self._node, Twist, 'demo/stick', on_stick)
+        runtime.subscribe(
+            self._node, Empty, 'demo/tour', lambda _: driver.hand_back(), runtime.qos(1)
+        )
+
+    def place_camera(self, mount: Mount) -> None:
+        """Tie a camera that faces ahead to `base_link`, so that rviz can show both frames."""
+        if kind := tf.message_type():
+            half_rad = math.radians(mount.pitch_deg) / 2
+            a, b = ((math.cos(half_rad) + sign * math.sin(half_rad)) / 2 for sign in (1, -1))
+            link = messages.static_transform(self._header('base_link'), _OPTICAL, (-a, a, -b, b))
+            link.transform.translation.x, link.transform.translation.z = mount.x_m, mount.height_m
+            publisher = runtime.advertise(self._node, kind, '/tf_static', 1, latched=True)
+            publisher.publish(kind(transforms=[link]))
+
     def image(
         self, stream: str, pixels: Pixels, camera: Intrinsics | None, frame_id: str = ''
     ) -> None:
-        """Publish a `depth` or `color` frame, stamped now."""
-        header = self._header(frame_id or 'camera_optical_frame')
+        """Publish a `depth` or `color` frame."""
+        header = self._header(frame_id or _OPTICAL)
         if camera:
             self._publish(f'{stream}/camera_info', camera_info(header, camera))
         encoding = {'uint8': 'bgr8', 'uint16': '16UC1', 'float32': '32FC1'}[pixels.dtype.name]
         self._publish(f'{stream}/image', messages.image_message(header, pixels, encoding))
 
     def scan(self, fields: Any) -> None:
-        """Publish the simulated lidar's scan, stamped now."""
+        """Publish the simulated lidar's scan."""
         lists = {'ranges': fields.ranges.tolist(), 'intensities': []}
         values = vars(fields) | lists | {'header': self._header('lidar')}
         self._publish('lidar', LaserScan(**values))
@@ -90,7 +122,7 @@ class Feed:
         self._publish('odom', message)
 
     def _header(self, frame_id: str) -> Header:
-        return Header(stamp=self._clock.now().to_msg(), frame_id=frame_id)
+        return Header(stamp=self._stamp or self._clock.now().to_msg(), frame_id=frame_id)
 
     def _publish(self, topic: str, message: Any) -> None:
         self._publishers[topic].publish(message)
@@ -102,6 +134,7 @@ class Feed:
 
     def _on_output(self, twist: Twist) -> None:
         self.output = velocity_from(twist)
+        self.on_output(self.output)
 
     def _on_zones(self, message: LaserScan) -> None:
         self.zones = Zones.from_message(message)

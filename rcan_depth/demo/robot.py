@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import time
 from collections.abc import Callable, Iterator
 
@@ -10,34 +9,43 @@ from rclpy.node import Node
 
 from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.demo import room
+from rcan_depth.demo.driver import Driver
 from rcan_depth.demo.feed import Feed
 from rcan_depth.perception.frame import Intrinsics
 from rcan_depth.ros import runtime
 from rcan_depth.sim.base import STEP_S, Base
 
 Script = Iterator[float]
-_STEPS_PER_FRAME = 4
-_STEPS_PER_SCAN = 6
+_FRAME_S = 1 / 15
+_SCAN_S = 1 / 10
 _PAUSE_S = 0.1
 
 
 def simulate(feed: Feed) -> Script:
-    """Drive the simulated robot around its room, through the gate."""
+    """Drive the simulated robot around its rooms, through the gate."""
     camera, lens = room.ROBOT.camera, Intrinsics(*room.ROBOT.camera.lens)
-    base, driver, visitor = Base(room.ROBOT.drive), room.Driver(), room.Visitor(time.monotonic())
-    due_s = time.monotonic()
-    for step in itertools.count():
-        due_s = max(due_s + STEP_S, time.monotonic() - STEP_S * _STEPS_PER_FRAME)
-        yield due_s
-        base.command(feed.output)
-        base.step()
-        solids = [*room.FURNITURE, *visitor.step(due_s, STEP_S, base.pose)]
-        if step % _STEPS_PER_SCAN == 1:
-            feed.scan(room.LIDAR.message(solids, base.pose))
-        if step % _STEPS_PER_FRAME == 0:
-            feed.odometry(base.pose, base.velocity)
-            feed.command(driver.steer(due_s, feed.status['cause'], feed.output))
-            hits = camera.look(solids, base.pose)
+    base, driver, pacer = Base(room.ROBOT.drive), Driver(), room.Pacer()
+    feed.on_output = base.command
+    feed.let_viewer_drive(driver)
+    feed.place_camera(camera.mount)
+    now_s = frame_s = scan_s = time.monotonic()
+    while True:
+        yield min(frame_s, scan_s)
+        # A slow computer gets fewer frames, and not a slower world that belies its odometry.
+        feed.take_stamp()
+        for _ in range(steps := round((time.monotonic() - now_s) / STEP_S)):
+            base.step()
+            pacer.step(STEP_S, base.pose.place)
+        now_s += steps * STEP_S
+        solids = [*room.FURNITURE, *pacer.solids()]
+        feed.odometry(base.pose, base.velocity)
+        feed.command(driver.steer(now_s, base.pose, feed.status['cause'], feed.output))
+        if scan_s <= frame_s:
+            scan_s = max(scan_s + _SCAN_S, now_s)
+            feed.scan(room.LIDAR.message(solids, base.pose, room.TERRAIN))
+        else:
+            frame_s = max(frame_s + _FRAME_S, now_s)
+            hits = camera.look(solids, base.pose, room.TERRAIN)
             if feed.wants_color:
                 feed.image('color', camera.color(hits), lens)
             feed.image('depth', camera.depth(hits), lens)

@@ -2,10 +2,10 @@ import itertools
 import json
 import re
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Twist
 from sensor_msgs.msg import LaserScan
 from support import bags
@@ -15,6 +15,12 @@ from support.http import Client
 from support.waiting import wait_for
 
 from rcan_depth import Zones
+from rcan_depth.demo import room
+from rcan_depth.demo.driver import Driver
+from rcan_depth.sim.base import STEP_S, STEPS_PER_COMMAND
+from rcan_depth.sim.camera import Camera, Lens
+from rcan_depth.sim.loop import Loop
+from rcan_depth.sim.world import World
 
 PATIENT = ['-p', 'depth_timeout_s:=5', '-p', 'cmd_timeout_s:=5']
 
@@ -61,6 +67,7 @@ def test_real_frames_latch_the_estop_at_041_and_not_before(demo, data):
     phases = itertools.groupby(twist.linear.x for twist in outputs)
     assert [speed for speed, _ in phases] in ([0, 0.3, 0], [0.3, 0])
     assert 'estop: obstacle at 29 cm' in process.output
+    assert client.post('/api/demo/drive', {'forward': 1}).status == 404
 
 
 def test_live_nodes_and_replay_agree_on_a_bag(demo, cli, tmp_path):
@@ -89,27 +96,43 @@ def test_live_nodes_and_replay_agree_on_a_bag(demo, cli, tmp_path):
     assert stop['reading'].items() <= first_stop.items()
 
 
-def test_the_simulated_robot_is_stopped_goes_on_and_can_be_replayed(demo, cli, tmp_path):
-    process, _, inside = demo('--record', tmp_path / 'run')
-    statuses, outputs = (
-        inside.listen(DiagnosticStatus, 'safety/status'),
-        inside.listen(Twist, 'cmd_vel_out'),
+def test_the_tour_passes_the_walker_and_is_held_at_the_stairs():
+    world, driver, pacer = World(terrain=room.TERRAIN), Driver(), room.Pacer()
+    camera = room.ROBOT.camera
+    robot = replace(room.ROBOT, camera=Camera(Lens.of(212, 120), camera.mount, camera.spec))
+    loop = Loop(robot, world, room.DEMO_PARAMETERS)
+
+    def steer(now_s, pose):
+        pacer.step(STEPS_PER_COMMAND * STEP_S, pose.place)
+        world.solids = (*room.FURNITURE, *pacer.solids())
+        return driver.steer(now_s, pose, loop.decision.limit.cause, loop.decision.sent)
+
+    assert loop.drive(steer, 25, until=lambda: 'held' in loop.events)
+    assert (loop.base.pose.place, loop.decision.limit.cause) == (
+        pytest.approx(5.6, abs=0.15),
+        'drop',
     )
-    inside.wait_for_state('stopped', 'waiting for a free way')
-    outputs.clear()
-    wait_for(lambda: any(twist.linear.x > 0.3 for twist in outputs), 90)
-    assert 'estop' not in {status.message for status in statuses}
+    assert 'moving' in {moment.limit.cause for moment in loop.log}
+
+
+def test_the_simulated_robot_drives_and_every_sensor_is_recorded(demo, cli, tmp_path):
+    process, _, inside = demo('--record', tmp_path / 'run', '-p', 'sensors.lidar.timeout_s:=5')
+    outputs = inside.listen(Twist, 'cmd_vel_out')
+    wait_for(lambda: sum(twist.linear.x > 0.3 for twist in outputs) > 10, 90)
     nodes = children_of(process.pid)
-    assert (len(nodes), process.end()) == (3, 0)
+    assert (len(nodes), process.end()) == (4, 0)
     assert not any(map(is_running, nodes))
 
-    status, out, err = cli(
-        'replay', tmp_path / 'run', '--params-file', tmp_path / 'run' / 'params.yaml'
+    run = tmp_path / 'run'
+    status, out, err = cli('replay', run, '--params-file', run / 'params.yaml', '--jsonl')
+    assert (status, json.loads(out.splitlines()[-1])['state'] in {'running', 'limited'}) == (
+        0,
+        True,
     )
-    assert (status, 'protective: obstacle' in out) == (0, True)
     assert {'cmd: /cmd_vel_in', 'odom: /odom', 'color_info: /color/camera_info'} <= set(
         err.splitlines()
     )
+    assert 'name: /lidar' in (run / 'metadata.yaml').read_text()
 
 
 @pytest.mark.parametrize('number', [signal.SIGTERM, signal.SIGKILL])

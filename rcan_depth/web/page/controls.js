@@ -4,7 +4,7 @@ import { call, newId, sleep } from './bridge.js';
 import { byId, element, setText } from './dom.js';
 import { current } from './link.js';
 import { stopRow } from './state.js';
-import { duration } from './words.js';
+import { duration, isMoving } from './words.js';
 
 const REASON = 'from the operator page';
 const RETRY_MS = 500;
@@ -91,7 +91,7 @@ export function showControls(telemetry) {
   }
   const stands = (kind) => telemetry?.stops?.some((each) => each.kind === kind);
   // With the state kept from the page, the gate still decides whether a clear is due.
-  const mayBeHeld = telemetry?.cause === 'memory' || (telemetry?.gate_heard && rights.stateLink.local);
+  const mayBeHeld = (telemetry?.cause === 'memory' && !isMoving(telemetry.allowed)) || (telemetry?.gate_heard && rights.stateLink.local);
   for (const [action, { kind }] of Object.entries(RELEASES)) {
     byId(action).hidden = !(rights.mayRelease && (stands(kind) || (action === 'clear' && mayBeHeld)));
     byId(action).disabled = isReleasing || !!pending;

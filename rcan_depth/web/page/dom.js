@@ -25,9 +25,10 @@ export function setRows(id, items, makeRow) {
 /** Returns a cleared canvas's pen, in CSS pixels, with its size and the page's colours. */
 export function penOf(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
-  canvas.width = width * devicePixelRatio;
-  canvas.height = height * devicePixelRatio;
+  const size = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+  if (canvas.width !== size.width || canvas.height !== size.height) Object.assign(canvas, size);
   const pen = canvas.getContext('2d');
+  pen.reset();
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = '12px system-ui, sans-serif';
   const style = getComputedStyle(canvas);

@@ -4,10 +4,12 @@ import { byId, penOf, setText } from './dom.js';
 
 const ZONES = ['left', 'center', 'right'];
 const SPAN_MS = 30000;
+const PLOT_MS = 250;
 const GAP_MS = 1000;
 const FULL_SCALE_CM = 400;
 
 const samples = [];
+let plottedAt = -Infinity;
 
 /** A square-root scale, which gives most room to what is near. */
 const scaled = (cm) => Math.sqrt(Math.min(cm / FULL_SCALE_CM, 1));
@@ -35,14 +37,15 @@ export function showZones(telemetry, isOld) {
     setText(zone.querySelector('b'), obstacles ? (look === 'blind' ? 'blind' : `${cm} cm`) : 'no data');
     zone.style.setProperty('--fill', `${look === 'blind' ? 0 : scaled(cm ?? 0) * 100}%`);
   }
-  plot(thresholdCm);
+  if (performance.now() - plottedAt > PLOT_MS) plot(thresholdCm);
 }
 
 function plot(thresholdCm) {
+  plottedAt = performance.now();
   const { pen, width, height, color } = penOf(byId('history'));
   const y = (cm) => height - 2 - scaled(cm) * (height - 4);
 
-  for (const cm of [100, 200]) {
+  for (const cm of [100, 300]) {
     pen.fillStyle = color('line');
     pen.fillRect(0, y(cm), width, 1);
     pen.fillStyle = color('quiet');

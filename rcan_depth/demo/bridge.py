@@ -1,0 +1,69 @@
+"""The demo's own bridge: the real one, and a route by which the viewer drives."""
+
+from __future__ import annotations
+
+import asyncio
+
+from aiohttp import web
+from geometry_msgs.msg import Twist
+from rclpy.node import Node
+from std_msgs.msg import Empty
+
+from rcan_depth.bringup.executables import Interrupt
+from rcan_depth.geometry import Velocity
+from rcan_depth.ros import bridge_node, messages, runtime
+from rcan_depth.web.auth import Caller
+from rcan_depth.web.body import Body
+from rcan_depth.web.errors import RefusalError
+from rcan_depth.web.guard import Need
+from rcan_depth.web.server import Routes, index_route, page_routes
+
+_TOP_SPEED_MPS = 0.8
+_TOP_TURN_RADPS = 1.2
+_HEAD = (
+    '<link rel="stylesheet" href="page/drive.css">'
+    '<script type="module" src="page/drive.js"></script>'
+)
+
+
+class Wheel:
+    """Only the simulated robot listens to these topics, and what it asks still passes the gate."""
+
+    def __init__(self, node: Node) -> None:
+        self._stick = runtime.advertise(node, Twist, 'demo/stick')
+        self._tour = runtime.advertise(node, Empty, 'demo/tour')
+        self._is_touring = True
+
+    def routes(self) -> Routes:
+        """Return what the demo adds to the bridge."""
+        return {
+            ('POST', '/api/demo/drive'): (Need.CONTROL, self._drive),
+            ('POST', '/api/demo/tour'): (Need.CONTROL, self._hand_back),
+            ('GET', '/api/demo'): (Need.READ, self._who_drives),
+            **page_routes('rcan_depth.demo'),
+            **index_route(_HEAD),
+        }
+
+    async def _drive(self, request: web.Request, caller: Caller) -> web.Response:
+        await (body := Body(request)).read(1.0)
+        forward, left = stick = [body.fields.get(name, 0) for name in ('forward', 'left')]
+        if body.fault or not all(type(axis) in (int, float) and -1 <= axis <= 1 for axis in stick):
+            raise body.fault or RefusalError(400, 'forward and left must be numbers from -1 to 1')
+        velocity = Velocity(x=forward * _TOP_SPEED_MPS, yaw=left * _TOP_TURN_RADPS)
+        self._stick.publish(messages.twist_message(velocity))
+        self._is_touring = False
+        return await self._who_drives(request, caller)
+
+    async def _hand_back(self, request: web.Request, caller: Caller) -> web.Response:
+        self._tour.publish(Empty())
+        self._is_touring = True
+        return await self._who_drives(request, caller)
+
+    async def _who_drives(self, request: web.Request, caller: Caller) -> web.Response:
+        return web.json_response({'touring': self._is_touring})
+
+
+def main(interrupt: Interrupt) -> None:
+    """Run the node, under the real one's name so that it reads the same parameters."""
+    with runtime.ros_node('rcan_bridge') as node:
+        asyncio.run(bridge_node.serve(node, interrupt, Wheel(node).routes()))
