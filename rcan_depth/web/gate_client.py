@@ -19,6 +19,7 @@ Fields = dict[str, Any]
 
 _TIMEOUT_S = 2.0
 _RESEND_S = 0.25
+_SETTLE_S, _POLL_S = 0.5, 0.01
 # Well short of the timeout: once its caller has a 503, a release can no longer act.
 _RELEASE_EXPIRES_MS = 1500
 _MAX_KEPT_OF_A_KIND = 32
@@ -63,6 +64,13 @@ class GateClient:
         if not await self._reply_to(stop, resend=True):
             late = f'safety_gate did not confirm the {stop["action"]}; it is kept and sent again'
             raise RefusalError(503, late, kept=True)
+
+    async def settle(self) -> None:
+        """Give the gate a moment to record the pending stops."""
+        for _ in range(round(_SETTLE_S / _POLL_S)):
+            if not self.pending:
+                return
+            await asyncio.sleep(_POLL_S)
 
     async def release(
         self, action: str, principal: str, reason: str, seen_ms: float, expires_ms: float

@@ -67,7 +67,7 @@ class SafetyRoutes:
             await body.read(_BODY_TIMEOUT_S)
             if body.fault:
                 raise body.fault
-            times = self._times(body.fields)
+            times = await self._times(body.fields)
         standing = await self._gate.release('clear', caller.principal, self._reason(body), *times)
         return _released({'status': 'cleared'}, standing)
 
@@ -86,7 +86,7 @@ class SafetyRoutes:
             raise body.fault or RefusalError(400, 'safety_event must be STOP, ESTOP or RESUME')
         with self._screening('resume', caller, stops_before):
             self._guard.require(request, caller, Need.CONTROL)
-            seen_ms, expires_ms = self._times(body.fields)
+            seen_ms, expires_ms = await self._times(body.fields)
             # Its sender cannot have seen a stop that came after it was sent.
             seen_ms = min(seen_ms, self._check_resume(body.fields), now_ms())
         reason = self._reason(body)
@@ -104,9 +104,16 @@ class SafetyRoutes:
     def _reason(self, body: Body) -> str:
         return printable(self._redact(reason_in(body)))
 
-    def _times(self, message: dict[str, Any]) -> tuple[float, float]:
+    async def _times(self, message: dict[str, Any]) -> tuple[float, float]:
         """Return the time of the state that a release's sender saw, and when it expires."""
-        return self._shown.judge(message['seen_ms']) if 'seen_ms' in message else (math.inf,) * 2
+        seen_ms = expires_ms = math.inf
+        if 'seen_ms' in message:
+            seen_ms, expires_ms = self._shown.judge(message['seen_ms'])
+        if self._gate.pending:
+            # A stop shows a moment before it is on disk. One that has yet to show is not seen.
+            seen_ms = min(seen_ms, now_ms())
+            await self._gate.settle()
+        return seen_ms, expires_ms
 
     @contextlib.contextmanager
     def _screening(self, action: str, caller: Caller, stops_before: int) -> Iterator[None]:
