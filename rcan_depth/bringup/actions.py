@@ -33,7 +33,7 @@ def start(plan: Plan, environ: Mapping[str, str]) -> list[Any]:
     for note in plan.notes:
         get_logger('rcan_depth').warning(note)
     clock = {} if plan.use_sim_time is None else {'use_sim_time': plan.use_sim_time}
-    common = {
+    common: dict[str, Any] = {
         'namespace': plan.namespace or None,
         'env': {**environ, **large_frame_variables(environ)},
         'output': 'screen',

@@ -15,6 +15,7 @@ _MODULES = {
     'depth_zones': 'rcan_depth.ros.zones_node',
     'safety_gate': 'rcan_depth.ros.gate_node',
     'rcan_bridge': 'rcan_depth.ros.bridge_node',
+    'cloud_reader': 'rcan_depth.ros.cloud_reader',
     'incident_recorder': 'rcan_depth.ros.recorder_node',
     'demo_bridge': 'rcan_depth.demo.bridge',
     'bag_player': 'rcan_depth.demo.player',

@@ -51,7 +51,7 @@ def is_on_body(ranges_m: Floats, bearings_rad: Any, mount: Mount, body: Body) ->
 
 
 class Bins:
-    """Gathers values by bin. Unlike `ufunc.at`, it is quick in old NumPy and lets go of the GIL."""
+    """Gathers values by bin. Unlike `ufunc.at`, it is quick in old NumPy too."""
 
     def __init__(self, bins: NDArray[np.int16], count: int) -> None:
         self._order = np.argsort(bins, kind='stable')

@@ -38,7 +38,7 @@ def needs_tf(settings: GeometrySettings, given: Mount) -> bool:
 
 
 class Tree:
-    """Each frame's link to its parent. One thread may add while another looks up."""
+    """Each frame's link to its parent."""
 
     def __init__(self) -> None:
         self._static: dict[str, _Link] = {}
@@ -72,16 +72,15 @@ class Tree:
         if not needs_tf(settings, given):
             return given
         base, frame = settings.base_frame.lstrip('/'), frame_id.lstrip('/')
-        key, known = (base, settings.base_height_m, frame, optical), self._fixed_mounts
-        if key in known:
-            return known[key]
+        if (key := (base, settings.base_height_m, frame, optical)) in self._fixed_mounts:
+            return self._fixed_mounts[key]
         try:
             pose, moves = self._pose(base, frame, stamp_ns, settings.depth_timeout_s)
             mount = _mount(pose, settings.base_height_m, optical=optical)
         except InputError as error:
             raise InputError(f'no usable TF from {base!r} to {frame!r:.100}: {error}') from error
         if not moves:
-            known[key] = mount
+            self._fixed_mounts[key] = mount
         return mount
 
     def _pose(
@@ -119,7 +118,7 @@ class Tree:
         raise InputError(f'{frame!r} is its own ancestor')
 
     def _moving_link(self, child: str, stamp_ns: int | None) -> _Link | None:
-        if not (history := list(self._moving.get(child, ()))):
+        if not (history := self._moving.get(child)):
             return None
         if not stamp_ns:
             return history[-1]

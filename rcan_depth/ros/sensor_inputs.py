@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import threading
 import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from sensor_msgs import msg
 
@@ -17,6 +15,7 @@ from rcan_depth.observation import Observation
 from rcan_depth.perception.ranging import MESSAGE_OF_KIND, observe_in
 from rcan_depth.perception.transforms import needs_tf
 from rcan_depth.ros import runtime, wiring
+from rcan_depth.ros.cloud_reader import CloudReader
 from rcan_depth.ros.diagnostics import Diagnostics, sensor_values
 from rcan_depth.ros.tf import TfListener
 from rcan_depth.settings.shared import GeometrySettings, Sensor
@@ -33,16 +32,12 @@ class SensorInputs:
         self._tf = TfListener(node, settings, (sensor.mount for sensor in self._sensors))
         self._health = {s.name: Diagnostics(node, settings.ruri, s.name) for s in self._sensors}
         self._latest: dict[str, Observation] = {}
-        self._clouds: _CloudReader | None = None
         for sensor in self._sensors:
-            kind, read = getattr(msg, MESSAGE_OF_KIND[sensor.kind]), partial(self._read, sensor)
-            if sensor.kind == 'cloud':
-                self._clouds = self._clouds or _CloudReader(node, self._pass_on)
-                self._clouds.add(node.resolve_topic_name(sensor.topic), read)
-            else:
+            if sensor.kind != 'cloud':
+                kind = getattr(msg, MESSAGE_OF_KIND[sensor.kind])
                 runtime.subscribe(node, kind, sensor.topic, partial(self._on_message, sensor))
-        if self._clouds:
-            self._clouds.start()
+        has_clouds = any(sensor.kind == 'cloud' for sensor in self._sensors)
+        self._clouds = CloudReader(node, settings, self._pass_on) if has_clouds else None
 
     def do_chores(self, now_s: float) -> None:
         """Follow TF and publish diagnostics. Call this often, with `time.monotonic()`."""
@@ -52,15 +47,12 @@ class SensorInputs:
                 self._diagnose(sensor, now_s)
 
     def close(self) -> None:
-        """End the thread that reads clouds. Call this before the node is destroyed."""
+        """End the process that reads clouds. Call this before the node is destroyed."""
         if self._clouds:
             self._clouds.close()
 
-    def _read(self, sensor: Sensor, message: Any) -> Observation:
-        return observe_in(self._tf.tree, sensor, message, self._settings)
-
     def _on_message(self, sensor: Sensor, message: Any) -> None:
-        self._pass_on(self._read(sensor, message))
+        self._pass_on(observe_in(self._tf.tree, sensor, message, self._settings))
 
     def _pass_on(self, observation: Observation) -> None:
         self._feed(observation)
@@ -81,50 +73,3 @@ class SensorInputs:
         health.publish(
             now_s, errors, values=sensor_values(sensor.name, topic, mount, from_tf=from_tf)
         )
-
-
-class _CloudReader:
-    """Takes and reduces clouds on a thread of its own, so that a stop never waits for one.
-
-    rclpy gives a node one executor, so this thread has a hidden node.
-    """
-
-    def __init__(self, node: Node, feed: Feed) -> None:
-        self._feed = feed
-        self._node = Node(
-            f'_{node.get_name()}_clouds',
-            namespace=node.get_namespace(),
-            context=node.context,
-            use_global_arguments=False,
-            enable_rosout=False,
-            start_parameter_services=False,
-        )
-        self._executor = SingleThreadedExecutor(context=node.context)
-        self._executor.add_node(self._node)
-        self._waiting: dict[str, Observation] = {}
-        self._ready = node.create_guard_condition(self._hand_over)
-        self._is_open = True
-        self._thread = threading.Thread(target=self._run, name='clouds', daemon=True)
-        self.start = self._thread.start
-
-    def add(self, topic: str, read: Callable[[Any], Observation]) -> None:
-        def on_cloud(cloud: Any) -> None:
-            self._waiting[topic] = read(cloud)
-            self._ready.trigger()
-
-        runtime.subscribe(self._node, msg.PointCloud2, topic, on_cloud)
-
-    def close(self) -> None:
-        self._is_open = False
-        self._executor.wake()
-        self._thread.join()
-        self._executor.shutdown()
-        self._node.destroy_node()
-
-    def _run(self) -> None:
-        while self._is_open:
-            self._executor.spin_once(timeout_sec=1.0)
-
-    def _hand_over(self) -> None:
-        for topic in list(self._waiting):
-            self._feed(self._waiting.pop(topic))

@@ -2,7 +2,10 @@
 
 import importlib.util
 import json
+import os
 import re
+import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +13,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import LaserScan, PointCloud2, PointField, Range
 from support.frames import thirds
-from support.graph import Camera, Driver, values
+from support.graph import Camera, Driver, children_of, values
 from support.sensors import OPTICAL, Lidar, link
 from support.waiting import wait_for
 
@@ -71,11 +74,17 @@ def test_each_kind_of_sensor_guards_the_rear_and_is_named_when_it_fails(graph):
     held_until(cloud.pop)
     cloud.append(PointCloud2(width=2000, height=1000))
     held_until(cloud.pop, 'points: a cloud may have 1,000,000 points')
+    [reader] = children_of(gate.pid)
+    os.kill(reader, signal.SIGKILL)
+    cloud.append(cloud_of(near))
+    held_until(cloud.pop, 'path')
+    [reader] = children_of(gate.pid)
     rear.frame = thirds(0, 0, 0)
     held_until(lambda: setattr(rear, 'frame', thirds(2000, 2000, 2000)), 'rear')
     lidar.ranges = [0.0] * 360
     graph.wait_for_diagnosis('safety_gate: lidar', 'blind')
     assert (gate.end(), 'Traceback' in gate.output) == (0, False)
+    assert not Path(f'/proc/{reader}').exists()
 
 
 def test_check_describes_a_robot_and_says_what_mends_it(graph):
