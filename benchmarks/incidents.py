@@ -6,6 +6,7 @@ import io
 import itertools
 import os
 import re
+import signal
 import sys
 import tempfile
 import time
@@ -93,6 +94,7 @@ def cost(seconds: float) -> bool:
             status = Path(f'/proc/{recorder._pid}/status').read_text()
             peak_mb = int(re.search(r'VmHWM:\s*(\d+)', status)[1]) * 1024 / 1e6
             sizes = [bag.stat().st_size / 1e6 for bag in Path(folder).glob('2*/*.mcap')]
+            os.kill(recorder._pid, signal.SIGKILL)  # or it would write all that is still waiting
     ratio = np.percentile(writing, 99) / np.percentile(without, 99)
     rows = {
         'Share of a core between incidents': share,
@@ -101,7 +103,7 @@ def cost(seconds: float) -> bool:
         f'Frame to zero without it, p99 of {len(without)} (ms)': np.percentile(without, 99),
         f'Frame to zero while it writes, p99 of {len(writing)} (ms)': np.percentile(writing, 99),
         'The second, as times the first': ratio,
-        'The largest bag (MB)': max(sizes),
+        'The largest bag (MB)': max(sizes, default=np.nan),
     }
     print(f'| The recorder, on {frames.ORIGIN} | |\n|---|---|')
     print(*(f'| {row} | {value:.2f} |' for row, value in rows.items()), sep='\n')

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import deque
 from typing import NamedTuple
 
+import numpy as np
+
 from rcan_depth.errors import require
 
 STAMP_END = 12
@@ -28,13 +30,13 @@ class Message(NamedTuple):
     def packed(cls, topic: str, kind: str, time_ns: int, data: bytes) -> Message:
         """Make a message for keeping."""
         is_packed = len(data) >= _PACK_FROM_BYTES
-        stored = require('lz4.block').compress(data) if is_packed else data
+        stored = _pack(data) if is_packed else data
         return cls(topic, kind, time_ns, stored, data[4:STAMP_END], is_packed)
 
     @property
     def data(self) -> bytes:
         """The bytes as they came."""
-        return require('lz4.block').decompress(self.stored) if self.is_packed else self.stored
+        return _unpack(self.stored) if self.is_packed else self.stored
 
     @property
     def size(self) -> int:
@@ -87,3 +89,16 @@ def standing_key(message: Message) -> tuple[str, bytes] | None:
     if message.topic == '/tf_static':
         return message.topic, message.stored  # each publisher has a message of its own
     return (message.topic, b'') if message.kind.endswith('/CameraInfo') else None
+
+
+def _pack(data: bytes) -> bytes:
+    # Apart from their noisy low bytes, the high bytes of depth codes shrink to almost nothing.
+    values = np.frombuffer(data, np.uint8)
+    return bytes(require('lz4.block').compress(np.concatenate([values[::2], values[1::2]])))
+
+
+def _unpack(stored: bytes) -> bytes:
+    parted = np.frombuffer(require('lz4.block').decompress(stored), np.uint8)
+    values = np.empty_like(parted)
+    values[::2], values[1::2] = np.split(parted, [(len(parted) + 1) // 2])
+    return values.tobytes()

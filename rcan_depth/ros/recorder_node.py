@@ -6,7 +6,6 @@ import contextlib
 import importlib
 import math
 import os
-import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
@@ -35,7 +34,7 @@ from rcan_depth.settings.zones import ZonesSettings
 _CHORES_S = 0.1
 _COLOR_WAIT_S = 2.0
 _PAUSED_S = 3.0
-_WRITER_NICENESS = 15
+_NICENESS = 5  # of the node, and as much again for its writer
 _EVERY_MESSAGE = runtime.qos(20, reliable=False)  # a reliable reader could hold its sender up
 _NO_ROSBAGS = 'no incidents are kept: the Python package rosbags is missing; pip install rosbags'
 
@@ -47,7 +46,7 @@ class IncidentRecorder:
         self._node = node
         self._settings = settings
         self._recorder = Recorder(settings.incidents)
-        self._writer = ThreadPoolExecutor(1, 'incidents', initializer=_give_way)
+        self._writer = ThreadPoolExecutor(1, 'incidents', initializer=partial(os.nice, _NICENESS))
         self._job: Future[None] | None = None
         self._started_s = self._clock_moved_s = time.monotonic()
         self._clock_ns = 0
@@ -154,14 +153,10 @@ def message_class(kind: str) -> Any:
     return getattr(importlib.import_module(f'{package}.msg'), name)
 
 
-def _give_way() -> None:
-    with contextlib.suppress(OSError):
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _WRITER_NICENESS)
-
-
 def main(interrupt: Interrupt) -> None:
     """Run the node. Without rosbags it says so and idles, since launch would only restart it."""
     cv2.setNumThreads(0)
+    os.nice(_NICENESS)  # on Linux, of this thread and those that it starts
     with runtime.ros_node('incident_recorder') as node, contextlib.ExitStack() as stack:
         settings = declare_settings(node, ZonesSettings)
         diagnostics = Diagnostics(node, settings.ruri)

@@ -10,7 +10,7 @@ from rcan_depth.settings.shared import Incidents
 
 S = 10**9
 IMAGE, CHECKPOINT = '/depth/image', '/safety/checkpoint'
-FRAME = os.urandom(10_000)
+FRAME = os.urandom(10_001)
 
 
 def record(number):
