@@ -26,7 +26,6 @@ from rcan_depth.ros import runtime
 from rcan_depth.ros.tf import TfListener
 from rcan_depth.settings.shared import GeometrySettings, Sensor
 
-_NICENESS = 5  # on a busy core the gate goes first
 _RESPAWN_S = 1.0
 
 
@@ -84,7 +83,6 @@ def _clouds(settings: GeometrySettings) -> list[Sensor]:
 
 def main(interrupt: Interrupt) -> None:
     """Run the child, until the gate closes its end of standard input."""
-    os.nice(_NICENESS)
     with (
         contextlib.suppress(EOFError, ConnectionError),
         Connection(os.dup(0)) as gate,
