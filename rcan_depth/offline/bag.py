@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from rcan_depth.errors import InputError, one_line
+from rcan_depth.errors import InputError, one_line, require
 from rcan_depth.observation import MAIN
 from rcan_depth.offline.bag_files import open_reader
 from rcan_depth.offline.incident import Incident, item_of_checkpoint, item_of_record
@@ -119,7 +119,14 @@ class _Bag:
 
     def _read(self, topic: str) -> Iterator[Any]:
         for connection, _, data in self._reader.messages(self._infos[topic].connections):
-            yield self._reader.deserialize(data, connection.msgtype)
+            yield self._message(connection, data)
+
+    def _message(self, connection: Any, data: bytes) -> Any:
+        if not self._reader.is2 and connection.topic.endswith('/image/data'):
+            # Newer RealSense SDKs append the depth units to an Image, undeclared.
+            with contextlib.suppress(require('rosbags.highlevel').AnyReaderError):
+                return self._reader.deserialize(data[:-4], connection.msgtype)
+        return self._reader.deserialize(data, connection.msgtype)
 
     def _report_cut(self) -> None:
         if self._cut:
@@ -146,7 +153,7 @@ class _Bag:
                 for message in reversed(list(islice(self._read(topic.name), 100))):
                     yield Transforms(self._reader.start_time, message, is_static=True)
             for connection, time_ns, data in self._reader.messages(connections) if names else ():
-                message = self._reader.deserialize(data, connection.msgtype)
+                message = self._message(connection, data)
                 for use in uses:
                     if use.topic.name == connection.topic:
                         yield from _samples_of(use, time_ns, message)

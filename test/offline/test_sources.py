@@ -2,6 +2,8 @@ import json
 
 import numpy as np
 import pytest
+from rosbags import rosbag1
+from rosbags.typesys import Stores, get_typestore
 from support import bags
 from support.frames import thirds, write_folder
 
@@ -97,14 +99,27 @@ def test_a_bag_of_every_topic_gives_the_depth_and_the_colour(cli, tmp_path):
     ]
 
 
-def test_a_realsense_recorders_bag_gives_its_lens_and_its_units(cli, tmp_path):
+@pytest.mark.parametrize('appended', [b'', np.float32(1e-4).tobytes()])
+def test_a_realsense_recorders_bag_gives_its_lens_and_its_units(cli, tmp_path, appended):
     lens, sensor = Intrinsics(60, 48, 50.0, 50.0, 30.0, 24.0), '/device_0/sensor_0'
+    types = get_typestore(Stores.ROS1_NOETIC)
+    info, bag = bags.camera_info(lens), tmp_path / 'viewer.bag'
+    info.D, info.K, info.R, info.P, info.header.seq = info.d, info.k, info.r, info.p, 0
     messages = [
         (f'{sensor}/option/Depth Units/value', 1, bags.make('std_msgs/msg/Float32', 1e-4)),
-        (f'{sensor}/Depth_0/info/camera_info', 1, bags.camera_info(lens)),
+        (f'{sensor}/Depth_0/info/camera_info', 1, info),
         *bags.depth_messages(FRAMES, f'{sensor}/Depth_0/image/data', 10**8),
     ]
-    bag = bags.write_bag(tmp_path / 'bag', messages)
+    with rosbag1.Writer(bag) as writer:
+        connections = {}
+        for topic, time_ns, message in messages:
+            kind, is_image = message.__msgtype__, topic.endswith('data')
+            if topic not in connections:
+                connections[topic] = writer.add_connection(topic, kind, typestore=types)
+            if is_image:
+                message.header.seq = 0
+            data = bytes(types.serialize_ros1(message, kind)) + appended * is_image
+            writer.write(connections[topic], time_ns, data)
     assert centres(cli, bag) == [25] * 3
     with open_recording(bag) as recording:
         assert next(recording.samples(False)) == Lens(1, lens)
