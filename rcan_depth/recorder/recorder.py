@@ -46,6 +46,7 @@ class Recorder:
         self._begun: deque[str] = deque(maxlen=_REMEMBERED_IDS)
         self._latest_ns = 0
         self._taken: Draft | None = None
+        self._taken_and_since = 0  # in bytes
 
     def hear(self, topic: str, kind: str, now_ns: int, data: bytes, age_ns: int = 0) -> None:
         """Keep a serialised message, which has waited for `age_ns`."""
@@ -57,10 +58,11 @@ class Recorder:
         if topic.endswith('depth/observation'):
             data = data[:STAMP_END]  # which frame reached the gate, and when, is all that counts
         message = Message.packed(topic, kind, now_ns - age_ns, data)
-        # A stalled disk holds on to old frames, and there is no room for both them and new ones.
-        is_stalled = self._taken and self._taken.unwritten_ns < history.oldest_ns - _WRITER_LAG_NS
-        if not (is_stalled and message.is_packed):
+        # A slow writer holds on to old frames, and there may be no room for new ones as well.
+        is_slow = self._taken and self._taken.unwritten_ns < history.oldest_ns - _WRITER_LAG_NS
+        if not (is_slow and message.is_packed and self._taken_and_since > history.max_bytes):
             history.add(message)
+            self._taken_and_since += message.size
         needed_ns = min([now_ns, *(draft.time_ns for draft in self._waiting.values())])
         history.forget_before(needed_ns - max(self._before_ns, _HOLD_NS) - _CHECKPOINT_NS)
 
@@ -94,4 +96,5 @@ class Recorder:
             return None
         draft.messages.extend(history.messages())
         draft.unwritten_ns, self._taken = history.oldest_ns, draft
+        self._taken_and_since = history.size
         return self._waiting.pop(draft.id)

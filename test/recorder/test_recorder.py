@@ -61,8 +61,8 @@ def test_short_memory_shortens_an_incident_but_keeps_its_stop():
     assert draft.messages[0].data == b'sent once'
 
 
-def test_no_frames_pile_up_behind_a_stalled_disk():
-    recorder = Recorder(Incidents())
+def test_frames_pile_up_behind_a_stalled_disk_only_while_there_is_room():
+    recorder = Recorder(Incidents(), max_bytes=180_000)
     play(recorder, range(100, 112))
     recorder.note(record(1), 109 * S)
     stalled = recorder.take(111 * S)
@@ -70,7 +70,7 @@ def test_no_frames_pile_up_behind_a_stalled_disk():
     stalled.unwritten_ns = math.inf
     play(recorder, [122])
     recorder.note(record(2), 122 * S)
-    assert seconds_of(recorder.take().messages) == [*range(110, 115), 122]
+    assert seconds_of(recorder.take().messages) == [*range(110, 118), 122]
 
 
 def test_a_clock_that_is_set_back_ends_the_incident_and_then_the_history():
