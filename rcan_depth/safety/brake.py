@@ -130,7 +130,7 @@ class Brake:
         traits = surroundings.traits[: VIEWER + 1].take(which, axis=1)
         places, margins_m = (
             robot.to_local(surroundings.places[which]),
-            traits[ERROR] + self._braking.side_margin_m,
+            np.hypot(traits[ERROR], self._braking.side_margin_m),
         )
         return Obstacles(places, margins_m, traits[VIEWER] >= 0), traits[KIND]
 
@@ -151,7 +151,9 @@ class Brake:
         if not len(kinds):
             return _limit('braking', math.inf), found, kinds
         obstacles = path.yielding(body, found, command)
-        times_s = path.free_times_s(body, command, obstacles, self._standoff.lead_m(command))
+        times_s = path.free_times_s(
+            body, command, obstacles, self._standoff.leads_m(command, found.in_view)
+        )
         self._standoff.keep_threshold(command, found, times_s, kinds == Kind.OBSTACLE)
 
         first, top_mps = int(times_s.argmin()), body.top_speed_mps(command)

@@ -16,8 +16,9 @@ from rcan_depth.safety.surroundings import KIND, Kind, Surroundings
 from rcan_depth.safety.sweep import contact_times_s
 from rcan_depth.settings.gate import GateSettings
 
-_SLOW_MPS = 0.3  # where caution is due although braking.slow_mps is off
-_TIGHT_CURVE_M = 2.0
+_SLOW_MPS = 0.3  # over doubtful floor, where braking.slow_mps is off
+# Such a curve leaves a camera's view sooner than a robot at over this speed can stop.
+_TIGHT_CURVE_M, _TIGHT_CURVE_MPS = 2.0, 0.5
 
 
 class Caution:
@@ -67,11 +68,11 @@ class Caution:
                 yield Limit(
                     'drop', 'slowed for floor that does not show', factor, places[times_s.argmin()]
                 )
-        # A tight curve leaves a camera's view sooner than the robot can stop.
-        is_tight = abs(command.yaw) * _TIGHT_CURVE_M > abs(command.linear)
-        if braking.slow_mps or (
-            is_tight and any(sensor.faces(command.linear) for sensor in working)
-        ):
+        if not braking.slow_mps:
+            is_tight = abs(command.yaw) * _TIGHT_CURVE_M > abs(command.linear) > 0
+            is_faced = is_tight and any(sensor.faces(command.linear) for sensor in working)
+            slow = _TIGHT_CURVE_MPS / abs(command.linear) if is_faced else math.inf
+        if slow < most:
             times_s, places = _swept_rim(body, command, horizon_s(command, braking))
             if not (is_seen := surroundings.coverage.has_seen(robot.to_world(places))).all():
                 step, point = divmod(int(is_seen.argmin()), places.shape[1])
@@ -87,7 +88,8 @@ class Caution:
     def _within_sight(self, command: Velocity, sensor: Sensor, sure_m: float) -> Iterator[Limit]:
         """Be able to stop for a drop or a low box, which show only nearby."""
         if not sure_m and sensor.is_approached_by(command):
-            yield Limit('drop', 'the floor ends somewhere under the view')
+            under_view = sensor.mount.pose.place + sensor.facing * sensor.mount.height_m
+            yield Limit('drop', 'the floor ends somewhere under the view', 0, under_view)
         elif sensor.faces(way := command.linear):
             room_m = (
                 sure_m + sensor.ahead_m(way) - self._body.extent_m(way) - self._braking.margin_m

@@ -19,7 +19,7 @@ _STEP_S = 0.05
 _LONGEST_COAST_S = 10.0
 _CHECK_S = 0.08
 # The error that each metre driven, or radian turned, may add.
-_DRIFT, _DRIFT_BY_COMMANDS = 0.02, 0.05
+_DRIFT, _DRIFT_BY_COMMANDS = 0.015, 0.05
 _NOISE = (0.03, 0.1)  # of a speed and of a turning rate that are measured over one check
 
 

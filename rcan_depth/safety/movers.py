@@ -26,6 +26,7 @@ from rcan_depth.safety.visibility import Look
 _TOP_SPEED_MPS = 3.0
 _MOVING_MPS = 0.25
 _WINDOW_S, _SHORTEST_WINDOW_S = 0.55, 0.18
+_STRIDE_S = 0.85  # a mover's velocity is fitted over this long, so that its steps even out
 _EARLIER_S = (0.25, 0.9, 2.2)  # the ages of the views that a hit is held against
 _LOST_S = 0.35
 _COAST_S = 2.0  # a mover that leaves the view is taken to walk on
@@ -68,7 +69,8 @@ class _Track:
         history, self.radius_m, self.velocity = self.history, radius_m, 0j
         self.was_whole |= not is_cut
         history.append((time_s, place))
-        while time_s - history[0][0] > _WINDOW_S and len(history) > 3:
+        window_s = _STRIDE_S if self.is_moving else _WINDOW_S
+        while time_s - history[0][0] > window_s and len(history) > 3:
             history.popleft()
         if len(history) < 3 or time_s - history[0][0] < _SHORTEST_WINDOW_S:
             return True
@@ -186,7 +188,9 @@ class Tracker:
             across = 1j * (hits.places - past.pose.place)
             places = hits.places + across * (off_m / (np.abs(across) + 1e-6)) * _SHIFTS
             heights_m = np.concatenate([hits.heights_m] * len(_SHIFTS))
-            room_m = past.room_beyond_m(places.ravel(), heights_m, 0.0).reshape(places.shape)
+            room_m = past.room_beyond_m(past.beams_to(places.ravel()), heights_m, 0.0).reshape(
+                places.shape
+            )
             noise_m = off_m + 0.04 + 0.012 * ranges_m**2
             was_free |= (np.fmin.reduce(room_m) > noise_m) & ~np.isnan(room_m[0])
             if time_s - looks[index][0] > _WINDOW_S:

@@ -61,16 +61,16 @@ def yielding(body: Footprint, obstacles: Obstacles, command: Velocity) -> Obstac
 
 
 def free_times_s(
-    body: Footprint, command: Velocity, obstacles: Obstacles, lead_m: float
+    body: Footprint, command: Velocity, obstacles: Obstacles, leads_m: Numbers
 ) -> Numbers:
     """Return how long the command can go on before the robot must be at rest for each point.
 
-    It rests `lead_m` before the margin when it drives, and at the margin when it turns on the spot.
+    It rests a lead before the margin when it drives, and at the margin when it turns on the spot.
     """
     places, margins_m, _ = obstacles
     times_s = contact_times_s(body, command, places, np.minimum(np.abs(margins_m), 2))
     times_s[margins_m == -math.inf] = math.inf
-    return times_s - lead_m * abs(command.linear) / body.top_speed_mps(command) ** 2
+    return times_s - leads_m * (abs(command.linear) / body.top_speed_mps(command) ** 2)
 
 
 def factor_for(free_s: float, body: Footprint, command: Velocity, braking: Braking) -> float:

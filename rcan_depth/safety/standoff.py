@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rcan_depth.geometry import Footprint, Numbers, Velocity
 from rcan_depth.safety.path import Obstacles
@@ -34,8 +35,8 @@ class Standoff:
             ranges_m.append(self._threshold_reach_m() + abs(camera.mount.pose.place))
         return max(ranges_m) + braking.margin_m + braking.side_margin_m
 
-    def lead_m(self, command: Velocity) -> float:
-        """Return the room to leave along the path.
+    def leads_m(self, command: Velocity, in_view: NDArray[np.bool_]) -> Numbers:
+        """Return the room to leave along the path before each point.
 
         A thing that is kept in sight can be seen to go. A tight curve turns away from it anyway.
         """
@@ -46,7 +47,7 @@ class Standoff:
                 wanted_m = blind_m + _KEPT_IN_SIGHT_M - self._settings.braking.side_margin_m
                 straightness = 1 - _TIGHT_CURVE_M * abs(command.yaw) / abs(way)
                 lead_m = max(lead_m, wanted_m * straightness)
-        return lead_m
+        return np.where(in_view, lead_m, self._lead_m)
 
     def keep_threshold(
         self, command: Velocity, found: Obstacles, times_s: Numbers, which: Any

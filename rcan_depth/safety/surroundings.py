@@ -15,12 +15,13 @@ from rcan_depth.geometry import Footprint, Numbers, Points, Pose
 from rcan_depth.observation import Floats, Ground
 from rcan_depth.safety.coverage import Coverage
 from rcan_depth.safety.motion import Estimate
-from rcan_depth.safety.visibility import Look
+from rcan_depth.safety.visibility import Look, Sighted
 
 REACH_M = 4.0
 MAX_POINTS = 3000
 _MAX_ERROR_M = 0.1
 _ERROR_PER_M = 0.004  # of the range at which a point was seen
+_NOISE_PER_M = 0.02  # by which a camera's nearest return falls short, per square metre of range
 _SAME_PLACE_M = 0.02
 _SAME_HEIGHT_M = 0.15
 _UNDER_BODY_M = 0.03
@@ -82,8 +83,10 @@ class Surroundings:
     def observe(self, now_s: float, viewer: int, look: Look, hits: Hits, things: Any) -> None:
         """Replace what this view can speak for, and keep the rest."""
         traits = self.traits
-        room_m = look.room_beyond_m(self.places, traits[HEIGHT], traits[FOUND_FROM])
+        sighted = look.beams_to(self.places)
+        room_m = look.room_beyond_m(sighted, traits[HEIGHT], traits[FOUND_FROM])
         is_gone = room_m > -0.03 - 0.05 * traits[FOUND_FROM]
+        is_gone[self._recognise(look, sighted)] = True
         if (is_floor := traits[KIND] != Kind.OBSTACLE).any():
             is_gone[is_floor] = _shows_floor(look, self.places[is_floor])
         was_in_view = traits[VIEWER] == viewer
@@ -154,6 +157,18 @@ class Surroundings:
         surroundings.coverage.mark(covered[0] + 1j * covered[1])
         return surroundings
 
+    def _recognise(self, look: Look, sighted: Sighted) -> NDArray[np.intp]:
+        """Match old points to the surface that this view finds there, though at another height.
+
+        A match shows that a point has not drifted. Return those that were only noise on it.
+        """
+        inside, beams, ranges_m = sighted
+        errors_m, found_m = self.traits[ERROR, inside], self.traits[FOUND_FROM, inside]
+        off_m = np.abs(look.view.nearest_m[beams] - ranges_m)
+        fresh_m = np.minimum(errors_m, 2 * _ERROR_PER_M * ranges_m)
+        self.traits[ERROR, inside] = np.where(off_m < errors_m, fresh_m, errors_m)
+        return np.asarray(inside[off_m < _NOISE_PER_M * (found_m**2 - 2 * ranges_m**2)])
+
     def _add(self, now_s: float, viewer: int, kind: Kind, hits: Hits, things: Any) -> None:
         if len(hits.places):
             traits = np.empty((THING + 1, len(hits.places)))
@@ -173,7 +188,7 @@ class Surroundings:
         self.traits = np.concatenate([traits, self.traits], axis=1)
 
     def _keep(self, which: Any) -> None:
-        self.places, self.traits = self.places[which], self.traits[:, which]
+        self.places, self.traits = self.places[which], self.traits.compress(which, axis=1)
 
     def _tidy(self, ranges_m: Numbers) -> None:
         """Keep one point in each place, and the nearest of those. Vague ones have wider places."""

@@ -15,7 +15,7 @@ _RANGE_M = 7.0
 _MAX_WIDTH_M = 1.3
 _MAX_THINGS = 24
 _LEG_M, _STRIDE_M = 0.25, 0.8
-_EDGE_RAD = 0.06
+_EDGE_RAD = 0.14
 
 
 class Thing(NamedTuple):
@@ -53,7 +53,7 @@ def find_things(look: Look) -> tuple[list[Thing], NDArray[np.intp]]:
     kept = kept[ranges_m[starts[kept]].argsort()[:_MAX_THINGS]]
     fronts = np.add.reduceat(places, starts)[kept] / sizes[kept]
     firsts, edge = beams[starts[kept]], _EDGE_RAD / look.view.increment_rad
-    are_cut = (firsts < edge) | (firsts + sizes[kept] > len(nearest_m) - 2 * edge)
+    are_cut = (firsts < edge) | (firsts + sizes[kept] > len(nearest_m) - edge)
     columns = (column.tolist() for column in (kept, fronts, widths_m[kept], are_cut))
 
     things, indices = [], np.full(len(starts), -1)

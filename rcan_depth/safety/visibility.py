@@ -14,6 +14,7 @@ from rcan_depth.observation import View
 _PLANE_M = 0.002  # the thickness of a lidar's plane
 # Seen from farther than it was found, a thing must stand this far clear of the floor's tolerance.
 _CLEAR_OF_FLOOR_M = 0.03
+Sighted = tuple[NDArray[np.intp], NDArray[np.intp], Numbers]
 
 
 class Look(NamedTuple):
@@ -23,19 +24,19 @@ class Look(NamedTuple):
     pose: Pose
     height_m: float
 
-    def beams_to(self, places: Points) -> tuple[NDArray[np.intp], NDArray[np.intp], Numbers]:
+    def beams_to(self, places: Points) -> Sighted:
         """Return which places lie within the view's width, and their beams and ranges."""
         view, local = self.view, self.pose.to_local(places)
         count, step_rad = len(view.top), view.increment_rad
         turns = (np.angle(local) - view.angle_min_rad + step_rad / 2) / math.tau
         beams = ((turns - np.floor(turns)) * (math.tau / step_rad)).astype(np.intp)
-        inside = np.flatnonzero(beams < count)
+        inside = (beams < count).nonzero()[0]
         return inside, beams[inside], np.abs(local[inside])
 
-    def room_beyond_m(self, places: Points, heights_m: Numbers, found_from_m: Any) -> Numbers:
+    def room_beyond_m(self, sighted: Sighted, heights_m: Numbers, found_from_m: Any) -> Numbers:
         """Return how far the view is free past each point, or NaN where it cannot tell."""
-        view, room_m = self.view, np.full(len(places), math.nan)
-        inside, beams, ranges_m = self.beams_to(places)
+        view, room_m = self.view, np.full(len(heights_m), math.nan)
+        inside, beams, ranges_m = sighted
         heights_m, (rows, count) = heights_m[inside], view.ranges_m.shape
         bottom_m, top_m = view.bottom[beams] * ranges_m, view.top[beams] * ranges_m
         share = (heights_m - self.height_m - bottom_m + _PLANE_M) / (
