@@ -64,7 +64,9 @@ class GateRequests:
         try:
             identifier, action, request = parse_request(message.data)
         except InputError as error:
-            self._reply(None, Answer(False, str(error), is_recorded=False))
+            self._replies.publish(
+                String(data=json.dumps({'id': None, 'ok': False, 'reason': str(error)}))
+            )
             return
 
         def reply(answer: Answer) -> None:

@@ -84,8 +84,6 @@ class Stops:
 
     def why_not_release(self, now: Now, request: Request) -> str:
         """Refuse a release that comes late, or whose sender had not seen every stop."""
-        if self._newest_ms > request.seen_ms:
-            return 'a new stop came first'
         if now.unix_ms > request.last_ms:
             return 'the request had expired when it reached the gate'
-        return ''
+        return 'a new stop came first' if self._newest_ms > request.seen_ms else ''

@@ -235,8 +235,8 @@ def test_a_second_gate_needs_its_own_namespace(graph):
     graph.wait_for_state('running')
 
 
-def test_the_threshold_is_the_one_live_parameter(graph):
-    moving_robot(graph)
+def test_the_threshold_the_footprint_and_the_caps_can_be_set_live(graph):
+    _, driver, *_ = moving_robot(graph)
 
     def set_parameter(name, value):
         parameters = [Parameter(name, value=value).to_parameter_msg()]
@@ -250,6 +250,10 @@ def test_the_threshold_is_the_one_live_parameter(graph):
         assert 'min_obstacle_m' in reason
         assert bounds in reason
     assert not set_parameter('depth_enabled', False).successful
+    assert 'cross' in set_parameter('robot.footprint', '[[1,1],[-1,-1],[1,-1],[-1,1]]').reason
+    assert set_parameter('robot.footprint', '[[0.1,0.3],[-0.5,0],[0.1,-0.3]]').successful
+    assert set_parameter('max_linear_speed_mps', 0.25).successful
+    driver.wait_for_output(0.25)
     assert set_parameter('agent.min_obstacle_m', 3).successful
     graph.wait_for_state('estop', 'under the 300 cm limit')
     assert set_parameter('agent.min_obstacle_m', 0.4).successful
