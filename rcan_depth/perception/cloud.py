@@ -20,6 +20,7 @@ _BEAMS, _ROWS = 360, 8
 _BEAM_RAD = math.tau / _BEAMS
 _MAX_SLOPE = 1.5  # steeper returns count in the outermost rows
 _MAX_RANGE_M = 1000.0
+_RANGE_PER_DEPTH = 1.4  # a camera's minimum is a depth, which is a longer way at the view's edge
 _FLOAT_OF_DATATYPE = {7: 'f4', 8: 'f8'}
 
 
@@ -59,7 +60,7 @@ def cloud_view(sensor: Sensor, cloud: Any, mount: Mount, settings: GeometrySetti
 
     first, count = _arc(~np.isnan(bottom))
     shown = (first + np.arange(count)) % _BEAMS
-    near_m = max(sensor.camera_min_range_m, NEAR_M)
+    near_m = max(sensor.camera_min_range_m * _RANGE_PER_DEPTH, NEAR_M)
     return View(
         math.remainder(first * _BEAM_RAD, math.tau),
         _BEAM_RAD,
