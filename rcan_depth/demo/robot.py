@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 from collections.abc import Callable, Iterator
 
@@ -18,6 +19,8 @@ from rcan_depth.sim.base import STEP_S, Base
 Script = Iterator[float]
 _FRAME_S = 1 / 15
 _SCAN_S = 1 / 10
+_MOST_STEPS = 5
+_SUBSCRIPTIONS = 5
 _PAUSE_S = 0.1
 
 
@@ -31,9 +34,10 @@ def simulate(feed: Feed) -> Script:
     now_s = frame_s = scan_s = time.monotonic()
     while True:
         yield min(frame_s, scan_s)
-        # A slow computer gets fewer frames, and not a slower world that belies its odometry.
         feed.take_stamp()
-        for _ in range(steps := round((time.monotonic() - now_s) / STEP_S)):
+        steps = round((time.monotonic() - now_s) / STEP_S)
+        # While this process is held up the base hears nothing, so the world waits with it.
+        for _ in range(min(steps, _MOST_STEPS)):
             base.step()
             pacer.step(STEP_S, base.pose.place)
         now_s += steps * STEP_S
@@ -55,11 +59,12 @@ def perform(node: Node, script: Script, keep_going: Callable[[], bool]) -> None:
     """Run a script, serving the node's subscriptions while it waits."""
     with runtime.executor_for(node, fast=True) as executor:
         for due_s in script:
-            while True:
+            # Even a script that is behind must hear the gate's newest output first.
+            for spins in itertools.count(1):
                 executor.spin_once(timeout_sec=min(max(due_s - time.monotonic(), 1e-4), _PAUSE_S))
                 if not keep_going():
                     return
-                if time.monotonic() >= due_s:
+                if time.monotonic() >= due_s and spins >= _SUBSCRIPTIONS:
                     break
 
 
