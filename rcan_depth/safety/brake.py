@@ -130,7 +130,7 @@ class Brake:
         traits = surroundings.traits[: VIEWER + 1].take(which, axis=1)
         places, margins_m = (
             robot.to_local(surroundings.places[which]),
-            np.hypot(traits[ERROR], self._braking.side_margin_m),
+            np.maximum(traits[ERROR], self._braking.side_margin_m),
         )
         return Obstacles(places, margins_m, traits[VIEWER] >= 0), traits[KIND]
 

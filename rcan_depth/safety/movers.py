@@ -19,9 +19,8 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from rcan_depth.geometry import Numbers
-from rcan_depth.safety.surroundings import Hits
 from rcan_depth.safety.things import Thing, find_things
-from rcan_depth.safety.visibility import Look
+from rcan_depth.safety.visibility import Hits, Look
 
 _TOP_SPEED_MPS = 3.0
 _MOVING_MPS = 0.25

@@ -36,9 +36,9 @@ class Sensor:
         self.half_view_rad = math.radians((own or settings).camera_fov_deg) / 2
         self.is_refreshing = False
         self._aim()
-        # Until it has been heard, a lidar, or a sensor that waits for TF, may face any way.
+        # Until it has been heard, a lidar, a cloud, or a sensor that waits for TF, may face any way.
         is_placed = self.mount != Mount() or not settings.base_frame
-        if own and (own.kind == 'scan' or not is_placed):
+        if own and (own.kind in {'scan', 'cloud'} or not is_placed):
             self._half_span_rad = math.pi
         self._min_valid_share = settings.min_valid_share
         self._fault = self._blindness = self._last_blindness = ''
@@ -57,7 +57,8 @@ class Sensor:
         if self.is_refreshing:
             self.mount, self.view = seen.mount, seen.view
             self.half_view_rad = seen.fov_rad / 2 or self.half_view_rad
-            self._aim()
+            if seen.zones or not self._blindness:  # an empty cloud does not say where it looks
+                self._aim()
 
     def why_stale(self, now_s: float) -> str:
         """Return the reason, or '' while fresh."""

@@ -6,22 +6,22 @@ import copy
 import math
 from collections.abc import Collection
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rcan_depth.geometry import Footprint, Numbers, Points, Pose
-from rcan_depth.observation import Floats, Ground
+from rcan_depth.observation import Ground
 from rcan_depth.safety.coverage import Coverage
 from rcan_depth.safety.motion import Estimate
-from rcan_depth.safety.visibility import Look, Sighted
+from rcan_depth.safety.visibility import Hits, Look, Sighted
 
 REACH_M = 4.0
 MAX_POINTS = 3000
 _MAX_ERROR_M = 0.1
 _ERROR_PER_M = 0.004  # of the range at which a point was seen
-_NOISE_PER_M = 0.02  # by which a camera's nearest return falls short, per square metre of range
+_NOISE_PER_M = 0.025  # by which a camera's nearest return falls short, per square metre of range
 _SAME_PLACE_M = 0.02
 _SAME_HEIGHT_M = 0.15
 _UNDER_BODY_M = 0.03
@@ -41,29 +41,6 @@ class Kind(IntEnum):
 # The rows of `traits`. VIEWER numbers the sensor that has the point in view. THING numbers the
 # track of a point that is to be forgotten if that track moves, and is otherwise 0.
 KIND, ERROR, VIEWER, HEIGHT, FOUND_FROM, SEEN_S, THING = range(7)
-
-
-class Hits(NamedTuple):
-    """The obstacles of one view."""
-
-    places: Points
-    heights_m: Numbers
-    ranges_m: Numbers
-    beams: NDArray[np.intp]
-
-    @classmethod
-    def of(cls, look: Look) -> Hits:
-        """Read them from the view."""
-        view = look.view
-        cells = np.flatnonzero(np.isfinite(view.rises_m + view.ranges_m))
-        beams, ranges_m = cells % len(view.top), view.ranges_m.take(cells).astype(float)
-        heights_m = view.rises_m.take(cells).astype(float) + look.height_m
-        return cls(look.places_at(beams, ranges_m), heights_m, ranges_m, beams)
-
-    def only(self, which: NDArray[np.bool_]) -> Hits:
-        """Return some of them."""
-        places, heights_m, ranges_m, beams = self
-        return Hits(places[which], heights_m[which], ranges_m[which], beams[which])
 
 
 class Surroundings:
@@ -99,7 +76,7 @@ class Surroundings:
                 (Kind.DROP, ground.drops_m),
                 (Kind.MISSING_FLOOR, ground.missing_m),
             ):
-                self._add(now_s, viewer, kind, _edge_hits(look, edges_m), 0)
+                self._add(now_s, viewer, kind, Hits.on_floor(look, edges_m), 0)
 
     def follow(self, robot: Estimate, body: Footprint) -> None:
         """Allow for the drift since the last call, and keep the size within bounds."""
@@ -206,12 +183,6 @@ class Surroundings:
         in_view[kept] = True
         self._keep(in_view)
         self._tidy_at = len(self.places) + _TIDY_AFTER
-
-
-def _edge_hits(look: Look, edges_m: Floats) -> Hits:
-    beams = np.flatnonzero(np.isfinite(edges_m))
-    ranges_m = edges_m[beams].astype(float)
-    return Hits(look.places_at(beams, ranges_m), np.zeros(len(beams)), ranges_m, beams)
 
 
 def _shows_floor(look: Look, places: Points) -> NDArray[np.bool_]:

@@ -14,8 +14,8 @@ from rcan_depth.observation import Observation
 from rcan_depth.safety.coarse_view import coarse_view
 from rcan_depth.safety.motion import Estimate, Motion
 from rcan_depth.safety.sensors import Sensor
-from rcan_depth.safety.surroundings import Hits, Surroundings
-from rcan_depth.safety.visibility import Look
+from rcan_depth.safety.surroundings import Surroundings
+from rcan_depth.safety.visibility import Hits, Look
 from rcan_depth.settings.gate import GateSettings
 
 if TYPE_CHECKING:
