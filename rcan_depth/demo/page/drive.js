@@ -26,7 +26,7 @@ async function ask(path, body) {
   try {
     const { touring } = await (await call(path, { body, timeoutMs: ASK_MS })).json();
     const how = matchMedia('(pointer: coarse)').matches ? 'Drag the stick' : 'Use the arrow keys';
-    setText(hint, touring ? `It drives itself. ${how} to take over.` : 'You drive. Try to hit something.');
+    setText(hint, touring ? `It drives itself. ${how} to take over.` : 'You drive. Try to crash.');
     tour.hidden = touring;
   } catch {
     // The page already shows a lost connection, and the robot rests when it hears nothing.

@@ -14,7 +14,7 @@ const fullScale = { linear: 0.5, angular: 45 };
 
 export function stopRow({ kind, principal, reason, since_ms: since }) {
   const origin = element('span', { className: 'quiet' }, `${byWhom(principal)} at ${clock(since)}`);
-  return element('li', {}, element('b', { className: `tag ${kind}` }, STOP_NAMES[kind]), origin, ' ', reason);
+  return element('li', {}, element('b', { className: `tag ${kind}` }, STOP_NAMES[kind]), reason, ' ', origin);
 }
 
 /** `telemetry` is null while the robot is not heard. `why` then says if that is to be expected. */
@@ -78,7 +78,7 @@ function showGauge(id, asked, allowed, measured, digits) {
   if (isKnown) fullScale[id] = Math.max(fullScale[id] * 0.999, asked, id === 'linear' ? 0.5 : 45);
   const figure = (value) => Math.abs(value).toFixed(digits);
   setText(gauge.querySelector('b'), isKnown ? figure(allowed) : '–');
-  const notes = [isKnown && `asked ${figure(asked)}`, Number.isFinite(measured) && `measured ${figure(measured)}`];
+  const notes = [isKnown && `asked ${figure(asked)}`, Number.isFinite(measured) && `actual ${figure(measured)}`];
   setText(gauge.querySelector('span'), notes.filter(Boolean).join(' · '));
   gauge.dataset.cut = isKnown && allowed < asked * 0.98;
   gauge.style.setProperty('--asked', `${isKnown ? (100 * asked) / fullScale[id] : 0}%`);

@@ -49,7 +49,7 @@ function plot(thresholdCm) {
     pen.fillStyle = color('line');
     pen.fillRect(0, y(cm), width, 1);
     pen.fillStyle = color('quiet');
-    pen.fillText(`${cm / 100} m`, 0, y(cm) - 3);
+    pen.fillText(`${cm / 100} m`, 0, y(cm) + 12);
   }
   pen.fillStyle = color('bad');
   if (thresholdCm) pen.fillRect(0, y(thresholdCm), width, 1.5);
