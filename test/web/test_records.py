@@ -15,11 +15,9 @@ def test_surroundings_stops_and_incidents_are_served_unless_their_stream_is_loca
     graph.start('depth_zones')
     gate = graph.start('safety_gate', parameters)
     client = bridge(parameters, {'RCAN_BRIDGE_TOKEN': TOKEN}, TOKEN)
-    local = bridge({'streams.robot_view.local': True, 'streams.obstacles.local': True})
     assert graph.node.count_subscribers('safety/surroundings') == 0
     above = wait_for(lambda: (got := client.get('/api/surroundings').json).get('seen') and got)
     assert (len(above['footprint']) > 2, above['asked']['x']) == (True, 0.5)
-    assert 'kept local' in local.get('/api/surroundings').json['error']
 
     for number in range(3):
         assert client.post('/api/stop', {'reason': f'number {number}'}).status == 200
@@ -30,6 +28,11 @@ def test_surroundings_stops_and_incidents_are_served_unless_their_stream_is_loca
     older = [write_incident(folder, f'20200101T00000{n}Z-a', n).name for n in range(3)]
     gate.end(signal.SIGKILL)
     client.wait_for_json('/api/surroundings', error='safety_gate is not publishing its status')
+
+    # This one starts with the gate dead, so all that it knows comes from the log.
+    local = bridge({f'streams.{name}.local': True for name in ('robot_view', 'obstacles')})
+    assert local.get('/api/audit').json['entries'] == graph.records()[-200:]
+    assert 'kept local' in local.get('/api/surroundings').json['error']
 
     page = client.get('/api/stops?limit=2').json
     cleared, standing = page['stops']

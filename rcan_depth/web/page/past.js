@@ -57,7 +57,7 @@ function makeRow({ event, reason, timestamp_ms: time }) {
     {},
     element('time', {}, clock(time)),
     element('b', { className: `tag ${event}` }, STOP_NAMES[event]),
-    element('span', {}, sentence(reason)),
+    element('span', {}, sentence(reason.replace(/^(e-stop|STOP) (?=by )/, ''))),
   );
   const details = element('details', { ontoggle: () => details.open && reopen(row) }, summary, element('div'));
   const row = element('li', {}, details);
@@ -93,14 +93,9 @@ function fill(row) {
   const picture = parts.includes('picture') && element('img', { alt: 'What the camera saw at the stop' });
   const above = parts.includes('surroundings') && element('canvas', { role: 'img', ariaLabel: 'The stop from above' });
   const bag = parts.includes('bag') && element('button', {}, 'Download the bag');
-  row.firstChild.lastChild.replaceWith(element(
-    'div',
-    { className: 'incident' },
-    (picture || above) && element('div', { className: 'views' }, picture, above),
-    element('dl', {}, ...facts.flatMap(([name, value]) => [element('dt', {}, name), element('dd', {}, value)])),
-    bag,
-    problem,
-  ));
+  const list = element('dl', {}, ...facts.flatMap(([name, value]) => [element('dt', {}, name), element('dd', {}, value)]));
+  const text = element('div', { className: 'facts' }, list, bag, problem);
+  row.firstChild.lastChild.replaceWith(element('div', { className: 'incident' }, picture, above, text));
 
   const address = async (response) => URL.createObjectURL(await response.blob());
   if (picture) fetchPart('picture', async (response) => (picture.src = await address(response)));
