@@ -14,9 +14,6 @@ from rcan_depth.observation import Floats, View
 _PLANE_M = 0.002  # the thickness of a lidar's plane
 # Seen from farther than it was found, a thing must stand this far clear of the floor's tolerance.
 _CLEAR_OF_FLOOR_M = 0.03
-# A return this far short of its neighbours', per square metre of range, is noise.
-_SPIKE_PER_M, _LONGEST_SPIKE_M = 0.05, 0.45
-_NEIGHBOURS = np.arange(-2, 3)[:, None]
 Sighted = tuple[NDArray[np.intp], NDArray[np.intp], Numbers]
 
 
@@ -71,16 +68,10 @@ class Hits(NamedTuple):
 
     @classmethod
     def of(cls, look: Look) -> Hits:
-        """Read them from the view. A spike of noise would be remembered in front of its wall."""
+        """Read them from the view."""
         view = look.view
         cells = np.isfinite(view.rises_m + view.ranges_m).ravel().nonzero()[0]
         beams, ranges_m = cells % len(view.top), view.ranges_m.take(cells).astype(float)
-        if len(view.ranges_m) > 1:
-            around_m = view.nearest_m.take(np.arange(len(view.top)) + _NEIGHBOURS, mode='clip')
-            middles_m = np.sort(around_m, axis=0)[len(_NEIGHBOURS) // 2, beams]
-            most_m = np.minimum(_SPIKE_PER_M * ranges_m**2, _LONGEST_SPIKE_M)
-            is_spike = (middles_m > ranges_m) & (middles_m < ranges_m + most_m)
-            ranges_m[is_spike] = middles_m[is_spike]
         heights_m = view.rises_m.take(cells).astype(float) + look.height_m
         return cls(look.places_at(beams, ranges_m), heights_m, ranges_m, beams)
 
