@@ -1,6 +1,6 @@
 """Pools a frame into cells that each keep their nearest obstacle pixel.
 
-No pixel is skipped, so a thin pole survives, while the later steps see some 10,000 cells
+No pixel is skipped, so a thin pole survives, while the later steps see some thousands of cells
 at any resolution. Cells are indexed [column, row], and none straddles two zones.
 """
 
@@ -44,10 +44,11 @@ class Grid:
         self.zone_starts = np.cumsum([0, len(starts[0]), len(starts[1])])
         self.first_columns = np.concatenate(starts)
         self.first_rows = np.arange(0, height, size)
+        self._first_pixels = self.first_columns[:, None] + self.first_rows * width
         widths = np.diff(self.first_columns, append=width)
         offsets = np.arange(size)[:, None]
         self._members = self.first_columns + np.minimum(offsets, widths - 1)
-        self._is_repeat = offsets >= widths
+        self._repeats = np.nonzero(offsets >= widths)
         self._cell_of_column = np.repeat(np.arange(len(widths)), widths)
         self.middle_columns = self.first_columns + (widths - 1) / 2
         self.middle_rows = self.first_rows + (np.diff(self.first_rows, append=height) - 1) / 2
@@ -70,14 +71,14 @@ class Grid:
             return Cells(depth_m, (depth_m < np.inf).view(np.uint8), 1)
 
         bands = self._nearness.reshape(-1, self.size, nearness.shape[1])
-        nearest = np.negative(cv2.transpose(bands.max(axis=1))[self._members].max(axis=0))
+        nearest = np.negative(self._by_cell(bands.max(axis=1)).max(axis=0))
 
         surface_end = np.minimum(nearest * np.float32(_SAME_SURFACE), np.float32(MAX_CODE - 1))
         least = np.negative(surface_end.astype(np.uint16) + (nearest == 0))
-        least = cv2.transpose(least[self._cell_of_column])
+        least = cv2.transpose(least.take(self._cell_of_column, axis=0))
         on_surface = np.greater_equal(bands, least[:, None], out=self._flags.reshape(bands.shape))
-        counts = cv2.transpose(on_surface.view(np.uint8).sum(axis=1, dtype=np.uint8))[self._members]
-        counts[self._is_repeat] = 0
+        counts = self._by_cell(on_surface.view(np.uint8).sum(axis=1, dtype=np.uint8))
+        counts[self._repeats] = 0
         return Cells(self._metres(nearest), counts.sum(axis=0, dtype=np.uint16), self.size**2)
 
     def any_in_cell(self, flags: Pixels) -> Pixels:
@@ -87,7 +88,7 @@ class Grid:
 
     def sample(self, image: Pixels) -> Pixels:
         """Take one pixel of each cell."""
-        return np.asarray(image[:: self.size].T[self.first_columns])
+        return np.asarray(image.take(self._first_pixels))
 
     def cell_at(self, columns: Pixels, rows: Pixels) -> Pixels:
         """Return the flat indices of the cells that hold these pixels."""
@@ -103,6 +104,10 @@ class Grid:
         columns = self.middle_columns + to_right * (self.middle_columns - self.first_columns)
         rows = self.middle_rows + to_bottom * (self.middle_rows - self.first_rows)
         return Rays(camera, mount, columns[:, None], rows)
+
+    def _by_cell(self, bands: Pixels) -> Pixels:
+        """Stack the columns of each cell, with the last repeated where the cell is narrow."""
+        return np.asarray(cv2.transpose(bands).take(self._members, axis=0))
 
     def _metres(self, codes: Pixels) -> Pixels:
         depth_m = codes * self._scale_m

@@ -21,7 +21,7 @@ from rcan_depth.perception.viewer import Viewer
 from rcan_depth.settings.zones import ZonesSettings, mask_rectangles
 
 # Following the floor costs more for each cell, and makes up for coarser ones.
-_CELLS_ACROSS, _TRACKED_CELLS_ACROSS = 160, 106
+_CELLS_ACROSS, _TRACKED_CELLS_ACROSS = 160, 84
 
 
 class Layout:

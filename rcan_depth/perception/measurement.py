@@ -34,15 +34,14 @@ class Measurement:
         self._visible = frame = layout.without_robot(frame)
         self._tracked: Tracked | None = None
 
-        self._has_too_close = False
-        if layout.is_filtering and not frame.is_float:
-            # Such codes hold nothing that the cells miss, unless a zone is all but empty.
-            shares = measured_shares(frame, settings.min_valid_share, layout.unmasked_shares)
-            ranges_m = self._filtered(shares if all(shares) else self._literal())
-        else:
-            ranges_m = self._literal()
-            shares = measured_shares(frame, settings.min_valid_share, layout.unmasked_shares)
-            ranges_m = self._filtered(ranges_m) if layout.is_filtering else ranges_m
+        # Floats are read pixel by pixel even when filtered, for their units and for -Inf.
+        literal = self._literal() if frame.is_float or not layout.is_filtering else None
+        self._has_too_close = -math.inf in (literal or ())
+        ranges_m = literal if literal and not layout.is_filtering else self._filtered()
+        shares = measured_shares(frame, settings.min_valid_share, layout.unmasked_shares)
+        if layout.is_filtering and not all(shares):
+            pairs = zip(literal or self._literal(), ranges_m, strict=True)
+            ranges_m = tuple(math.nan if math.isnan(raw) else metres for raw, metres in pairs)
         limit_m = settings.max_range_m
         self.zones = Zones(tuple(min(m, limit_m) for m in ranges_m), shares)
 
@@ -88,20 +87,15 @@ class Measurement:
                 f'the nearest depth is {min(finite):g} m, which looks like the wrong units; '
                 'set depth_scale to 0.001 for millimetres, or to 1 if metres are right'
             )
-        self._has_too_close = -math.inf in literal
         return literal
 
-    def _filtered(self, unfiltered: tuple[float, ...]) -> tuple[float, ...]:
-        """Return each zone's nearest obstacle, or NaN where `unfiltered` has it."""
+    def _filtered(self) -> tuple[float, ...]:
         depth_m = self._obstacles[0]
         starts = self._layout.grid.zone_starts * depth_m.shape[1]
         nearest = np.minimum.reduceat(depth_m.ravel(), starts).tolist()
         # Whole codes again, since a float32 product can fall just short of a centimetre.
         scale_m = self._frame16.scale_m
-        return tuple(
-            math.nan if math.isnan(raw) else round(metres / scale_m, 0) * scale_m
-            for raw, metres in zip(unfiltered, nearest, strict=True)
-        )
+        return tuple(round(metres / scale_m, 0) * scale_m for metres in nearest)
 
     @cached_property
     def _frame16(self) -> DepthFrame:

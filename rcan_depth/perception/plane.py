@@ -17,7 +17,7 @@ from rcan_depth.perception.geometry import Rays
 
 _SAMPLES = 200
 _NOD_DEG = 4.0
-_ROLLS_DEG = (-6, -3, 0, 3, 6)
+_ROLLS_DEG = (-5, -2, 0, 2, 5)
 _HEIGHT_SLACK_M = 0.03
 # A sample is on a plane within this, and as much again for each metre.
 _BAND_M = 0.007

@@ -14,6 +14,7 @@ from rcan_depth.perception.tracker import Tracked
 from rcan_depth.settings.zones import ZonesSettings
 
 _ROWS = 8
+_IS_WORSE = ~np.tri(_ROWS, dtype=bool)[:, :, None]  # [row, other row], the best first
 _INF, _NAN = np.float32('inf'), np.float32('nan')
 # Cameras leave blank borders, and an obstacle needs some area in view to be believed.
 _BORDER_RAD = math.radians(3)
@@ -90,7 +91,7 @@ class Viewer:
         near_m.put(self._place_of_cell[doubted], _INF)
 
         settings, ground = self._settings, None
-        nod: Pixels | float = 0.0
+        nod: Pixels = np.zeros(1, np.float32)
         floor_m, floor_slope = -math.inf, 0.0
         if floor:
             if self._spoke_of_beam is None:
@@ -130,8 +131,9 @@ class Viewer:
         from_m, to_m = hits_m - _NEARER_M - _NOISE_PER_M * hits_m**2, hits_m + _FARTHER_M
         stands_for = (hits_m >= from_m[:, None]) & (hits_m <= to_m[:, None])
         is_spare = np.zeros(hits_m.shape, bool)
+        stands_for &= _IS_WORSE
         for row in range(_ROWS - 1):
-            is_spare[row + 1 :] |= stands_for[row, row + 1 :] > is_spare[row]
+            is_spare |= stands_for[row] > is_spare[row]
         hits_m[is_spare] = _NAN
         distinct_m = np.empty_like(hits_m)
         distinct_m.put(self._best_first, hits_m)
