@@ -9,13 +9,14 @@ import numpy as np
 
 from rcan_depth.perception.frame import Pixels
 from rcan_depth.perception.limits import FAR_M
+from rcan_depth.perception.plane import Plane
 from rcan_depth.settings.shared import Floor
 
 FINE_M = 0.018  # passes a sill
 _SIGMAS = 4.5
 _COLUMNS_APART = 3  # beyond the smoothing
 _UPPER_QUARTILE = 1.63  # of the step between two samples of normal noise, in standard deviations
-_STEP_INTO_HOLE = 100.0
+_REAL_STEP_M = 0.02  # at a metre; a larger one leads into a hole, onto a thing or over an edge
 _GAIN, _FRAMES_APART = 0.2, 4
 
 
@@ -48,11 +49,14 @@ class Noise:
         self.raw = self._smooth = 0.0
         self._frames = 0
 
-    def measure(self, raw: Pixels, smooth: Pixels, cells: Pixels) -> None:
+    def measure(self, raw: Pixels, smooth: Pixels, plane: Plane) -> None:
         """Compare floor cells with others close by, so that a warp in the floor is no noise."""
         if not self._frames % _FRAMES_APART:
-            others = (cells + _COLUMNS_APART * raw.shape[1] - 1) % raw.size
-            noises = [_deviation(each.take(cells) - each.take(others)) for each in (raw, smooth)]
+            cells, most = plane.samples, _REAL_STEP_M / plane.height_m + 6 * self.raw
+            others = (cells + _COLUMNS_APART * raw.shape[1]) % raw.size
+            noises = [
+                _deviation(each.take(cells) - each.take(others), most) for each in (raw, smooth)
+            ]
             gain = max(_GAIN, 1 / (1 + self._frames / _FRAMES_APART))
             self.raw += gain * (noises[0] - self.raw)
             self._smooth += gain * (min(noises) - self._smooth)
@@ -67,7 +71,7 @@ class Noise:
         return Tolerance(floor.tolerance_m, wide_slope, lever_m * self._smooth)
 
 
-def _deviation(steps: Pixels) -> float:
+def _deviation(steps: Pixels, most: float) -> float:
     steps = np.sort(abs(steps))
-    count = np.count_nonzero(steps < _STEP_INTO_HOLE)
+    count = np.count_nonzero(steps < most)
     return float(steps[3 * count // 4]) / _UPPER_QUARTILE if count else 0.0

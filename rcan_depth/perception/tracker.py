@@ -116,7 +116,7 @@ class Tracker:
         excess = nearness - on_plane + (nearness == 0) * _HOLE
         smooth = cv2.medianBlur(excess, 3)
         if fitted:
-            self._noise.measure(excess, smooth, fitted.samples)
+            self._noise.measure(excess, smooth, fitted)
         tolerance = self._noise.tolerance(plane.height_m)
 
         spokes, reach_m = self._spokes, min(self._reach_m, plane.height_m / self._steepness)

@@ -21,6 +21,7 @@ from rcan_depth.ros import messages
 from rcan_depth.ros.camera_info import LatestCameraInfo
 from rcan_depth.ros.diagnostics import Diagnostics
 from rcan_depth.ros.runtime import OnDemand, advertise, subscribe, transport_topic
+from rcan_depth.settings.sensors import own_topic
 from rcan_depth.settings.zones import ZonesSettings
 
 # Older colour would show a scene that is no longer there.
@@ -36,15 +37,19 @@ class OverlayPublisher:
         self._node = node
         self._style = settings.overlay
         self._diagnostics = diagnostics
-        self._raw = advertise(node, Image, 'depth/overlay', 1)
-        self._jpeg = advertise(node, CompressedImage, 'depth/overlay/compressed', 1)
+        self._raw = advertise(node, Image, own_topic(settings, 'depth/overlay'), 1)
+        self._jpeg = advertise(
+            node, CompressedImage, own_topic(settings, 'depth/overlay/compressed'), 1
+        )
         self.pacer = Pacer(settings.overlay)
         self.is_wanted = False
         self._worker = ThreadPoolExecutor(1, 'overlay')
         self._job: Future[None] | None = None
 
         self._color_kind = Image if settings.color_transport == 'raw' else CompressedImage
-        self._color_topic = transport_topic(node, 'color/image', settings.color_transport)
+        self._color_topic = transport_topic(
+            node, own_topic(settings, 'color/image'), settings.color_transport
+        )
         self._color: tuple[float, bytes] = (-math.inf, b'')
         self._color_info = LatestCameraInfo()
         self._color_input = OnDemand(
@@ -54,7 +59,11 @@ class OverlayPublisher:
         self._info_input = OnDemand(
             node,
             lambda: subscribe(
-                node, CameraInfo, 'color/camera_info', self._color_info.store, raw=True
+                node,
+                CameraInfo,
+                own_topic(settings, 'color/camera_info'),
+                self._color_info.store,
+                raw=True,
             ),
         )
 

@@ -37,5 +37,5 @@ def live_frames(topic: str, count: int) -> Frames:
             while len(images) < count and time.monotonic() < deadline_s:
                 executor.spin_once(timeout_sec=0.1)
         if not images:
-            raise InputError(wiring.why_no_frames(node, topic, kind.__name__))
+            raise InputError(wiring.why_silent(node, topic, kind.__name__))
     return [(codes, info.get(0, codes.shape)) for codes in map(decode_depth, images)]

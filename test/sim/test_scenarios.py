@@ -7,7 +7,7 @@ import pytest
 from rcan_depth.sim.scenarios.indoors import drive_carelessly
 from rcan_depth.sim.scenarios.table import SCENARIOS
 
-LONG = {'careless', 'lidar', 'rear', 'open'}
+LONG = {'careless', 'lidar', 'rear', 'open', 'open_floor'}
 QUICK = [name for name, scenario in SCENARIOS.items() if scenario.must_pass and name not in LONG]
 
 
