@@ -31,7 +31,7 @@ _LEAST_STRETCH_M = 0.6
 _LEAST_CELLS = 30
 _FINE_RANGE_M = 2.2
 # A box of 4 cm is found for sure where the fine tolerance is under this, and a cell this low.
-_SURE_TOLERANCE_M, _SURE_CELL_M = 0.025, 0.032
+_SURE_TOLERANCE_M, _SURE_CELL_M, _SURE_RISE_M = 0.025, 0.032, 0.0095
 _SURE_SHARE = 0.87  # of the reach, at whose end an edge shows in some frames only
 _LEAST_SURE_M = 0.45
 _SLOW_SURE_M = 0.3
@@ -98,6 +98,12 @@ class Tracker:
         self._fitter = PlaneFitter(rays, near_cells, mount.height_m, floor.max_slope_deg)
         self._spokes = spokes = Spokes(grid, rays, camera, settings)
         self._in_view = spokes.in_view & unmasked.take(spokes.cells)
+        self._most_sure_m = min(
+            _SURE_SHARE * self._reach_m,
+            _SURE_CELL_M / spokes.ring_rad,
+            # Rings lie ever farther apart on the floor, and a ramp could rise between them.
+            math.sqrt(_SURE_RISE_M * mount.height_m / max(self._slope * spokes.ring_rad, 1e-6)),
+        )
         # Each spoke starts on the plane, where it enters the view.
         starts_m = np.where(self._in_view, floor_range_m.take(spokes.cells), _INF).min(axis=0)
         self._starts_m = np.minimum(starts_m, 1.4 * self._nearest_m).astype(np.float32)
@@ -171,12 +177,12 @@ class Tracker:
 
     def _ground(self, edges: Edges, reach_m: float, tolerance: Tolerance) -> tuple[Pixels, float]:
         sure_m = max(tolerance.range_within(_SURE_TOLERANCE_M), _LEAST_SURE_M)
-        sure_m = min(sure_m, _SURE_SHARE * self._reach_m, _SURE_CELL_M / self._spokes.ring_rad)
+        sure_m = min(sure_m, self._most_sure_m)
         ranges_m = np.full((5, len(self._starts_m)), _NAN)
         to_m = np.minimum(edges.to_m, _SURE_SHARE * reach_m) - _EDGE_SLACK_M
         np.copyto(ranges_m[:2], (edges.from_m, to_m), where=to_m > edges.from_m)
         if (ends_m := edges.ends_m) is not None:
-            np.copyto(ranges_m[2:4], ends_m, where=(ends_m > 0) & (ends_m < _INF))
+            np.copyto(ranges_m[2:4], ends_m, where=(ends_m > 0) & (ends_m <= reach_m))
             # An edge that is already under the view could be anywhere: there is no point to keep.
             np.copyto(ranges_m[4], self._starts_m, where=~ends_m.all(axis=0))
             is_low, is_missing = ((ends_m == 0) & self._in_lane).any(axis=1)

@@ -1,7 +1,10 @@
+import json
+import math
+
 import numpy as np
 import pytest
 import yaml
-from support.frames import render, write_folder
+from support.frames import LENS, render, write_folder
 
 from rcan_depth.geometry import Mount
 from rcan_depth.sim.scene import Box
@@ -25,6 +28,18 @@ def test_its_output_is_a_parameter_file_that_removes_the_floor(cli, tmp_path):
         'replay', folder, '--preset', 'mobile_base', '--params-file', tmp_path / 'mount.yaml'
     )
     assert 'nearest  1000 cm' in calibrated[1]
+
+
+@pytest.mark.parametrize('roll_deg', [0, 88, 180, -95])
+def test_it_finds_which_way_up_the_camera_is(cli, tmp_path, roll_deg):
+    room = [Box((3, 3.1), (-9, 9), (0, 3)), Box((0, 3), (1.2, 1.3), (0, 3))]
+    frames = [render(room, Mount(0.3, 12, roll_deg), 'active stereo', seed) for seed in range(2)]
+    lens = json.dumps({name: getattr(LENS, name) for name in ('fx', 'fy', 'cx', 'cy')})
+    _, out, err = cli('calibrate', write_folder(tmp_path / 'floor', frames, lens))
+    height_m, pitch_deg, found_deg = mount_in(out).values()
+    assert (height_m, pitch_deg) == pytest.approx((0.3, 12), rel=0.03)
+    assert abs(math.remainder(found_deg - roll_deg, 360)) < 0.5
+    assert ('Fit: good' in err, 'seems to be' in err) == (True, bool(roll_deg))
 
 
 def test_a_shaky_mount_is_a_poor_fit(cli, tmp_path):

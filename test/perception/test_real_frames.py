@@ -1,23 +1,27 @@
+import numpy as np
 import pytest
-from support.frames import cm
+from support.frames import perception_of
 
+from rcan_depth.geometry import Mount
 from rcan_depth.offline.folder import open_folder
 from rcan_depth.offline.recording import Depth, Lens
 
 
-def zones_by_name(folder, **parameters):
+def measured(folder, **parameters):
     samples = list(open_folder(folder).samples(False))
     camera = next((sample.intrinsics for sample in samples if isinstance(sample, Lens)), None)
-    return {s.name: cm(s.load(), camera, **parameters) for s in samples if isinstance(s, Depth)}
+    perception = perception_of(**parameters)
+    return {s.name: perception.measure(s.load(), camera) for s in samples if isinstance(s, Depth)}
 
 
-def mobile_base(folder, height_m=0, pitch_deg=0, roll_deg=0):
-    mount = {
-        'mount__height_m': height_m,
-        'mount__pitch_deg': pitch_deg,
-        'mount__roll_deg': roll_deg,
-    }
-    return zones_by_name(folder, preset='mobile_base', **mount)
+def zones_by_name(folder, **parameters):
+    frames = measured(folder, **parameters)
+    return {name: tuple(seen.zones.cm.values())[:3] for name, seen in frames.items()}
+
+
+@pytest.fixture(params=['mobile_base', 'indoor'])
+def filtered(request):
+    return lambda folder, *mount: zones_by_name(folder, preset=request.param, mount=Mount(*mount))
 
 
 @pytest.mark.parametrize(
@@ -34,26 +38,42 @@ def test_the_defaults_are_literal(data, folder, expected):
     assert expected.items() <= zones_by_name(data / folder).items()
 
 
-def test_open_ground_shows_its_objects_and_no_ghosts(data):
-    frames = mobile_base(data / 'd415-wheelchair', 0.52, 5.5).values()
+def test_open_ground_shows_its_objects_and_no_ghosts(data, filtered):
+    frames = filtered(data / 'd415-wheelchair', 0.52, 5.5).values()
     assert min(map(min, frames)) >= 90
     assert [center for _, center, _ in frames] == pytest.approx([202, 227, 245], abs=15)
 
 
-def test_speckle_does_not_bring_a_card_nearer(data):
+def test_speckle_does_not_bring_a_card_nearer(data, filtered):
     assert all(
-        50 <= zone <= 56 for frame in mobile_base(data / 'oak-bench').values() for zone in frame
+        50 <= zone <= 56 for frame in filtered(data / 'oak-bench').values() for zone in frame
     )
 
 
-def test_a_ghost_in_an_open_room_is_no_stop(data):
-    assert min(mobile_base(data / 'd435-720p')['172']) > 100
+def test_a_ghost_in_an_open_room_is_no_stop(data, filtered):
+    assert min(filtered(data / 'd435-720p')['172']) > 100
 
 
-def test_a_low_camera_sees_past_the_floor(data):
-    assert min(mobile_base(data / 'kinect-low', 0.429, -3.4)['017']) >= 250
+def test_a_low_camera_sees_past_the_floor(data, filtered):
+    assert min(filtered(data / 'kinect-low', 0.429, -3.4)['017']) >= 250
 
 
-def test_the_rucksack_still_trips_the_estop(data):
-    frames = mobile_base(data / 'realsense-approach', 0.63, 20, 10)
+def test_the_rucksack_still_trips_the_estop(data, filtered):
+    frames = filtered(data / 'realsense-approach', 0.63, 20, 10)
     assert next(name for name, zones in frames.items() if min(zones) < 30) == '041'
+
+
+@pytest.mark.parametrize(
+    ('folder', 'mount'),
+    [
+        ('d415-wheelchair', Mount(0.52, 5.5)),
+        ('kinect-low', Mount(0.429, -3.4)),
+        ('realsense-approach', Mount(0.63, 20, 10)),
+        ('realsense-approach', Mount()),
+    ],
+)
+def test_real_floors_have_no_drop_and_no_missing_part(data, folder, mount):
+    for seen in measured(data / folder, preset='indoor', mount=mount).values():
+        ground = seen.observation(0).view.ground
+        assert np.isnan([ground.drops_m, ground.missing_m]).all()
+        assert (seen.drop_m, ground.sure_m > 1) == (None, True)

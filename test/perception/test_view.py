@@ -10,8 +10,7 @@ WALL = Box((2.0, 2.1), (-9, 9), (0, 3))
 
 
 def view_of(codes, mount=LOW, **parameters):
-    parameters |= {f'mount__{n}': getattr(mount, n) for n in ('height_m', 'pitch_deg', 'roll_deg')}
-    return measure(codes, LENS, preset='mobile_base', **parameters).observation(0).view
+    return measure(codes, LENS, mount=mount, preset='mobile_base', **parameters).observation(0).view
 
 
 def ahead(view):

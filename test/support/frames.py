@@ -69,9 +69,14 @@ def rvl(pixels):
     return struct.pack(f'<II{len(words)}I', pixels.shape[1], pixels.shape[0], *words)
 
 
+def perception_of(mount=None, **parameters):
+    given = {f'mount.{name}': float(value) for name, value in vars(mount).items()} if mount else {}
+    given |= {name.replace('__', '.'): value for name, value in parameters.items()}
+    return Perception(resolve(ZonesSettings, given)[0])
+
+
 def measure(codes, camera=None, **parameters):
-    given = {name.replace('__', '.'): value for name, value in parameters.items()}
-    return Perception(resolve(ZonesSettings, given)[0]).measure(codes, camera)
+    return perception_of(**parameters).measure(codes, camera)
 
 
 def cm(codes, camera=None, **parameters):
