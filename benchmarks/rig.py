@@ -15,7 +15,7 @@ from pathlib import Path
 from frames import Scene
 from geometry_msgs.msg import Twist
 from rclpy.serialization import serialize_message
-from sensor_msgs.msg import Image, LaserScan
+from sensor_msgs.msg import CameraInfo, Image, LaserScan
 from std_msgs.msg import Header, String
 
 from rcan_depth.bringup.processes import node_command
@@ -54,7 +54,7 @@ class Rig:
         self.stack = contextlib.ExitStack()
         self._folder = self.stack.enter_context(tempfile.TemporaryDirectory())
         self.children: dict[str, Child] = {}
-        self.port = 0
+        self.port, self._camera = 0, scene.camera
         self.zones_heard = 0
         self.zones_age_s = 0.0
         self._output: tuple[float, float] | None = None
@@ -73,6 +73,7 @@ class Rig:
         outputs = {
             'depth/image': Image,
             'color/image': Image,
+            'depth/camera_info': CameraInfo,
             'cmd_vel_in': Twist,
             'safety/request': String,
         }
@@ -88,14 +89,19 @@ class Rig:
         )
 
     def start(self, name: str, parameters: dict | None = None) -> None:
-        """Start one of the package's nodes, or of the baseline's."""
+        """Start one of the package's nodes, or of the baseline's.
+
+        The parameter `release` names a checkout of 0d5833c to take the node from.
+        """
+        parameters = dict(parameters or {})
+        release = parameters.pop('release', None)
         if name == 'rcan_bridge':
             with socket.create_server(('127.0.0.1', 0)) as free:
                 self.port = free.getsockname()[1]
         given = {
             'audit.path': f'{self._folder}/audit.jsonl',
             'port': self.port or 1,
-            **(parameters or {}),
+            **parameters,
         }
         options = [word for key, value in given.items() for word in ('-p', f'{key}:={value}')]
         options = [
@@ -107,7 +113,12 @@ class Rig:
             *options,
         ]
         plain = [sys.executable, str(_HERE / 'baseline.py'), name, *options]
-        self._spawn(name, node_command(name, *options) if '_' in name else plain)
+        if release:
+            self._spawn(
+                name, [sys.executable, '-m', 'rcan_depth.executables', name, *options], release
+            )
+        else:
+            self._spawn(name, node_command(name, *options) if '_' in name else plain)
 
     def start_viewers(self, *counts: int) -> None:
         """Connect video clients, telemetry clients, and how many of each that never read."""
@@ -126,11 +137,28 @@ class Rig:
         self._out['color/image' if image == 'color' else 'depth/image'].publish(data)
         return started_s
 
-    def command(self) -> float:
+    def describe_camera(self) -> None:
+        """Publish the scene's camera_info."""
+        lens = self._camera
+        k = [lens.fx, 0.0, lens.cx, 0.0, lens.fy, lens.cy, 0.0, 0.0, 1.0]
+        self._out['depth/camera_info'].publish(
+            CameraInfo(width=lens.width, height=lens.height, k=k)
+        )
+
+    def command(self, twist: Twist = _FORWARD) -> float:
         """Ask to go forward, and return when."""
         started_s = time.perf_counter()
-        self._out['cmd_vel_in'].publish(_FORWARD)
+        self._out['cmd_vel_in'].publish(twist)
         return started_s
+
+    def clear(self) -> None:
+        """Ask for a clear."""
+        self._out['safety/request'].publish(String(data=json.dumps({'action': 'clear'})))
+
+    @property
+    def speed_mps(self) -> float:
+        """The last output."""
+        return self._output[1] if self._output else 0.0
 
     def output_after(
         self, act: Callable[[], float], speed: float | None, timeout_s: float
@@ -153,7 +181,7 @@ class Rig:
             self.idle(0.015)
             if self.output_after(self.command, 0.5, 0.012):
                 return
-            self._out['safety/request'].publish(String(data=json.dumps({'action': 'clear'})))
+            self.clear()
         raise TimeoutError(f'{self._namespace} never passed a command')
 
     def paced(self, rate_hz: float, count: int) -> Iterator[int]:
@@ -169,9 +197,9 @@ class Rig:
         while (left_s := end_s - time.perf_counter()) > 0:
             self._executor.spin_once(timeout_sec=left_s)
 
-    def _spawn(self, name: str, command: list[str]) -> None:
+    def _spawn(self, name: str, command: list[str], folder: Path | None = None) -> None:
         environment = os.environ | {'ROS_LOG_DIR': self._folder}
-        process = self.stack.enter_context(subprocess.Popen(command, env=environment))
+        process = self.stack.enter_context(subprocess.Popen(command, env=environment, cwd=folder))
         self.stack.callback(process.terminate)
         self.children[name] = Child(process.pid)
 

@@ -12,13 +12,26 @@ import frames
 import kernels
 import live
 import numpy as np
+import release
 import replay_scaling
 
 from rcan_depth.bringup.environment import isolate
 from rcan_depth.bringup.executables import tune_process
 
 RATE_HZ_OF_SIZE = {(848, 480): 90, (1280, 720): 30}
-PARTS = ('kernels', 'cpu', 'stop', 'throughput', 'command', 'idle', 'crowd', 'replay', 'soak')
+PARTS = (
+    'kernels',
+    'cpu',
+    'stop',
+    'throughput',
+    'command',
+    'idle',
+    'crowd',
+    'replay',
+    'soak',
+    'release',
+    'ageing',
+)
 
 
 def table(
@@ -38,6 +51,7 @@ def main() -> None:
     parser.add_argument('--only', nargs='+', choices=PARTS, default=PARTS)
     parser.add_argument('--share', type=float, default=1.0, help='scales every count and duration')
     parser.add_argument('--opencastor', type=Path, help="OpenCastor's depth.py, to compare with")
+    parser.add_argument('--release', type=Path, help='a checkout of 0d5833c, to compare with')
     args = parser.parse_args()
     environment = isolate(os.environ)
     tune_process()  # for this process alone: the baseline's nodes must not inherit its variables
@@ -69,8 +83,15 @@ def main() -> None:
         'crowd': (lambda size: live.crowd(scene(*size), scaled(500)), both[:1]),
         'replay': (lambda size: replay_scaling.measure(scene(*size), scaled(600)), both[:1]),
         'soak': (lambda size: live.soak(scene(*size), scaled(900)), both[1:]),
+        'release': (
+            lambda size: release.compare(scene(*size), args.release, scaled(450)),
+            both[:1],
+        ),
+        'ageing': (lambda _: release.ageing(scaled(3600)), both[:1]),
     }
     for name in args.only:
+        if name == 'release' and not args.release:
+            continue
         table(*parts[name])
 
 

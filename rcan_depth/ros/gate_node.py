@@ -43,6 +43,7 @@ from rcan_depth.settings.schema import values_of
 # Time for the last zero to leave before the process does.
 _FAREWELL_S = 0.1
 _TICKS_PER_VIEW = 4
+_EARLY_S = 0.02
 
 
 class SafetyGate:
@@ -87,7 +88,8 @@ class SafetyGate:
     def between_spins(self) -> float:
         """Tick and publish if it is time. Return how long the next spin may wait."""
         steady_s = time.monotonic()
-        if steady_s - self._tick_s >= TICK_S:
+        # A tick that is nearly due goes now, which spares the executor a round of its own.
+        if steady_s - self._tick_s >= TICK_S - _EARLY_S:
             self._tick_s = max(self._tick_s + TICK_S, steady_s - TICK_S / 2)
             self._tick(steady_s)
         if self._status.is_due(steady_s, self._supervisor.decision):

@@ -36,7 +36,7 @@ class Sensor:
         self.half_view_rad = math.radians((own or settings).camera_fov_deg) / 2
         self.is_refreshing = False
         self._aim()
-        # Until it has been heard, a lidar, a cloud, or a sensor that waits for TF, may face any way.
+        # Until it is heard, a lidar, a cloud, or a sensor that waits for TF may face any way.
         is_placed = self.mount != Mount() or not settings.base_frame
         if own and (own.kind in {'scan', 'cloud'} or not is_placed):
             self._half_span_rad = math.pi

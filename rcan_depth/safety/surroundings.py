@@ -27,7 +27,7 @@ _SAME_HEIGHT_M = 0.15
 _UNDER_BODY_M = 0.03
 _MOVER_KEPT_S = 1.0
 _TIDY_AFTER = 150
-_OUT_OF_VIEW = -1
+_OUT_OF_VIEW = _GLIMPSED = -1
 
 
 class Kind(IntEnum):
@@ -64,11 +64,12 @@ class Surroundings:
         room_m = look.room_beyond_m(sighted, traits[HEIGHT], traits[FOUND_FROM])
         is_gone = room_m > -0.03 - 0.05 * traits[FOUND_FROM]
         is_gone[self._recognise(look, sighted)] = True
-        if (is_floor := traits[KIND] != Kind.OBSTACLE).any():
+        if (is_floor := traits[KIND] > 0).any():
             is_gone[is_floor] = _shows_floor(look, self.places[is_floor])
         was_in_view = traits[VIEWER] == viewer
         traits[VIEWER, was_in_view] = _OUT_OF_VIEW
-        self._keep(~(is_gone | (was_in_view & (traits[FOUND_FROM] > REACH_M))))
+        is_passing = (traits[FOUND_FROM] > REACH_M) | (traits[THING] == _GLIMPSED)
+        self._keep(~(is_gone | (was_in_view & is_passing)))
 
         self._add(now_s, viewer, Kind.OBSTACLE, hits, things)
         if ground := look.view.ground:
@@ -77,6 +78,10 @@ class Surroundings:
                 (Kind.MISSING_FLOOR, ground.missing_m),
             ):
                 self._add(now_s, viewer, kind, Hits.on_floor(look, edges_m), 0)
+
+    def glimpse(self, now_s: float, viewer: int, hits: Hits) -> None:
+        """Add hits that count only until this sensor's next view is observed."""
+        self._add(now_s, viewer, Kind.OBSTACLE, hits, _GLIMPSED)
 
     def follow(self, robot: Estimate, body: Footprint) -> None:
         """Allow for the drift since the last call, and keep the size within bounds."""
@@ -99,8 +104,11 @@ class Surroundings:
 
     def forget_movers(self, now_s: float, things: Collection[int]) -> None:
         """Drop what is left of things that were seen moving."""
-        is_old = (self.traits[SEEN_S] < now_s - _MOVER_KEPT_S) & ~self.in_view
-        self._keep(~(is_old & np.isin(self.traits[THING], list(things))))
+        is_old = (self.traits[SEEN_S] < now_s - _MOVER_KEPT_S) & (self.traits[THING] > 0)
+        for thing in things:
+            if (is_gone := is_old & (self.traits[THING] == thing) & ~self.in_view).any():
+                self._keep(~is_gone)
+                is_old = is_old[~is_gone]
 
     def forget(self) -> None:
         """Drop what is out of view, but for drops."""

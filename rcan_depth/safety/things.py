@@ -56,7 +56,8 @@ def find_things(look: Look) -> tuple[list[Thing], NDArray[np.intp]]:
     are_cut = (firsts < edge) | (firsts + sizes[kept] > len(nearest_m) - edge)
     columns = (column.tolist() for column in (kept, fronts, widths_m[kept], are_cut))
 
-    things, indices = [], np.full(len(starts), -1)
+    things: list[Thing] = []
+    indices = np.full(len(starts), -1)
     for parts in _pair_legs([_Part(*part) for part in zip(*columns, strict=True)]):
         front = (parts[0].front + parts[-1].front) / 2
         indices[parts[0].number] = indices[parts[-1].number] = len(things)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import itertools
+import math
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,8 @@ from rcan_depth.settings.gate import GateSettings
 if TYPE_CHECKING:
     from rcan_depth.safety.movers import Tracker
 
+# Frames that come faster than this still brake the robot, but add nothing worth remembering.
+_OBSERVED_EVERY_S = 0.045
 _SLACK, _SLACK_BY_COMMANDS = 0.08, 0.4
 _FAR_APART_M, _FAR_APART_RAD = 0.3, 0.5
 
@@ -32,6 +35,7 @@ class World:
         self.motion = Motion(settings.braking)
         self._surroundings = [Surroundings()]
         self._apart = (Pose(), Pose(), False)
+        self._observed_s: dict[str, float] = {}
         self._floorless: set[str] = set()  # cameras that do not know their height yet
         self._viewers = {
             name: n for n, name in enumerate(['', *(s.name for s in settings.sensors)])
@@ -71,12 +75,19 @@ class World:
         if not seen.mount.height_m and seen.zones:
             self._floorless.add(sensor.name)
         viewer, lag_s, things = self._viewers[sensor.name], sensor.freshness.lag_s, np.zeros(1)
+        is_glimpse = now_s - self._observed_s.get(sensor.name, -math.inf) < _OBSERVED_EVERY_S
+        is_glimpse &= seen.view is not None and len(view.ranges_m) > 1
+        if not is_glimpse:
+            self._observed_s[sensor.name] = now_s
         for number, (robot, surroundings) in enumerate(self.versions()):
             then = robot.pose.driven(robot.velocity, -lag_s)
             look = Look(view, then.then(seen.mount.pose), seen.mount.height_m)
             hits = Hits.of(look)
             if sensor.name and seen.zones is None:  # a lidar sees the robot's own posts
                 hits = _outside(body, then, hits)
+            if is_glimpse:
+                surroundings.glimpse(now_s, viewer, hits)
+                continue
             if self.motion.doubts:
                 self._trackers.clear()
             elif number == 0:
