@@ -103,7 +103,7 @@ def _swept_rim(body: Footprint, command: Velocity, time_s: float) -> tuple[Numbe
     """Sample the floor that the body newly covers along a command: [step, point]."""
     step_s = coverage.CELL_M / body.top_speed_mps(command)
     most = int((coverage.RANGE_M - 0.3) / coverage.CELL_M)
-    times_s = step_s * np.arange(1, min(int(time_s / step_s) + 3, most) + 1)
+    times_s = np.arange(1, min(int(time_s / step_s) + 3, most) + 1, dtype=np.float64) * step_s
     rim, outward = body.rim
     leading = rim[((command.linear + 1j * command.yaw * rim) * outward.conjugate()).real > 1e-6]
     if abs(command.yaw) * time_s < 1e-3:

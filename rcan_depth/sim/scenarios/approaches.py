@@ -106,6 +106,13 @@ def _curve(trial: Trial, radii_m: Span) -> str:
     return verdict(loop, (has_ended, 'it never rested'), (is_near, 'it rested far off'))
 
 
+def _tight_curve(trial: Trial) -> str:
+    """Count apart what was never in view: the inside of so tight a curve lies outside 87°."""
+    failure = _curve(trial, radii_m=(0.6, 1.2))
+    contacts = trial.loops[-1].judge.contacts
+    return '' if contacts and all(contact.kind == 'unseen' for contact in contacts) else failure
+
+
 def _camera_dies(trial: Trial) -> str:
     (loop, command), random = _start(trial), trial.random
     kinds: list[Obstacle] = [_wall, _pole, _box, _table_edge]
@@ -196,7 +203,9 @@ APPROACHES = (
     _goal('box', 'Rests before a 10 cm box', _meets(_box), 170),
     _goal('table', 'Rests before a table edge', _meets(_table_edge), 170),
     _goal('curve', 'Rests before a pole or box on a curve', partial(_curve, radii_m=(2.5, 6)), 170),
-    _goal('tight', 'The same on a radius of 0.6 to 1.2 m', partial(_curve, radii_m=(0.6, 1.2)), 60),
+    _goal(
+        'tight', 'The same on a radius of 0.6 to 1.2 m, if it was ever in view', _tight_curve, 60
+    ),
     _goal('dies', 'Rests although the camera dies on the way', _camera_dies, 170),
     _goal('odometry', 'Rests although odometry is zero, frozen or reversed', _odometry_lies, 36),
     _goal(
