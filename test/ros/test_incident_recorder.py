@@ -48,6 +48,7 @@ def test_each_new_stop_gets_a_folder_that_replays(graph, cli):
     button.publish(Bool(data=True))
     graph.wait_for_diagnosis('incident_recorder', 'was not kept')
     (folder / '.unfinished').unlink()
+    color.frame = None  # so that the recorder is still waiting for one when this looks
     assert graph.call('safety/stop').success
     wait_for(color.publisher.get_subscription_count)
     assert recorder.end(signal.SIGTERM) == 0
