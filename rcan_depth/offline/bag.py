@@ -29,7 +29,7 @@ from rcan_depth.perception.decode import DEPTH_TYPES, decode_color, decode_depth
 from rcan_depth.perception.frame import Intrinsics
 from rcan_depth.records.incidents import AUDIT_TOPIC, CHECKPOINT_TOPIC, DETAILS_TOPIC, UNHEARD
 from rcan_depth.safety.inputs import odometry_from, velocity_from
-from rcan_depth.safety.items import Command, Item, Odometry, Tick
+from rcan_depth.safety.items import Command, Followed, Item, Odometry, Tick
 from rcan_depth.settings.shared import GeometrySettings
 from rcan_depth.settings.sources import resolve
 from rcan_depth.zones import stamp_ns_of
@@ -37,6 +37,7 @@ from rcan_depth.zones import stamp_ns_of
 _IMAGES_TRIED = 10
 _ITEM_OF_ROLE: dict[str, Callable[[Any], Item]] = {
     'cmd': lambda message: Command(velocity_from(getattr(message, 'twist', message))),
+    'sent': lambda message: Followed(velocity_from(getattr(message, 'twist', message))),
     'odom': lambda message: Odometry(*odometry_from(message)),
     'checkpoint': lambda message: item_of_checkpoint(message.data),
     'audit': lambda message: item_of_record(message.data),

@@ -100,6 +100,8 @@ def choose_topics(
         if len(found := _nearest(found, camera)) > 1:
             raise InputError(f'set sensors.{sensor.name}.topic to one of {_listing(found)}')
         uses += [Use(sensor.kind, topic, sensor.name) for topic in found]
+    sent = [t for t in topics if t.kind in _KINDS_OF_ROLE['cmd'] and t.name.endswith('cmd_vel_out')]
+    uses += [Use('sent', topic) for topic in _nearest(sent, camera)[:1]]
     uses += [companion for use in uses for companion in _companions(use, topics)]
     if settings.base_frame:
         uses += [

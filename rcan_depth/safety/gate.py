@@ -20,6 +20,7 @@ from rcan_depth.safety.items import (
     Button,
     Change,
     Command,
+    Followed,
     Item,
     Now,
     Odometry,
@@ -69,6 +70,7 @@ class Gate:
         self._stops = Stops(stops)
         self._sensors = Sensors(settings)
         self._command = HeldCommand()
+        self._base_follows = True  # in a replay, it follows the recording instead
         self._brake = Brake(settings, self._sensors)
         self._history = History(self._stops, self._sensors, self._command, self._brake.motion)
         self._modes = Modes(settings, self._sensors.camera, self._command, self._history.note)
@@ -144,6 +146,9 @@ class Gate:
                 self._requests.follow_button(now, item)
             case Change(parameter, value):
                 self._configure({parameter: value})
+            case Followed(velocity):
+                self._base_follows = False
+                self._brake.motion.note_sent(velocity)
             case Restore(checkpoint):
                 self._configure(checkpoint['values'])
                 self._stops.restore(now, checkpoint['stops'])
@@ -188,7 +193,8 @@ class Gate:
         if is_stop:
             self._command.drop()
         if (output := self._command.output(factor)) is not None:
-            self._brake.motion.note_sent(output)
+            if self._base_follows:
+                self._brake.motion.note_sent(output)
             return output
         overdue_s = now.s - self._command.asked_s - self._settings.cmd_timeout_s
         if isinstance(item, Tick):

@@ -82,7 +82,13 @@ class Restore(NamedTuple):
     checkpoint: dict[str, Any]
 
 
-Item = Observation | Tick | Command | Odometry | Request | Button | Change | Restore
+class Followed(NamedTuple):
+    """What a recorded base was really sent. Its odometry answers to this, not to a replay."""
+
+    velocity: Velocity
+
+
+Item = Observation | Tick | Command | Odometry | Request | Button | Change | Restore | Followed
 
 
 def is_a_stop(item: Item) -> bool:

@@ -42,7 +42,7 @@ class Tap:
         self._recorder = Recorder(self._settings.incidents)
         self._journal = Journal(loop.settings, self, loop.now_s)
         self._kinds = topics.steady_inputs(self._settings) | dict([topics.image('depth', 'raw')])
-        self._kinds['cmd_vel_in'] = 'geometry_msgs/msg/Twist'
+        self._kinds |= dict.fromkeys(('cmd_vel_in', 'cmd_vel_out'), 'geometry_msgs/msg/Twist')
         self._topics = {MAIN: 'depth/image'} | {s.name: s.topic for s in loop.settings.sensors}
         self._in_transit: dict[tuple[str, int], Any] = {}
         self._sent_s: dict[str, float] = {}
@@ -83,6 +83,8 @@ class Tap:
         elif isinstance(item, Request) and item.action in {'clear', 'resume', 'creep_start'}:
             outcome: Any = 'blocked' if decision.refusal else 'ok'
             events.insert(0, Event(item.action, 'operator', '', item.principal, outcome))
+        if decision.output is not None:
+            self._send('cmd_vel_out', _twist(decision.output))
         for event in events:
             self._journal.record(now, decision, event)
         for topic, period_s in _PERIODS_S.items():

@@ -34,7 +34,6 @@ def latch(tmp_path_factory):
 @pytest.mark.parametrize(
     ('mishap', 'cause'),
     [
-        ('low box', 'memory'),
         ('operator', 'estop'),
         ('dead camera', 'stale'),
         ('dead lidar', 'sensor'),
@@ -63,6 +62,14 @@ def test_an_incident_becomes_a_test_and_answers_what_if(cli, latch, tmp_path):
     assert cli('replay', latch, '--expect', file, '--params-file', latch / 'params.yaml')[0] == 0
     assert cli('replay', latch, '--expect', file, '-p', 'agent.min_obstacle_m:=0.7')[0] == 1
     assert verdict(cli, latch, '--preset', 'indoor') == ('estop', None)
+
+
+def test_a_hold_replays_and_odometry_is_judged_by_what_the_base_was_sent(cli, tmp_path):
+    [folder] = record('low box', 0, tmp_path)
+    assert verdict(cli, folder) == ('memory', pytest.approx(0, abs=0.05))
+    # This replay drives on where the robot stood.
+    _, out, err = cli('replay', folder, '-p', 'braking.margin_m:=0')
+    assert ('not reproduced' in out, 'odometry disagrees' in err) == (True, False)
 
 
 def test_a_stored_incident_of_format_1_still_opens(cli):
