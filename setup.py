@@ -18,7 +18,7 @@ LIBRARIES = [
 ]
 TOOLS = ['rosbags>=0.11.9', 'av', 'rich', 'matplotlib', 'shapely']
 JAZZY_WHEELS = ['ros-jazzy-rclpy[fastrtps]==7.1.6', 'ros-jazzy-common-interfaces==5.3.6']
-TEST = ['pytest', 'hypothesis', 'playwright', 'rcan']
+TEST = ['pytest', 'pytest-xdist', 'hypothesis', 'playwright', 'rcan']
 LINT = ['ruff>=0.17,<0.18', 'mypy>=2.5,<2.6', 'types-PyYAML']
 
 

@@ -21,6 +21,7 @@ Numbers = NDArray[np.float64]
 
 # No robot is this fast, and arithmetic on larger numbers can overflow.
 _ABSURD_SPEED = 1e6
+_NEGLIGIBLE_SPEED = 1e-9  # and on smaller ones underflow
 _MAX_CORNERS = 64
 _MAX_REACH_M = 10.0
 _CIRCLE_CORNERS = 24
@@ -47,6 +48,10 @@ class Velocity(NamedTuple):
         if factor >= 1:
             return self
         return Velocity(*(axis * factor for axis in self)) if factor > 0 else ZERO
+
+    def flushed(self) -> Velocity:
+        """Zero what is negligible, such as the tail of a smoothing filter."""
+        return Velocity(*(axis if abs(axis) > _NEGLIGIBLE_SPEED else 0.0 for axis in self))
 
     def factor_within(self, speed_mps: float, turn_radps: float) -> float:
         """Return the greatest factor, up to 1, that keeps within both limits."""

@@ -44,10 +44,12 @@ from rcan_depth.settings.schema import values_of
 _FAREWELL_S = 0.1
 _TICKS_PER_VIEW = 4
 _EARLY_S = 0.02
+# Constant, since a new timeout makes rclpy begin its round again and starve the last input.
+_SPIN_S = 0.025
 
 
 class SafetyGate:
-    """Decides on one thread. The audit writer has another, and so have point clouds."""
+    """Decides on one thread. The audit writer has another, and point clouds have a process."""
 
     def __init__(self, node: Node) -> None:
         self._node = node
@@ -85,8 +87,8 @@ class SafetyGate:
         kind = TwistStamped if settings.input_stamped else Twist
         runtime.subscribe(node, kind, 'cmd_vel_in', self._on_command)
 
-    def between_spins(self) -> float:
-        """Tick and publish if it is time. Return how long the next spin may wait."""
+    def between_spins(self) -> None:
+        """Tick and publish if it is time."""
         steady_s = time.monotonic()
         # A tick that is nearly due goes now, which spares the executor a round of its own.
         if steady_s - self._tick_s >= TICK_S - _EARLY_S:
@@ -94,7 +96,6 @@ class SafetyGate:
             self._tick(steady_s)
         if self._status.is_due(steady_s, self._supervisor.decision):
             self._status.publish(steady_s, self._clock.now(), self._supervisor.decision)
-        return max(self._tick_s + TICK_S - time.monotonic(), 0.0)
 
     def close(self, fault: BaseException | None) -> None:
         """Send zero before anything else. After a fault the next run starts latched."""
@@ -186,7 +187,8 @@ def main(interrupt: Interrupt) -> None:
         with runtime.executor_for(node) as executor:
             try:
                 while not interrupt.requested:
-                    executor.spin_once(timeout_sec=gate.between_spins())
+                    gate.between_spins()
+                    executor.spin_once(timeout_sec=_SPIN_S)
             except BaseException as fault:
                 gate.close(fault)
                 raise

@@ -25,7 +25,6 @@ from rcan_depth.settings.gate import LIVE
 from rcan_depth.settings.sources import SPECS
 
 _RELEASE_LIFE_MS = 2000
-_LONG_FREEZE_MS = 750
 
 
 class GateRequests:
@@ -35,17 +34,18 @@ class GateRequests:
         self._node, self._supervisor, self._clock = node, supervisor, clock
         self._replies = advertise(node, String, 'safety/reply', 100)
         subscribe(node, String, 'safety/request', self._on_request, qos(100, reliable=False))
-        self._serve(Trigger, 'safety/stop', lambda _: 'estop')
+        # Calls that wait together are served in this order, so that a stop has the last word.
         self._serve(Trigger, 'safety/clear', lambda _: 'clear')
         self._serve(SetBool, 'safety/creep', lambda ask: 'creep_start' if ask.data else 'creep_end')
+        self._serve(Trigger, 'safety/stop', lambda _: 'estop')
         node.add_on_set_parameters_callback(self._on_parameters)
 
     def _ask(self, request: Request, reply: Reply) -> None:
         """Count a release from its arrival, so that one that waited out a freeze is late."""
         now = self._clock.now()
         arrived_ms = self._clock.earliest_arrival().unix_ms
-        if request.last_ms < math.inf or now.unix_ms - arrived_ms < _LONG_FREEZE_MS:
-            arrived_ms = now.unix_ms  # its sender has timed it, or it cannot be late by much
+        if request.last_ms < math.inf:
+            arrived_ms = now.unix_ms  # its sender has timed it
         expires_ms = min(request.last_ms, arrived_ms + _RELEASE_LIFE_MS)
         timed = request._replace(seen_ms=min(request.seen_ms, arrived_ms), expires_ms=expires_ms)
         self._supervisor.request(now, timed, reply)

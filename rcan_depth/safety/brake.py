@@ -176,7 +176,7 @@ class Brake:
         # Backing away from someone only widens the gap.
         movers = [
             mover
-            for mover in self.world.movers(now_s, robot.pose)
+            for mover in self.world.movers(now_s)
             if (mover[0] * command.linear.conjugate()).real >= -0.7 * abs(mover[0] * command.linear)
         ]
         factor = min(limit.factor, 1)

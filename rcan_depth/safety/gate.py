@@ -87,6 +87,7 @@ class Gate:
             self._brake.motion.receive(now, item)
             return self._last._replace(output=None, events=(), refusal='')
         self._modes.advance(now.s)
+        self._stops.follow_clock(now)
         self._drop_old_command(now)
         refusal = self._take(now, item)
 
@@ -175,7 +176,7 @@ class Gate:
         if stale := sensors.camera.why_stale(now.s):
             yield Limit('stale', stale)
 
-        command = self._command.live
+        command = self._command.live.flushed()
         yield from limits.speed_cap(command, settings)
         if Mode.CREEP not in self._modes:
             yield from limits.lost_sensors(now.s, command, sensors)

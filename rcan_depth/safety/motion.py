@@ -80,7 +80,7 @@ class Motion:
         """Put the robot at the origin, at this velocity."""
         self.best = self._commanded = Estimate(velocity=velocity)
         self.odometry: Odometry | None = None
-        self.doubts: set[str] = set()  # the axes on which odometry has contradicted the commands
+        self.doubts: dict[str, str] = {}  # the verdict, by axis, where odometry has not fitted
         self._odometry_s = -math.inf
         self._target = velocity
         self._in_flight: deque[tuple[float, Velocity]] = deque(maxlen=1000)
@@ -108,6 +108,7 @@ class Motion:
 
     def note_sent(self, command: Velocity) -> None:
         """Note a command that has just left the gate."""
+        command = command.flushed()
         if command != (self._in_flight[-1][1] if self._in_flight else self._target):
             self._in_flight.append((self._time_s + self._braking.delay_s, command))
 
@@ -129,7 +130,7 @@ class Motion:
         numbers = (pose.place.real, pose.place.imag, pose.heading_rad)
         if is_repeat or not (is_valid(velocity) and all(abs(n) < _OFF_THE_EARTH for n in numbers)):
             return
-        lag_s = (now.ros_ns - stamp_ns) / 1e9
+        velocity, lag_s = velocity.flushed(), (now.ros_ns - stamp_ns) / 1e9
         lag_s = lag_s if 0 < lag_s < _ODOMETRY_TIMEOUT_S else 0.0
         if last and self.has_odometry and self._is_smooth(step := pose.seen_from(last.pose), last):
             self._anchor = self._anchor.then(step)
@@ -139,7 +140,7 @@ class Motion:
             self._note_check(now.s - lag_s, velocity)
             self.best = self.best._replace(velocity=velocity)
         is_confirmed = self._commanded is self.best
-        if velocity == ZERO:  # some drivers fill in the pose alone
+        if velocity == ZERO or self.doubts:  # some fill in the pose alone, and a twist can freeze
             velocity = self.best.velocity
         self.best = self.best._replace(pose=self._anchor.driven(velocity, lag_s), velocity=velocity)
         if is_confirmed:
@@ -182,17 +183,18 @@ class Motion:
         step, time_s = self._anchor.seen_from(last.pose), at_s - last.time_s
         measured = Velocity(
             step.place.real / time_s, step.place.imag / time_s, yaw=step.heading_rad / time_s
-        )
+        ).flushed()
         self._note_check(at_s, measured)
         self.best = self.best._replace(velocity=measured)
         is_confirmed = True
         for axis, name in enumerate(('speed', 'turning')):
             coming = [axis_of(command, axis) for _, command in self._in_flight]
             verdict = _verdict(last.axes[axis], self._check.axes[axis], coming, _NOISE[axis])
-            if verdict == 'contradicts':
-                self.doubts.add(name)
-            elif verdict == 'proves':
-                self.doubts.discard(name)
+            doubt = self.doubts.get(name)
+            if verdict == 'contradicts' or (verdict == 'exceeds' and not doubt):
+                self.doubts[name] = verdict
+            elif verdict == 'proves' or (verdict, doubt) == ('rests', 'exceeds'):  # it was pushed
+                self.doubts.pop(name, None)
             is_confirmed &= verdict != 'waits'
         if is_confirmed and not self.doubts:
             self._commanded = self.best
@@ -207,10 +209,10 @@ class Motion:
 
 
 def _verdict(before: _Axis, now: _Axis, coming: list[complex], noise: float) -> str:
-    """Say whether a measured speed contradicts the commands, proves them, waits or just fits."""
+    """Say how a measured speed bears on the commands, or '' if it just fits them."""
     measured, possible = now.measured, [before.most, now.most, now.target]
     if abs(measured) > 1.5 * max(map(abs, [*possible, *coming])) + 4 * noise:
-        return 'contradicts'
+        return 'exceeds'
     least = min(before.least, now.least, key=abs)
     if abs(least) > 2 * noise and (before.least * now.least.conjugate()).real > 0:
         along, was_along = (
@@ -221,4 +223,6 @@ def _verdict(before: _Axis, now: _Axis, coming: list[complex], noise: float) -> 
         if all((each * least.conjugate()).real >= 0 for each in possible):
             return 'proves' if along > 0.25 * abs(least) else 'contradicts'
     # Standing still proves nothing while the base is asked to move.
-    return 'waits' if abs(measured) < 1e-6 and abs(now.target) > noise / 3 else ''
+    if abs(measured) < 1e-6 and abs(now.target) > noise / 3:
+        return 'waits'
+    return 'rests' if max(map(abs, [measured, before.measured, *possible])) < noise else ''

@@ -82,9 +82,9 @@ def from_above(
                 'vy': speed.imag,
                 'radius': radius_m,
             }
-            for place, speed, radius_m in brake.world.movers(now.s, robot.pose)
+            for place, speed, radius_m in brake.world.movers(now.s)
         ],
-        'path': _path(brake, command.asked),
+        'path': _path(brake, command.asked.flushed()),
         'limit': {'cause': limit.cause, **where} if limit.cause else None,
         'asked': planar(command.asked),
         'allowed': planar(command.sent),

@@ -43,7 +43,11 @@ class Stops:
         self.is_button_held = False
         self._pressed_s = -math.inf
         self._newest_ms = max((stop.since_ms for stop in self.standing), default=-math.inf)
-        self._ids = deque((stop.id for stop in self.standing), maxlen=1024)
+        self._heard = deque(((stop.kind, stop.id) for stop in self.standing), maxlen=1024)
+
+    def follow_clock(self, now: Now) -> None:
+        """After the wall clock is set back, no stop may seem to be yet to come."""
+        self._newest_ms = min(self._newest_ms, now.unix_ms)
 
     def restore(self, now: Now, stored: list[dict[str, Any]]) -> None:
         """Go on with these stops. They come from another clock, so they count from now."""
@@ -54,10 +58,10 @@ class Stops:
         return any(stop.kind == kind for stop in self.standing)
 
     def add(self, stop: Stop) -> bool:
-        """Let a stop stand, unless it has been heard before under its id. Say whether it is new."""
-        if stop.id and stop.id in self._ids:
+        """Let a stop stand, unless it already does under its id. Say whether it is new."""
+        if stop.id and (stop.kind, stop.id) in self._heard:
             return False
-        self._ids.append(stop.id)
+        self._heard.append((stop.kind, stop.id))
         self.count, self._newest_ms = self.count + 1, stop.since_ms
         if all(other[:3] != stop[:3] for other in self.standing):
             same_kind = [other for other in self.standing if other.kind == stop.kind]
@@ -68,6 +72,7 @@ class Stops:
     def end(self, kind: str) -> None:
         """End all stops of a kind."""
         self.standing = tuple(stop for stop in self.standing if stop.kind != kind)
+        self._heard = deque((each for each in self._heard if each[0] != kind), self._heard.maxlen)
 
     def press_button(self, now_s: float) -> bool:
         """Note a True, and say whether it is more than a repeat of the one that latched."""

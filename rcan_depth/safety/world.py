@@ -40,6 +40,7 @@ class World:
         self._viewers = {
             name: n for n, name in enumerate(['', *(s.name for s in settings.sensors)])
         }
+        self._tracking = 0  # the version in which moving things are followed
         numbers = itertools.count(1)
         # SciPy takes a while to import, which a gate that does not brake is spared.
         movers: Any = importlib.import_module('rcan_depth.safety.movers') if is_mapping else None
@@ -57,6 +58,9 @@ class World:
             is_far = abs(apart.place) > _FAR_APART_M or abs(apart.heading_rad) > _FAR_APART_RAD
             if was_doubted and is_far:
                 versions[0].adopt(other, theirs, ours)
+        if self._tracking != (tracking := int(bool(self.motion.doubts))):
+            self._tracking = tracking
+            self._trackers.clear()
         if len(estimates) > 1:
             self._apart = (estimates[0].pose, estimates[1].pose, bool(self.motion.doubts))
         return list(zip(estimates, versions, strict=True))
@@ -88,19 +92,20 @@ class World:
             if is_glimpse:
                 surroundings.glimpse(now_s, viewer, hits)
                 continue
-            if self.motion.doubts:
-                self._trackers.clear()
-            elif number == 0:
-                slack = _SLACK if self.motion.has_odometry else _SLACK_BY_COMMANDS
+            if is_tracking := number == self._tracking:
+                is_measured = self.motion.has_odometry and not number
+                slack = _SLACK if is_measured else _SLACK_BY_COMMANDS
                 things = self._trackers[sensor.name].observe(now_s - lag_s, look, hits, slack)
             surroundings.follow(robot, body)
-            surroundings.observe(now_s, viewer, look, hits, things if number == 0 else 0)
+            surroundings.observe(now_s, viewer, look, hits, things if is_tracking else 0)
             surroundings.coverage.observe(now_s, viewer, look)
             if moved := [n for tracker in self._trackers.values() for n in tracker.moved()]:
                 surroundings.forget_movers(now_s, moved)
 
-    def movers(self, now_s: float, robot: Pose) -> list[tuple[complex, complex, float]]:
+    def movers(self, now_s: float) -> list[tuple[complex, complex, float]]:
         """List the place, velocity and radius of each moving thing, in the robot's frame."""
+        versions = self.versions()
+        robot = versions[self._tracking][0].pose
         turned = Pose(0j, robot.heading_rad)
         return [
             (Pose(place).seen_from(robot).place, Pose(velocity).seen_from(turned).place, radius_m)

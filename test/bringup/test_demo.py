@@ -9,7 +9,6 @@ import pytest
 from geometry_msgs.msg import Twist
 from sensor_msgs.msg import LaserScan
 from support import bags
-from support.frames import thirds
 from support.graph import Graph, children_of, free_port
 from support.http import Client
 from support.waiting import wait_for
@@ -17,9 +16,14 @@ from support.waiting import wait_for
 from rcan_depth import Zones
 from rcan_depth.demo import room
 from rcan_depth.demo.driver import Driver
+from rcan_depth.geometry import Mount, Velocity
+from rcan_depth.observation import Observation
 from rcan_depth.sim.base import STEP_S, STEPS_PER_COMMAND
 from rcan_depth.sim.camera import Camera, Lens
 from rcan_depth.sim.loop import Loop
+from rcan_depth.sim.robot import SQUARE, Robot
+from rcan_depth.sim.scene import Box
+from rcan_depth.sim.sensor import SensorSpec
 from rcan_depth.sim.world import World
 
 PATIENT = ['-p', 'depth_timeout_s:=5', '-p', 'cmd_timeout_s:=5']
@@ -70,18 +74,30 @@ def test_real_frames_latch_the_estop_at_041_and_not_before(demo, data):
     assert client.post('/api/demo/drive', {'forward': 1}).status == 404
 
 
-def test_live_nodes_and_replay_agree_on_a_bag(demo, cli, tmp_path):
-    # Each step lasts a few frames, since a busy machine may drop one.
-    frames = [
-        thirds(1500, mm, 900) for mm in (2000, 1200, 600, 310, 280, 200, 1000) for _ in range(6)
-    ]
-    bag = bags.write_bag(tmp_path / 'bag', bags.depth_messages(frames))
-    _, out, _ = cli('replay', bag, '--jsonl', '--preset', 'mobile_base')
+def simulate_up_to_a_wall():
+    """Return each frame up to the e-stop, and the centre zone as the simulated gate had it."""
+    camera = Camera(Lens.of(160, 96), Mount(0.5, x_m=0.2), SensorSpec('clean', 0.1))
+    world = World((Box((1.0, 1.1), (-2, 2), (0, 2)),))
+    loop, frames, items = Loop(Robot(SQUARE, camera, frame_hz=10), world, {}), [], []
+    loop.on_data = lambda _name, _stamp, frame: frames.append(frame)
+    loop.on_step = lambda _now, item, _decision: items.append(item)
+    assert loop.drive(Velocity(x=1.0), 5, until=lambda: 'estop' in loop.events)
+    readings = [item.zones.cm['center_cm'] for item in items if isinstance(item, Observation)]
+    return frames[: len(readings)], [cm for cm, _ in itertools.groupby(readings)]
+
+
+def test_simulator_replay_and_live_nodes_agree_on_a_recording(demo, cli, tmp_path):
+    frames, simulated = simulate_up_to_a_wall()
+    # Each frame comes a few times, since a busy machine may drop one.
+    repeated = [frame for frame in frames for _ in range(6)]
+    bag = bags.write_bag(tmp_path / 'bag', bags.depth_messages(repeated))
+    _, out, _ = cli('replay', bag, '--jsonl')
     rows = [json.loads(line) for line in out.splitlines()]
     offline = [cm for cm, _ in itertools.groupby(row['center_cm'] for row in rows)]
     first_stop = next(row for row in rows if row['state'] == 'estop')
+    assert (offline, first_stop['center_cm']) == (simulated, simulated[-1])
 
-    _, client, inside = demo('--source', bag, '--preset', 'mobile_base')
+    _, client, inside = demo('--source', bag)
     heard = inside.listen(LaserScan, 'depth/zones')
 
     def live():

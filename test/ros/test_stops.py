@@ -66,6 +66,19 @@ def test_what_waits_out_a_freeze_neither_moves_nor_releases_the_robot(graph):
     )
 
 
+def test_a_stop_that_waited_beside_a_clear_has_the_last_word(graph):
+    gate = graph.start('safety_gate', NO_DEPTH)
+    assert graph.call('safety/stop').success
+    clients = [graph.node.create_client(Trigger, f'safety/{name}') for name in ('clear', 'stop')]
+    assert all(client.wait_for_service(30) for client in clients)
+    gate.send(signal.SIGSTOP)
+    answers = [client.call_async(Trigger.Request()) for client in clients]
+    time.sleep(0.5)
+    gate.send(signal.SIGCONT)
+    wait_for(lambda: all(answer.done() for answer in answers) and graph.records('clear'))
+    assert json.loads(graph.audit_path.read_text().splitlines()[-1])['state'] == 'estop'
+
+
 def test_every_standing_stop_is_in_the_status_and_keeps_its_time_over_a_restart(graph):
     gate = graph.start('safety_gate', NO_DEPTH)
     button = graph.advertise(Bool, 'emergency_stop')

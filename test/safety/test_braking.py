@@ -35,6 +35,16 @@ class Rover(Bench):
             self.drive(speed)
 
 
+@pytest.mark.parametrize('axes', [{'x': 1e-170}, {'yaw': 1e-170}, {'x': 2.5, 'y': 5e-324}])
+def test_the_tail_of_a_smoothing_filter_counts_as_zero(axes):
+    rovers = [Rover(), Rover()]
+    rounded = {axis: round(speed, 9) for axis, speed in axes.items()}
+    for rover, command in zip(rovers, (axes, rounded), strict=True):
+        rover.look(0.6)
+        rover.drive(**command)
+    assert rovers[0].decision.limit == rovers[1].decision.limit
+
+
 def wall(distance_m):
     return (distance_m + 1j * y for y in np.linspace(-0.93, 0.93, 400) * distance_m)
 

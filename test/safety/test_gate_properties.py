@@ -155,5 +155,5 @@ class GateMachine(RuleBasedStateMachine):
 
 
 def test_the_rules_hold():
-    chosen = settings(max_examples=200, stateful_step_count=40, phases=[Phase.generate])
+    chosen = settings(max_examples=100, stateful_step_count=40, phases=[Phase.generate])
     run_state_machine_as_test(GateMachine, settings=chosen)

@@ -2,7 +2,7 @@ import pytest
 from support.bench import Bench
 
 from rcan_depth.geometry import ZERO, Velocity
-from rcan_depth.safety.items import Button, Command
+from rcan_depth.safety.items import Button, Command, Request, Tick
 
 BLIND = (1, 0.03, 1)
 
@@ -43,11 +43,20 @@ def test_a_release_lives_three_seconds_from_what_its_sender_saw(late_s, state):
     assert bench.state == state
 
 
-def test_a_stop_that_is_sent_again_under_its_id_is_one_stop_even_after_its_clear():
+def test_a_stop_that_is_sent_again_under_its_id_is_one_stop_until_its_clear():
     bench = Bench()
     for action in ('estop', 'estop', 'clear', 'estop'):
-        bench.do(action, id='one')
-    assert (bench.names.count('estop'), bench.state) == (1, 'running')
+        bench.do(action, id='bumper-front-left')
+    assert (bench.names.count('estop'), bench.state) == (2, 'estop')
+
+
+def test_a_stop_can_be_cleared_after_the_wall_clock_is_set_back():
+    bench = Bench()
+    bench.do('estop')
+    bench.see(2.0)
+    earlier = bench.moment._replace(unix_ms=bench.moment.unix_ms - 3_600_000)
+    bench.gate.step(earlier, Tick())
+    assert bench.gate.step(earlier, Request('clear', seen_ms=earlier.unix_ms)).state == 'running'
 
 
 def test_a_flood_of_stops_keeps_the_first_and_the_newest():
