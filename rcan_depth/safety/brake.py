@@ -66,6 +66,9 @@ class Brake:
         """Take in an observation that can be believed."""
         if self.is_enabled:
             self.world.observe(now_s, sensor, seen, self.body)
+            for other in self._sensors.further:
+                if other.why_stale(now_s):
+                    self.world.lose(other.name)
             self._answer = None
 
     def forget(self) -> None:

@@ -41,6 +41,8 @@ class Caution:
         if is_near and self._settings.obstacle_stop == 'path':
             yield Limit('near', 'slowed while a zone is under the threshold', slow_mps / top_mps)
         linear, turning = command.linear, 1j * command.yaw
+        if facing := [sensor for sensor in working if sensor.view and sensor.faces(linear)]:
+            yield from self._within_range(command, facing)
         for way in sorted({linear + turning * at for at in self._outline}, key=abs, reverse=True):
             if abs(way) > slow_mps and not any(sensor.faces(way) for sensor in working):
                 yield Limit('unseen', 'slowed, since no sensor faces this way', slow_mps / abs(way))
@@ -84,6 +86,16 @@ class Caution:
                     factor_to_rest(free_s, command, braking, slow),
                     places[step, point],
                 )
+
+    def _within_range(self, command: Velocity, facing: list[Sensor]) -> Iterator[Limit]:
+        """Be slow by where the sensor that looks furthest this way stops seeing."""
+        way = command.linear
+        far_m = max(sensor.view.far_m + sensor.ahead_m(way) for sensor in facing if sensor.view)
+        if far_m < math.inf:
+            room_m = max(far_m - self._body.extent_m(way) - self._braking.margin_m, 0)
+            slow = self._slow_mps / abs(way)
+            factor = factor_to_rest(room_m / abs(way), command, self._braking)
+            yield Limit('unseen', 'slowed, since no sensor sees far this way', max(factor, slow))
 
     def _within_sight(self, command: Velocity, sensor: Sensor, sure_m: float) -> Iterator[Limit]:
         """Be able to stop for a drop or a low box, which show only nearby."""

@@ -39,8 +39,9 @@ class Kind(IntEnum):
 
 
 # The rows of `traits`. VIEWER numbers the sensor that has the point in view. THING numbers the
-# track of a point that is to be forgotten if that track moves, and is otherwise 0.
-KIND, ERROR, VIEWER, HEIGHT, FOUND_FROM, SEEN_S, THING = range(7)
+# track of a point that is to be forgotten if that track moves, and is otherwise 0. FINDER is
+# the first VIEWER.
+KIND, ERROR, VIEWER, HEIGHT, FOUND_FROM, SEEN_S, THING, FINDER = range(_ROWS := 8)
 
 
 class Surroundings:
@@ -48,7 +49,7 @@ class Surroundings:
 
     def __init__(self) -> None:
         self.places: Points = np.empty(0, complex)
-        self.traits: Numbers = np.empty((THING + 1, 0))
+        self.traits: Numbers = np.empty((_ROWS, 0))
         self.coverage = Coverage()
         self._last = Estimate()
         self._tidy_at = _TIDY_AFTER
@@ -66,10 +67,7 @@ class Surroundings:
         is_gone[self._recognise(look, sighted)] = True
         if (is_floor := traits[KIND] > 0).any():
             is_gone[is_floor] = _shows_floor(look, self.places[is_floor])
-        was_in_view = traits[VIEWER] == viewer
-        traits[VIEWER, was_in_view] = _OUT_OF_VIEW
-        is_passing = (traits[FOUND_FROM] > REACH_M) | (traits[THING] == _GLIMPSED)
-        self._keep(~(is_gone | (was_in_view & is_passing)))
+        self.end_view(viewer, is_gone)
 
         self._add(now_s, viewer, Kind.OBSTACLE, hits, things)
         if ground := look.view.ground:
@@ -78,6 +76,18 @@ class Surroundings:
                 (Kind.MISSING_FLOOR, ground.missing_m),
             ):
                 self._add(now_s, viewer, kind, Hits.on_floor(look, edges_m), 0)
+
+    def end_view(self, viewer: int, is_gone: Any = False) -> None:
+        """Turn what a sensor had in view into memory, unless it is not worth remembering."""
+        traits = self.traits
+        was_in_view = traits[VIEWER] == viewer
+        traits[VIEWER, was_in_view] = _OUT_OF_VIEW
+        is_passing = (traits[FOUND_FROM] > REACH_M) | (traits[THING] == _GLIMPSED)
+        self._keep(~(is_gone | (was_in_view & is_passing)))
+
+    def retract(self, viewer: int) -> None:
+        """Drop all that one sensor has found."""
+        self._keep(self.traits[FINDER] != viewer)
 
     def glimpse(self, now_s: float, viewer: int, hits: Hits) -> None:
         """Add hits that count only until this sensor's next view is observed."""
@@ -137,7 +147,7 @@ class Surroundings:
         """Make surroundings in which the robot stands at the origin."""
         surroundings = cls()
         points, covered = (np.array(stored[key]) / 1000 for key in ('points_mm', 'covered_mm'))
-        traits = np.vstack([points[2:], np.zeros((2, points.shape[1]))])
+        traits = np.vstack([points[2:], np.zeros((_ROWS - SEEN_S, points.shape[1]))])
         surroundings._extend(points[0] + 1j * points[1], traits)
         surroundings.coverage.mark(covered[0] + 1j * covered[1])
         return surroundings
@@ -156,13 +166,9 @@ class Surroundings:
 
     def _add(self, now_s: float, viewer: int, kind: Kind, hits: Hits, things: Any) -> None:
         if len(hits.places):
-            traits = np.empty((THING + 1, len(hits.places)))
-            traits[KIND], traits[VIEWER], traits[SEEN_S], traits[THING] = (
-                kind,
-                viewer,
-                now_s,
-                things,
-            )
+            traits = np.empty((_ROWS, len(hits.places)))
+            traits[VIEWER] = traits[FINDER] = viewer
+            traits[KIND], traits[SEEN_S], traits[THING] = kind, now_s, things
             traits[HEIGHT], traits[FOUND_FROM] = hits.heights_m, hits.ranges_m
             traits[ERROR] = hits.ranges_m * _ERROR_PER_M
             self._extend(hits.places, traits)

@@ -74,7 +74,8 @@ class World:
                 seen.zones, None, sensor.half_view_rad, seen.mount, sensor.min_range_m
             )
         if seen.mount.height_m and sensor.name in self._floorless:
-            self._surroundings = [Surroundings()]  # what it took for obstacles was mostly floor
+            for surroundings in self._surroundings:  # what it took for obstacles was mostly floor
+                surroundings.retract(self._viewers[sensor.name])
         self._floorless -= {sensor.name}
         if not seen.mount.height_m and seen.zones:
             self._floorless.add(sensor.name)
@@ -101,6 +102,11 @@ class World:
             surroundings.coverage.observe(now_s, viewer, look)
             if moved := [n for tracker in self._trackers.values() for n in tracker.moved()]:
                 surroundings.forget_movers(now_s, moved)
+
+    def lose(self, sensor: str) -> None:
+        """Note that a sensor no longer has anything in view."""
+        for surroundings in self._surroundings:
+            surroundings.end_view(self._viewers[sensor])
 
     def movers(self, now_s: float) -> list[tuple[complex, complex, float]]:
         """List the place, velocity and radius of each moving thing, in the robot's frame."""

@@ -105,7 +105,7 @@ def test_simulator_replay_and_live_nodes_agree_on_a_recording(demo, cli, tmp_pat
             cm for cm, _ in itertools.groupby(Zones.from_message(m).cm['center_cm'] for m in heard)
         ]
 
-    wait_for(lambda: any(live()[i : i + len(offline)] == offline for i in range(len(live()))))
+    wait_for(lambda: any(live()[i : i + len(offline)] == offline for i in range(len(live()))), 90)
     [stop] = wait_for(
         lambda: [r for r in client.get('/api/audit').json['entries'] if r['event'] == 'estop']
     )

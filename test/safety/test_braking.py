@@ -268,7 +268,7 @@ def test_a_swerve_is_limited_by_the_way_that_the_base_is_already_going():
         for step in range(20):
             bench.now += 0.05
             bench.locate(moving.x * step * 0.05, moving)
-            bench.see_pair(FAR, scan(1.0 - 0.15j) if step == 19 else scan())
+            bench.see_pair(FAR, scan(0.9 - 0.15j) if step == 19 else scan())
             bench.drive(moving.x)
         speeds.append(bench.drive(1.2, yaw=2.0).x)
     assert speeds[1] < speeds[0] == 1.2

@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from support.bench import Bench
+from support.bench import Bench, scan
 
 from rcan_depth.geometry import ZERO, Mount
 from rcan_depth.observation import Observation, View
@@ -126,3 +126,18 @@ def test_a_lidar_lets_the_robot_reverse_at_speed_and_its_own_posts_do_not_hold_i
         speeds.append(bench.drive(-1.0).x)
     assert speeds == [0, 0, -1, -1, 0]
     assert 'lidar: no valid reading' in bench.reason
+
+
+def test_a_camera_that_finds_its_height_late_takes_back_only_its_own_points():
+    bench = Bench(preset='indoor', camera_min_range_m=0.5, mount__height_m=0.3, **REAR)
+
+    def speed_after(front, rear_height_m):
+        bench.now += 0.05
+        bench.see_pair(Zones((5.0,) * 3), front)
+        mount = Mount(rear_height_m, yaw_deg=180)
+        bench.feed(Observation('rear', bench.moment.ros_ns, mount, zones=Zones((5.0,) * 3)))
+        return bench.drive(0.5).x
+
+    for front in [scan(0.4, hidden_m=0.6)] * 4 + [scan()] * 4:
+        speed_after(front, 0)
+    assert 0 < speed_after(scan(), 0.4) < 0.3

@@ -138,6 +138,7 @@ def test_a_clear_that_the_disk_holds_up_is_refused_and_never_acts_late(latched):
 
 def test_a_higher_threshold_acts_at_once_and_a_lower_one_when_it_is_on_disk(tmp_path):
     desk = Desk(tmp_path)
+    desk.see(2.0)
     desk.log.is_ready.clear()
     desk.change(3.0)
     desk.change(0.2)

@@ -1,19 +1,22 @@
-"""Odometry that stops fitting the commands must neither blind the gate nor strand the robot."""
+"""Faulty odometry and poor sensors must neither blind the gate nor strand the robot."""
 
 import pytest
 
 from rcan_depth.geometry import ZERO, Mount, Pose, Velocity
+from rcan_depth.safety.items import Now
+from rcan_depth.safety.surroundings import VIEWER
 from rcan_depth.sim.camera import Camera, Lens
 from rcan_depth.sim.loop import Loop
+from rcan_depth.sim.ranging import Sonar
 from rcan_depth.sim.robot import SQUARE, Robot
 from rcan_depth.sim.scene import Box
 from rcan_depth.sim.sensor import SensorSpec
 from rcan_depth.sim.world import Walker, World
 
 
-def at_rest_among(*solids):
+def at_rest_among(*solids, **further):
     camera = Camera(Lens.of(160, 96), Mount(0.3, 10, x_m=0.2), SensorSpec('clean', 0.2))
-    robot = Robot(SQUARE, camera, odometry='true')
+    robot = Robot(SQUARE, camera, odometry='true', further=further)
     loop = Loop(robot, World(solids), robot.parameters() | {'preset': 'indoor'})
     loop.drive(ZERO, 0.5)
     return loop
@@ -48,3 +51,19 @@ def test_a_robot_whose_odometry_froze_at_speed_can_leave_the_wall():
     loop.drive(Velocity(-0.2), 2)
     assert (loop.judge.contacts, loop.gap_m > 0.4) == ([], True)
     assert 'protective_stop' not in loop.events
+
+
+def test_a_short_sighted_rear_sensor_allows_no_faster_reversing_than_it_can_stop():
+    sonar = Sonar(Mount(0.2, x_m=-0.2, yaw_deg=180), range_m=(0.03, 0.3))
+    loop = at_rest_among(Box((-1.1, -1), (-2, 2), (0, 1)), rear=sonar)
+    loop.drive(Velocity(-1.5), 3)
+    assert (loop.judge.contacts, loop.gap_m < 0.3) == ([], True)
+
+
+def test_what_a_dead_sensor_last_saw_is_no_longer_in_view():
+    sonar = Sonar(Mount(0.1, y_m=0.2, yaw_deg=90))
+    loop = at_rest_among(Box((-0.1, 0.1), (0.5, 0.6), (0, 1)), side=sonar)
+    loop.faults['side'], loop.world.solids = 'dead', ()
+    loop.drive(ZERO, 1)
+    points = loop.gate.checkpoint(Now.offline(loop.now_s))['brake']['points_mm']
+    assert set(points[2 + VIEWER]) == {-1000}
