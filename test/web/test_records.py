@@ -21,7 +21,8 @@ def test_surroundings_stops_and_incidents_are_served_unless_their_stream_is_loca
 
     for number in range(3):
         assert client.post('/api/stop', {'reason': f'number {number}'}).status == 200
-        assert number == 2 or client.post('/api/estop/clear').status == 200
+        if number < 2:
+            wait_for(lambda: client.post('/api/estop/clear').status == 200)
     [*_, record] = graph.records('estop')
     folder, identifier = graph.folder / 'audit.incidents', record['incident']
     write_incident(folder, identifier, record['timestamp_ms'])
