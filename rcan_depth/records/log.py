@@ -17,7 +17,7 @@ from rcan_depth.records.files import Tail, read_tail
 from rcan_depth.settings.gate import Audit
 
 # A record that the log adds by itself repeats these from its neighbour.
-_CARRIED = ('ruri', 'boot_id', 'state', 'cause', 'held')
+_CARRIED = ('ruri', 'boot_id', 'state', 'cause', 'held', 'stops')
 _PROBE_BYTES = 4096
 
 
@@ -32,7 +32,7 @@ def stamped(body: Record) -> Record:
 
 def log_note(event: str, reason: str, neighbour: Record, **details: Any) -> Record:
     """Make a record about the log itself."""
-    carried = {name: neighbour.get(name) for name in _CARRIED}
+    carried = {name: neighbour[name] for name in _CARRIED if name in neighbour}
     own = {'principal': 'safety_gate', 'source': 'watchdog', 'outcome': 'ok'}
     return stamped({'event': event, 'reason': reason, **carried, **own, **details})
 

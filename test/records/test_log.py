@@ -3,6 +3,7 @@ import contextlib
 import json
 import resource
 import threading
+from typing import NamedTuple
 
 import pytest
 from support.waiting import wait_for
@@ -10,7 +11,8 @@ from support.waiting import wait_for
 from rcan_depth.records import chain, files, writer
 from rcan_depth.records.files import Report, read_verified
 from rcan_depth.records.log import Log, LogInUseError, stamped
-from rcan_depth.records.restart import Held, open_and_restore
+from rcan_depth.records.restart import open_and_restore
+from rcan_depth.safety.stops import reasons
 from rcan_depth.settings.gate import Audit
 
 SMALL = Audit(max_file_kb=16, max_files=3)
@@ -33,9 +35,19 @@ def write(path, bodies, settings=SMALL, key=None):
     log.close()
 
 
+class Held(NamedTuple):
+    latch: str = ''
+    halt: str = ''
+
+
+def restored(log, boot):
+    stops = open_and_restore(log, boot)
+    return Held(reasons(stops, 'estop'), reasons(stops, 'stop'))
+
+
 def restart(path, boot='this', key=None):
     log = Log(path, SMALL, key)
-    held = open_and_restore(log, boot)
+    held = restored(log, boot)
     log.append([body('start', *held)])
     log.close()
     return held
@@ -113,7 +125,7 @@ def test_a_damaged_log_is_moved_aside_whole_and_named(path, damage):
 
 def test_an_unwritable_log_starts_latched(tmp_path):
     (tmp_path / 'file').touch()
-    held = open_and_restore(Log(tmp_path / 'file' / 'audit.jsonl', SMALL, None), 'this')
+    held = restored(Log(tmp_path / 'file' / 'audit.jsonl', SMALL, None), 'this')
     assert 'cannot be written' in held.latch
 
 
@@ -172,7 +184,7 @@ def test_pending_records_are_bounded_and_written_once_the_disk_is_back(tmp_path)
     done = threading.Event()
     journal = writer.Writer(Log(path, Audit(max_file_kb=99999), None), {}, lambda _: done.set())
     for _ in range(writer.MAX_PENDING + 5):
-        ticket = journal.submit(body(estop='a wall'))
+        ticket = journal.submit(body(estop='a wall', stops=[{'principal': 'ann'}]))
     assert 'cannot be written' in wait_for(journal.fault)
     assert not done.is_set()
     (tmp_path / 'disk').unlink()
@@ -180,7 +192,7 @@ def test_pending_records_are_bounded_and_written_once_the_disk_is_back(tmp_path)
     assert (journal.fault(), journal.close()) == ('', 0)
     *kept, gap = verified(path)
     assert len(kept) + gap['lost'] == writer.MAX_PENDING + 5
-    assert gap['held']['estop'] == 'a wall'
+    assert (gap['held']['estop'], gap['stops']) == ('a wall', [{'principal': 'ann'}])
 
 
 @pytest.mark.parametrize(
@@ -263,7 +275,7 @@ def test_a_full_disk_starts_latched_and_keeps_the_stop(path):
     write(path, [body('shutdown', stop='a STOP')])
     before, log = path.read_bytes(), Log(path, SMALL, None)
     with disk_full_at(len(before) + 10):
-        held = open_and_restore(log, 'this')
+        held = restored(log, 'this')
     log.close()
     assert ('cannot be written' in held.latch, held.halt) == (True, 'a STOP')
     assert path.read_bytes() == before
@@ -273,7 +285,7 @@ def test_a_stop_is_found_in_a_log_that_turns_up_late(tmp_path):
     write(tmp_path / 'mounted' / 'audit.jsonl', [body('shutdown', stop='a STOP')])
     (tmp_path / 'disk').touch()
     log = Log(tmp_path / 'disk' / 'audit.jsonl', SMALL, None)
-    assert open_and_restore(log, 'this').halt == ''
+    assert restored(log, 'this').halt == ''
     (tmp_path / 'disk').unlink()
     (tmp_path / 'mounted').rename(tmp_path / 'disk')
     log.append([body('start')])
