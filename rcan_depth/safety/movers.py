@@ -30,6 +30,7 @@ _EARLIER_S = (0.25, 0.9, 2.2)  # the ages of the views that a hit is held agains
 _LOST_S = 0.35
 _COAST_S = 2.0  # a mover that leaves the view is taken to walk on
 _PLAIN_VIEW_M = 0.4
+_STEP_M = 0.25
 _SHIFTS = np.array([[0], [-1], [-0.5], [0.5], [1]])
 _NO_MATCH_M = 1e3
 
@@ -129,13 +130,19 @@ class Tracker:
             is_part &= hits.ranges_m < look.view.nearest_m[hits.beams] + 0.3
             owners, have_moved = owners[is_part], np.array([track.has_moved for track in tracks])
             ages_s = _EARLIER_S if have_moved.any() else _EARLIER_S[:-1]
-            was_free, was_there = self._look_back(time_s, look, hits.only(is_part), ages_s, slack)
+            parts = hits.only(is_part)
+            was_free, was_there = self._look_back(time_s, look, parts, ages_s, slack)
             intruders, sizes = (
                 np.bincount(of, minlength=len(tracks)) for of in (owners[was_free], owners)
             )
             are_new_there = (intruders > np.maximum(0.15 * sizes, 1)).tolist()
             is_passing = was_free | (have_moved[owners] & ~was_there)
-            numbers[is_part] = np.array([track.number for track in tracks])[owners] * is_passing
+            passing = np.array([track.number for track in tracks])[owners] * is_passing
+            for track in filter(lambda each: each.is_moving, self._tracks):
+                # A leg that parts from its track, as at the edge of the view, walks on too.
+                is_on = np.abs(parts.places - track.place_at(time_s)) < track.radius_m + _STEP_M
+                passing[is_on & ~is_passing & ~was_there] = track.number
+            numbers[is_part] = passing
         for track, is_new_there in zip(tracks, are_new_there, strict=True):
             track.judge(time_s, intrudes=is_new_there)
         self._stop_coasting_in_view(time_s, look)

@@ -28,7 +28,8 @@ def test_a_button_held_before_the_start_stands_until_every_holder_lets_go(graph)
             publisher.publish(Bool(data=value))
     graph.start('safety_gate', NO_DEPTH)
     graph.wait_for_state('estop', 'emergency_stop is True')
-    assert 'still held' in graph.call('safety/clear').message
+    wait_for(lambda: 'still held' in graph.call('safety/clear').message)
+    assert 'ok' not in {clear['outcome'] for clear in graph.records('clear')}
 
     first.publish(Bool(data=False))
     wait_for(lambda: graph.call('safety/clear').success)
