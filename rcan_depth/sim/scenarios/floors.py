@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from rcan_depth.geometry import Mount, Pose, Velocity
-from rcan_depth.sim.base import Drive
+from rcan_depth.sim.base import Base, Drive
 from rcan_depth.sim.camera import Camera
 from rcan_depth.sim.robot import BODIES, Robot
 from rcan_depth.sim.scenarios.trial import (
@@ -49,10 +49,10 @@ def _approach(trial: Trial, hazard: Callable[[Pose], World]) -> str:
     robot, random, way = _robot(trial), trial.random, trial.seed // 3 % 3
     side, speed_mps = random.choice([-1, 1]), random.uniform(0.5, 1.5)
     command = Velocity(x=speed_mps, yaw=side * speed_mps / random.uniform(3, 6) * (way == 2))
-    met = Pose().driven(command, (_RUN_UP_M + robot.body.front_m) / speed_mps)
+    met = _pose_after(robot.drive, command, _RUN_UP_M + robot.body.front_m)
     skew_rad = side * math.radians(random.uniform(20, 50)) * (way == 1)
     loop = trial.start(robot, hazard(met.then(Pose(0j, skew_rad))))
-    has_rested, gap_m, rest = drive_to_rest(loop, command), loop.gap_m, loop.base.pose.place
+    has_rested, gap_m, rest = drive_to_rest(loop, command, 15), loop.gap_m, loop.base.pose.place
     trial.figures['top_mps'] = max(moment.velocity.x for moment in loop.log)
     loop.drive(Velocity(x=-0.25), 1.5, lambda: abs(loop.base.pose.place - rest) > 0.15)
 
@@ -66,6 +66,15 @@ def _approach(trial: Trial, hazard: Callable[[Pose], World]) -> str:
         (gap_m < blind_m + _EARLY_M, f'rested {gap_m:.2f} m short'),
         (abs(loop.base.pose.place - rest) > 0.15, 'could not back away'),
     )
+
+
+def _pose_after(drive: Drive, command: Velocity, distance_m: float) -> Pose:
+    """Say where a base gets to. It takes up its turn before its speed, which bends the arc."""
+    base = Base(drive)
+    while abs(base.pose.place) < distance_m:
+        base.command(command)
+        base.step()
+    return base.pose
 
 
 def _edge(profile: Callable[[float], Profile], met: Pose) -> World:
