@@ -40,9 +40,6 @@ def why_silent(node: Node, topic: str, type_name: str) -> str:
     )
 
 
-why_no_frames = why_silent
-
-
 def command_problems(node: Node, settings: GateSettings) -> list[str]:
     """Find whatever bypasses the gate, or cannot talk to it."""
     source, sink = (node.resolve_topic_name(name) for name in ('cmd_vel_in', 'cmd_vel_out'))
