@@ -79,6 +79,8 @@ def test_a_stop_outlives_a_frozen_gate_its_caller_and_both_processes(graph, brid
     assert answer['note'] == 'the e-stop still stands, and only a clear ends it'
     assert client.post(CLEAR).json == {'status': 'cleared'}
     driver.wait_for_output(0.5)
+    assert client.post('/api/stop', {'reason': 'used id', 'stop_id': 'one press'}).status == 200
+    showing(client, 'used id')
 
 
 def test_a_release_is_never_late_and_ends_no_stop_that_its_sender_had_not_seen(graph, bridge):
