@@ -111,7 +111,10 @@ def cloud_delay() -> None:
             button.publish(Bool(data=True))
             return started_s
 
-        _drive(rig, 300, send)
+        for _ in range(60):  # until the gate trusts the cloud
+            _drive(rig, 30, send)
+            if rig.output_after(rig.command, 0.5, 0.1):
+                break
         delays_ms: dict[bool, list[float]] = {False: [], True: []}
         for trial in range(2 * _STOPS):
             rig.get_moving()
