@@ -54,7 +54,8 @@ def _approach(trial: Trial, hazard: Callable[[Pose], World]) -> str:
     loop = trial.start(robot, hazard(met.then(Pose(0j, skew_rad))))
     has_rested, gap_m, rest = drive_to_rest(loop, command, 15), loop.gap_m, loop.base.pose.place
     trial.figures['top_mps'] = max(moment.velocity.x for moment in loop.log)
-    loop.drive(Velocity(x=-0.25), 1.5, lambda: abs(loop.base.pose.place - rest) > 0.15)
+    # A black thing this near can blind a zone, and the robot then backs at its retreat speed.
+    loop.drive(Velocity(x=-0.25), 3, lambda: abs(loop.base.pose.place - rest) > 0.15)
 
     mount, lens = robot.camera.mount, robot.camera.lens
     blind_m = mount.height_m / math.tan(
