@@ -76,9 +76,9 @@ def test_each_kind_of_sensor_guards_the_rear_and_is_named_when_it_fails(graph):
     held_until(cloud.pop, 'points: a cloud may have 1,000,000 points')
     [reader] = children_of(gate.pid)
     os.kill(reader, signal.SIGKILL)
+    [reader] = wait_for(lambda: set(children_of(gate.pid)) - {reader})
     cloud.append(cloud_of(near))
     held_until(cloud.pop, 'path')
-    [reader] = children_of(gate.pid)
     rear.frame = thirds(0, 0, 0)
     held_until(lambda: setattr(rear, 'frame', thirds(2000, 2000, 2000)), 'rear')
     lidar.ranges = [0.0] * 360

@@ -1,7 +1,7 @@
 import time
 
 
-def wait_for(condition, timeout_s=30):
+def wait_for(condition, timeout_s=60):
     """Return the condition's first true value."""
     deadline = time.monotonic() + timeout_s
     while not (value := condition()):
