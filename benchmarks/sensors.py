@@ -21,7 +21,7 @@ from rcan_depth.bringup.executables import tune_process
 from rcan_depth.perception.frame import Intrinsics
 from rcan_depth.ros import runtime
 
-_TURNS, _FRAMES, _STOPS = 5, 90, 60
+_TURNS, _FRAMES, _STOPS = 5, 90, 30
 
 
 def _scene() -> frames.Scene:
