@@ -15,6 +15,7 @@ import rclpy
 import yaml
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Twist
+from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
@@ -101,7 +102,11 @@ class Graph:
         self._executor.add_node(self.node)
         self._processes, self._threads, self._heard = [], [], {}
         self._closing = threading.Event()
-        self.repeat(lambda: self._executor.spin_once(timeout_sec=0.05), period_s=0)
+        self.repeat(self._spin, period_s=0)
+
+    def _spin(self):
+        with contextlib.suppress(InvalidHandle):  # a test has just destroyed an entity
+            self._executor.spin_once(timeout_sec=0.05)
 
     def run(self, command, env=None):
         log = self.folder / f'process{len(self._processes)}.log'
@@ -139,12 +144,14 @@ class Graph:
     def call(self, service, kind=Trigger, **fields):
         client = self.node.create_client(kind, service)
         # A reply sent before the server has discovered this client is lost, so ask again.
+        # So also when the gate has just stalled, and cannot tell that the stop came before.
         for _ in range(6):
             assert client.wait_for_service(30)
             future, deadline = client.call_async(kind.Request(**fields)), time.monotonic() + 5
             wait_for(lambda: future.done() or time.monotonic() > deadline)  # noqa: B023
-            if future.done():
+            if future.done() and getattr(future.result(), 'message', '') != 'a new stop came first':
                 return future.result()
+            time.sleep(0.1)
         raise AssertionError(f'{service} did not answer')
 
     def wait_for_state(self, state, reason=''):
