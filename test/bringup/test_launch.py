@@ -215,7 +215,7 @@ def test_the_demo_runs_apart_and_ends_cleanly(graph, client):
         '/api/status', state='running', robot_name='Simulated robot'
     )
     assert graph.node.count_publishers('/cmd_vel_out') == 0
-    assert (demo.end(), demo.output.count('process has finished cleanly')) == (0, 4)
+    assert (demo.end(), demo.output.count('process has finished cleanly')) == (0, 5)
     assert not (graph.folder / 'rcan_depth').exists()
 
 
