@@ -11,7 +11,7 @@ from rcan_depth.safety.items import Now
 
 _STALLED_S = 0.5
 _FASTEST_SIMULATION = 100
-_FROZEN_S = 0.2  # the gate's timer alone reads the clock four times in this
+_FROZEN_S = 0.2  # the gate's tick alone reads the clock four times in this
 _THAW_S = 0.25
 
 

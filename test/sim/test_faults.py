@@ -67,3 +67,16 @@ def test_what_a_dead_sensor_last_saw_is_no_longer_in_view():
     loop.drive(ZERO, 1)
     points = loop.gate.checkpoint(Now.offline(loop.now_s))['brake']['points_mm']
     assert set(points[2 + VIEWER]) == {-1000}
+
+
+def test_odometry_is_believed_again_once_a_push_has_ended():
+    loop = at_rest_among()
+
+    def is_doubted():
+        warnings = loop.gate.report(Now.offline(loop.now_s)).warnings
+        return any('odometry disagrees' in warning for warning in warnings)
+
+    turn_by_hand(loop)
+    assert is_doubted()
+    loop.drive(ZERO, 1)
+    assert not is_doubted()
