@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rcan_depth.geometry import Points, Pose
+from rcan_depth.geometry import Numbers, Points, Pose
 from rcan_depth.safety.visibility import Look
+from rcan_depth.settings.shared import Body
 
 CELL_M = 0.08
 RANGE_M = 2.4
 _SIDE = 128  # the table wraps round, so that it stays with the robot
+_NO_CELL = np.iinfo(np.int64).min
 _SPACING_M = 0.052  # no cell fits between samples this far apart
-_RANGES_M = np.arange(0, RANGE_M, _SPACING_M)
 _LOW_THING_M = 0.1  # floor counts as seen where a thing this high would show
+# One as high as the robot must show too, or else the place must have been seen from this far.
+_OVERHEAD_M = 1.2
 _MOVED_M, _MOVED_RAD, _AGAIN_S = 0.08, 0.08, 0.5
-# The robot is taken to have driven to where it starts, with the same view all the way.
+# The robot is taken to have driven straight to where it starts, along a lane as free as this.
 _RUN_UP_M = (0.6, 1.2, 1.8)
 
 
@@ -25,29 +30,32 @@ class Coverage:
     """Each slot of a table holds the number of the last cell that was seen there."""
 
     def __init__(self) -> None:
-        self._table = np.full(_SIDE * _SIDE, np.iinfo(np.int64).min)
+        self._table = np.full(_SIDE * _SIDE, _NO_CELL)
         self._last: dict[int, tuple[float, Pose]] = {}
 
-    def observe(self, now_s: float, viewer: int, look: Look) -> None:
+    def observe(self, now_s: float, viewer: int, look: Look, body: Body) -> None:
         """Mark the floor that a view shows free, unless this sensor has just done so from here."""
-        poses = [look.pose]
-        if viewer in self._last:
-            last_s, last = self._last[viewer]
-            moved = look.pose.seen_from(last)
+        if last := self._last.get(viewer):
+            moved = look.pose.seen_from(last[1])
             has_moved = abs(moved.place) > _MOVED_M or abs(moved.heading_rad) > _MOVED_RAD
-            if not has_moved and now_s - last_s < _AGAIN_S:
+            if not has_moved and now_s - last[0] < _AGAIN_S:
                 return
-        else:
-            poses += [look.pose.then(Pose(-back_m)) for back_m in _RUN_UP_M]
         self._last[viewer] = (now_s, look.pose)
-        local = _free_floor(look)
-        for pose in poses:
-            self.mark(pose.to_world(local))
+        local = _free_floor(look, body.height_m)
+        if not last:
+            lane = local[abs(local.imag) < body.shape().reach_m + CELL_M]
+            local = np.concatenate([local, *(lane - back_m for back_m in _RUN_UP_M)])
+        self.mark(look.pose.to_world(local))
 
     def mark(self, places: Points) -> None:
         """Count these places as seen."""
         slots, cells = _slots_and_cells(places)
         self._table[slots] = cells
+
+    def unmark(self, places: Points) -> None:
+        """Count these places as unseen again."""
+        slots, cells = _slots_and_cells(places)
+        self._table[slots[self._table[slots] == cells]] = _NO_CELL
 
     def has_seen(self, places: Points) -> NDArray[np.bool_]:
         """Say which places have been seen."""
@@ -61,18 +69,27 @@ class Coverage:
         return np.asarray(places[self.has_seen(places)])
 
 
-def _free_floor(look: Look) -> Points:
+def _free_floor(look: Look, height_m: float) -> Points:
     view = look.view
-    span_rad = view.increment_rad * len(view.top)
-    bearings = np.arange(0, span_rad, _SPACING_M / RANGE_M)
-    beams = np.minimum((bearings / view.increment_rad).astype(np.intp), len(view.top) - 1)
+    places, beams, ranges_m = _samples(view.angle_min_rad, view.increment_rad, len(view.top))
     # A level beam, as a lidar's, never comes down to low things; it is believed all the same.
     sinks = np.where(view.bottom < -0.1, -view.bottom, math.inf)
     from_m = max(look.height_m - _LOW_THING_M, 0) / sinks
+    if len(view.ranges_m) > 1:
+        whole_m = (height_m - look.height_m) / np.maximum(view.top, 1e-3)
+        from_m = np.maximum(from_m, np.minimum(whole_m, _OVERHEAD_M))
     to_m = np.minimum(view.nearest_m, view.far_m)
-    is_free = (from_m[beams, None] <= _RANGES_M) & (to_m[beams, None] >= _RANGES_M)
-    ways = np.exp(1j * (bearings + view.angle_min_rad - view.increment_rad / 2))
-    return np.asarray((ways[:, None] * _RANGES_M)[is_free])
+    return places.compress((from_m.take(beams) <= ranges_m) & (to_m.take(beams) >= ranges_m))
+
+
+@lru_cache(maxsize=32)
+def _samples(first_rad: float, step_rad: float, count: int) -> tuple[Points, Any, Numbers]:
+    """Return a grid of places across a view, with the beam and the range of each."""
+    offsets_m = np.arange(-RANGE_M, RANGE_M, _SPACING_M)
+    places = (offsets_m + 1j * offsets_m[:, None]).ravel()
+    beams = ((np.angle(places) - first_rad + step_rad / 2) % math.tau / step_rad).astype(np.intp)
+    inside = (beams < count) & (np.abs(places) < RANGE_M)
+    return places[inside], beams[inside], np.abs(places[inside])
 
 
 def _slots_and_cells(places: Points) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -19,7 +19,7 @@ from rcan_depth.safety.visibility import Hits, Look, Sighted
 
 REACH_M = 4.0
 MAX_POINTS = 3000
-_MAX_ERROR_M = 0.1
+MAX_ERROR_M = 0.1
 _ERROR_PER_M = 0.004  # of the range at which a point was seen
 _NOISE_PER_M = 0.045  # by which a camera's nearest return falls short, per square metre of range
 _SAME_PLACE_M = 0.02
@@ -64,7 +64,12 @@ class Surroundings:
         sighted = look.beams_to(self.places)
         room_m = look.room_beyond_m(sighted, traits[HEIGHT], traits[FOUND_FROM])
         is_gone = room_m > -0.03 - 0.05 * traits[FOUND_FROM]
-        is_gone[self._recognise(look, sighted)] = True
+        is_noise = self._recognise(look, sighted)
+        # What has drifted may stand just out of sight of where it is remembered.
+        if len(vague := (is_gone & (traits[ERROR] > _SAME_PLACE_M) & ~self.in_view).nonzero()[0]):
+            heights_m, errors_m = traits[HEIGHT, vague], traits[ERROR, vague]
+            is_gone[vague] = look.shows_all_around(self.places[vague], heights_m, errors_m)
+        is_gone[is_noise] = True
         if (is_floor := traits[KIND] > 0).any():
             is_gone[is_floor] = _shows_floor(look, self.places[is_floor])
         self.end_view(viewer, is_gone)
@@ -99,7 +104,7 @@ class Surroundings:
         ranges_m = np.abs(self.places - robot.pose.place)
         errors_m = self.traits[ERROR]
         errors_m += ranges_m * max(robot.drift_rad - last.drift_rad, 0)
-        np.minimum(errors_m + max(robot.drift_m - last.drift_m, 0), _MAX_ERROR_M, out=errors_m)
+        np.minimum(errors_m + max(robot.drift_m - last.drift_m, 0), MAX_ERROR_M, out=errors_m)
         near = np.flatnonzero((ranges_m < body.reach_m) & ~self.in_view)
         # The robot stands there, so nothing else does.
         under = near[body.gaps_m(robot.pose.to_local(self.places[near])) < -_UNDER_BODY_M]
@@ -122,7 +127,9 @@ class Surroundings:
 
     def forget(self) -> None:
         """Drop what is out of view, but for drops."""
-        self._keep(self.in_view | (self.traits[KIND] == Kind.DROP))
+        is_kept = self.in_view | (self.traits[KIND] == Kind.DROP)
+        self.coverage.unmark(self.places[~is_kept])
+        self._keep(is_kept)
 
     def adopt(self, other: Surroundings, theirs: Pose, ours: Pose) -> None:
         """Take over what other surroundings remember, given the robot's pose in each."""
@@ -194,6 +201,8 @@ class Surroundings:
         kept = candidates[np.unique(keys[candidates], return_index=True)[1]]
         if len(kept) > MAX_POINTS:
             kept = kept[np.argpartition(ranges_m[kept], MAX_POINTS)[:MAX_POINTS]]
+        # The floor all around a thin thing was seen free, which must not outlast the thing.
+        self.coverage.unmark(self.places[np.isfinite(ranges_m) & (ranges_m > REACH_M)])
         in_view[kept] = True
         self._keep(in_view)
         self._tidy_at = len(self.places) + _TIDY_AFTER

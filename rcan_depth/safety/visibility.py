@@ -38,10 +38,7 @@ class Look(NamedTuple):
         view, room_m = self.view, np.full(len(heights_m), math.nan)
         inside, beams, ranges_m = sighted
         heights_m, (rows, count) = heights_m[inside], view.ranges_m.shape
-        bottom_m, top_m = view.bottom[beams] * ranges_m, view.top[beams] * ranges_m
-        share = (heights_m - self.height_m - bottom_m + _PLANE_M) / (
-            np.maximum(top_m - bottom_m, 0) + 2 * _PLANE_M
-        )
+        share = self._share_up(beams, ranges_m, heights_m)
         is_farther = ranges_m > (found_from_m[inside] + 0.005 if np.ndim(found_from_m) else 0)
         floor_m = view.floor_m + view.floor_slope * ranges_m + _CLEAR_OF_FLOOR_M
         shows = (share >= 0) & (share < 1) & ((heights_m > floor_m) | ~is_farther)
@@ -50,6 +47,33 @@ class Look(NamedTuple):
         is_in_range = (ranges_m >= view.near_m.take(cells)) & (ranges_m <= view.far_m)
         room_m[inside] = np.where(is_in_range, view.free_m.take(cells) - ranges_m, math.nan)
         return room_m
+
+    def shows_all_around(
+        self, places: Points, heights_m: Numbers, errors_m: Numbers
+    ) -> NDArray[np.bool_]:
+        """Say whether a thing would show even if it stood its error nearer, or to either side."""
+        view, shows = self.view, np.zeros(len(places), bool)
+        inside, beams, ranges_m = self.beams_to(places)
+        errors_m, (rows, count) = errors_m[inside], view.ranges_m.shape
+        nearest_m = np.maximum(ranges_m - errors_m, 0)
+        share = self._share_up(beams, nearest_m, heights_m[inside])
+        spreads = (np.arctan2(errors_m, ranges_m) / view.increment_rad).astype(np.intp)[:, None]
+        widest = spreads.max(initial=0)
+        around = beams[:, None] + np.arange(-widest, widest + 1).clip(-spreads, spreads)
+        if count * view.increment_rad > math.tau - view.increment_rad:
+            around %= count
+        near_m = view.near_m[
+            (share * rows).astype(np.intp).clip(0, rows - 1)[:, None], around % count
+        ]
+        is_within = (share >= 0) & (share < 1) & (around[:, 0] >= 0) & (around[:, -1] < count)
+        shows[inside] = is_within & (near_m.max(axis=1) <= nearest_m)
+        return shows
+
+    def _share_up(self, beams: NDArray[np.intp], ranges_m: Numbers, heights_m: Numbers) -> Numbers:
+        """Return how far up its beam each point lies: 0 at the bottom, and 1 at the top."""
+        bottom_m, top_m = self.view.bottom[beams] * ranges_m, self.view.top[beams] * ranges_m
+        span_m = np.maximum(top_m - bottom_m, 0) + 2 * _PLANE_M
+        return np.asarray((heights_m - self.height_m - bottom_m + _PLANE_M) / span_m)
 
     def places_at(self, beams: NDArray[np.intp], ranges_m: Any) -> Points:
         """Return where these ranges along these beams lie."""

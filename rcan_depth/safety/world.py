@@ -33,6 +33,7 @@ class World:
 
     def __init__(self, settings: GateSettings, *, is_mapping: bool) -> None:
         self.motion = Motion(settings.braking)
+        self._robot = settings.robot
         self._surroundings = [Surroundings()]
         self._apart = (Pose(), Pose(), False)
         self._observed_s: dict[str, float] = {}
@@ -99,7 +100,7 @@ class World:
                 things = self._trackers[sensor.name].observe(now_s - lag_s, look, hits, slack)
             surroundings.follow(robot, body)
             surroundings.observe(now_s, viewer, look, hits, things if is_tracking else 0)
-            surroundings.coverage.observe(now_s, viewer, look)
+            surroundings.coverage.observe(now_s, viewer, look, self._robot)
             if moved := [n for tracker in self._trackers.values() for n in tracker.moved()]:
                 surroundings.forget_movers(now_s, moved)
 

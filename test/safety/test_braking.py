@@ -262,7 +262,7 @@ def test_from_inside_the_margin_a_motion_that_keeps_or_widens_the_gap_passes():
 
 
 def test_a_swerve_is_limited_by_the_way_that_the_base_is_already_going():
-    speeds = []
+    is_braked = []
     for moving in (ZERO, Velocity(x=1.2)):
         bench = Bench(braking__enabled=True, **PATH)
         for step in range(20):
@@ -270,8 +270,9 @@ def test_a_swerve_is_limited_by_the_way_that_the_base_is_already_going():
             bench.locate(moving.x * step * 0.05, moving)
             bench.see_pair(FAR, scan(0.9 - 0.15j) if step == 19 else scan())
             bench.drive(moving.x)
-        speeds.append(bench.drive(1.2, yaw=2.0).x)
-    assert speeds[1] < speeds[0] == 1.2
+        sent = bench.drive(1.2, yaw=2.0)
+        is_braked.append('braking' in bench.decision.causes)
+    assert (is_braked, bench.cause, sent.x < 1.2) == ([False, True], 'braking', True)
 
 
 def test_under_path_the_threshold_slows_and_what_comes_too_late_is_a_protective_stop():

@@ -1,0 +1,54 @@
+"""What was seen must not be forgotten too soon, and what was not must not count as free."""
+
+import numpy as np
+import pytest
+
+from rcan_depth.geometry import ZERO, Mount, Velocity
+from rcan_depth.safety.items import Now, Restore
+from rcan_depth.safety.surroundings import ERROR, VIEWER
+from rcan_depth.sim.camera import Camera, Lens
+from rcan_depth.sim.loop import Loop
+from rcan_depth.sim.robot import SQUARE, Robot
+from rcan_depth.sim.scene import Box, Post
+from rcan_depth.sim.sensor import SensorSpec
+from rcan_depth.sim.world import World
+
+
+def among(*solids):
+    camera = Camera(Lens.of(160, 94), Mount(0.3, x_m=0.2), SensorSpec('clean', 0.26))
+    robot = Robot(SQUARE, camera, odometry='true')
+    loop = Loop(robot, World(solids), robot.parameters() | {'preset': 'indoor'})
+    loop.drive(ZERO, 0.5)
+    return loop
+
+
+def remember(loop, place, error_m):
+    now = Now.offline(loop.now_s)
+    checkpoint, point = loop.gate.checkpoint(now), [place.real, place.imag, 0, 0, 0, 0.28, 0.8]
+    point[2 + ERROR], point[2 + VIEWER] = error_m, -1
+    checkpoint['brake']['points_mm'] = [[1000 * value] for value in point]
+    loop.gate.step(now, Restore(checkpoint))
+
+
+def remembered(loop):
+    return np.reshape(loop.gate.surroundings(Now.offline(loop.now_s))['remembered'], (-1, 2))
+
+
+@pytest.mark.parametrize(
+    ('post', 'recalled', 'is_kept'),
+    [(0.36 + 0.04j, 0.36 - 0.02j, True), (0.5 + 0.35j, 0.53 + 0.27j, True), (-2, 0.8, False)],
+    ids=['too near to measure', 'beside the view', 'plainly gone'],
+)
+def test_a_point_that_has_drifted_is_kept_while_the_thing_may_be_hidden(post, recalled, is_kept):
+    loop = among(Post(post, 0.015, (0, 1)), Box((1.2, 1.3), (-3, 3), (0, 2)))
+    remember(loop, complex(recalled), 0.09)
+    loop.drive(ZERO, 0.5)
+    assert (abs(remembered(loop) @ [1, 1j] - recalled) < 0.01).any() == is_kept
+
+
+def test_it_is_slow_under_a_table_top_that_it_turned_to_from_too_near_to_see():
+    loop = among(Box((-0.3, 0.3), (0.7, 0.75), (0.68, 0.72)))
+    loop.drive(Velocity(yaw=1.0), 5, lambda: loop.base.pose.heading_rad > 1.4)
+    loop.drive(Velocity(x=1.5), 5)
+    [contact] = loop.judge.contacts
+    assert (contact.kind, contact.speed_mps) == ('unseen', pytest.approx(0.3, abs=0.003))
