@@ -7,11 +7,9 @@ passes the second.
 
 from __future__ import annotations
 
-import math
 from bisect import bisect
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +17,10 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from rcan_depth.geometry import Numbers
-from rcan_depth.safety.things import Thing, find_things
+from rcan_depth.safety.things import find_things
+from rcan_depth.safety.track import TOP_SPEED_MPS, WINDOW_S, Track
 from rcan_depth.safety.visibility import Hits, Look
 
-_TOP_SPEED_MPS = 3.0
-_MOVING_MPS = 0.25
-_WINDOW_S, _SHORTEST_WINDOW_S = 0.55, 0.18
-_STRIDE_S = 0.85  # a mover's velocity is fitted over this long, so that its steps even out
 _EARLIER_S = (0.25, 0.9, 2.2)  # the ages of the views that a hit is held against
 _LOST_S = 0.35
 _COAST_S = 2.0  # a mover that leaves the view is taken to walk on
@@ -43,57 +38,12 @@ class Mover(NamedTuple):
     radius_m: float
 
 
-@dataclass
-class _Track:
-    number: int
-    history: deque[tuple[float, complex]] = field(default_factory=deque)
-    radius_m: float = 0.0
-    velocity: complex = 0j
-    intruded_s: float = -math.inf
-    has_moved: bool = False
-    is_moving: bool = False
-    was_whole: bool = False
-
-    def place_at(self, time_s: float) -> complex:
-        seen_s, place = self.history[-1]
-        return place + self.velocity * self.is_moving * (time_s - seen_s)
-
-    def extend(self, time_s: float, thing: Thing) -> bool:
-        """Fit the velocity anew. Say whether the thing may be moving, for all that is known."""
-        place, radius_m, is_cut = thing
-        if is_cut and self.was_whole and self.is_moving:
-            # The middle of what still shows lags behind, and would seem to turn inward.
-            expected = self.place_at(time_s)
-            if abs(place - expected) < self.radius_m + 0.1:
-                place, radius_m = expected, self.radius_m
-        history, self.radius_m, self.velocity = self.history, radius_m, 0j
-        self.was_whole |= not is_cut
-        history.append((time_s, place))
-        window_s = _STRIDE_S if self.is_moving else _WINDOW_S
-        while time_s - history[0][0] > window_s and len(history) > 3:
-            history.popleft()
-        if len(history) < 3 or time_s - history[0][0] < _SHORTEST_WINDOW_S:
-            return True
-        if abs(place - history[0][1]) > _MOVING_MPS / 2 * (time_s - history[0][0]):
-            mean_s = sum([at_s for at_s, _ in history]) / len(history)
-            spread = sum([(at_s - mean_s) ** 2 for at_s, _ in history])
-            self.velocity = sum([(at_s - mean_s) * at for at_s, at in history]) / spread
-        return self.has_moved or abs(self.velocity) > _MOVING_MPS
-
-    def judge(self, time_s: float, *, intrudes: bool) -> None:
-        if intrudes:
-            self.intruded_s = time_s
-        is_fast = _MOVING_MPS < abs(self.velocity) < _TOP_SPEED_MPS
-        self.is_moving = is_fast and time_s - self.intruded_s < _WINDOW_S
-        self.has_moved |= self.is_moving
-
-
 class Tracker:
     """Works in the frame of the robot's best estimate, so its own motion drops out."""
 
     def __init__(self, numbers: Iterator[int]) -> None:
         self._numbers = numbers
-        self._tracks: list[_Track] = []
+        self._tracks: list[Track] = []
         self._looks: deque[tuple[float, Look]] = deque()
 
     def movers(self, now_s: float) -> list[Mover]:
@@ -101,7 +51,7 @@ class Tracker:
         return [
             Mover(track.place_at(now_s), track.velocity, track.radius_m)
             for track in self._tracks
-            if track.is_moving and now_s - track.history[-1][0] < _COAST_S
+            if track.is_moving and now_s - track.times_s[-1] < _COAST_S
         ]
 
     def moved(self) -> list[int]:
@@ -116,7 +66,7 @@ class Tracker:
         self._tracks = [
             track
             for track in self._tracks
-            if time_s - track.history[-1][0] < (_COAST_S if track.has_moved else _LOST_S)
+            if time_s - track.times_s[-1] < (_COAST_S if track.has_moved else _LOST_S)
         ]
         things, thing_of_beam = find_things(look)
         tracks = self._match(time_s, [thing.place for thing in things])
@@ -158,25 +108,27 @@ class Tracker:
 
     def _stop_coasting_in_view(self, time_s: float, look: Look) -> None:
         """Give up a lost mover whose place is plainly empty."""
-        if lost := [t for t in self._tracks if t.is_moving and time_s - t.history[-1][0] > _LOST_S]:
+        if lost := [t for t in self._tracks if t.is_moving and time_s - t.times_s[-1] > _LOST_S]:
             inside, beams, ranges_m = look.beams_to(np.array([t.place_at(time_s) for t in lost]))
             is_empty = (ranges_m > _PLAIN_VIEW_M) & (look.view.nearest_m[beams] > ranges_m + 0.3)
             for index in inside[is_empty]:
                 lost[index].is_moving = False
 
-    def _match(self, time_s: float, places: list[complex]) -> list[_Track]:
+    def _match(self, time_s: float, places: list[complex]) -> list[Track]:
         """Give each thing a track, by the assignment with the least squared distance in all."""
-        matched: dict[int, _Track] = {}
+        matched: dict[int, Track] = {}
         if self._tracks and places:
             expected = np.array([track.place_at(time_s) for track in self._tracks])
-            ages_s = np.array([min(time_s - t.history[-1][0], _LOST_S) for t in self._tracks])
+            ages_s = np.array([min(time_s - t.times_s[-1], _LOST_S) for t in self._tracks])
+            # A walker's track hops from one leg to the other.
+            hops_m = np.array([_STEP_M * (1 + 1.5 * track.is_moving) for track in self._tracks])
             misses_m = np.abs(np.array(places)[:, None] - expected)
-            costs = np.where(misses_m < 0.25 + _TOP_SPEED_MPS * ages_s, misses_m**2, _NO_MATCH_M)
+            costs = np.where(misses_m < hops_m + TOP_SPEED_MPS * ages_s, misses_m**2, _NO_MATCH_M)
             for thing, track in zip(*linear_sum_assignment(costs), strict=True):
                 if costs[thing, track] < _NO_MATCH_M:
                     matched[thing] = self._tracks[track]
         for thing in set(range(len(places))) - matched.keys():
-            matched[thing] = _Track(next(self._numbers))
+            matched[thing] = Track(next(self._numbers))
             self._tracks.append(matched[thing])
         return [matched[thing] for thing in range(len(places))]
 
@@ -199,6 +151,6 @@ class Tracker:
             )
             noise_m = off_m + 0.04 + 0.012 * ranges_m**2
             was_free |= (np.fmin.reduce(room_m) > noise_m) & ~np.isnan(room_m[0])
-            if time_s - looks[index][0] > _WINDOW_S:
+            if time_s - looks[index][0] > WINDOW_S:
                 was_there |= np.abs(room_m[0]) < noise_m
         return was_free, was_there

@@ -14,7 +14,7 @@ from rcan_depth.safety.visibility import Look
 _RANGE_M = 7.0
 _MAX_WIDTH_M = 1.3
 _MAX_THINGS = 24
-_LEG_M, _STRIDE_M = 0.25, 0.8
+_LEG_M, _HIP_M, _STRIDE_M = 0.25, 0.14, 0.8
 _EDGE_RAD = 0.14
 
 
@@ -47,7 +47,9 @@ def find_things(look: Look) -> tuple[list[Thing], NDArray[np.intp]]:
     starts = is_start.nonzero()[0]
     sizes = np.concatenate([starts[1:], [len(beams)]]) - starts
     widths_m = np.abs(places[starts + sizes - 1] - places[starts])
-    kept = ((widths_m < _MAX_WIDTH_M) & (sizes > 1)).nonzero()[0]
+    # The walls of a room or of an alcove end near where they begin, but go far in between.
+    depths_m = np.abs(places[starts + sizes // 2] - places[starts])
+    kept = ((np.maximum(widths_m, depths_m) < _MAX_WIDTH_M) & (sizes > 1)).nonzero()[0]
     if not len(kept):
         return [], thing_of_beam
     kept = kept[ranges_m[starts[kept]].argsort()[:_MAX_THINGS]]
@@ -61,7 +63,8 @@ def find_things(look: Look) -> tuple[list[Thing], NDArray[np.intp]]:
     for parts in _pair_legs([_Part(*part) for part in zip(*columns, strict=True)]):
         front = (parts[0].front + parts[-1].front) / 2
         indices[parts[0].number] = indices[parts[-1].number] = len(things)
-        radius_m = abs(parts[0].front - front) + max(parts[0].width_m / 2, 0.1)
+        # A long stride lies along the way, and makes nobody wider.
+        radius_m = min(abs(parts[0].front - front), _HIP_M) + max(parts[0].width_m / 2, 0.1)
         # Only the near side shows; the middle of a person lies behind it.
         place = front + cmath.rect(0.1, cmath.phase(front - look.pose.place))
         things.append(Thing(place, min(radius_m, 0.3), parts[0].is_cut or parts[-1].is_cut))

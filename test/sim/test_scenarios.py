@@ -31,3 +31,8 @@ def test_the_defaults_hit_what_mobile_base_avoids_and_do_so_alike_each_time():
     outcome = run()
     assert [contact.kind for contact in outcome.contacts] == ['seen']
     assert run() == outcome
+
+
+@pytest.mark.parametrize('seed', [1009, 1016, 1027, 1055, 1059])
+def test_swinging_legs_a_metre_to_the_side_do_not_seem_to_come_at_the_robot(seed):
+    assert SCENARIOS['passing'].run(seed).failure == ''
