@@ -30,6 +30,7 @@ _CLEAR_OF_FLOOR_M = 0.005
 _BEST_SLOPE = -0.15
 # A row's hit stands for those this much nearer, plus stereo noise, or this much farther.
 _NEARER_M, _NOISE_PER_M, _FARTHER_M = 0.015, 0.015, 0.1
+_FOOT_M, _SAME_SURFACE_M = 0.08, 0.03
 
 
 class Viewer:
@@ -104,13 +105,15 @@ class Viewer:
         # A hit is above the floor under it, which on a ramp may be below the robot's own.
         hits_m = self._distinct(ranges_m)
         least_m = hits_m * floor_slope + (floor_m + _CLEAR_OF_FLOOR_M - settings.mount.height_m)
+        rises_m = np.maximum(hits_m * (slopes - nod), least_m)
+        _lift_feet(ranges_m, rises_m, _FOOT_M - settings.mount.height_m)
         return View(
             self._beams.angle_min_rad,
             self._beams.increment_rad,
             self._bottom - nod,
             self._top - nod,
             ranges_m,
-            np.maximum(hits_m * (slopes - nod), least_m),
+            rises_m,
             near_m,
             settings.max_range_m,
             floor_m,
@@ -138,6 +141,19 @@ class Viewer:
         distinct_m = np.empty_like(hits_m)
         distinct_m.put(self._best_first, hits_m)
         return distinct_m
+
+
+def _lift_feet(ranges_m: Pixels, rises_m: Pixels, foot_m: float) -> None:
+    """Give a low hit the height of its neighbour on the same surface, where that is higher.
+
+    The edge of a pitched view cuts a wall down to its foot, which only a near view could free.
+    """
+    rows, beams = (rises_m < foot_m).nonzero()
+    if len(beams):
+        beside = (beams + np.array([[-1], [1]])).clip(0, ranges_m.shape[1] - 1)
+        is_same = abs(ranges_m[:, beside] - ranges_m[rows, beams]) < _SAME_SURFACE_M
+        highest_m = np.fmax.reduce(np.where(is_same, rises_m[:, beside], _NAN), axis=(0, 1))
+        rises_m[rows, beams] = np.fmax(highest_m, rises_m[rows, beams])
 
 
 def _usable_slopes(beam: Pixels, slope: Pixels, count: int) -> tuple[Pixels, Pixels]:

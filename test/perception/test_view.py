@@ -64,3 +64,11 @@ def test_the_view_ends_at_the_mask_and_unmeasured_beams_are_unknown():
     assert -60 / LENS.fy < view.bottom[ahead(view)] < -45 / LENS.fy
     assert np.isnan(view.ranges_m[:, view.bearings_rad > 0.5]).all()
     assert np.isposinf(view.ranges_m[:, view.bearings_rad < 0.4]).all()
+
+
+@pytest.mark.parametrize('side', [-1, 1])
+def test_a_wall_that_the_views_edge_cuts_is_not_taken_for_a_low_thing(side):
+    mount, wall = Mount(0.31, 15), Box((0, 1), sorted((side * 0.36, side * 0.5)), (0, 2))
+    codes = render([wall], mount, 'structured light')
+    view = measure(codes, LENS, mount=mount, preset='indoor').observation(0).view
+    assert np.nanmin(view.rises_m) + mount.height_m > 0.06
