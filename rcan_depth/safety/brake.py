@@ -23,7 +23,7 @@ from rcan_depth.safety.stopping import (
     stop_time_s,
     stopping_paths,
 )
-from rcan_depth.safety.surroundings import ERROR, KIND, VIEWER, Kind, Surroundings
+from rcan_depth.safety.surroundings import ERROR, KIND, MAX_ERROR_M, VIEWER, Kind, Surroundings
 from rcan_depth.safety.sweep import contact_times_s
 from rcan_depth.safety.world import World
 from rcan_depth.settings.gate import Braking, GateSettings
@@ -126,7 +126,8 @@ class Brake:
         self, robot: Pose, surroundings: Surroundings, reach_m: float
     ) -> tuple[Obstacles, Any]:
         """Return the points within reach that stop the robot, and their kinds."""
-        is_near = np.abs(surroundings.places - robot.place) < reach_m + self.body.reach_m
+        reach_m += self.body.reach_m + max(self._braking.side_margin_m, MAX_ERROR_M)
+        is_near = np.abs(surroundings.places - robot.place) < reach_m
         if self.settings.floor.missing != 'stop':
             is_near &= surroundings.traits[KIND] != Kind.MISSING_FLOOR
         which = is_near.nonzero()[0]
@@ -137,20 +138,14 @@ class Brake:
         )
         return Obstacles(places, margins_m, traits[VIEWER] >= 0), traits[KIND]
 
-    def _reach_m(self, velocity: Velocity) -> float:
-        """Return how far from the body anything can matter at this velocity."""
-        return (
-            abs(velocity.linear) * horizon_s(velocity, self._braking)
-            + self._standoff.longest_m
-            + 0.2
-        )
-
     def _along_arc(
-        self, robot: Pose, surroundings: Surroundings, command: Velocity, reach_m: float = 0.0
+        self, robot: Pose, surroundings: Surroundings, command: Velocity, coast_m: float = 0.0
     ) -> tuple[Limit, Obstacles, Any]:
-        """Sweep the body along the command's own arc."""
+        """Sweep the body along the command's own arc. Return too what lies within `coast_m`."""
         body, braking = self.body, self._braking
-        found, kinds = self._obstacles(robot, surroundings, max(reach_m, self._reach_m(command)))
+        arc_m = abs(command.linear) * horizon_s(command, braking)
+        reach_m = max(coast_m, arc_m + self._standoff.longest_m(command.linear))
+        found, kinds = self._obstacles(robot, surroundings, reach_m)
         if not len(kinds):
             return _limit('braking', math.inf), found, kinds
         obstacles = path.yielding(body, found, command)
@@ -173,8 +168,9 @@ class Brake:
     ) -> Iterator[Limit]:
         """Limit the command on its own arc, and then on the paths that the base may really take."""
         body, under_way = self.body, self.motion.under_way()
-        reach_m = self._reach_m(robot.velocity) * 1.5
-        limit, obstacles, kinds = self._along_arc(robot.pose, surroundings, command, reach_m)
+        twists = [robot.velocity, *(sent for _, sent in under_way)]
+        coast_m = _coast_m([*twists, command], self._braking)
+        limit, obstacles, kinds = self._along_arc(robot.pose, surroundings, command, coast_m)
         yield limit
         # Backing away from someone only widens the gap.
         movers = [
@@ -183,7 +179,9 @@ class Brake:
             if (mover[0] * command.linear.conjugate()).real >= -0.7 * abs(mover[0] * command.linear)
         ]
         factor = min(limit.factor, 1)
-        twists = [robot.velocity, *(sent for _, sent in under_way), command.scaled(factor)]
+        if not (movers or len(kinds)):
+            return
+        twists.append(command.scaled(factor))
         has_margin = np.isfinite(obstacles.margins_m) & _may_reach(
             body, twists, obstacles, self._braking
         )
@@ -228,6 +226,10 @@ def _may_reach(
         is_as_planned = (abs(twist.linear) <= abs(last.linear) + _LAG_MPS for twist in twists)
         if all(is_as_planned) and (twists[0].linear * last.linear.conjugate()).real >= 0:
             return False
+    return np.abs(obstacles.places) < _coast_m(twists, braking) + body.reach_m + obstacles.margins_m
+
+
+def _coast_m(twists: list[Velocity], braking: Braking) -> float:
+    """Return how far the base goes before it is at rest, at the fastest of these."""
     fastest = Velocity(x=max(abs(twist.linear) for twist in twists))
-    path_m = fastest.x * horizon_s(fastest, braking)
-    return np.abs(obstacles.places) < path_m + body.reach_m + obstacles.margins_m
+    return fastest.x * horizon_s(fastest, braking)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -17,6 +18,7 @@ from rcan_depth.settings.gate import GateSettings
 
 _KEPT_IN_SIGHT_M = 0.03
 _TIGHT_CURVE_M = 0.5
+_rectangle = lru_cache(maxsize=4)(Footprint.rectangle)
 
 
 class Standoff:
@@ -26,27 +28,23 @@ class Standoff:
         self._settings, self._body, self._sensors = settings, body, sensors
         self._lead_m = max(settings.braking.margin_m - settings.braking.side_margin_m, 0)
 
-    @property
-    def longest_m(self) -> float:
-        """No standoff is longer than this."""
-        braking, camera = self._settings.braking, self._sensors.camera
-        ranges_m = [sensor.min_range_m for sensor in self._sensors]
+    def longest_m(self, way: complex) -> float:
+        """No standoff in this direction reaches further beyond the circle around the body."""
+        longest_m = max([self._lead_m, *self._sight_leads_m(way)])
         if self._settings.obstacle_stop != 'path':
-            ranges_m.append(self._threshold_reach_m() + abs(camera.mount.pose.place))
-        return max(ranges_m) + braking.margin_m + braking.side_margin_m
+            guarded_m = abs(self._sensors.camera.mount.pose.place) + self._guard().reach_m
+            longest_m = max(longest_m, guarded_m + self._lead_m - self._body.reach_m)
+        return longest_m
 
     def leads_m(self, command: Velocity, in_view: NDArray[np.bool_]) -> Numbers:
         """Return the room to leave along the path before each point.
 
         A thing that is kept in sight can be seen to go. A tight curve turns away from it anyway.
         """
-        lead_m, way = self._lead_m, command.linear
-        for sensor in self._sensors:
-            if sensor.min_range_m and sensor.faces(way):
-                blind_m = sensor.ahead_m(way) + sensor.min_range_m - self._body.extent_m(way)
-                wanted_m = blind_m + _KEPT_IN_SIGHT_M - self._settings.braking.side_margin_m
-                straightness = 1 - _TIGHT_CURVE_M * abs(command.yaw) / abs(way)
-                lead_m = max(lead_m, wanted_m * straightness)
+        lead_m = self._lead_m
+        for wanted_m in self._sight_leads_m(command.linear):
+            straightness = 1 - _TIGHT_CURVE_M * abs(command.yaw) / abs(command.linear)
+            lead_m = max(lead_m, max(wanted_m, 0) * straightness)
         return np.where(in_view, lead_m, self._lead_m)
 
     def keep_threshold(
@@ -62,20 +60,23 @@ class Standoff:
             which = which & (places.real > 0)
             at_camera = (command.linear + 1j * command.yaw * pose.place) / camera.facing
             twist = Velocity(at_camera.real, at_camera.imag, yaw=command.yaw)
-            half_width_m = camera.threshold_m * math.tan(camera.half_view_rad)
-            guard = _guard(self._threshold_reach_m(), max(half_width_m, self._body.extent_m(1j)))
+            guard = self._guard()
             margins_m = np.full(which.sum(), settings.braking.side_margin_m)
             guarded_s = contact_times_s(guard, twist, places[which], margins_m)
             lead_s = self._lead_m / max(abs(command.linear), guard.top_speed_mps(twist) / 2)
             times_s[which] = np.minimum(times_s[which], guarded_s - lead_s)
 
-    def _threshold_reach_m(self) -> float:
-        # Turning at rest brings a wall nearer in planar depth, down to its distance times a cosine.
+    def _sight_leads_m(self, way: complex) -> Iterator[float]:
+        for sensor in self._sensors:
+            if sensor.min_range_m and sensor.faces(way):
+                blind_m = sensor.ahead_m(way) + sensor.min_range_m - self._body.extent_m(way)
+                yield blind_m + _KEPT_IN_SIGHT_M - self._settings.braking.side_margin_m
+
+    def _guard(self) -> Footprint:
+        """Return the area in front of the camera in which a thing would trip the threshold."""
         camera = self._sensors.camera
         blind_m = camera.min_range_m / math.cos(math.radians(camera.mount.pitch_deg))
-        return max(camera.threshold_m / math.cos(camera.half_view_rad), blind_m)
-
-
-@lru_cache(maxsize=4)
-def _guard(length_m: float, half_width_m: float) -> Footprint:
-    return Footprint.rectangle(0, length_m, half_width_m)
+        # Turning at rest brings a wall nearer in planar depth, down to its distance times a cosine.
+        length_m = max(camera.threshold_m / math.cos(camera.half_view_rad), blind_m)
+        half_width_m = camera.threshold_m * math.tan(camera.half_view_rad)
+        return _rectangle(0, length_m, max(half_width_m, self._body.extent_m(1j)))
