@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
 
 from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.bringup.image_topics import camera_info_beside
@@ -88,6 +89,8 @@ class Player:
             repeat()
 
     def _publish(self, sample: Sample) -> None:
+        # For a user's nodes that run under use_sim_time, as they would beside any bag player.
+        self._send('/clock', Clock(clock=self._node.get_clock().now().to_msg()))
         if isinstance(sample, Lens):
             self._lenses[sample.sensor, sample.is_color] = sample.intrinsics
         elif isinstance(sample, Color):

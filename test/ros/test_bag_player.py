@@ -2,6 +2,7 @@
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Twist
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, LaserScan
 from support import bags
 from support.frames import thirds
@@ -20,7 +21,7 @@ def test_it_plays_the_inputs_alone_under_the_nodes_names_with_fresh_stamps(graph
         each['/cmd_vel_out'] = bags.twist(0.1)
         messages += [(name, time_ns, message) for name, message in each.items()]
     kinds = {'depth/image': Image, 'scan': LaserScan, 'cmd_vel_in': Twist, 'cmd_vel_out': Twist}
-    kinds |= {'rear/image': Image, 'rear/camera_info': CameraInfo}
+    kinds |= {'rear/image': Image, 'rear/camera_info': CameraInfo, 'clock': Clock}
     heard = {name: graph.listen(kind, name) for name, kind in kinds.items()}
     status = graph.advertise(DiagnosticStatus, 'safety/status')
     running = DiagnosticStatus(message='running', values=key_values({'cause': ''}))
@@ -35,6 +36,7 @@ def test_it_plays_the_inputs_alone_under_the_nodes_names_with_fresh_stamps(graph
     scan = heard['scan'][-1]
     assert (scan.ranges[180], scan.header.frame_id) == (3.0, 'laser')
     assert abs(scan.header.stamp.sec - graph.node.get_clock().now().nanoseconds / 1e9) < 60
+    assert abs(scan.header.stamp.sec - heard['clock'][-1].clock.sec) < 60
     assert (heard['cmd_vel_in'][-1].linear.x, heard['rear/camera_info'][-1].width) == (0.7, 60)
     assert heard['rear/image'][-1].data.tobytes() == near.tobytes()
     assert player.end() == 0
