@@ -23,6 +23,7 @@ from rcan_depth.sim.mishaps import MISHAPS, record
 _VERDICT = re.compile(
     r'^incident .*\n *([\d.]+) s  (\w+):.*\n(?:reproduced at ([\d.]+))?', re.MULTILINE
 )
+_TURNS = 5
 _FRAME_S = 0.1  # of the simulated cameras
 
 
@@ -57,7 +58,7 @@ def cost(seconds: float) -> bool:
     from rig import rigs
 
     def stops_ms(rig: object, counts: object = lambda: True) -> list[float]:
-        delays_ms, end_s = [], time.monotonic() + seconds
+        delays_ms, end_s = [], time.monotonic() + seconds / _TURNS
         while time.monotonic() < end_s:
             rig.get_moving()
             for _ in rig.paced(30, 2):
@@ -78,19 +79,20 @@ def cost(seconds: float) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         # Without a span after it each stop is an incident of its own, and the writer never rests.
         given = {'incidents.enabled': True, 'incidents.after_s': 0.0, 'incidents.path': folder}
-        with rigs(scene, dict.fromkeys(nodes[:2], given)) as [rig]:
-            rig.get_moving()
-            cruise(rig, 3)
-            without = stops_ms(rig)
-        with rigs(scene, dict.fromkeys(nodes, given)) as [rig]:
-            recorder = rig.children['incident_recorder']
+        line_ups = dict.fromkeys(nodes[:2], given), dict.fromkeys(nodes, given)
+        with rigs(scene, *line_ups) as [plain, rig]:
+            recorder, without, writing = rig.children['incident_recorder'], [], []
             rig.get_moving()
             cruise(rig, 15)
             before = recorder.cpu_s, time.monotonic()
             cruise(rig, 10)
             share = (recorder.cpu_s - before[0]) / (time.monotonic() - before[1])
             idle_mb = recorder.memory_mb
-            writing = stops_ms(rig, Path(folder, '.unfinished').exists)
+            for _ in range(_TURNS):  # the machine's speed drifts
+                writing += stops_ms(rig, Path(folder, '.unfinished').exists)
+                os.kill(recorder._pid, signal.SIGSTOP)
+                without += stops_ms(plain)
+                os.kill(recorder._pid, signal.SIGCONT)
             status = Path(f'/proc/{recorder._pid}/status').read_text()
             peak_mb = int(re.search(r'VmHWM:\s*(\d+)', status)[1]) * 1024 / 1e6
             sizes = [bag.stat().st_size / 1e6 for bag in Path(folder).glob('2*/*.mcap')]
@@ -100,6 +102,8 @@ def cost(seconds: float) -> bool:
         'Share of a core between incidents': share,
         'Memory between incidents (MB)': idle_mb,
         'Memory at its peak (MB)': peak_mb,
+        'Frame to zero without it, median (ms)': np.median(without),
+        'Frame to zero while it writes, median (ms)': np.median(writing),
         f'Frame to zero without it, p99 of {len(without)} (ms)': np.percentile(without, 99),
         f'Frame to zero while it writes, p99 of {len(writing)} (ms)': np.percentile(writing, 99),
         'The second, as times the first': ratio,

@@ -150,7 +150,7 @@ def _further_nodes(parameters: Mapping[str, dict[str, Any]]) -> dict[str, dict[s
         nodes[f'depth_zones_{name}'] = values | {'sensor': name}
     if gate.incidents.enabled:
         kept = {k: v for k, v in parameters['safety_gate'].items() if k.startswith('incidents.')}
-        nodes['incident_recorder'] = values | kept
+        nodes['incident_recorder'] = values | kept | {'braking.enabled': gate.braking.enabled}
     return nodes
 
 

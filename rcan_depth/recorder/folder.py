@@ -35,8 +35,13 @@ _OTHER_FILES_BYTES = 300_000
 _RESOLVED = ('preset', 'rcan_config')
 
 
-def write_incident(draft: Draft, settings: ZonesSettings, folder: Path) -> Path:
-    """Write an incident whole, or raise and leave nothing. Memory is freed as the bag grows."""
+def write_incident(
+    draft: Draft, settings: ZonesSettings, folder: Path, pause: Callable[[], object] = bool
+) -> Path:
+    """Write an incident whole, or raise and leave nothing. Memory is freed as the bag grows.
+
+    `pause` is called before each large message.
+    """
     max_bytes = settings.incidents.max_mb * 10**6
     try:
         details = _details(draft, settings)
@@ -52,7 +57,7 @@ def write_incident(draft: Draft, settings: ZonesSettings, folder: Path) -> Path:
         }
         size = sum(len(message.stored) for message in draft.messages) + _OTHER_FILES_BYTES
         with incidents.new_incident(folder, draft.id, size, max_bytes) as place:
-            _write_bag(place, draft, details)
+            _write_bag(place, draft, details, pause)
             for kind, content in contents.items():
                 (place / FILES[kind]).write_bytes(content)
     finally:
@@ -134,7 +139,9 @@ def _tree(draft: Draft) -> Tree:
     return tree
 
 
-def _write_bag(place: Path, draft: Draft, details: dict[str, Any]) -> None:
+def _write_bag(
+    place: Path, draft: Draft, details: dict[str, Any], pause: Callable[[], object]
+) -> None:
     types, messages = message_types(), draft.messages
     time_ns = max(messages[0].time_ns - 1, 0) if messages else draft.time_ns
     text = types.serialize_cdr(types.types[topics.STRING](json.dumps(details)), topics.STRING)
@@ -142,6 +149,8 @@ def _write_bag(place: Path, draft: Draft, details: dict[str, Any]) -> None:
         bag.write(incidents.DETAILS_TOPIC, topics.STRING, time_ns, text)
         while messages:
             message = messages.popleft()
+            if message.is_packed:
+                pause()
             # No two share a time, so that every reader gives them in this order.
             draft.unwritten_ns = time_ns = max(message.time_ns, time_ns + 1)
             bag.write(message.topic, message.kind, time_ns, message.data)

@@ -12,7 +12,7 @@ from rcan_depth.records import incidents
 from rcan_depth.records.chain import Record
 from rcan_depth.settings.shared import Incidents
 
-MAX_BYTES = 180_000_000
+MAX_BYTES = 150_000_000
 _CHECKPOINT_NS = 1_300_000_000 + LEAD_IN_NS  # one comes every second, and a bag starts at one
 _HOLD_NS = 3_100_000_000  # a replay must see all of a hold to find it
 _SETTLE_NS = 600_000_000  # for the view from above and the colour picture to arrive

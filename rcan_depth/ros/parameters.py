@@ -6,6 +6,7 @@ import itertools
 import sys
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
@@ -16,10 +17,15 @@ from rcan_depth.settings.schema import describe, spec_of, values_of
 from rcan_depth.settings.sources import NODE_SPECS, S, resolve
 
 
+def given_to(node: Node) -> dict[str, Any]:
+    """Return what the user passed, other nodes' parameters included. Ask before declaring."""
+    found = node.get_parameters_by_prefix('')
+    return {name: given.value for name, given in found.items() if name != 'use_sim_time'}
+
+
 def declare_settings(node: Node, cls: type[S], live: Collection[str] = ()) -> S:
     """Resolve the node's settings, and declare each with the value that is in force."""
-    given = {name: given.value for name, given in node.get_parameters_by_prefix('').items()}
-    given.pop('use_sim_time', None)
+    given = given_to(node)
     settings, notes = resolve(cls, given)
     for note in [*_check_files(node, cls), *notes]:
         node.get_logger().warning(printable(note, 4000))

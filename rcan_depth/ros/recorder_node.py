@@ -20,21 +20,27 @@ from std_msgs.msg import String
 
 from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.errors import InputError, one_line, printable
+from rcan_depth.observation import MAIN
 from rcan_depth.recorder import topics
 from rcan_depth.recorder.folder import write_incident
+from rcan_depth.recorder.lull import Lull
 from rcan_depth.recorder.recorder import Draft, Recorder
 from rcan_depth.records import files, incidents
 from rcan_depth.records.clock import now_ms
 from rcan_depth.ros import runtime, tf
 from rcan_depth.ros.diagnostics import Diagnostics, values_from
-from rcan_depth.ros.parameters import declare_settings
+from rcan_depth.ros.observation_message import topic_of
+from rcan_depth.ros.parameters import declare_settings, given_to
+from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.json_file import parse_object
+from rcan_depth.settings.sensors import cameras
+from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import ZonesSettings
 
 _CHORES_S = 0.1
 _COLOR_WAIT_S = 2.0
 _PAUSED_S = 3.0
-_NICENESS = 5  # of the node, and as much again for its writer
+_NICENESS = 10
 _EVERY_MESSAGE = runtime.qos(20, reliable=False)  # a reliable reader could hold its sender up
 _NO_ROSBAGS = 'no incidents are kept: the Python package rosbags is missing; pip install rosbags'
 
@@ -42,11 +48,11 @@ _NO_ROSBAGS = 'no incidents are kept: the Python package rosbags is missing; pip
 class IncidentRecorder:
     """Keeps messages as they come, and writes on a thread that gives way to everything else."""
 
-    def __init__(self, node: Node, settings: ZonesSettings) -> None:
+    def __init__(self, node: Node, settings: ZonesSettings, *, is_braking: bool) -> None:
         self._node = node
         self._settings = settings
         self._recorder = Recorder(settings.incidents)
-        self._writer = ThreadPoolExecutor(1, 'incidents', initializer=partial(os.nice, _NICENESS))
+        self._writer = ThreadPoolExecutor(1, 'incidents', _give_way, (os.SCHED_IDLE,))
         self._job: Future[None] | None = None
         self._started_s = self._clock_moved_s = time.monotonic()
         self._clock_ns = 0
@@ -57,9 +63,15 @@ class IncidentRecorder:
 
         depth, kind = topics.image('depth', settings.depth_transport)
         topic = runtime.transport_topic(node, 'depth/image', settings.depth_transport)
+        self._depth, self._lull = depth, Lull()
         self._keep(depth, kind, topic)
+        # To ask for a view that the gate does not want would make each camera's node work it out.
+        as_the_gate = {
+            topic_of(camera, with_view=True): topic_of(camera, with_view=is_braking)
+            for camera in (MAIN, *cameras(settings))
+        }
         for name, kind in topics.steady_inputs(settings).items():
-            self._keep(name, kind)
+            self._keep(name, kind, as_the_gate.get(name, name))
         if settings.base_frame and tf.message_type():
             for name, profile in (('tf_static', runtime.qos(100, latched=True)), ('tf', None)):
                 for topic in tf.topics(node, name):
@@ -95,6 +107,8 @@ class IncidentRecorder:
         runtime.subscribe(self._node, message_class(kind), topic or name, hear, profile, raw=True)
 
     def _hear(self, name: str, kind: str, data: bytes, age_ns: int = 0) -> None:
+        if name == self._depth:
+            self._lull.note_frame(time.monotonic())
         self._recorder.hear(topics.in_bag(name), kind, self._now_ns(), data, age_ns)
 
     def _now_ns(self) -> int:
@@ -133,7 +147,7 @@ class IncidentRecorder:
 
     def _write(self, draft: Draft) -> None:
         try:
-            written = write_incident(draft, self._settings, self._folder())
+            written = write_incident(draft, self._settings, self._folder(), self._lull.wait)
         except Exception as error:  # a worker's error would otherwise vanish with its future
             self.problem = printable(f'incident {draft.id} was not kept: {one_line(error)}')
         else:
@@ -147,6 +161,12 @@ class IncidentRecorder:
         return incidents.default_folder(self._settings.incidents.path, Path(audit_path))
 
 
+def _give_way(policy: int) -> None:
+    """Set how this thread, and those that it starts, are scheduled."""
+    with contextlib.suppress(OSError):  # a sandbox may forbid it
+        os.sched_setscheduler(0, policy, os.sched_param(0))
+
+
 def message_class(kind: str) -> Any:
     """Return the class of a type such as sensor_msgs/msg/Image."""
     package, _, name = kind.split('/')
@@ -156,8 +176,11 @@ def message_class(kind: str) -> Any:
 def main(interrupt: Interrupt) -> None:
     """Run the node. Without rosbags it says so and idles, since launch would only restart it."""
     cv2.setNumThreads(0)
-    os.nice(_NICENESS)  # on Linux, of this thread and those that it starts
+    # The threads of DDS interrupt nobody, but hold locks that the gate needs and must not starve.
+    _give_way(os.SCHED_BATCH)
     with runtime.ros_node('incident_recorder') as node, contextlib.ExitStack() as stack:
+        os.nice(_NICENESS)  # on Linux, of this thread only
+        is_braking = resolve(GateSettings, given_to(node))[0].braking.enabled
         settings = declare_settings(node, ZonesSettings)
         diagnostics = Diagnostics(node, settings.ruri)
         try:
@@ -165,7 +188,8 @@ def main(interrupt: Interrupt) -> None:
         except ImportError:
             recorder = None
         else:
-            recorder = stack.enter_context(contextlib.closing(IncidentRecorder(node, settings)))
+            recorder = IncidentRecorder(node, settings, is_braking=is_braking)
+            stack.callback(recorder.close)
         executor = stack.enter_context(runtime.executor_for(node, fast=True))
         chores_s = 0.0
         while not interrupt.requested:

@@ -5,6 +5,7 @@ import pytest
 
 from rcan_depth.recorder import excerpt
 from rcan_depth.recorder.history import Message
+from rcan_depth.recorder.lull import Lull
 from rcan_depth.recorder.recorder import Recorder
 from rcan_depth.settings.shared import Incidents
 
@@ -106,3 +107,12 @@ def test_a_bag_starts_at_a_checkpoint_that_fits_the_cap(max_bytes, start):
 def test_a_checkpoint_from_after_the_stop_is_left_out():
     messages = [message(IMAGE, 1), message(CHECKPOINT, 3), message(IMAGE, 4)]
     assert excerpt.cut(messages, 2 * S, (0, 9 * S), 10**6) == messages[::2]
+
+
+@pytest.mark.parametrize(('since_s', 'wait_s'), [(0, 0.01), (0.02, 0), (0.03, 0.02), (0.06, 0)])
+def test_the_writer_works_between_frames_and_goes_on_when_they_cease(since_s, wait_s):
+    lull = Lull()
+    assert lull.due_in_s(0) == 0
+    for at_s in (1, 1.04):
+        lull.note_frame(at_s)
+    assert lull.due_in_s(1.04 + since_s) == pytest.approx(wait_s)

@@ -30,6 +30,7 @@ def test_each_new_stop_gets_a_folder_that_replays(graph, cli):
     wait_for(lambda: graph.node.count_subscribers('/cmd_vel_in') == 2)  # it has had a checkpoint
     driver.next_outputs(30)
     assert not color.publisher.get_subscription_count()
+    assert not graph.node.count_subscribers('/depth/observation')  # no brake, so no view is made
 
     camera.frame = near = thirds(2000, 250, 2000) + np.arange(60, dtype=np.uint16) % 2
     [listed] = wait_for(lambda: list_incidents(folder))
