@@ -60,13 +60,11 @@ class Look(NamedTuple):
         spreads = (np.arctan2(errors_m, ranges_m) / view.increment_rad).astype(np.intp)[:, None]
         widest = spreads.max(initial=0)
         around = beams[:, None] + np.arange(-widest, widest + 1).clip(-spreads, spreads)
-        if count * view.increment_rad > math.tau - view.increment_rad:
-            around %= count
-        near_m = view.near_m[
-            (share * rows).astype(np.intp).clip(0, rows - 1)[:, None], around % count
-        ]
-        is_within = (share >= 0) & (share < 1) & (around[:, 0] >= 0) & (around[:, -1] < count)
-        shows[inside] = is_within & (near_m.max(axis=1) <= nearest_m)
+        is_all_round = (count + 1) * view.increment_rad > math.tau
+        is_within = ((around[:, 0] >= 0) & (around[:, -1] < count)) | is_all_round
+        row = (share * rows).astype(np.intp).clip(0, rows - 1)
+        is_in_range = view.near_m[row[:, None], around % count].max(axis=1) <= nearest_m
+        shows[inside] = is_within & is_in_range & (share >= 0) & (share < 1)
         return shows
 
     def _share_up(self, beams: NDArray[np.intp], ranges_m: Numbers, heights_m: Numbers) -> Numbers:

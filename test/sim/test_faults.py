@@ -9,7 +9,7 @@ from rcan_depth.sim.camera import Camera, Lens
 from rcan_depth.sim.loop import Loop
 from rcan_depth.sim.ranging import Sonar
 from rcan_depth.sim.robot import SQUARE, Robot
-from rcan_depth.sim.scene import Box
+from rcan_depth.sim.scene import Box, Post
 from rcan_depth.sim.sensor import SensorSpec
 from rcan_depth.sim.world import Walker, World
 
@@ -51,6 +51,15 @@ def test_a_robot_whose_odometry_froze_at_speed_can_leave_the_wall():
     loop.drive(Velocity(-0.2), 2)
     assert (loop.judge.contacts, loop.gap_m > 0.4) == ([], True)
     assert 'protective_stop' not in loop.events
+
+
+def test_a_post_does_not_seem_to_move_while_odometry_is_frozen():
+    loop = at_rest_among(Post(4 + 0.8j, 0.1, (0, 1)), Box((6, 6.1), (-9, 9), (0, 2)))
+    loop.drive(Velocity(0.8), 1)
+    freeze_odometry(loop)
+    loop.drive(Velocity(0.8), 1.5)
+    view = loop.gate.surroundings(Now.offline(loop.now_s))
+    assert (view['moving'], loop.base.velocity.x) == ([], 0.8)
 
 
 def test_a_short_sighted_rear_sensor_allows_no_faster_reversing_than_it_can_stop():
