@@ -4,14 +4,21 @@ import runpy
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 from baseline import plain_overlay, plain_zones
 from frames import MOBILE_BASE, scene
+from sensors import cloud
 
+from rcan_depth.geometry import Footprint, Velocity
 from rcan_depth.perception.frame import DepthFrame
 from rcan_depth.perception.overlay import encode_jpeg, render_overlay
 from rcan_depth.perception.pipeline import Perception
+from rcan_depth.perception.ranging import observe
+from rcan_depth.safety.sweep import contact_times_s
+from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import Overlay, ZonesSettings
 
@@ -38,6 +45,9 @@ def measure(size: tuple[int, int], rounds: int, opencastor: Path | None) -> dict
     filtered, filtered_large = (
         Perception(resolve(ZonesSettings, MOBILE_BASE)[0]) for _ in range(2)
     )
+    indoor, indoor_large = (
+        Perception(resolve(ZonesSettings, MOBILE_BASE | {'preset': 'indoor'})[0]) for _ in range(2)
+    )
     frame = DepthFrame(depth, 0.001)
     contenders = {
         'One pass over the frame': depth.min,
@@ -50,6 +60,10 @@ def measure(size: tuple[int, int], rounds: int, opencastor: Path | None) -> dict
         'mobile_base, ten times the pixels': lambda: (
             filtered_large.measure(large.depth, large.camera).scan
         ),
+        'Whole indoor path': lambda: indoor.measure(depth, camera).observation(0),
+        'indoor, ten times the pixels': lambda: indoor_large.measure(
+            large.depth, large.camera
+        ).observation(0),
     }
     if opencastor:
         theirs, jpeg = runpy.run_path(str(opencastor)), encode_jpeg(color, style.jpeg_quality)
@@ -64,3 +78,19 @@ def measure(size: tuple[int, int], rounds: int, opencastor: Path | None) -> dict
         / ms['Zones, baseline'],
         'Overlay: times as fast': ms['Overlay, baseline'] / ms['Overlay'],
     }
+
+
+def points(rounds: int) -> dict[str, float]:
+    """Time the sweep and the reading of a cloud, each on ten times as many points."""
+    random, body = np.random.default_rng(0), Footprint.rectangle(-0.45, 0.45, 0.3)
+    given = {'sensors.s.kind': 'cloud', 'sensors.s.topic': 's', 'sensors.s.mount.height_m': 0.3}
+    settings, contenders = resolve(GateSettings, given)[0], {}
+    [sensor], twist = settings.sensors, Velocity(1.0, yaw=0.5)
+    for count in (300, 3000):
+        places, margins_m = random.uniform(-2, 2, (count, 2)) @ [1, 1j], np.full(count, 0.03)
+        sweep = partial(contact_times_s, body, twist, places, margins_m)
+        contenders[f'Sweep, {count:,} points'] = sweep
+    for columns in (240, 2400):
+        read = partial(observe, sensor, cloud(columns), sensor.mount, settings)
+        contenders[f'Cloud, {125 * columns:,} points'] = read
+    return {f'{name} (ms)': ms for name, ms in medians_ms(contenders, rounds).items()}

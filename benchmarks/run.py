@@ -21,6 +21,7 @@ from rcan_depth.bringup.executables import tune_process
 RATE_HZ_OF_SIZE = {(848, 480): 90, (1280, 720): 30}
 PARTS = (
     'kernels',
+    'points',
     'cpu',
     'stop',
     'throughput',
@@ -72,6 +73,7 @@ def main() -> None:
     both, scene = list(RATE_HZ_OF_SIZE), frames.scene
     parts = {
         'kernels': (lambda size: kernels.measure(size, scaled(60), args.opencastor), both),
+        'points': (lambda _: kernels.points(scaled(60)), both[:1]),
         'cpu': (lambda size: live.cpu_per_frame(scene(*size), scaled(450)), both),
         'stop': (lambda size: live.stop_latency(scene(*size), scaled(300)), both),
         'throughput': (

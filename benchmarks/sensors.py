@@ -49,15 +49,16 @@ def _scan() -> LaserScan:
     return LaserScan(angle_increment=math.tau / 720, range_max=12.0, ranges=ranges_m)
 
 
-def _cloud() -> PointCloud2:
-    bearings, slopes = np.meshgrid(np.linspace(0, math.tau, 2400), np.linspace(-0.4, 0.4, 125))
+def cloud(columns: int = 2400) -> PointCloud2:
+    """Return that room and its floor in 125 rings."""
+    bearings, slopes = np.meshgrid(np.linspace(0, math.tau, columns), np.linspace(-0.4, 0.4, 125))
     ranges_m = np.minimum(_walls_m(bearings), 0.3 / (-slopes).clip(1e-6))
     points = (
         np.stack([np.cos(bearings), np.sin(bearings), slopes, slopes], -1) * ranges_m[..., None]
     )
     fields = [PointField(name=name, offset=4 * n, datatype=7) for n, name in enumerate('xyz')]
     data = array.array('B', points.astype('<f4').tobytes())
-    return PointCloud2(height=125, width=2400, fields=fields, point_step=16, data=data)
+    return PointCloud2(height=125, width=columns, fields=fields, point_step=16, data=data)
 
 
 def _sender(node: object, message: object) -> Callable[[], None]:
@@ -102,7 +103,7 @@ def cloud_delay() -> None:
     with rigs(_scene(), _line_up('cloud')) as [rig]:
         node, chance = rclpy.create_node('cloud'), random.Random(0)
         send, button = (
-            _sender(node, _cloud()),
+            _sender(node, cloud()),
             runtime.advertise(node, Bool, '/rig0/emergency_stop'),
         )
 
