@@ -30,7 +30,8 @@ _CLEAR_OF_FLOOR_M = 0.005
 _BEST_SLOPE = -0.15
 # A row's hit stands for those this much nearer, plus stereo noise, or this much farther.
 _NEARER_M, _NOISE_PER_M, _FARTHER_M = 0.015, 0.015, 0.1
-_FOOT_M, _SAME_SURFACE_M = 0.08, 0.03
+_FOOT_M, _SAME_SURFACE_M = 0.1, 0.05
+_BESIDE = np.array([[-4], [-2], [-1], [1], [2], [4]])
 
 
 class Viewer:
@@ -106,7 +107,7 @@ class Viewer:
         hits_m = self._distinct(ranges_m)
         least_m = hits_m * floor_slope + (floor_m + _CLEAR_OF_FLOOR_M - settings.mount.height_m)
         rises_m = np.maximum(hits_m * (slopes - nod), least_m)
-        _lift_feet(ranges_m, rises_m, _FOOT_M - settings.mount.height_m)
+        self._lift_feet(ranges_m, rises_m)
         return View(
             self._beams.angle_min_rad,
             self._beams.increment_rad,
@@ -120,6 +121,19 @@ class Viewer:
             floor_slope,
             ground,
         )
+
+    def _lift_feet(self, ranges_m: Pixels, rises_m: Pixels) -> None:
+        """Give a low hit the height of any higher one close beside it.
+
+        The edge of a pitched view cuts a wall down to its foot, which only a near view could free.
+        """
+        rows, beams = (rises_m < _FOOT_M - self._settings.mount.height_m).nonzero()
+        if len(beams):
+            beside, own_m = (beams + _BESIDE).clip(0, self._beams.count - 1), ranges_m[rows, beams]
+            aside_m = own_m * (_BESIDE * self._beams.increment_rad)
+            is_close = np.hypot(ranges_m[:, beside] - own_m, aside_m) < _SAME_SURFACE_M
+            highest_m = np.fmax.reduce(np.where(is_close, rises_m[:, beside], _NAN), axis=(0, 1))
+            rises_m[rows, beams] = np.fmax(highest_m, rises_m[rows, beams])
 
     def _laid_out(self, values: Pixels, empty: float) -> Pixels:
         """Arrange a value for each place that has cells as [row, beam]."""
@@ -141,19 +155,6 @@ class Viewer:
         distinct_m = np.empty_like(hits_m)
         distinct_m.put(self._best_first, hits_m)
         return distinct_m
-
-
-def _lift_feet(ranges_m: Pixels, rises_m: Pixels, foot_m: float) -> None:
-    """Give a low hit the height of its neighbour on the same surface, where that is higher.
-
-    The edge of a pitched view cuts a wall down to its foot, which only a near view could free.
-    """
-    rows, beams = (rises_m < foot_m).nonzero()
-    if len(beams):
-        beside = (beams + np.array([[-1], [1]])).clip(0, ranges_m.shape[1] - 1)
-        is_same = abs(ranges_m[:, beside] - ranges_m[rows, beams]) < _SAME_SURFACE_M
-        highest_m = np.fmax.reduce(np.where(is_same, rises_m[:, beside], _NAN), axis=(0, 1))
-        rises_m[rows, beams] = np.fmax(highest_m, rises_m[rows, beams])
 
 
 def _usable_slopes(beam: Pixels, slope: Pixels, count: int) -> tuple[Pixels, Pixels]:
