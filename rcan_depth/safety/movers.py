@@ -47,7 +47,7 @@ class Tracker:
         self._looks: deque[tuple[float, Look]] = deque()
 
     def movers(self, now_s: float) -> list[Mover]:
-        """List what is moving now."""
+        """List what is moving, at its place at this time."""
         return [
             Mover(track.place_at(now_s), track.velocity, track.radius_m)
             for track in self._tracks
@@ -146,11 +146,16 @@ class Tracker:
             across = 1j * (hits.places - past.pose.place)
             places = hits.places + across * (off_m / (np.abs(across) + 1e-6)) * _SHIFTS
             heights_m = np.concatenate([hits.heights_m] * len(_SHIFTS))
-            room_m = past.room_beyond_m(past.beams_to(places.ravel()), heights_m, 0.0).reshape(
+            room_m = past.room_beyond_m(past.beams_to(places.ravel()), heights_m).reshape(
                 places.shape
             )
             noise_m = off_m + 0.04 + 0.012 * ranges_m**2
             was_free |= (np.fmin.reduce(room_m) > noise_m) & ~np.isnan(room_m[0])
-            if time_s - looks[index][0] > WINDOW_S:
-                was_there |= np.abs(room_m[0]) < noise_m
+            if time_s - times_s[index] > WINDOW_S:
+                is_taken = np.abs(room_m[0]) < noise_m
+                for place, _, radius_m in self.movers(
+                    times_s[index]
+                ):  # a slow one was there itself
+                    is_taken &= np.abs(hits.places - place) > radius_m + _STEP_M
+                was_there |= is_taken
         return was_free, was_there

@@ -14,6 +14,8 @@ from rcan_depth.observation import Floats, View
 _PLANE_M = 0.002  # the thickness of a lidar's plane
 # Seen from farther than it was found, a thing must stand this far clear of the floor's tolerance.
 _CLEAR_OF_FLOOR_M = 0.03
+# Far away no camera tells low things finely, whatever it does nearby.
+_FINE_RANGE_M, _COARSENING = 2.0, 0.05
 Sighted = tuple[NDArray[np.intp], NDArray[np.intp], Numbers]
 
 
@@ -33,15 +35,19 @@ class Look(NamedTuple):
         inside = (beams < count).nonzero()[0]
         return inside, beams[inside], np.abs(local[inside])
 
-    def room_beyond_m(self, sighted: Sighted, heights_m: Numbers, found_from_m: Any) -> Numbers:
+    def room_beyond_m(
+        self, sighted: Sighted, heights_m: Numbers, found_from_m: Numbers | None = None
+    ) -> Numbers:
         """Return how far the view is free past each point, or NaN where it cannot tell."""
         view, room_m = self.view, np.full(len(heights_m), math.nan)
         inside, beams, ranges_m = sighted
         heights_m, (rows, count) = heights_m[inside], view.ranges_m.shape
         share = self._share_up(beams, ranges_m, heights_m)
-        is_farther = ranges_m > (found_from_m[inside] + 0.005 if np.ndim(found_from_m) else 0)
         floor_m = view.floor_m + view.floor_slope * ranges_m + _CLEAR_OF_FLOOR_M
-        shows = (share >= 0) & (share < 1) & ((heights_m > floor_m) | ~is_farther)
+        if found_from_m is not None:
+            floor_m += _COARSENING * np.maximum(ranges_m - _FINE_RANGE_M, 0)
+            floor_m[ranges_m <= found_from_m[inside] + 0.005] = -math.inf
+        shows = (share >= 0) & (share < 1) & (heights_m > floor_m)
         inside, ranges_m = inside[shows], ranges_m[shows]
         cells = (share[shows] * rows).astype(np.intp) * count + beams[shows]
         is_in_range = (ranges_m >= view.near_m.take(cells)) & (ranges_m <= view.far_m)

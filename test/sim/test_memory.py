@@ -22,9 +22,9 @@ def among(*solids):
     return loop
 
 
-def remember(loop, place, error_m):
+def remember(loop, place, error_m, height_m=0.28):
     now = Now.offline(loop.now_s)
-    checkpoint, point = loop.gate.checkpoint(now), [place.real, place.imag, 0, 0, 0, 0.28, 0.8]
+    checkpoint, point = loop.gate.checkpoint(now), [place.real, place.imag, 0, 0, 0, height_m, 0.8]
     point[2 + ERROR], point[2 + VIEWER] = error_m, -1
     checkpoint['brake']['points_mm'] = [[1000 * value] for value in point]
     loop.gate.step(now, Restore(checkpoint))
@@ -44,6 +44,14 @@ def test_a_point_that_has_drifted_is_kept_while_the_thing_may_be_hidden(post, re
     remember(loop, complex(recalled), 0.09)
     loop.drive(ZERO, 0.5)
     assert (abs(remembered(loop) @ [1, 1j] - recalled) < 0.01).any() == is_kept
+
+
+@pytest.mark.parametrize(('height_m', 'is_kept'), [(0.12, True), (0.28, False)])
+def test_a_low_box_is_not_freed_from_too_far_to_tell_it_from_the_floor(height_m, is_kept):
+    loop = among(Box((4, 4.1), (-5, 5), (0, 2)))
+    remember(loop, 3 + 0j, 0.01, height_m)
+    loop.drive(ZERO, 0.5)
+    assert (abs(remembered(loop) @ [1, 1j] - 3) < 0.01).any() == is_kept
 
 
 def test_it_is_slow_under_a_table_top_that_it_turned_to_from_too_near_to_see():
