@@ -20,6 +20,7 @@ MAX_BEAMS = 20_000
 _VIEW_BEAMS = 360
 _MAX_TILT_DEG = 70
 _DROPOUT_RAD = math.radians(3)  # a narrower silence is a failed reading, not open space
+_POST_RAD = math.radians(6)
 _CONE_STEP_RAD = math.radians(2)
 _INF, _NAN = np.float32('inf'), np.float32('nan')
 
@@ -98,25 +99,25 @@ def scan_view(sensor: Sensor, scan: Any, mount: Mount, settings: GeometrySetting
     read_m = np.where(read_m == -_INF, least_m, read_m)  # too near to measure
     is_hit = (read_m >= least_m) & (read_m < most_m)
     ranges_m = np.where(is_hit, read_m, _NAN) * fan.flattening
-    echoes = np.count_nonzero(
-        is_hit & ~returns.is_on_body(ranges_m, fan.bearings_rad, mount, settings.robot)
-    )
+    is_own = returns.is_on_body(ranges_m, fan.bearings_rad, mount, settings.robot)
+    echoes = np.count_nonzero(is_hit & ~is_own)
     # A covered lidar sends what one in an empty hall sends, so silence counts only beside echoes.
     if echoes or sensor.open_space:
         is_clear = (read_m > 1e30) | (read_m == most_m)
         is_healthy = sensor.open_space or echoes >= settings.min_valid_share * count
         if is_healthy and not is_clear.any():
-            is_clear = _open_stretches(read_m, near_m, fan.step_rad)
+            is_clear = _open_stretches(read_m, is_own, near_m, fan.step_rad)
         ranges_m[is_clear] = _INF
     else:
         ranges_m[:] = _NAN
     return fan.view(ranges_m, near_m, min(float(most_m), FAR_M), settings)
 
 
-def _open_stretches(read_m: Floats, near_m: float, step_rad: float) -> Flags:
+def _open_stretches(read_m: Floats, is_own: Flags, near_m: float, step_rad: float) -> Flags:
     """Find the open space in the scan of a driver that has only 0 or NaN to say so.
 
     That is a run of them, unless it is narrow or begins at something that is too near to measure.
+    A thin post of the robot's own is no such thing: it ends where it is seen to.
     """
     is_silent = (read_m == 0) | np.isnan(read_m)
     heard = np.flatnonzero(~is_silent)
@@ -125,7 +126,8 @@ def _open_stretches(read_m: Floats, near_m: float, step_rad: float) -> Flags:
     edges = np.flatnonzero(np.diff(is_silent, prepend=False, append=False))
     starts, ends = edges[::2], edges[1::2]
     # The neighbours wrap around, for a run that lies across the seam of a full turn.
-    after = np.searchsorted(heard, starts)
+    after, across = np.searchsorted(heard, starts), math.ceil(_POST_RAD / step_rad)
+    read_m = np.where(is_own > (np.roll(is_own, across) | np.roll(is_own, -across)), _INF, read_m)
     beside_m = np.minimum(read_m[heard[after - 1]], read_m[heard[after % len(heard)]])
     is_open = ((ends - starts) * step_rad >= _DROPOUT_RAD) & (beside_m > 2 * near_m)
     is_silent[is_silent] = np.repeat(is_open, ends - starts)

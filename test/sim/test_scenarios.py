@@ -36,3 +36,12 @@ def test_the_defaults_hit_what_mobile_base_avoids_and_do_so_alike_each_time():
 @pytest.mark.parametrize('seed', [1009, 1016, 1027, 1055, 1059])
 def test_swinging_legs_a_metre_to_the_side_do_not_seem_to_come_at_the_robot(seed):
     assert SCENARIOS['passing'].run(seed).failure == ''
+
+
+@pytest.mark.parametrize(
+    ('name', 'seed'),
+    [('crossing', 2050), ('reverse', 14)],
+    ids=['a slow walker is forgotten', "open space beside a lidar's posts"],
+)
+def test_it_is_not_held_for_nothing(name, seed):
+    assert SCENARIOS[name].run(seed).failure == ''
