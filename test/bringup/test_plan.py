@@ -41,7 +41,7 @@ def test_each_further_camera_and_the_recorder_get_a_node(tmp_path):
     nodes = make_plan({'params_file': str(file), 'bridge': 'false'}).parameters
     assert list(nodes) == ['depth_zones', 'safety_gate', 'depth_zones_rear', 'incident_recorder']
     assert nodes['depth_zones_rear'] == nodes['depth_zones'] | {'sensor': 'rear'}
-    assert nodes['incident_recorder'] == nodes['depth_zones']
+    assert nodes['incident_recorder'] == nodes['depth_zones'] | {'braking.enabled': True}
 
 
 @pytest.mark.parametrize(
