@@ -294,7 +294,7 @@ def test_what_is_no_depth_recording_gets_one_line(cli, tmp_path):
 
 def test_memory_does_not_grow_with_the_bag(cli, tmp_path):
     peaks = []
-    for count in (20, 20, 200):
+    for count in (20, 60, 600):  # a warm-up, then two bags long enough for the peak to level off
         shutil.rmtree(tmp_path / 'bag', ignore_errors=True)
         bag = bags.write_bag(tmp_path / 'bag', bags.depth_messages(noisy_frames(1) * count))
         tracemalloc.start()
