@@ -16,6 +16,7 @@ _MOVING_MPS = 0.25
 _STRIDE_S = 0.85  # a mover's speed is fitted over this long, so that its steps even out
 # Legs hide each other by turns, and so seem to sway. A heading stands until it is off by more.
 _HEADING_S, _SWAY_MPS = 1.8, 0.4
+_SHRINK_MPS = 0.1
 _BRISK_WALK_MPS = 1.9  # until a whole stride has shown, what is faster may be a swinging leg
 
 
@@ -45,6 +46,8 @@ class Track:
             expected = self.place_at(time_s)
             if abs(place - expected) < self.radius_m + 0.1:
                 place, radius_m = expected, self.radius_m
+        if self.is_moving:  # a leg that is hidden, or too near to show, has not gone
+            radius_m = max(radius_m, self.radius_m - _SHRINK_MPS * (time_s - self.times_s[-1]))
         self.radius_m, self.velocity = radius_m, 0j
         self.was_whole |= not is_cut
         self.times_s.append(time_s)

@@ -45,3 +45,7 @@ def test_swinging_legs_a_metre_to_the_side_do_not_seem_to_come_at_the_robot(seed
 )
 def test_it_is_not_held_for_nothing(name, seed):
     assert SCENARIOS[name].run(seed).failure == ''
+
+
+def test_it_waits_for_a_walker_whose_near_leg_has_left_the_view():
+    assert SCENARIOS['crossing'].run(3051).failure == ''
