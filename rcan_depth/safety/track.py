@@ -16,7 +16,7 @@ _MOVING_MPS = 0.25
 _STRIDE_S = 0.85  # a mover's speed is fitted over this long, so that its steps even out
 # Legs hide each other by turns, and so seem to sway. A heading stands until it is off by more.
 _HEADING_S, _SWAY_MPS = 1.8, 0.4
-_SHRINK_MPS = 0.1
+_SHRINK_MPS = 0.5  # any slower, and a passer-by stays as wide as their longest stride
 _BRISK_WALK_MPS = 1.9  # until a whole stride has shown, what is faster may be a swinging leg
 
 
