@@ -14,7 +14,7 @@ from rcan_depth.geometry import Pose, Velocity
 from rcan_depth.sim.robot import Body, Robot
 from rcan_depth.sim.scene import Solid
 from rcan_depth.sim.sightings import Glance, Sightings
-from rcan_depth.sim.world import World
+from rcan_depth.sim.world import Walker, World
 
 # `late` first came into view when no gate could have stopped for it any more.
 Kind = Literal['seen', 'late', 'unseen', 'walker', 'fall']
@@ -96,6 +96,10 @@ class Judge:
             self._note(now_s, before, velocity, nearest)
         return gap_m > 0
 
+    def glances_of(self, walker: Walker) -> list[Glance]:
+        """Return the frames and scans in which someone showed."""
+        return self.sightings.of_mover(walker.place, [solid.convex for solid in self._world.solids])
+
     def _build(self) -> None:
         world = self._world
         if self._built_from[0] is not world.solids or self._built_from[1] is not world.terrain:
@@ -129,7 +133,7 @@ class Judge:
                 for shape in map(shape_of, filter(self._is_in_the_way, walker.solids(now_s))):
                     if self._gaps_m(pose, [shape])[0] <= 0:
                         place, _, speed_mps = self._meeting(pose, velocity, shape)
-                        story = f'{walker}, {_told(self.sightings.of_mover(walker.place))}'
+                        story = f'{walker}, {_told(self.glances_of(walker))}'
                         self.contacts.append(Contact('walker', now_s, place, speed_mps, story))
                         return True
         return False

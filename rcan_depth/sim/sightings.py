@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -52,11 +52,15 @@ class Sightings:
             found += [own[n] for n in np.flatnonzero(shown)]
         return sorted(found, key=lambda glance: glance.at_s)
 
-    def of_mover(self, place_at: Callable[[float], complex]) -> list[Glance]:
-        """Return those that had something tall within their view, on open floor."""
+    def of_mover(
+        self, place_at: Callable[[float], complex], solids: Sequence[Convex] = ()
+    ) -> list[Glance]:
+        """Return those that had the middle of something tall in view, at the sensor's height."""
 
         def shows(glance: Glance) -> bool:
-            way = place_at(glance.at_s) - complex(*glance.frame.origin[:2])
-            return bool(glance.device.covers([(way.real, way.imag, 0)] @ glance.frame.axes)[0])
+            eye, place = glance.frame.origin, place_at(glance.at_s)
+            spot = np.array([place.real, place.imag, eye[2]])
+            is_covered = glance.device.covers([spot - eye] @ glance.frame.axes)[0]
+            return bool(is_covered and not is_hidden(solids, eye[None], spot)[0])
 
         return list(filter(shows, self.glances))
