@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Collection
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
@@ -26,6 +26,7 @@ _SAME_PLACE_M = 0.02
 _SAME_HEIGHT_M = 0.15
 _UNDER_BODY_M = 0.03
 _MOVER_KEPT_S = 1.0
+_MOVER_LAG_S = 0.5  # the last glimpses of a mover come after its track has ended
 _TIDY_AFTER = 150
 _OUT_OF_VIEW = _GLIMPSED = -1
 
@@ -82,6 +83,12 @@ class Surroundings:
             ):
                 self._add(now_s, viewer, kind, Hits.on_floor(look, edges_m), 0)
 
+    def blame_missing_floor(self, viewer: int, things_at: Callable[[Points], Numbers]) -> None:
+        """Give the floor that this view misses to the things that may hide it."""
+        traits = self.traits
+        if (is_new := (traits[KIND] == Kind.MISSING_FLOOR) & (traits[VIEWER] == viewer)).any():
+            traits[THING, is_new] = things_at(self.places[is_new])
+
     def end_view(self, viewer: int, is_gone: Any = False) -> None:
         """Turn what a sensor had in view into memory, unless it is not worth remembering."""
         traits = self.traits
@@ -117,13 +124,11 @@ class Surroundings:
         """Which points a sensor saw in its last view."""
         return np.asarray(self.traits[VIEWER] != _OUT_OF_VIEW)
 
-    def forget_movers(self, now_s: float, things: Collection[int]) -> None:
-        """Drop what is left of things that were seen moving."""
-        is_old = (self.traits[SEEN_S] < now_s - _MOVER_KEPT_S) & (self.traits[THING] > 0)
-        for thing in things:
-            if (is_gone := is_old & (self.traits[THING] == thing) & ~self.in_view).any():
-                self._keep(~is_gone)
-                is_old = is_old[~is_gone]
+    def forget_mover(self, now_s: float, thing: int, left_s: float) -> None:
+        """Drop what was seen of a thing before it last left a place."""
+        is_stale = self.traits[SEEN_S] < min(now_s - _MOVER_KEPT_S, left_s + _MOVER_LAG_S)
+        if (is_gone := is_stale & (self.traits[THING] == thing) & ~self.in_view).any():
+            self._keep(~is_gone)
 
     def forget(self) -> None:
         """Drop what is out of view, but for drops."""

@@ -110,7 +110,7 @@ class Hits(NamedTuple):
         ranges_m = edges_m[beams].astype(float)
         return cls(look.places_at(beams, ranges_m), np.zeros(len(beams)), ranges_m, beams)
 
-    def only(self, which: NDArray[np.bool_]) -> Hits:
+    def only(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> Hits:
         """Return some of them."""
         places, heights_m, ranges_m, beams = self
         return Hits(places[which], heights_m[which], ranges_m[which], beams[which])

@@ -6,6 +6,7 @@ import importlib
 import itertools
 import math
 from collections import defaultdict
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -80,7 +81,7 @@ class World:
         self._floorless -= {sensor.name}
         if not seen.mount.height_m and seen.zones:
             self._floorless.add(sensor.name)
-        viewer, lag_s, things = self._viewers[sensor.name], sensor.freshness.lag_s, np.zeros(1)
+        viewer, lag_s = self._viewers[sensor.name], sensor.freshness.lag_s
         is_glimpse = now_s - self._observed_s.get(sensor.name, -math.inf) < _OBSERVED_EVERY_S
         is_glimpse &= seen.view is not None and len(view.ranges_m) > 1
         if not is_glimpse:
@@ -94,15 +95,26 @@ class World:
             if is_glimpse:
                 surroundings.glimpse(now_s, viewer, hits)
                 continue
-            if is_tracking := number == self._tracking:
-                is_measured = self.motion.has_odometry and not number
-                slack = _SLACK if is_measured else _SLACK_BY_COMMANDS
-                things = self._trackers[sensor.name].observe(now_s - lag_s, look, hits, slack)
             surroundings.follow(robot, body)
-            surroundings.observe(now_s, viewer, look, hits, things if is_tracking else 0)
+            if number == self._tracking:
+                self._track(now_s, sensor, look, hits)
+            else:
+                surroundings.observe(now_s, viewer, look, hits, 0)
             surroundings.coverage.observe(now_s, viewer, look, self._robot)
-            if moved := [n for tracker in self._trackers.values() for n in tracker.moved()]:
-                surroundings.forget_movers(now_s, moved)
+            self._forget_movers(now_s, surroundings)
+
+    def _track(self, now_s: float, sensor: Sensor, look: Look, hits: Hits) -> None:
+        """Observe a view, and mark the points that are to go with the things that move in it."""
+        tracker, viewer = self._trackers[sensor.name], self._viewers[sensor.name]
+        surroundings, seen_s = self._surroundings[self._tracking], now_s - sensor.freshness.lag_s
+        slack = _SLACK if self.motion.has_odometry and not self._tracking else _SLACK_BY_COMMANDS
+        surroundings.observe(now_s, viewer, look, hits, tracker.observe(seen_s, look, hits, slack))
+        surroundings.blame_missing_floor(viewer, partial(tracker.beside, seen_s))
+
+    def _forget_movers(self, now_s: float, surroundings: Surroundings) -> None:
+        for tracker in self._trackers.values():
+            for thing, left_s in tracker.departures().items():
+                surroundings.forget_mover(now_s, thing, left_s)
 
     def lose(self, sensor: str) -> None:
         """Note that a sensor no longer has anything in view."""

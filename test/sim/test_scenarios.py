@@ -33,19 +33,27 @@ def test_the_defaults_hit_what_mobile_base_avoids_and_do_so_alike_each_time():
     assert run() == outcome
 
 
-@pytest.mark.parametrize('seed', [1009, 1016, 1027, 1055, 1059])
-def test_swinging_legs_a_metre_to_the_side_do_not_seem_to_come_at_the_robot(seed):
-    assert SCENARIOS['passing'].run(seed).failure == ''
+WALKER_CASES = {
+    'legs sway a metre aside': ('passing', 1009),
+    'legs cross a metre aside': ('passing', 1016),
+    'legs part a metre aside': ('passing', 1059),
+    'legs hide each other a metre aside': ('passing', 1027),
+    'a leg swings fast a metre aside': ('passing', 1055),
+    'far legs start a second track': ('passing', 1187),
+    'someone overtakes, a leg at a time': ('passing', 1223),
+    'the foot of a wall comes and goes': ('hall-passing', 19),
+    'a near leg has left the view': ('crossing', 3051),
+    'only a sliver shows at the bumper': ('head-on', 5109),
+    'a slow walker is known late': ('crossing', 2050),
+    'a leg hides the floor': ('veers', 201),
+    'someone halts, and leaves by the minimum range': ('halts', 116),
+}
 
 
-@pytest.mark.parametrize(
-    ('name', 'seed'),
-    [('crossing', 2050), ('reverse', 14)],
-    ids=['a slow walker is forgotten', "open space beside a lidar's posts"],
-)
-def test_it_is_not_held_for_nothing(name, seed):
+@pytest.mark.parametrize(('name', 'seed'), WALKER_CASES.values(), ids=WALKER_CASES)
+def test_it_neither_touches_a_walker_nor_is_held_by_one(name, seed):
     assert SCENARIOS[name].run(seed).failure == ''
 
 
-def test_it_waits_for_a_walker_whose_near_leg_has_left_the_view():
-    assert SCENARIOS['crossing'].run(3051).failure == ''
+def test_it_is_not_held_in_open_space_beside_the_posts_of_a_lidar():
+    assert SCENARIOS['reverse'].run(14).failure == ''
