@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import cmath
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
 from random import Random
@@ -16,7 +16,7 @@ from rcan_depth.sim.camera import Camera
 from rcan_depth.sim.loop import Loop
 from rcan_depth.sim.robot import SQUARE, Robot
 from rcan_depth.sim.rooms import TALL
-from rcan_depth.sim.scenarios.trial import LENS, Scenario, Trial, drive_to_rest, verdict
+from rcan_depth.sim.scenarios.trial import LENS, Outcome, Scenario, Trial, drive_to_rest, verdict
 from rcan_depth.sim.scene import DARK, GLASS, GLOSSY, MATTE, Box, Finish, Post, Solid, Span
 from rcan_depth.sim.sensor import MODELS, Model, SensorSpec
 from rcan_depth.sim.world import World
@@ -113,6 +113,11 @@ def _tight_curve(trial: Trial) -> str:
     return '' if contacts and all(contact.kind == 'unseen' for contact in contacts) else failure
 
 
+def _tally_unseen(outcomes: Sequence[Outcome]) -> tuple[str, bool]:
+    speeds_mps = [c.speed_mps for o in outcomes for c in o.contacts if c.kind == 'unseen']
+    return f'{len(speeds_mps)} never in view, at up to {max(speeds_mps, default=0):.2f} m/s', True
+
+
 def _camera_dies(trial: Trial) -> str:
     (loop, command), random = _start(trial), trial.random
     kinds: list[Obstacle] = [_wall, _pole, _box, _table_edge]
@@ -204,7 +209,11 @@ APPROACHES = (
     _goal('table', 'Rests before a table edge', _meets(_table_edge), 170),
     _goal('curve', 'Rests before a pole or box on a curve', partial(_curve, radii_m=(2.5, 6)), 170),
     _goal(
-        'tight', 'The same on a radius of 0.6 to 1.2 m, if it was ever in view', _tight_curve, 60
+        'tight',
+        'The same on a radius of 0.6 to 1.2 m, if it was ever in view',
+        _tight_curve,
+        60,
+        summary=_tally_unseen,
     ),
     _goal('dies', 'Rests although the camera dies on the way', _camera_dies, 170),
     _goal('odometry', 'Rests although odometry is zero, frozen or reversed', _odometry_lies, 36),
