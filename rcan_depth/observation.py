@@ -81,6 +81,21 @@ class View:
         return np.asarray(np.fmin.reduce(self.ranges_m))
 
     @cached_property
+    def is_high(self) -> NDArray[np.bool_]:
+        """Which cells look level or up. Those of the top row always count."""
+        shares = (np.arange(len(self.ranges_m))[:, None] + 0.5) / len(self.ranges_m)
+        is_high = self.bottom + (self.top - self.bottom) * shares > -0.03
+        is_high[-1] = True
+        return np.asarray(is_high)
+
+    @cached_property
+    def tall_m(self) -> Floats:
+        """Each beam's nearest obstacle that is as high as the sensor, or too near to tell."""
+        tall_m = np.fmin.reduce(self.ranges_m, where=self.is_high, initial=np.inf)
+        blind_m = self.near_m.max(axis=0, where=self.is_high & np.isfinite(self.near_m), initial=0)
+        return np.where(self.nearest_m < blind_m, self.nearest_m, tall_m)
+
+    @cached_property
     def free_m(self) -> Floats:
         """How far each cell is free for sure: an edge may lie in the beam to either side."""
         free_m = self.ranges_m.copy()

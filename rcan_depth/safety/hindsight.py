@@ -14,6 +14,8 @@ from rcan_depth.safety.visibility import Hits, Look
 JUST_S, LATELY_S, EARLIER_S = 0.25, 0.9, 2.2  # the ages of the views that a hit is held against
 _SHIFTS = np.array([[0], [-1], [-0.5], [0.5], [1]])
 _WELL_PAST_M = 0.2
+_LOW_PER_M = 0.08  # of range
+_OVERLOOKED_M = 0.5  # a low thing that is this much nearer says nothing of a place
 
 
 class PastLooks:
@@ -49,9 +51,15 @@ def was_free(past: Look, look: Look, hits: Hits, slack: float) -> NDArray[np.boo
     heights_m, found_from_m = np.tile([hits.heights_m, hits.ranges_m], len(_SHIFTS))
     room_m = past.room_beyond_m(sighted, heights_m, found_from_m)
     # The foot of a wall comes and goes with the floor's tolerance, but not the wall above it.
-    room_m[inside] = np.minimum(room_m[inside], np.fmin.reduce(past.view.free_m)[beams] - ranges_m)
+    past_m = past.view.free_m[:, beams] - ranges_m
+    past_m[~past.view.is_high[:, beams] & (past_m < -_OVERLOOKED_M)] = np.inf
+    room_m[inside] = np.minimum(room_m[inside], np.fmin.reduce(past_m))
     room_m = room_m.reshape(places.shape)
-    return np.asarray((np.fmin.reduce(room_m) > noise_m) & ~np.isnan(room_m[0]))
+    is_free = (np.fmin.reduce(room_m) > noise_m) & ~np.isnan(room_m[0])
+    # A low crate rises out of that tolerance as the robot comes near.
+    if (is_low := is_free & (hits.heights_m < _LOW_PER_M * np.abs(across))).any():
+        is_free[is_low] = look.is_under_tall(hits.only(is_low))
+    return np.asarray(is_free)
 
 
 def was_taken(past: Look, look: Look, hits: Hits, slack: float) -> NDArray[np.bool_]:

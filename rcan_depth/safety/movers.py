@@ -16,7 +16,7 @@ from scipy.optimize import linear_sum_assignment
 
 from rcan_depth.geometry import Numbers, Points
 from rcan_depth.safety.hindsight import EARLIER_S, JUST_S, LATELY_S, PastLooks, was_free
-from rcan_depth.safety.things import Thing, find_things
+from rcan_depth.safety.things import DEPTH_M, Thing, find_things
 from rcan_depth.safety.track import STEP_M, TOP_SPEED_MPS, Track
 from rcan_depth.safety.trail import Trail
 from rcan_depth.safety.visibility import Hits, Look
@@ -25,9 +25,7 @@ _LOST_S = 0.35
 # A mover that leaves the view is taken to walk on, but not for long if it barely began to.
 _COAST_S, _COAST_PER_S = 2.0, 6
 _PLAIN_VIEW_M = 0.4
-_DEPTH_M = 0.3  # of a thing, behind its nearest range
-_NO_MATCH_M2 = 1e3
-_SENIORITY_M2 = 0.4
+_SCATTER_M2, _SENIORITY_M2 = 0.3, 0.4
 
 
 class Mover(NamedTuple):
@@ -77,12 +75,11 @@ class Tracker:
             if time_s - track.times_s[-1] < (_COAST_S if track.has_moved else _LOST_S)
         ]
         fixed = [part for track in self._tracks for part in track.stood_on]
-        things, thing_of_beam = find_things(look, fixed)
+        things, owners = find_things(look, hits, fixed)
         tracks = self._follow(time_s, things)
-        owners = thing_of_beam[hits.beams]
-        owners[hits.ranges_m > look.view.nearest_m[hits.beams] + _DEPTH_M] = -1
         is_passing = self._judge(time_s, look, hits, tracks, owners, slack)
-        is_passing |= np.array([*map(_drifts, tracks, things), False])[owners]
+        if any(drift := [*map(_drifts, tracks, things), False]):
+            is_passing |= np.array(drift)[owners] & look.is_under_tall(hits)
         numbers = np.array([*(track.number for track in tracks), 0.0])[owners] * is_passing
         self._stop_coasting_in_view(time_s, look)
 
@@ -94,7 +91,7 @@ class Tracker:
         return np.asarray(numbers)
 
     def _follow(self, time_s: float, things: list[Thing]) -> list[Track]:
-        """Give each thing a track, by the assignment with the least squared distance in all."""
+        """Give each thing a track, by the likeliest assignment of them all."""
         matched: dict[int, Track] = {}
         if self._tracks and things:
             expected = np.array([track.place_at(time_s) for track in self._tracks])
@@ -105,9 +102,9 @@ class Tracker:
             known_s = np.array([t.has_moved * (t.times_s[-1] - t.times_s[0]) for t in self._tracks])
             misses_m = np.abs(np.array([thing.place for thing in things])[:, None] - expected)
             costs = misses_m**2 - _SENIORITY_M2 * np.minimum(known_s, 1)
-            costs[misses_m >= hops_m + TOP_SPEED_MPS * ages_s] = _NO_MATCH_M2
-            for index, track in zip(*linear_sum_assignment(costs), strict=True):
-                if costs[index, track] < _NO_MATCH_M2:
+            odds = np.exp(-costs / _SCATTER_M2) * (misses_m < hops_m + TOP_SPEED_MPS * ages_s)
+            for index, track in zip(*linear_sum_assignment(odds, maximize=True), strict=True):
+                if odds[index, track]:
                     matched[index] = self._tracks[track]
         for index, thing in enumerate(things):
             if index not in matched:
@@ -144,7 +141,7 @@ class Tracker:
         """Give up a lost mover whose place is plainly empty."""
         if lost := [t for t in self._tracks if t.is_moving and time_s - t.times_s[-1] > _LOST_S]:
             inside, beams, ranges_m = look.beams_to(np.array([t.place_at(time_s) for t in lost]))
-            is_empty = look.view.nearest_m[beams] > ranges_m + _DEPTH_M
+            is_empty = look.view.nearest_m[beams] > ranges_m + DEPTH_M
             for index in inside[is_empty & (ranges_m > _PLAIN_VIEW_M)]:
                 lost[index].is_moving = False
 

@@ -35,6 +35,8 @@ class Sensor:
         self.nearest_cm: float = math.inf
         self.half_view_rad = math.radians((own or settings).camera_fov_deg) / 2
         self.is_refreshing = False
+        # A sonar's echo fills its cone, and so sweeps along when the robot turns.
+        self.tells_motion = not (own and own.kind == 'range')
         self._aim()
         # Until it is heard, a lidar, a cloud, or a sensor that waits for TF may face any way.
         is_placed = self.mount != Mount() or not settings.base_frame

@@ -31,6 +31,7 @@ class Track:
     number: int
     times_s: list[float] = field(default_factory=list)
     places: list[complex] = field(default_factory=list)
+    shown: list[complex] = field(default_factory=list)  # the places of what showed of it
     radius_m: float = _PERSON_M
     velocity: complex = 0j
     intruded_s: float = -math.inf
@@ -63,15 +64,18 @@ class Track:
     def extend(self, time_s: float, thing: Thing) -> None:
         """Fit the velocity anew."""
         place, radius_m = thing.place, thing.radius_m
-        if self.is_moving:
+        if self.is_moving and self._has_halted(time_s, place):
+            self.places = [place] * len(self.places)
+        elif self.is_moving:
             place = self._middle_of(time_s, thing)
             radius_m = min(radius_m, self.radius_m + _WIDENING_MPS * (time_s - self.times_s[-1]))
         self.radius_m, self.velocity = max(radius_m, _PERSON_M), 0j
         self.was_whole |= not thing.is_cut and thing.radius_m > LEG_RADIUS_M
         self.times_s.append(time_s)
         self.places.append(place)
+        self.shown.append(thing.place)
         old = self._first_within(_HEADING_S)
-        del self.times_s[:old], self.places[:old]
+        del self.times_s[:old], self.places[:old], self.shown[:old]
         first = self._first_within(_STRIDE_S if self.is_moving else _WINDOW_S)
         least_m = _MOVING_MPS / 2 * (time_s - self.times_s[first])
         if not self._is_new and abs(place - self.places[first]) > least_m:
@@ -98,6 +102,11 @@ class Track:
     def _is_new(self) -> bool:
         shortest_s = _SHORTEST_S if self.was_whole else _LONE_LEG_S
         return len(self.places) < 3 or self.times_s[-1] - self.times_s[0] < shortest_s
+
+    def _has_halted(self, time_s: float, place: complex) -> bool:
+        """Say whether what shows of it has stood for longer than a foot does in a step."""
+        first = bisect_left(self.times_s, time_s - _WINDOW_S) - 1
+        return first >= 0 and all(abs(at - place) < _SETTLED_M / 2 for at in self.shown[first:])
 
     def _middle_of(self, time_s: float, thing: Thing) -> complex:
         """Return the place nearest to the expected one, for a person of whom this much shows."""

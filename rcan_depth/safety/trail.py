@@ -11,7 +11,6 @@ from rcan_depth.safety.hindsight import EARLIER_S, LATELY_S, PastLooks, have_gon
 from rcan_depth.safety.track import Track
 from rcan_depth.safety.visibility import Hits, Look
 
-_FOOT_M = 0.1
 _BLUR_PER_M = 0.02  # of a far thing's range, per square metre of that range
 
 
@@ -24,7 +23,6 @@ class Trail:
         # The track of a post can pass to someone who brushes it. The post stays.
         self._origin = list(past.aged(track.stood_s, 0).values()) if track.stood_on else []
         self._before: list[tuple[Look, complex]] = []  # views, and where it was in each
-        self._top_m = 0.0
         self._halted_on: Hits | None = None  # the fullest sight of it since it halted
 
     def claim(self, time_s: float, look: Look, hits: Hits, slack: float) -> NDArray[np.intp]:
@@ -37,21 +35,17 @@ class Trail:
             self._before = [(view, track.place_at(at_s)) for at_s, view in views.items()]
 
         reached = (np.abs(hits.places - track.place_at(time_s)) < track.reach_m).nonzero()[0]
-        near, is_own = hits.only(reached), np.ones(len(reached), bool)
+        near = hits.only(reached)
+        is_tall = look.is_under_tall(near)
+        # Beside someone who has halted, a low thing may show that was too far off before.
+        is_own = is_tall | track.is_moving
         for view in self._origin:
             is_own &= ~was_taken(view, look, near, slack)
         for view, place in self._before:
             blur_m = _BLUR_PER_M * abs(place - view.pose.place) ** 2
-            was_itself = np.abs(near.places - place) < track.reach_m + blur_m  # if it is slow
+            was_itself = is_tall & (np.abs(near.places - place) < track.reach_m + blur_m)
             is_own &= was_itself | ~was_taken(view, look, near, slack)
-        self._top_m = near.heights_m[is_own].max(initial=self._top_m)
-        if not track.is_moving and is_own.any():
-            is_own[is_own] = self._is_under_it(near.only(is_own))
-            if is_own.sum() > (len(self._halted_on.places) if self._halted_on else 0):
-                self._halted_on = near.only(is_own)
+        fullest = len(self._halted_on.places) if self._halted_on else 0
+        if not track.is_moving and is_own.sum() > fullest:
+            self._halted_on = near.only(is_own)
         return reached[is_own]
-
-    def _is_under_it(self, hits: Hits) -> NDArray[np.bool_]:
-        """Tell feet from a low thing beside them, which may not have shown before they came."""
-        high = hits.places[hits.heights_m >= min(self._top_m / 2, hits.heights_m.max() - 0.05)]
-        return np.asarray(np.abs(hits.places[:, None] - high).min(axis=1) < _FOOT_M)

@@ -16,6 +16,8 @@ _PLANE_M = 0.002  # the thickness of a lidar's plane
 _CLEAR_OF_FLOOR_M = 0.03
 # Far away no camera tells low things finely, whatever it does nearby.
 _FINE_RANGE_M, _COARSENING = 2.0, 0.05
+# How far a hit may lie from one above it on the same upright thing: in range, and to the side.
+_UPRIGHT_M, _NOISE_PER_M, _ASIDE_M = 0.1, 0.012, 0.04
 Sighted = tuple[NDArray[np.intp], NDArray[np.intp], Numbers]
 
 
@@ -72,6 +74,15 @@ class Look(NamedTuple):
         is_in_range = view.near_m[row[:, None], around % count].max(axis=1) <= nearest_m
         shows[inside] = is_within & is_in_range & (share >= 0) & (share < 1)
         return shows
+
+    def is_under_tall(self, hits: Hits) -> NDArray[np.bool_]:
+        """Tell the hits on an upright thing, its foot too, from those on a low thing beside it."""
+        view = self.view
+        high_m = np.vstack([np.where(view.is_high, view.ranges_m, np.nan), view.tall_m])
+        aside = np.ceil(np.arctan2(_ASIDE_M, hits.ranges_m) / view.increment_rad).astype(np.intp)
+        beams = (hits.beams + aside * np.array([[-1], [0], [1]])).clip(0, len(view.top) - 1)
+        off_m = np.abs(high_m[:, beams] - hits.ranges_m)
+        return np.asarray((off_m < _UPRIGHT_M + _NOISE_PER_M * hits.ranges_m**2).any(axis=(0, 1)))
 
     def _share_up(self, beams: NDArray[np.intp], ranges_m: Numbers, heights_m: Numbers) -> Numbers:
         """Return how far up its beam each point lies: 0 at the bottom, and 1 at the top."""

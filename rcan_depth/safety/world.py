@@ -96,7 +96,7 @@ class World:
                 surroundings.glimpse(now_s, viewer, hits)
                 continue
             surroundings.follow(robot, body)
-            if number == self._tracking:
+            if number == self._tracking and sensor.tells_motion:
                 self._track(now_s, sensor, look, hits)
             else:
                 surroundings.observe(now_s, viewer, look, hits, 0)

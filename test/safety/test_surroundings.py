@@ -18,11 +18,15 @@ def all_round(ranges_m):
     return Look(view, Pose(), 0.2)
 
 
+def things_in(look):
+    return find_things(look, Hits.of(look))[0]
+
+
 def test_the_walls_of_a_room_are_no_thing_that_could_move():
     ranges_m = np.full(360, 2.0)
-    assert find_things(all_round(ranges_m))[0] == []
+    assert things_in(all_round(ranges_m)) == []
     ranges_m[88:93] = 1
-    [thing] = find_things(all_round(ranges_m))[0]
+    [thing] = things_in(all_round(ranges_m))
     assert thing.place == pytest.approx(1.1j, abs=0.01)
 
 

@@ -58,3 +58,20 @@ def test_a_small_box_is_not_taken_for_a_leg_of_someone_who_passes_it(passes_s):
     loop = start(walker, Box.at(2.55 + 0j, 0.1 + 0.1j, (0, 0.15)))
     loop.drive(AHEAD, 7)
     assert (loop.judge.contacts, loop.decision.sent) == ([], ZERO)
+
+
+@pytest.mark.parametrize('passes_s', [2.6, 3.0, 3.4])
+def test_a_low_box_stays_when_someone_ambles_past_it(passes_s):
+    walker = Walker(2.8 - 0.4j * passes_s, 0.4j, has_legs=True)
+    loop = start(walker, Box.at(2.5 + 0j, 0.1 + 0.1j, (0, 0.15)))
+    loop.drive(AHEAD, 9)
+    assert (loop.judge.contacts, loop.decision.sent) == ([], ZERO)
+
+
+def test_someone_who_has_only_just_halted_is_not_taken_to_walk_on():
+    loop = start(Walker(1.3 - 1.75j, 1j, has_legs=True, changes=((1.5, -1j),)))
+    loop.drive(ZERO, 2.8)
+    assert loop.drive(Velocity(yaw=1.0), 9, lambda: abs(loop.base.pose.heading_rad) > 2.9)
+    loop.drive(ZERO, 2)
+    loop.drive(Velocity(x=-0.3), 5)
+    assert (loop.judge.contacts, loop.decision.limit.cause) == ([], 'memory')

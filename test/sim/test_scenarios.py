@@ -43,6 +43,8 @@ WALKER_CASES = {
     'someone overtakes, a leg at a time': ('passing', 1223),
     'the foot of a wall comes and goes': ('hall-passing', 19),
     'a near leg has left the view': ('crossing', 3051),
+    'a leg is nearer to furniture than to the other': ('hall', 33),
+    'the legs of someone who halts are under the view': ('halts', 69),
     'only a sliver shows at the bumper': ('head-on', 5109),
     'a slow walker is known late': ('crossing', 2050),
     'a leg hides the floor': ('veers', 201),
