@@ -18,7 +18,7 @@ _AT_REST_M = 0.005
 # Inside its margin a robot may keep its gap, rounded down to this. Were it not rounded, a
 # tolerance for noise would let the robot close in by that much at every step.
 _GAP_STEP_M = 0.005
-_MOVER_MARGIN_M, _MOVER_SPREAD_MPS, _MOVER_LEAD_S = 0.12, 0.15, 0.45
+_MOVER_MARGIN_M, _MOVER_SPREAD_MPS, _MOVER_LEAD_S = 0.12, 0.08, 0.45
 _HALVINGS = 5
 
 

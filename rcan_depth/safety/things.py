@@ -14,7 +14,7 @@ from rcan_depth.safety.visibility import Hits, Look
 
 LEG_RADIUS_M = 0.1
 DEPTH_M = 0.3  # of a thing, behind its nearest range
-_RANGE_M = 6.0
+_RANGE_M = 7.0
 _MAX_WIDTH_M = 2.0  # three people abreast
 _MAX_THINGS = 24
 _LEG_M, _HIP_M, _STRIDE_M, _PERSON_RADIUS_M = 0.25, 0.14, 0.8, 0.3
