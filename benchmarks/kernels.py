@@ -12,12 +12,12 @@ from baseline import plain_overlay, plain_zones
 from frames import MOBILE_BASE, scene
 from sensors import cloud
 
+from rcan_depth.collision.sweep import contact_times_s
 from rcan_depth.geometry import Footprint, Velocity
 from rcan_depth.perception.frame import DepthFrame
 from rcan_depth.perception.overlay import encode_jpeg, render_overlay
 from rcan_depth.perception.pipeline import Perception
 from rcan_depth.perception.ranging import observe
-from rcan_depth.safety.sweep import contact_times_s
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import Overlay, ZonesSettings

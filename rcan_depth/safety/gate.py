@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from rcan_depth.collision.brake import Brake
 from rcan_depth.geometry import ZERO, Velocity
 from rcan_depth.observation import Observation
 from rcan_depth.safety import limits, report
-from rcan_depth.safety.brake import Brake
 from rcan_depth.safety.command import HeldCommand
 from rcan_depth.safety.decision import RUNNING, Decision, Limit, Report, State, Stop
 from rcan_depth.safety.history import History

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from rcan_depth.geometry import ZERO, Velocity
+from rcan_depth.mapping.motion import Motion
 from rcan_depth.safety.command import HeldCommand
 from rcan_depth.safety.decision import Event, Limit, State
 from rcan_depth.safety.items import Now
-from rcan_depth.safety.motion import Motion
 from rcan_depth.safety.sensors import Sensors
 from rcan_depth.safety.stops import Stops
 

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from rcan_depth.collision.brake import Brake
+from rcan_depth.collision.stopping import horizon_s
 from rcan_depth.geometry import ZERO, Points, Pose, Velocity
 from rcan_depth.safety import limits
-from rcan_depth.safety.brake import Brake
 from rcan_depth.safety.command import HeldCommand
 from rcan_depth.safety.decision import Limit, Report
 from rcan_depth.safety.history import planar
 from rcan_depth.safety.items import Now
 from rcan_depth.safety.sensors import Sensor, Sensors
-from rcan_depth.safety.stopping import horizon_s
 from rcan_depth.safety.surroundings import KIND, REACH_M, Kind
 from rcan_depth.settings.gate import GateSettings
 

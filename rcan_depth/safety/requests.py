@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rcan_depth.safety.brake import Brake
+from rcan_depth.collision.brake import Brake
 from rcan_depth.safety.decision import Event, Source, Stop
 from rcan_depth.safety.history import History
 from rcan_depth.safety.items import Button, Now, Request

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rcan_depth.geometry import Footprint, Numbers, Points, Pose
+from rcan_depth.mapping.free_space import Coverage
+from rcan_depth.mapping.motion import Estimate
 from rcan_depth.observation import Ground
-from rcan_depth.safety.coverage import Coverage
-from rcan_depth.safety.motion import Estimate
 from rcan_depth.safety.visibility import Hits, Look, Sighted
 
 REACH_M = 4.0

@@ -4,8 +4,8 @@ import pytest
 from support.bench import Bench, scan
 
 from rcan_depth.geometry import ZERO, Pose, Velocity
+from rcan_depth.mapping.motion import Motion
 from rcan_depth.safety.items import Now, Odometry
-from rcan_depth.safety.motion import Motion
 from rcan_depth.settings.gate import Braking
 from rcan_depth.zones import Zones
 

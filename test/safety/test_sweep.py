@@ -6,10 +6,10 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rcan_depth.collision.stopping import factor_to_rest, stopping_paths
+from rcan_depth.collision.sweep import contact_times_s
 from rcan_depth.errors import InputError
 from rcan_depth.geometry import ZERO, Footprint, Velocity
-from rcan_depth.safety.stopping import factor_to_rest, stopping_paths
-from rcan_depth.safety.sweep import contact_times_s
 from rcan_depth.settings.gate import Braking
 
 AXES = st.sampled_from([0.0, 0.0, 1e-5, 0.05, 0.7, 1.5, -0.3, -2.0])

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rcan_depth.collision.stopping import factor_to_rest, horizon_s
+from rcan_depth.collision.sweep import contact_times_s
 from rcan_depth.geometry import Footprint, Numbers, Points, Pose, Velocity
-from rcan_depth.safety import coverage
+from rcan_depth.mapping import free_space as coverage
 from rcan_depth.safety.decision import Limit
 from rcan_depth.safety.sensors import Camera, Sensor
-from rcan_depth.safety.stopping import factor_to_rest, horizon_s
 from rcan_depth.safety.surroundings import KIND, Kind, Surroundings
-from rcan_depth.safety.sweep import contact_times_s
 from rcan_depth.settings.gate import GateSettings
 
 _SLOW_MPS = 0.3  # over doubtful floor, where braking.slow_mps is off

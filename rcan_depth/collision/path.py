@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rcan_depth.collision.stopping import Paths, factor_to_rest
+from rcan_depth.collision.sweep import contact_times_s
 from rcan_depth.geometry import Footprint, Numbers, Points, Pose, Velocity
-from rcan_depth.safety.stopping import Paths, factor_to_rest
-from rcan_depth.safety.sweep import contact_times_s
 from rcan_depth.settings.gate import Braking
 
 _AT_REST_M = 0.005

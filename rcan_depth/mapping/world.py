@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rcan_depth.geometry import Footprint, Pose, Velocity
+from rcan_depth.mapping.motion import Estimate, Motion
 from rcan_depth.observation import Observation
 from rcan_depth.safety.coarse_view import coarse_view
-from rcan_depth.safety.motion import Estimate, Motion
 from rcan_depth.safety.sensors import Sensor
 from rcan_depth.safety.surroundings import Surroundings
 from rcan_depth.safety.visibility import Hits, Look

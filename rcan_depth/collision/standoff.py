@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rcan_depth.collision.path import Obstacles
+from rcan_depth.collision.sweep import contact_times_s
 from rcan_depth.geometry import Footprint, Numbers, Velocity
-from rcan_depth.safety.path import Obstacles
 from rcan_depth.safety.sensors import Sensors
-from rcan_depth.safety.sweep import contact_times_s
 from rcan_depth.settings.gate import GateSettings
 
 _KEPT_IN_SIGHT_M = 0.03

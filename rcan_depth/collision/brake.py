@@ -8,24 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from rcan_depth.geometry import Footprint, Pose, Velocity
-from rcan_depth.observation import Observation
-from rcan_depth.safety import path
-from rcan_depth.safety.caution import Caution
-from rcan_depth.safety.decision import Limit
-from rcan_depth.safety.motion import Estimate
-from rcan_depth.safety.path import Obstacles
-from rcan_depth.safety.sensors import Sensor, Sensors
-from rcan_depth.safety.standoff import Standoff
-from rcan_depth.safety.stopping import (
+from rcan_depth.collision import path
+from rcan_depth.collision.caution import Caution
+from rcan_depth.collision.path import Obstacles
+from rcan_depth.collision.standoff import Standoff
+from rcan_depth.collision.stopping import (
     first_touched,
     horizon_s,
     stop_time_s,
     stopping_paths,
 )
+from rcan_depth.collision.sweep import contact_times_s
+from rcan_depth.geometry import Footprint, Pose, Velocity
+from rcan_depth.mapping.motion import Estimate
+from rcan_depth.mapping.world import World
+from rcan_depth.observation import Observation
+from rcan_depth.safety.decision import Limit
+from rcan_depth.safety.sensors import Sensor, Sensors
 from rcan_depth.safety.surroundings import ERROR, KIND, MAX_ERROR_M, VIEWER, Kind, Surroundings
-from rcan_depth.safety.sweep import contact_times_s
-from rcan_depth.safety.world import World
 from rcan_depth.settings.gate import Braking, GateSettings
 
 # An answer serves this long. With the wait for the next tick, that is within REVISION_S.

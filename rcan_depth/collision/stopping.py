@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rcan_depth.geometry import Footprint, Numbers, Points, Velocity
-from rcan_depth.safety.motion import BRISK, approach, axis_of
+from rcan_depth.mapping.motion import BRISK, approach, axis_of
 from rcan_depth.settings.gate import Braking
 
 # Speed is revised on the gate's next tick or reading, which adds to the base's own delay.

@@ -1,0 +1,1 @@
+"""How fast the body may go among what is mapped and tracked. Pure: no ROS, I/O or clock."""

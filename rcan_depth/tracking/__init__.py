@@ -1,0 +1,1 @@
+"""What moves, and how fast. Pure: no ROS, I/O or clock."""
