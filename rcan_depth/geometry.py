@@ -101,6 +101,13 @@ class Pose(NamedTuple):
         return (points - self.place) * cmath.rect(1, -self.heading_rad)
 
 
+class Mover(NamedTuple):
+    """What shows of something that moves, and its velocity."""
+
+    points: Points
+    velocity: complex
+
+
 @dataclass(frozen=True)
 class Mount:
     """Where a sensor sits on the robot."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,9 @@ from rcan_depth.zones import Zones
 RANGE_MIN_M = 0.01
 MAIN = ''  # the name of the camera that RCAN's zones come from
 Floats = NDArray[np.float32]
+# The one noise model: this much, and for stereo this much more for each square metre of range.
+# That is twice the deviation of 0.08 px of disparity, over a 5 cm baseline and 424 px of width.
+RANGE_NOISE_M, STEREO_NOISE_PER_M = 0.02, 0.015
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +73,14 @@ class View:
     floor_m: float = -math.inf
     floor_slope: float = 0.0
     ground: Ground | None = None
+    # How far returns prove each cell's clear; beyond that, it is only that nothing came back.
+    proven_m: Floats | None = None
+    noise_per_m: float = STEREO_NOISE_PER_M
+    # From the first beam to the last. It is negative where the last is taken first.
+    sweep_s: float = 0.0
+    is_smeared: bool = False  # one reading fills many beams, as a sonar's does
+    # The beams that are clear only by silence, which is also how a filter crops a scan.
+    is_silent: NDArray[np.bool_] | None = None
 
     @property
     def bearings_rad(self) -> NDArray[np.float64]:
@@ -80,20 +92,21 @@ class View:
         """Each beam's nearest obstacle in any row."""
         return np.asarray(np.fmin.reduce(self.ranges_m))
 
-    @cached_property
-    def is_high(self) -> NDArray[np.bool_]:
-        """Which cells look level or up. Those of the top row always count."""
-        shares = (np.arange(len(self.ranges_m))[:, None] + 0.5) / len(self.ranges_m)
-        is_high = self.bottom + (self.top - self.bottom) * shares > -0.03
-        is_high[-1] = True
-        return np.asarray(is_high)
+    @property
+    def is_all_round(self) -> bool:
+        """Whether its last beam lies beside its first."""
+        return (len(self.top) + 1) * self.increment_rad > math.tau
 
     @cached_property
-    def tall_m(self) -> Floats:
-        """Each beam's nearest obstacle that is as high as the sensor, or too near to tell."""
-        tall_m = np.fmin.reduce(self.ranges_m, where=self.is_high, initial=np.inf)
-        blind_m = self.near_m.max(axis=0, where=self.is_high & np.isfinite(self.near_m), initial=0)
-        return np.where(self.nearest_m < blind_m, self.nearest_m, tall_m)
+    def is_inner(self) -> NDArray[np.bool_]:
+        """Which beams lie between two that measured something."""
+        is_known = np.concatenate([[self.is_all_round], ~np.isnan(self.nearest_m), [True]])
+        is_known[-1] = is_known[0]
+        return np.asarray(is_known[:-2] & is_known[1:-1] & is_known[2:])
+
+    def noise_m(self, ranges_m: Any) -> Any:
+        """Return by how much two readings of one surface may differ, at these ranges."""
+        return RANGE_NOISE_M + self.noise_per_m * ranges_m * ranges_m
 
     @cached_property
     def free_m(self) -> Floats:

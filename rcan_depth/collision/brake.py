@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 
 from rcan_depth.collision import path
 from rcan_depth.collision.caution import Caution
+from rcan_depth.collision.movers import met_mover, threats
 from rcan_depth.collision.path import Obstacles
 from rcan_depth.collision.standoff import Standoff
 from rcan_depth.collision.stopping import (
@@ -19,13 +21,14 @@ from rcan_depth.collision.stopping import (
     stopping_paths,
 )
 from rcan_depth.collision.sweep import contact_times_s
-from rcan_depth.geometry import Footprint, Pose, Velocity
-from rcan_depth.mapping.motion import Estimate
+from rcan_depth.geometry import Footprint, Mover, Velocity
+from rcan_depth.mapping.local_map import LocalMap
+from rcan_depth.mapping.obstacles import MAX_DRIFT_M, Kind
 from rcan_depth.mapping.world import World
 from rcan_depth.observation import Observation
 from rcan_depth.safety.decision import Limit
+from rcan_depth.safety.items import Now, Odometry
 from rcan_depth.safety.sensors import Sensor, Sensors
-from rcan_depth.safety.surroundings import ERROR, KIND, MAX_ERROR_M, VIEWER, Kind, Surroundings
 from rcan_depth.settings.gate import Braking, GateSettings
 
 # An answer serves this long. With the wait for the next tick, that is within REVISION_S.
@@ -58,14 +61,26 @@ class Brake:
         """Take in a new footprint or threshold."""
         self.settings, self._braking = settings, settings.braking
         self.body = settings.robot.shape()
+        self.world.configure(settings)
         self._caution = Caution(settings, self.body)
         self._standoff = Standoff(settings, self.body, self._sensors)
         self._answer: tuple[float, Velocity, list[Limit]] | None = None
 
+    def advance(self, now_s: float) -> None:
+        """Bring the robot's pose up to now."""
+        self.motion.advance(now_s)
+        if self.is_enabled:
+            self.world.follow(now_s)
+
+    def locate(self, now: Now, odometry: Odometry) -> None:
+        """Take in odometry."""
+        self.motion.receive(now, odometry)
+        self.advance(now.s)
+
     def observe(self, now_s: float, sensor: Sensor, seen: Observation) -> None:
         """Take in an observation that can be believed."""
         if self.is_enabled:
-            self.world.observe(now_s, sensor, seen, self.body)
+            self.world.observe(now_s, sensor, seen)
             for other in self._sensors.further:
                 if other.why_stale(now_s):
                     self.world.lose(other.name)
@@ -78,12 +93,20 @@ class Brake:
 
     def as_json(self) -> dict[str, Any]:
         """Describe the world for `restore`."""
-        return self.world.as_json()
+        return self.world.maps[0].as_json()
 
-    def restore(self, stored: dict[str, Any]) -> None:
+    def restore(self, now_s: float, stored: dict[str, Any]) -> None:
         """Go on from what `as_json` returned."""
-        self.world.restore(stored)
+        self.world.restore(now_s, stored)
         self._answer = None
+
+    def movers(self, now_s: float) -> list[Mover]:
+        """List what is moving, in the robot's frame."""
+        robot = self.world.trusted.robot
+        return [
+            Mover(robot.to_local(points), velocity * cmath.rect(1, -robot.heading_rad))
+            for points, velocity in self.world.trusted.movers(now_s)
+        ]
 
     def limits(self, now_s: float, command: Velocity) -> list[Limit]:
         """Return what limits this command, if anything does."""
@@ -96,56 +119,49 @@ class Brake:
 
     def top_factor(self, now_s: float, command: Velocity) -> float:
         """Return the share of a command that what is in its way allows, from rest."""
-        limits = [
-            self._along_arc(robot.pose, surroundings, command)[0]
-            for robot, surroundings in self.world.versions()
-        ]
+        limits = [self._along_arc(local, command)[0] for local in self.world.maps]
         limits += self._caution.by_sensors(command, self._sensors.working(now_s))
         return min(1.0, *(limit.factor for limit in limits))
 
     def _limits(self, now_s: float, command: Velocity) -> Iterator[Limit]:
         if not self.body.top_speed_mps(command):
             # With the stick let go, memory in the way must still show, so that it can be cleared.
-            for robot, surroundings in self.world.versions():
-                limit = self._along_arc(robot.pose, surroundings, self._last_approach)[0]
+            for local in self.world.maps:
+                limit = self._along_arc(local, self._last_approach)[0]
                 if limit.cause == 'memory':
                     yield limit
             return
         if self._sensors.camera.is_approached_by(command):
             self._last_approach = command
-        versions, sensors = self.world.versions(), self._sensors.working(now_s)
+        maps, sensors = self.world.maps, self._sensors.working(now_s)
         limits = list(self._caution.by_sensors(command, sensors))
-        for robot, surroundings in versions:
-            limits += self._with_momentum(now_s, robot, surroundings, command)
+        for local in maps:
+            limits += self._with_momentum(now_s, local, command)
         most = min(1.0, *(limit.factor for limit in limits))
-        for robot, surroundings in versions:
-            limits += self._caution.by_places(robot.pose, surroundings, command, most, sensors)
+        for local in maps:
+            limits += self._caution.by_places(local, command, most, sensors)
         yield from (limit for limit in limits if limit.factor < 1)
 
-    def _obstacles(
-        self, robot: Pose, surroundings: Surroundings, reach_m: float
-    ) -> tuple[Obstacles, Any]:
+    def _obstacles(self, local: LocalMap, reach_m: float) -> tuple[Obstacles, Any]:
         """Return the points within reach that stop the robot, and their kinds."""
-        reach_m += self.body.reach_m + max(self._braking.side_margin_m, MAX_ERROR_M)
-        is_near = np.abs(surroundings.places - robot.place) < reach_m
+        reach_m += self.body.reach_m + max(self._braking.side_margin_m, MAX_DRIFT_M)
+        robot, cells = local.robot, local.cells
+        is_near = np.abs(cells.places - robot.place) < reach_m
         if self.settings.floor.missing != 'stop':
-            is_near &= surroundings.traits[KIND] != Kind.MISSING_FLOOR
+            is_near &= cells.kinds != Kind.MISSING_FLOOR
         which = is_near.nonzero()[0]
-        traits = surroundings.traits[: VIEWER + 1].take(which, axis=1)
-        places, margins_m = (
-            robot.to_local(surroundings.places[which]),
-            np.maximum(traits[ERROR], self._braking.side_margin_m),
-        )
-        return Obstacles(places, margins_m, traits[VIEWER] >= 0), traits[KIND]
+        places = robot.to_local(cells.places[which])
+        margins_m = np.maximum(cells.drifts_m[which], self._braking.side_margin_m)
+        return Obstacles(places, margins_m, cells.in_view[which]), cells.kinds[which]
 
     def _along_arc(
-        self, robot: Pose, surroundings: Surroundings, command: Velocity, coast_m: float = 0.0
+        self, local: LocalMap, command: Velocity, coast_m: float = 0.0
     ) -> tuple[Limit, Obstacles, Any]:
         """Sweep the body along the command's own arc. Return too what lies within `coast_m`."""
         body, braking = self.body, self._braking
         arc_m = abs(command.linear) * horizon_s(command, braking)
         reach_m = max(coast_m, arc_m + self._standoff.longest_m(command.linear))
-        found, kinds = self._obstacles(robot, surroundings, reach_m)
+        found, kinds = self._obstacles(local, reach_m)
         if not len(kinds):
             return _limit('braking', math.inf), found, kinds
         obstacles = path.yielding(body, found, command)
@@ -163,21 +179,15 @@ class Brake:
                 cause = 'memory'
         return _limit(cause, factor, obstacles.places[first]), obstacles, kinds
 
-    def _with_momentum(
-        self, now_s: float, robot: Estimate, surroundings: Surroundings, command: Velocity
-    ) -> Iterator[Limit]:
+    def _with_momentum(self, now_s: float, local: LocalMap, command: Velocity) -> Iterator[Limit]:
         """Limit the command on its own arc, and then on the paths that the base may really take."""
         body, under_way = self.body, self.motion.under_way()
-        twists = [robot.velocity, *(sent for _, sent in under_way)]
+        twists = [local.velocity, *(sent for _, sent in under_way)]
         coast_m = _coast_m([*twists, command], self._braking)
-        limit, obstacles, kinds = self._along_arc(robot.pose, surroundings, command, coast_m)
+        limit, obstacles, kinds = self._along_arc(local, command, coast_m)
         yield limit
-        # Backing away from someone only widens the gap.
-        movers = [
-            mover
-            for mover in self.world.movers(now_s)
-            if (mover[0] * command.linear.conjugate()).real >= -0.7 * abs(mover[0] * command.linear)
-        ]
+        stop_s = 2 * max(horizon_s(twist, self._braking) for twist in (local.velocity, command))
+        movers = threats(body, self.movers(now_s), command, coast_m, stop_s)
         factor = min(limit.factor, 1)
         if not (movers or len(kinds)):
             return
@@ -189,8 +199,8 @@ class Brake:
 
         def is_safe(factor: float) -> bool:
             scaled = command.scaled(factor)
-            paths = stopping_paths(body, robot.velocity, under_way, scaled, self._braking)
-            if (place := path.met_mover(body, paths, movers)) is not None:
+            paths = stopping_paths(body, local.velocity, under_way, scaled, self._braking)
+            if (place := met_mover(body, paths, movers)) is not None:
                 blame.append(_limit('moving', 0, place))
             elif (index := first_touched(body, paths, *obstacles[:2])) is not None:
                 cause = 'braking' if kinds[index] == Kind.OBSTACLE else 'drop'
@@ -201,12 +211,12 @@ class Brake:
             factor = path.greatest_factor(factor, is_safe)
             yield blame[-1]._replace(factor=factor)
         if not factor and self.settings.obstacle_stop == 'path':
-            yield from self._too_late(robot, surroundings)
+            yield from self._too_late(local)
 
-    def _too_late(self, robot: Estimate, surroundings: Surroundings) -> Iterator[Limit]:
-        velocity = robot.velocity
+    def _too_late(self, local: LocalMap) -> Iterator[Limit]:
+        velocity, cells = local.velocity, local.cells
         if self.body.top_speed_mps(velocity) > _CRAWL_MPS:
-            places = robot.pose.to_local(surroundings.places[surroundings.in_view])
+            places = local.robot.to_local(cells.places[cells.in_view & cells.is_confirmed])
             times_s = contact_times_s(self.body, velocity, places, np.zeros(len(places)))
             needed_s = self._braking.delay_s + stop_time_s(velocity, self._braking) / 2
             if times_s.min(initial=math.inf) < needed_s:

@@ -9,11 +9,12 @@ import numpy as np
 
 from rcan_depth.collision.stopping import factor_to_rest, horizon_s
 from rcan_depth.collision.sweep import contact_times_s
-from rcan_depth.geometry import Footprint, Numbers, Points, Pose, Velocity
-from rcan_depth.mapping import free_space as coverage
+from rcan_depth.geometry import Footprint, Numbers, Points, Velocity
+from rcan_depth.mapping import free_space
+from rcan_depth.mapping.local_map import LocalMap
+from rcan_depth.mapping.obstacles import Kind
 from rcan_depth.safety.decision import Limit
 from rcan_depth.safety.sensors import Camera, Sensor
-from rcan_depth.safety.surroundings import KIND, Kind, Surroundings
 from rcan_depth.settings.gate import GateSettings
 
 _SLOW_MPS = 0.3  # over doubtful floor, where braking.slow_mps is off
@@ -41,28 +42,27 @@ class Caution:
         if is_near and self._settings.obstacle_stop == 'path':
             yield Limit('near', 'slowed while a zone is under the threshold', slow_mps / top_mps)
         linear, turning = command.linear, 1j * command.yaw
-        if facing := [sensor for sensor in working if sensor.view and sensor.faces(linear)]:
+        if facing := [sensor for sensor in working if sensor.view and sensor.sees(linear)]:
             yield from self._within_range(command, facing)
         for way in sorted({linear + turning * at for at in self._outline}, key=abs, reverse=True):
-            if abs(way) > slow_mps and not any(sensor.faces(way) for sensor in working):
+            if abs(way) > slow_mps and not any(sensor.sees(way) for sensor in working):
                 yield Limit('unseen', 'slowed, since no sensor faces this way', slow_mps / abs(way))
                 return
 
     def by_places(
         self,
-        robot: Pose,
-        surroundings: Surroundings,
+        local: LocalMap,
         command: Velocity,
         most: float,
         working: list[Sensor],
     ) -> Iterator[Limit]:
         """Be slow by where the floor is missing or has not been seen, unless `most` already is."""
-        body, braking = self._body, self._braking
+        body, braking, robot = self._body, self._braking, local.robot
         top_mps = body.top_speed_mps(command)
         if (slow := self._slow_mps / top_mps) >= most:
             return
         if self._settings.floor.missing == 'slow':
-            missing = surroundings.places[surroundings.traits[KIND] == Kind.MISSING_FLOOR]
+            missing = local.cells.places[local.cells.kinds == Kind.MISSING_FLOOR]
             places = robot.to_local(missing)
             times_s = contact_times_s(body, command, places, np.full(len(places), braking.margin_m))
             if (free_s := times_s.min(initial=math.inf)) < math.inf:
@@ -76,9 +76,9 @@ class Caution:
             slow = _TIGHT_CURVE_MPS / abs(command.linear) if is_faced else math.inf
         if slow < most:
             times_s, places = _swept_rim(body, command, horizon_s(command, braking))
-            if not (is_seen := surroundings.coverage.has_seen(robot.to_world(places))).all():
+            if not (is_seen := local.free_space.has_seen(robot.to_world(places))).all():
                 step, point = divmod(int(is_seen.argmin()), places.shape[1])
-                free_s = max(times_s[step] - 2 * coverage.CELL_M / top_mps, 0)
+                free_s = max(times_s[step] - 2 * free_space.CELL_M / top_mps, 0)
                 reason = 'slowed, since no sensor has seen this part of the path'
                 yield Limit(
                     'unseen',
@@ -113,8 +113,8 @@ class Caution:
 
 def _swept_rim(body: Footprint, command: Velocity, time_s: float) -> tuple[Numbers, Points]:
     """Sample the floor that the body newly covers along a command: [step, point]."""
-    step_s = coverage.CELL_M / body.top_speed_mps(command)
-    most = int((coverage.RANGE_M - 0.3) / coverage.CELL_M)
+    step_s = free_space.CELL_M / body.top_speed_mps(command)
+    most = int((free_space.RANGE_M - 0.3) / free_space.CELL_M)
     times_s = np.arange(1, min(int(time_s / step_s) + 3, most) + 1, dtype=np.float64) * step_s
     rim, outward = body.rim
     leading = rim[((command.linear + 1j * command.yaw * rim) * outward.conjugate()).real > 1e-6]

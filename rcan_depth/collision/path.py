@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rcan_depth.collision.stopping import Paths, factor_to_rest
+from rcan_depth.collision.stopping import factor_to_rest
 from rcan_depth.collision.sweep import contact_times_s
 from rcan_depth.geometry import Footprint, Numbers, Points, Pose, Velocity
+from rcan_depth.mapping.obstacles import UNDER_BODY_M
 from rcan_depth.settings.gate import Braking
 
 _AT_REST_M = 0.005
 # Inside its margin a robot may keep its gap, rounded down to this. Were it not rounded, a
 # tolerance for noise would let the robot close in by that much at every step.
 _GAP_STEP_M = 0.005
-_MOVER_MARGIN_M, _MOVER_SPREAD_MPS, _MOVER_LEAD_S = 0.12, 0.08, 0.45
+_SAME_THING_M = 0.35  # a wall keeps its gap for this far on, which is beyond any standoff
 _HALVINGS = 5
 
 
@@ -35,27 +36,30 @@ class Obstacles(NamedTuple):
 
 
 def yielding(body: Footprint, obstacles: Obstacles, command: Velocity) -> Obstacles:
-    """Shrink the margins to the gap that the robot has, so that it is never trapped in them.
+    """Shrink each thing's margin to the gap that the robot has to it, so that none is a trap.
 
     A point that touches the body gets no margin (-Inf), or a boundless one (+Inf) if the command
     pushes into it.
     """
     places, margins_m, in_view = obstacles
-    near = np.flatnonzero(np.abs(places) <= body.reach_m + margins_m + _GAP_STEP_M)
+    near = (np.abs(places) <= margins_m + (body.reach_m + _GAP_STEP_M)).nonzero()[0]
     if not len(near):
         return obstacles
     gaps_m = body.gaps_m(places[near])
     if not (is_inside := gaps_m <= margins_m[near]).any():
         return obstacles
-    kept_m = (math.ceil(gaps_m[is_inside].min() / _GAP_STEP_M - 1e-6) - 1) * _GAP_STEP_M
-    margins_m = np.minimum(margins_m, max(kept_m, _GAP_STEP_M))
+    kept_m = (np.ceil(gaps_m[is_inside] / _GAP_STEP_M - 1e-6) - 1).clip(1) * _GAP_STEP_M
+    is_same_thing = np.abs(places[:, None] - places[near[is_inside]]) < _SAME_THING_M
+    margins_m = np.minimum(margins_m, np.where(is_same_thing, kept_m, math.inf).min(axis=1))
     if not (touches := gaps_m <= margins_m[near]).any():
         return Obstacles(places, margins_m, in_view)
     touching, gaps_m = near[touches], gaps_m[touches]
     nudged = Pose().driven(command, _GAP_STEP_M / max(body.top_speed_mps(command), 1e-9))
     pushes = body.gaps_m(nudged.to_local(places[touching])) < gaps_m - _GAP_STEP_M / 100
-    is_ahead = (places[touching] * command.linear.conjugate()).real > 0
-    pushes |= in_view[touching] & (gaps_m < 0) & is_ahead
+    # What lies well inside the outline may be anywhere about the body, so only away is safe.
+    toward = (places[touching] * command.linear.conjugate()).real
+    pushes = np.where(gaps_m < -UNDER_BODY_M, toward >= 0, pushes)
+    pushes |= in_view[touching] & (gaps_m < 0) & (toward > 0)
     margins_m[touching] = np.where(pushes, math.inf, -math.inf)
     return Obstacles(places, margins_m, in_view)
 
@@ -79,21 +83,6 @@ def factor_for(free_s: float, body: Footprint, command: Velocity, braking: Braki
         return math.inf
     is_there = free_s * body.top_speed_mps(command) <= _AT_REST_M
     return 0.0 if is_there else factor_to_rest(free_s, command, braking)
-
-
-def met_mover(
-    body: Footprint, paths: Paths, movers: Sequence[tuple[complex, complex, float]]
-) -> complex | None:
-    """Return the place of a mover who would reach the robot before it is at rest."""
-    for place, velocity, radius_m in movers:
-        gap_m = float(body.gaps_m(np.array([place]))[0]) - radius_m
-        margin_m = min(_MOVER_MARGIN_M, max(gap_m - _GAP_STEP_M, 0.03))
-        margins_m = margin_m + _MOVER_SPREAD_MPS * paths.times_s
-        times_s = paths.times_s + np.array([[[0]], [[_MOVER_LEAD_S]]])
-        local = paths.seen_along(place + velocity * times_s)
-        if (body.gaps_m(local.ravel()).reshape(local.shape) < radius_m + margins_m).any():
-            return place
-    return None
 
 
 def greatest_factor(most: float, is_safe: Callable[[float], bool]) -> float:

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rcan_depth.geometry import Numbers, Points, Pose
-from rcan_depth.safety.visibility import Look
-from rcan_depth.settings.shared import Body
+from rcan_depth.geometry import Footprint, Numbers, Points, Pose
+from rcan_depth.mapping.range_image import RangeImage
 
 CELL_M = 0.08
 RANGE_M = 2.4
@@ -26,26 +25,26 @@ _MOVED_M, _MOVED_RAD, _AGAIN_S = 0.08, 0.08, 0.5
 _RUN_UP_M = (0.6, 1.2, 1.8)
 
 
-class Coverage:
+class FreeSpace:
     """Each slot of a table holds the number of the last cell that was seen there."""
 
     def __init__(self) -> None:
         self._table = np.full(_SIDE * _SIDE, _NO_CELL)
         self._last: dict[int, tuple[float, Pose]] = {}
 
-    def observe(self, now_s: float, viewer: int, look: Look, body: Body) -> None:
+    def observe(self, viewer: int, image: RangeImage, body: Footprint, height_m: float) -> None:
         """Mark the floor that a view shows free, unless this sensor has just done so from here."""
         if last := self._last.get(viewer):
-            moved = look.pose.seen_from(last[1])
+            moved = image.pose.seen_from(last[1])
             has_moved = abs(moved.place) > _MOVED_M or abs(moved.heading_rad) > _MOVED_RAD
-            if not has_moved and now_s - last[0] < _AGAIN_S:
+            if not has_moved and image.time_s - last[0] < _AGAIN_S:
                 return
-        self._last[viewer] = (now_s, look.pose)
-        local = _free_floor(look, body.height_m)
+        self._last[viewer] = (image.time_s, image.pose)
+        local = _free_floor(image, height_m)
         if not last:
-            lane = local[abs(local.imag) < body.shape().reach_m + CELL_M]
+            lane = local[abs(local.imag) < body.reach_m + CELL_M]
             local = np.concatenate([local, *(lane - back_m for back_m in _RUN_UP_M)])
-        self.mark(look.pose.to_world(local))
+        self.mark(image.pose.to_world(local))
 
     def mark(self, places: Points) -> None:
         """Count these places as seen."""
@@ -69,14 +68,14 @@ class Coverage:
         return np.asarray(places[self.has_seen(places)])
 
 
-def _free_floor(look: Look, height_m: float) -> Points:
-    view = look.view
+def _free_floor(image: RangeImage, height_m: float) -> Points:
+    view = image.view
     places, beams, ranges_m = _samples(view.angle_min_rad, view.increment_rad, len(view.top))
     # A level beam, as a lidar's, never comes down to low things; it is believed all the same.
     sinks = np.where(view.bottom < -0.1, -view.bottom, math.inf)
-    from_m = max(look.height_m - _LOW_THING_M, 0) / sinks
+    from_m = max(image.height_m - _LOW_THING_M, 0) / sinks
     if len(view.ranges_m) > 1:
-        whole_m = (height_m - look.height_m) / np.maximum(view.top, 1e-3)
+        whole_m = (height_m - image.height_m) / np.maximum(view.top, 1e-3)
         from_m = np.maximum(from_m, np.minimum(whole_m, _OVERHEAD_M))
     to_m = np.minimum(view.nearest_m, view.far_m)
     return places.compress((from_m.take(beams) <= ranges_m) & (to_m.take(beams) >= ranges_m))

@@ -14,6 +14,7 @@ BRISK = 4  # a base gains speed at most this many times as fast as it loses it a
 _ODOMETRY_TIMEOUT_S = 0.3
 _OFF_THE_EARTH = 1e9
 _JUMP_M, _JUMP_RAD = 0.1, 0.2
+_SPIKE_MPS, _SPIKE_RADPS = 2.0, 5.0  # no base gains as much between two messages
 _APART_M, _APART_RAD = 0.04, 0.12
 _STEP_S = 0.05
 _LONGEST_COAST_S = 10.0
@@ -42,6 +43,7 @@ class Estimate(NamedTuple):
     velocity: Velocity = ZERO
     drift_m: float = 0.0
     drift_rad: float = 0.0
+    slack: float = _DRIFT  # the share of its latest motion by which it may be off
 
     def driven(self, velocity: Velocity, time_s: float, drift: float) -> Estimate:
         """Return the estimate after a short drive."""
@@ -50,6 +52,7 @@ class Estimate(NamedTuple):
             velocity,
             self.drift_m + drift * abs(velocity.linear) * time_s,
             self.drift_rad + drift * abs(velocity.yaw) * time_s,
+            drift,
         )
 
 
@@ -132,6 +135,8 @@ class Motion:
             return
         velocity, lag_s = velocity.flushed(), (now.ros_ns - stamp_ns) / 1e9
         lag_s = lag_s if 0 < lag_s < _ODOMETRY_TIMEOUT_S else 0.0
+        if last and self.has_odometry and _is_spike(velocity, last.velocity, self.best.velocity):
+            velocity = self.best.velocity
         if last and self.has_odometry and self._is_smooth(step := pose.seen_from(last.pose), last):
             self._anchor = self._anchor.then(step)
             self._compare(now.s - lag_s)
@@ -206,6 +211,15 @@ class Motion:
             for axis in (0, 1)
         ]
         self._check = _Check(at_s, self._anchor, axes)
+
+
+def _is_spike(velocity: Velocity, *before: Velocity) -> bool:
+    """Whether a twist is far from all earlier ones, as where a driver's heading wraps round."""
+    return all(
+        abs(velocity.linear - each.linear) > _SPIKE_MPS
+        or abs(velocity.yaw - each.yaw) > _SPIKE_RADPS
+        for each in before
+    )
 
 
 def _verdict(before: _Axis, now: _Axis, coming: list[complex], noise: float) -> str:

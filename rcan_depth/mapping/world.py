@@ -1,156 +1,111 @@
-"""Puts observations into the surroundings, once for each story of how the robot has moved."""
+"""Feeds observations to a map for each story of how the robot has moved."""
 
 from __future__ import annotations
 
 import importlib
-import itertools
-import math
-from collections import defaultdict
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from rcan_depth.geometry import Footprint, Pose, Velocity
-from rcan_depth.mapping.motion import Estimate, Motion
-from rcan_depth.observation import Observation
+from rcan_depth.geometry import Footprint, Mount, Velocity
+from rcan_depth.mapping.local_map import LocalMap, Reading
+from rcan_depth.mapping.motion import Motion
+from rcan_depth.observation import MAIN, Observation, View
 from rcan_depth.safety.coarse_view import coarse_view
 from rcan_depth.safety.sensors import Sensor
-from rcan_depth.safety.surroundings import Surroundings
-from rcan_depth.safety.visibility import Hits, Look
 from rcan_depth.settings.gate import GateSettings
 
-if TYPE_CHECKING:
-    from rcan_depth.safety.movers import Tracker
-
-# Frames that come faster than this still brake the robot, but add nothing worth remembering.
-_OBSERVED_EVERY_S = 0.045
-_SLACK, _SLACK_BY_COMMANDS = 0.08, 0.4
 _FAR_APART_M, _FAR_APART_RAD = 0.3, 0.5
+_LANE_M = 0.1  # beyond the body, to each side
 
 
 class World:
-    """While odometry and the commands disagree, each has surroundings of its own."""
+    """While odometry and the commands disagree, each has a map of its own. The best is first."""
 
     def __init__(self, settings: GateSettings, *, is_mapping: bool) -> None:
         self.motion = Motion(settings.braking)
-        self._robot = settings.robot
-        self._surroundings = [Surroundings()]
-        self._apart = (Pose(), Pose(), False)
-        self._observed_s: dict[str, float] = {}
+        self.maps = [LocalMap(self.motion.best)]
+        self._robot = self._first_robot = settings.robot
+        self._body = settings.robot.shape()
+        self._was_doubted = False
         self._floorless: set[str] = set()  # cameras that do not know their height yet
-        self._viewers = {
-            name: n for n, name in enumerate(['', *(s.name for s in settings.sensors)])
-        }
-        self._tracking = 0  # the version in which moving things are followed
-        numbers = itertools.count(1)
-        # SciPy takes a while to import, which a gate that does not brake is spared.
-        movers: Any = importlib.import_module('rcan_depth.safety.movers') if is_mapping else None
-        self._trackers: dict[str, Tracker] = defaultdict(lambda: movers.Tracker(numbers))
+        names = [MAIN, *(sensor.name for sensor in settings.sensors)]
+        self._viewers = {name: number for number, name in enumerate(names)}
+        if is_mapping:  # now, and not on the first view
+            importlib.import_module('rcan_depth.tracking.tracker')
 
-    def versions(self) -> list[tuple[Estimate, Surroundings]]:
-        """Pair each estimate of the robot's motion with its surroundings, the best first."""
-        estimates, versions = self.motion.estimates, self._surroundings
-        if len(estimates) > len(versions):
-            versions.append(versions[0].copy())
-        elif len(estimates) < len(versions):
+    @property
+    def trusted(self) -> LocalMap:
+        """The map in which what stands still seems to, even while odometry is in doubt."""
+        return self.maps[-1 if self.motion.doubts else 0]
+
+    def configure(self, settings: GateSettings) -> None:
+        """Take in a new outline."""
+        self._robot, self._body = settings.robot, settings.robot.shape()
+        for each in self.maps:
+            each.obstacles.cover(each.robot, self._body)
+
+    def follow(self, now_s: float) -> None:
+        """Bring the maps up to the estimates, and part or join them as those do."""
+        estimates, maps = self.motion.estimates, self.maps
+        if len(estimates) > len(maps):
+            maps.append(maps[0].fork())
+        elif len(estimates) < len(maps):
             # Odometry that works again does not say whether it or the wheels had stood still.
-            other, (ours, theirs, was_doubted) = versions.pop(), self._apart
-            apart = theirs.seen_from(ours)
+            other = maps.pop()
+            apart = other.robot.seen_from(maps[0].robot)
             is_far = abs(apart.place) > _FAR_APART_M or abs(apart.heading_rad) > _FAR_APART_RAD
-            if was_doubted and is_far:
-                versions[0].adopt(other, theirs, ours)
-        if self._tracking != (tracking := int(bool(self.motion.doubts))):
-            self._tracking = tracking
-            self._trackers.clear()
-        if len(estimates) > 1:
-            self._apart = (estimates[0].pose, estimates[1].pose, bool(self.motion.doubts))
-        return list(zip(estimates, versions, strict=True))
+            if self._was_doubted and is_far:
+                maps[0].obstacles.adopt(other.obstacles, other.robot, maps[0].robot)
+                maps[0].changed()
+        self._was_doubted = bool(self.motion.doubts)
+        for each, estimate in zip(maps, estimates, strict=True):
+            each.follow(now_s, estimate)
 
-    def observe(self, now_s: float, sensor: Sensor, seen: Observation, body: Footprint) -> None:
-        """Take in what a sensor saw, from where the robot was when it saw it."""
-        if (view := seen.view) is None:
+    def observe(self, now_s: float, sensor: Sensor, seen: Observation) -> None:
+        """Take in what a sensor saw."""
+        view, viewer, mount = sensor.view, self._viewers[sensor.name], seen.mount
+        if view is None:
             if seen.zones is None:
                 return
-            view = coarse_view(
-                seen.zones, None, sensor.half_view_rad, seen.mount, sensor.min_range_m
-            )
-        if seen.mount.height_m and sensor.name in self._floorless:
-            for surroundings in self._surroundings:  # what it took for obstacles was mostly floor
-                surroundings.retract(self._viewers[sensor.name])
+            view = coarse_view(seen.zones, None, sensor.half_view_rad, mount, sensor.min_range_m)
+        elif sensor.name and self._robot != self._first_robot and seen.zones is None:
+            view = _without_body(view, mount, self._body)
+        if mount.height_m and sensor.name in self._floorless:
+            for each in self.maps:  # what it took for obstacles was mostly floor
+                each.obstacles.retract(viewer)
         self._floorless -= {sensor.name}
-        if not seen.mount.height_m and seen.zones:
+        if not mount.height_m and seen.zones:
             self._floorless.add(sensor.name)
-        viewer, lag_s = self._viewers[sensor.name], sensor.freshness.lag_s
-        is_glimpse = now_s - self._observed_s.get(sensor.name, -math.inf) < _OBSERVED_EVERY_S
-        is_glimpse &= seen.view is not None and len(view.ranges_m) > 1
-        if not is_glimpse:
-            self._observed_s[sensor.name] = now_s
-        for number, (robot, surroundings) in enumerate(self.versions()):
-            then = robot.pose.driven(robot.velocity, -lag_s)
-            look = Look(view, then.then(seen.mount.pose), seen.mount.height_m)
-            hits = Hits.of(look)
-            if sensor.name and seen.zones is None:  # a lidar sees the robot's own posts
-                hits = _outside(body, then, hits)
-            if is_glimpse:
-                surroundings.glimpse(now_s, viewer, hits)
-                continue
-            surroundings.follow(robot, body)
-            if number == self._tracking and sensor.tells_motion:
-                self._track(now_s, sensor, look, hits)
-            else:
-                surroundings.observe(now_s, viewer, look, hits, 0)
-            surroundings.coverage.observe(now_s, viewer, look, self._robot)
-            self._forget_movers(now_s, surroundings)
-
-    def _track(self, now_s: float, sensor: Sensor, look: Look, hits: Hits) -> None:
-        """Observe a view, and mark the points that are to go with the things that move in it."""
-        tracker, viewer = self._trackers[sensor.name], self._viewers[sensor.name]
-        surroundings, seen_s = self._surroundings[self._tracking], now_s - sensor.freshness.lag_s
-        slack = _SLACK if self.motion.has_odometry and not self._tracking else _SLACK_BY_COMMANDS
-        surroundings.observe(now_s, viewer, look, hits, tracker.observe(seen_s, look, hits, slack))
-        surroundings.blame_missing_floor(viewer, partial(tracker.beside, seen_s))
-
-    def _forget_movers(self, now_s: float, surroundings: Surroundings) -> None:
-        for tracker in self._trackers.values():
-            for thing, left_s in tracker.departures().items():
-                surroundings.forget_mover(now_s, thing, left_s)
+        reading = Reading(viewer, view, mount, now_s - sensor.age_s)
+        left = 1j * sensor.facing
+        lane_m = max(self._body.extent_m(way) - sensor.ahead_m(way) for way in (left, -left))
+        for each in self.maps:
+            each.observe(reading, self._body, lane_m + _LANE_M, self._robot.height_m)
 
     def lose(self, sensor: str) -> None:
         """Note that a sensor no longer has anything in view."""
-        for surroundings in self._surroundings:
-            surroundings.end_view(self._viewers[sensor])
-
-    def movers(self, now_s: float) -> list[tuple[complex, complex, float]]:
-        """List the place, velocity and radius of each moving thing, in the robot's frame."""
-        versions = self.versions()
-        robot = versions[self._tracking][0].pose
-        turned = Pose(0j, robot.heading_rad)
-        return [
-            (Pose(place).seen_from(robot).place, Pose(velocity).seen_from(turned).place, radius_m)
-            for tracker in self._trackers.values()
-            for place, velocity, radius_m in tracker.movers(now_s)
-        ]
+        for each in self.maps:
+            each.obstacles.end_view(self._viewers[sensor])
+            each.changed()
 
     def forget(self) -> None:
         """Drop the obstacles that are out of view."""
-        for surroundings in self._surroundings:
-            surroundings.forget()
+        for each in self.maps:
+            each.free_space.unmark(each.obstacles.forget())
+            each.changed()
 
-    def as_json(self) -> dict[str, Any]:
-        """Describe the best version for `restore`."""
-        robot, surroundings = self.versions()[0]
-        return {'velocity': list(robot.velocity), **surroundings.as_json(robot.pose)}
-
-    def restore(self, stored: dict[str, Any]) -> None:
-        """Go on from what `as_json` returned."""
+    def restore(self, now_s: float, stored: dict[str, Any]) -> None:
+        """Go on from what the best map's `as_json` returned."""
         self.motion.restart(Velocity(*stored['velocity']))
-        self._surroundings = [Surroundings.from_json(stored)]
-        self._trackers.clear()
+        self.maps = [LocalMap.from_json(stored, now_s, self.motion.best)]
+        self.follow(now_s)
 
 
-def _outside(body: Footprint, robot: Pose, hits: Hits) -> Hits:
-    near = np.flatnonzero(np.abs(hits.places - robot.place) <= body.reach_m)
-    is_outside = np.ones(len(hits.places), bool)
-    is_outside[near] = body.gaps_m(robot.to_local(hits.places[near])) > 0
-    return hits.only(is_outside)
+def _without_body(view: View, mount: Mount, body: Footprint) -> View:
+    """Make unknown what echoes from an outline that was set while running."""
+    ranges_m = np.nan_to_num(view.ranges_m, nan=1e3, posinf=1e3)
+    places = mount.pose.to_world(ranges_m * np.exp(1j * view.bearings_rad))
+    is_own = body.gaps_m(places.ravel()).reshape(places.shape) <= 0
+    return replace(view, ranges_m=np.where(is_own, np.float32('nan'), view.ranges_m))

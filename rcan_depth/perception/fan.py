@@ -10,7 +10,7 @@ import numpy as np
 
 from rcan_depth.errors import InputError
 from rcan_depth.geometry import Mount
-from rcan_depth.observation import RANGE_MIN_M, Floats, View
+from rcan_depth.observation import RANGE_MIN_M, RANGE_NOISE_M, Floats, View
 from rcan_depth.perception import returns
 from rcan_depth.perception.returns import FAR_M, NEAR_M, Bins, Flags
 from rcan_depth.perception.transforms import body_to_level
@@ -21,7 +21,9 @@ _VIEW_BEAMS = 360
 _MAX_TILT_DEG = 70
 _DROPOUT_RAD = math.radians(3)  # a narrower silence is a failed reading, not open space
 _POST_RAD = math.radians(6)
+_LEVEL_RAD = math.radians(2.5)  # a body rocks by as much, so a plane within this counts as level
 _CONE_STEP_RAD = math.radians(2)
+_LONGEST_SWEEP_S = 0.5  # no lidar is slower, so its time_increment is in another unit
 _INF, _NAN = np.float32('inf'), np.float32('nan')
 
 
@@ -49,9 +51,11 @@ class _Fan:
         middles = self._first_rad + self._width_rad * np.arange(beams)
         slopes = -(normal[0] * np.cos(middles) + normal[1] * np.sin(middles)) / normal[2]
         self._slopes = (slopes.round(6) + 0.0).astype(np.float32)
+        self._is_level = abs(normal[2]) > math.cos(_LEVEL_RAD)
+        self.sense = math.copysign(1, self.bearings_rad[-1] - self.bearings_rad[0])
 
     def view(
-        self, ranges_m: Floats, near_m: float, far_m: float, settings: GeometrySettings
+        self, ranges_m: Floats, near_m: float, far_m: float, settings: GeometrySettings, **more: Any
     ) -> View:
         """Keep the nearest of each bin. Of the horizontal ranges, +Inf is clear and NaN unknown."""
         ranges_m, mount, floor_m = self._bins.least(ranges_m), self._mount, -math.inf
@@ -63,17 +67,26 @@ class _Fan:
             passed |= returns.is_overhead(rises_m, mount, settings)
             ranges_m[passed], rises_m[passed] = _INF, _NAN
             floor_m = settings.floor.tolerance_m
+        slopes = self._slopes
+        if self._is_level:
+            slopes, rises_m, floor_m = 0 * slopes, 0 * rises_m, -math.inf
         return View(
             self._first_rad,
             self._width_rad,
-            bottom=self._slopes,
-            top=self._slopes,
+            bottom=slopes,
+            top=slopes,
             ranges_m=ranges_m[None],
             rises_m=rises_m[None],
             near_m=np.full((1, len(ranges_m)), near_m, np.float32),
             far_m=far_m,
             floor_m=floor_m,
+            noise_per_m=0.0,
+            **more,
         )
+
+    def all_of(self, flags: Flags) -> Flags:
+        """Say for each bin whether all of its beams have a flag."""
+        return np.asarray(self._bins.least(flags.astype(np.float32)) == 1)
 
 
 _fan = lru_cache(maxsize=32)(_Fan)
@@ -102,24 +115,30 @@ def scan_view(sensor: Sensor, scan: Any, mount: Mount, settings: GeometrySetting
     is_own = returns.is_on_body(ranges_m, fan.bearings_rad, mount, settings.robot)
     echoes = np.count_nonzero(is_hit & ~is_own)
     # A covered lidar sends what one in an empty hall sends, so silence counts only beside echoes.
+    is_silent = None
     if echoes or sensor.open_space:
         is_clear = (read_m > 1e30) | (read_m == most_m)
         is_healthy = sensor.open_space or echoes >= settings.min_valid_share * count
         if is_healthy and not is_clear.any():
-            is_clear = _open_stretches(read_m, is_own, near_m, fan.step_rad)
+            is_clear = _open_stretches(read_m, ~is_hit, is_own, near_m, fan.step_rad)
+            is_silent = fan.all_of(is_clear) if is_clear.any() and not sensor.open_space else None
         ranges_m[is_clear] = _INF
     else:
         ranges_m[:] = _NAN
-    return fan.view(ranges_m, near_m, min(float(most_m), FAR_M), settings)
+    sweep_s = count * abs(float(scan.time_increment))
+    sweep_s = fan.sense * sweep_s if sweep_s < _LONGEST_SWEEP_S else 0.0
+    far_m = min(float(most_m), FAR_M)
+    return fan.view(ranges_m, near_m, far_m, settings, sweep_s=sweep_s, is_silent=is_silent)
 
 
-def _open_stretches(read_m: Floats, is_own: Flags, near_m: float, step_rad: float) -> Flags:
-    """Find the open space in the scan of a driver that has only 0 or NaN to say so.
+def _open_stretches(
+    read_m: Floats, is_silent: Flags, is_own: Flags, near_m: float, step_rad: float
+) -> Flags:
+    """Find the open space in the scan of a driver that has only 0, NaN or a code to say so.
 
     That is a run of them, unless it is narrow or begins at something that is too near to measure.
     A thin post of the robot's own is no such thing: it ends where it is seen to.
     """
-    is_silent = (read_m == 0) | np.isnan(read_m)
     heard = np.flatnonzero(~is_silent)
     if len(heard) in (0, len(read_m)):
         return np.asarray(is_silent)
@@ -141,16 +160,14 @@ def range_view(_: Sensor, message: Any, mount: Mount, settings: GeometrySettings
         raise InputError(f'field_of_view must be from 0 to π radians, not {cone_rad:g}')
     if not (0 <= least_m <= most_m and most_m > 0):
         raise InputError(f'min_range {least_m:g} and max_range {most_m:g} leave nothing to measure')
-    if message.range in (math.inf, most_m):
-        range_m = math.inf
-    elif message.range == -math.inf:
-        range_m = max(least_m, RANGE_MIN_M)
+    if message.range == -math.inf or 0 < message.range < most_m:
+        range_m = max(message.range, least_m, RANGE_MIN_M)
     else:
-        range_m = message.range if 0 < message.range < most_m else math.nan
+        range_m = math.inf if message.range >= most_m else math.nan
     count = max(math.ceil(cone_rad / _CONE_STEP_RAD), 1)
     step_rad = cone_rad / count if count > 1 else _CONE_STEP_RAD
     fan = _fan(-step_rad * (count - 1) / 2, step_rad, count, mount)
     # With equal limits it is a switch, which sees all that is nearer.
-    near_m = least_m if least_m < most_m else 0.0
+    near_m = least_m - RANGE_NOISE_M if least_m < most_m else 0.0
     far_m = min(most_m, FAR_M) + (RANGE_MIN_M if least_m == most_m else 0)
-    return fan.view(fan.flattening * np.float32(range_m), near_m, far_m, settings)
+    return fan.view(fan.flattening * np.float32(range_m), near_m, far_m, settings, is_smeared=True)

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from rcan_depth.observation import RANGE_MIN_M, View
+from rcan_depth.observation import RANGE_MIN_M, STEREO_NOISE_PER_M, View
 from rcan_depth.perception.beams import Beams
 from rcan_depth.perception.frame import Pixels
 from rcan_depth.perception.geometry import BASELINE_M, Rays
@@ -29,7 +29,7 @@ _CLEAR_OF_FLOOR_M = 0.005
 # A point at this slope stays long in view, and well clear of the floor.
 _BEST_SLOPE = -0.15
 # A row's hit stands for those this much nearer, plus stereo noise, or this much farther.
-_NEARER_M, _NOISE_PER_M, _FARTHER_M = 0.015, 0.015, 0.1
+_NEARER_M, _FARTHER_M = 0.015, 0.1
 _FOOT_M, _SAME_SURFACE_M = 0.1, 0.05
 _BESIDE = np.array([[-4], [-2], [-1], [1], [2], [4]])
 
@@ -59,6 +59,7 @@ class Viewer:
         index = np.arange(len(cells)) - np.repeat(self._starts, self._sizes)
         self._index = np.minimum(index, _INDEX_BITS).astype(np.int32)
         self._dense = self._laid_out(_DENSE_SHARE * self._sizes, np.inf)
+        self._row_height = row_height.astype(np.float32)
         beam_sizes = np.bincount(beam, minlength=beams.count)
         self._least_seen = np.maximum(settings.min_valid_share * beam_sizes, 1)
 
@@ -120,7 +121,27 @@ class Viewer:
             floor_m,
             floor_slope,
             ground,
+            self._proven_m(seen / self._dense, ranges_m, self._bottom - nod),
         )
+
+    def _proven_m(self, fills: Pixels, ranges_m: Pixels, bottom: Pixels) -> Pixels:
+        """Tell open space from a thing that returns nothing. `fills` is 1 in a dense cell.
+
+        Holes are clear only as far as the floor shows beneath them.
+        """
+        is_measured = fills > 0.5
+        has_begun = np.logical_or.accumulate(is_measured)
+        has_ended = np.logical_or.accumulate(has_begun > is_measured)
+        # The rows up to the first hole count as full, but for the last of them.
+        is_last = has_ended.copy()
+        is_last[:-1] |= has_ended[1:]
+        rows = np.where(is_last, np.minimum(fills, 1), 1).sum(
+            axis=0, where=~(has_ended & is_measured)
+        )
+        sinks = -bottom - rows * self._row_height
+        floor_m = (self._settings.mount.height_m or np.inf) / np.maximum(sinks, 1e-6)
+        is_proven = (fills >= 1) | (is_measured & (np.isfinite(ranges_m) | ~has_ended[-1]))
+        return np.where(is_proven, _INF, np.where(has_begun, floor_m, 0)).astype(np.float32)
 
     def _lift_feet(self, ranges_m: Pixels, rises_m: Pixels) -> None:
         """Give a low hit the height of any higher one close beside it.
@@ -145,7 +166,7 @@ class Viewer:
         """Keep the hits that no better row stands for, so an upright surface gives one a beam."""
         hits_m = ranges_m.take(self._best_first)
         hits_m[np.isinf(hits_m)] = _NAN
-        from_m, to_m = hits_m - _NEARER_M - _NOISE_PER_M * hits_m**2, hits_m + _FARTHER_M
+        from_m, to_m = hits_m - _NEARER_M - STEREO_NOISE_PER_M * hits_m**2, hits_m + _FARTHER_M
         stands_for = (hits_m >= from_m[:, None]) & (hits_m <= to_m[:, None])
         is_spare = np.zeros(hits_m.shape, bool)
         stands_for &= _IS_WORSE

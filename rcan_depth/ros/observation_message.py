@@ -35,7 +35,8 @@ def observation_message(header: Header, seen: Observation) -> PointCloud2:
         sure_m = view.ground.sure_m if view.ground else math.nan
         numbers = [view.angle_min_rad, view.increment_rad, view.far_m, view.floor_m]
         fields['view'] = np.array([*numbers, view.floor_slope, sure_m, len(view.top)], float)
-        rows = [view.bottom, view.top, view.ranges_m, view.rises_m, view.near_m]
+        proven_m = np.full_like(view.near_m, np.inf) if view.proven_m is None else view.proven_m
+        rows = [view.bottom, view.top, view.ranges_m, view.rises_m, view.near_m, proven_m]
         if ground := view.ground:
             rows += [ground.from_m, ground.to_m, ground.drops_m, ground.missing_m]
         fields['beams'] = np.concatenate([row.ravel() for row in rows], dtype=np.float32)
@@ -81,9 +82,9 @@ def _view(numbers: list[float], beams: Any) -> View:
     if not math.isnan(sure_m):
         from_m, to_m, drops_m, missing_m = rows[-4:]
         ground, rows = Ground(from_m, to_m, drops_m, missing_m, sure_m), rows[:-4]
-    ranges_m, rises_m, near_m = rows[2:].reshape(3, -1, int(count))
+    ranges_m, rises_m, near_m, proven_m = rows[2:].reshape(4, -1, int(count))
     cells = (bottom, top, ranges_m, rises_m, near_m)
-    return View(angle_min_rad, increment_rad, *cells, far_m, floor_m, floor_slope, ground)
+    return View(angle_min_rad, increment_rad, *cells, far_m, floor_m, floor_slope, ground, proven_m)
 
 
 @lru_cache(maxsize=8)

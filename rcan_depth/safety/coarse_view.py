@@ -22,6 +22,7 @@ def coarse_view(
     zones: Zones, scan: Scan | None, half_view_rad: float, mount: Mount, min_range_m: float
 ) -> View:
     """Take the scan where it accounts for a zone's distance. Else that fills its third."""
+    is_smeared = scan is None
     if scan is None:
         step_rad = 2 * half_view_rad / (_BEAMS_FROM_ZONES - 1)
         unknown = np.full(_BEAMS_FROM_ZONES, np.nan, np.float32)
@@ -45,7 +46,8 @@ def coarse_view(
     # With slopes of ±1, a thing leaves the view at the range that equals its rise.
     slopes = np.ones(len(bearings), np.float32)
     ranges, rises, nears = np.array([[ranges_m], [hidden_m / cosines], [near_m]], np.float32)
-    return View(scan.angle_min_rad, scan.increment_rad, -slopes, slopes, ranges, rises, nears)
+    cells = (-slopes, slopes, ranges, rises, nears)
+    return View(scan.angle_min_rad, scan.increment_rad, *cells, is_smeared=is_smeared)
 
 
 class Pairing:

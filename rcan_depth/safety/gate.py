@@ -81,10 +81,10 @@ class Gate:
 
     def step(self, now: Now, item: Item) -> Decision:
         """Take in one item."""
-        self._brake.motion.advance(now.s)
+        self._brake.advance(now.s)
         if isinstance(item, Odometry) and self._last:
             # It can come far too often to decide afresh each time; the next tick will.
-            self._brake.motion.receive(now, item)
+            self._brake.locate(now, item)
             return self._last._replace(output=None, events=(), refusal='')
         self._modes.advance(now.s)
         self._stops.follow_clock(now)
@@ -154,7 +154,7 @@ class Gate:
                 self._configure(checkpoint['values'])
                 self._stops.restore(now, checkpoint['stops'])
                 self._modes.restore(checkpoint['modes'])
-                self._brake.restore(checkpoint['brake'])
+                self._brake.restore(now.s, checkpoint['brake'])
         return ''
 
     def _observe(self, now: Now, seen: Observation) -> None:
@@ -179,7 +179,7 @@ class Gate:
         command = self._command.live.flushed()
         yield from limits.speed_cap(command, settings)
         if Mode.CREEP not in self._modes:
-            yield from limits.lost_sensors(now.s, command, sensors)
+            yield from limits.lost_sensors(now.s, command, sensors, settings)
             yield from limits.blind_camera(now.s, command, sensors, settings)
             for limit in self._brake.limits(now.s, command) if not (stops or stale) else ():
                 if limit.cause == 'protective':

@@ -20,11 +20,18 @@ def speed_cap(command: Velocity, settings: GateSettings) -> Iterator[Limit]:
         yield Limit('speed_cap', 'the command is above the speed cap', factor)
 
 
-def lost_sensors(now_s: float, command: Velocity, sensors: Sensors) -> Iterator[Limit]:
+def lost_sensors(
+    now_s: float, command: Velocity, sensors: Sensors, settings: GateSettings
+) -> Iterator[Limit]:
     """Refuse motion toward what a further sensor faced, once it is stale or blind."""
     for sensor in sensors.further:
-        if (why := sensors.why_lost(sensor, now_s)) and sensor.is_approached_by(command):
+        if not (why := sensors.why_lost(sensor, now_s)):
+            continue
+        slow = command.factor_within(math.inf, settings.blind.turn_radps)
+        if sensor.is_approached_by(command):
             yield Limit('sensor', f'{why}; motion toward what {sensor.name} faced is refused')
+        elif slow < 1 and sensor.watches_a_flank:
+            yield Limit('sensor', f'{why}; turning is slowed', slow)
 
 
 def blind_camera(

@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from rcan_depth.collision.brake import Brake
+from rcan_depth.collision.movers import HIDDEN_M
 from rcan_depth.collision.stopping import horizon_s
-from rcan_depth.geometry import ZERO, Points, Pose, Velocity
+from rcan_depth.geometry import ZERO, Mover, Points, Pose, Velocity
+from rcan_depth.mapping.obstacles import REACH_M, Kind
 from rcan_depth.safety import limits
 from rcan_depth.safety.command import HeldCommand
 from rcan_depth.safety.decision import Limit, Report
 from rcan_depth.safety.history import planar
 from rcan_depth.safety.items import Now
 from rcan_depth.safety.sensors import Sensor, Sensors
-from rcan_depth.safety.surroundings import KIND, REACH_M, Kind
 from rcan_depth.settings.gate import GateSettings
 
 _WAYS = {
@@ -54,9 +55,9 @@ def from_above(
     now: Now, sensors: Sensors, brake: Brake, command: HeldCommand, limit: Limit
 ) -> dict[str, Any]:
     """Describe the robot and all around it, in metres in its own frame."""
-    robot, surroundings = brake.world.versions()[0]
-    places, in_view = robot.pose.to_local(surroundings.places), surroundings.in_view
-    is_obstacle, working = surroundings.traits[KIND] == Kind.OBSTACLE, sensors.working(now.s)
+    robot, cells = brake.world.maps[0].robot, brake.world.maps[0].cells
+    places, in_view = robot.to_local(cells.places), cells.in_view
+    is_obstacle, working = cells.kinds == Kind.OBSTACLE, sensors.working(now.s)
     at = limit.place
     where = (
         {'x': None, 'y': None} if at is None else {'x': round(at.real, 3), 'y': round(at.imag, 3)}
@@ -74,16 +75,7 @@ def from_above(
         'seen': _pairs(places[is_obstacle & in_view]),
         'remembered': _pairs(places[is_obstacle & ~in_view]),
         'drops': _pairs(places[~is_obstacle]),
-        'moving': [
-            {
-                'x': place.real,
-                'y': place.imag,
-                'vx': speed.real,
-                'vy': speed.imag,
-                'radius': radius_m,
-            }
-            for place, speed, radius_m in brake.world.movers(now.s)
-        ],
+        'moving': [_disc(mover) for mover in brake.movers(now.s)],
         'path': _path(brake, command.asked.flushed()),
         'limit': {'cause': limit.cause, **where} if limit.cause else None,
         'asked': planar(command.asked),
@@ -100,7 +92,7 @@ def _free_ways(
     for name, command in _WAYS.items() if brake.is_enabled else ():
         found = [
             *limits.speed_cap(command, settings),
-            *limits.lost_sensors(now.s, command, sensors),
+            *limits.lost_sensors(now.s, command, sensors, settings),
             *limits.blind_camera(now.s, command, sensors, settings),
         ]
         most = min((limit.factor for limit in found), default=1.0)
@@ -162,6 +154,13 @@ def _path(brake: Brake, command: Velocity) -> list[list[float]]:
     time_s = horizon_s(command, brake.settings.braking)
     poses = [Pose().driven(command, time_s * step / 8) for step in range(9)]
     return [[round(n, 3) for n in (place.real, place.imag, heading)] for place, heading in poses]
+
+
+def _disc(mover: Mover) -> dict[str, float]:
+    middle, velocity = complex(mover.points.mean()), mover.velocity
+    radius_m = float(np.abs(mover.points - middle).max()) + HIDDEN_M
+    values = (middle.real, middle.imag, velocity.real, velocity.imag, radius_m)
+    return dict(zip(('x', 'y', 'vx', 'vy', 'radius'), values, strict=True))
 
 
 def _pairs(places: Points) -> list[list[float]]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from rcan_depth.geometry import Mount, Velocity
 from rcan_depth.observation import MAIN, Observation, View
+from rcan_depth.safety.crop import Crop
 from rcan_depth.safety.freshness import Freshness
 from rcan_depth.safety.items import Now
 from rcan_depth.safety.senders import Senders
@@ -18,6 +19,7 @@ from rcan_depth.settings.shared import Sensor as SensorSettings
 from rcan_depth.zones import Zones, threshold_cm
 
 _FLAP_S = 1.0
+_OPEN_SPACE_HINT = ' (if nothing is in its range, set its open_space)'
 
 
 class Sensor:
@@ -35,8 +37,9 @@ class Sensor:
         self.nearest_cm: float = math.inf
         self.half_view_rad = math.radians((own or settings).camera_fov_deg) / 2
         self.is_refreshing = False
-        # A sonar's echo fills its cone, and so sweeps along when the robot turns.
-        self.tells_motion = not (own and own.kind == 'range')
+        self._kind = own.kind if own else 'depth'
+        self._crop = Crop()
+        self._least_lag_s = math.inf
         self._aim()
         # Until it is heard, a lidar, a cloud, or a sensor that waits for TF may face any way.
         is_placed = self.mount != Mount() or not settings.base_frame
@@ -58,9 +61,23 @@ class Sensor:
             self._judge(now.s, seen)
         if self.is_refreshing:
             self.mount, self.view = seen.mount, seen.view
+            if seen.view and self._kind == 'scan':
+                self.view = self._crop.apply(seen.view)
+            self._least_lag_s = min(self._least_lag_s, self.freshness.lag_s)
             self.half_view_rad = seen.fov_rad / 2 or self.half_view_rad
             if seen.zones or not self._blindness:  # an empty cloud does not say where it looks
                 self._aim()
+
+    @property
+    def age_s(self) -> float:
+        """How long before its arrival the last view began. Some lidars stamp a scan's end."""
+        sweep_s = abs(self.view.sweep_s) if self.view else 0.0
+        return self.freshness.lag_s + sweep_s * (self._least_lag_s < 0.9 * sweep_s)
+
+    @property
+    def watches_a_flank(self) -> bool:
+        """Whether it faces a side, to which the body swings when it turns."""
+        return self.faces(1j) or self.faces(-1j)
 
     def why_stale(self, now_s: float) -> str:
         """Return the reason, or '' while fresh."""
@@ -80,6 +97,10 @@ class Sensor:
         half_rad = max(self._half_span_rad, at_least_rad)
         return way != 0 and abs(cmath.phase(way / self.facing)) <= half_rad
 
+    def sees(self, way: complex) -> bool:
+        """Whether it faces a direction, and that is not cropped from its scans."""
+        return self.faces(way) and not self._crop.hides(cmath.phase(way) - self._yaw_rad)
+
     def ahead_m(self, way: complex) -> float:
         """Return how far it sits from the turning centre in a direction."""
         return (self.mount.x_m * way.real + self.mount.y_m * way.imag) / abs(way)
@@ -95,7 +116,8 @@ class Sensor:
             count, step_rad = len(self.view.top), self.view.increment_rad
             middle_rad = self.view.angle_min_rad + step_rad * (count - 1) / 2
             self._half_span_rad = step_rad * (count + 1) / 2
-        self.facing = cmath.rect(1, math.radians(self.mount.yaw_deg) + middle_rad)
+        self._yaw_rad = math.radians(self.mount.yaw_deg)
+        self.facing = cmath.rect(1, self._yaw_rad + middle_rad)
 
     def _judge(self, now_s: float, seen: Observation) -> None:
         blindness, nearest_cm = '', math.inf
@@ -105,7 +127,7 @@ class Sensor:
             if blind := seen.zones.blind(self._min_valid_share):
                 blindness = f'too few depth pixels in {" and ".join(blind)}'
         elif seen.view and np.isnan(seen.view.ranges_m).all():
-            blindness = 'no valid reading'
+            blindness = 'no valid reading' + _OPEN_SPACE_HINT * (self._kind == 'scan')
         if not self.is_refreshing:
             nearest_cm, blindness = min(nearest_cm, self.nearest_cm), blindness or self._blindness
         if blindness and not self._blindness:

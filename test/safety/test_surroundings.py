@@ -2,13 +2,13 @@ import math
 
 import numpy as np
 import pytest
+from rcan_depth.safety.surroundings import Surroundings
+from rcan_depth.safety.things import find_things
+from rcan_depth.safety.visibility import Hits, Look
 
 from rcan_depth.geometry import Footprint, Pose
 from rcan_depth.mapping.motion import Estimate
 from rcan_depth.observation import View
-from rcan_depth.safety.surroundings import Surroundings
-from rcan_depth.safety.things import find_things
-from rcan_depth.safety.visibility import Hits, Look
 from rcan_depth.settings.shared import Body
 
 

@@ -1,0 +1,41 @@
+"""Whether something that moves would reach the robot before that is at rest."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rcan_depth.collision.stopping import Paths
+from rcan_depth.geometry import Footprint, Mover, Velocity
+
+HIDDEN_M = 0.1  # only a mover's near side shows
+_MARGIN_M, _LEAST_MARGIN_M = HIDDEN_M + 0.05, 0.03
+_SPREAD_MPS = 0.08  # how far off its velocity may be
+_EARLY_S = np.array([0, 0.45])[:, None, None, None]  # the robot rests a step before it arrives
+
+
+def threats(
+    body: Footprint, movers: Sequence[Mover], command: Velocity, coast_m: float, stop_s: float
+) -> list[tuple[Mover, float]]:
+    """Pick those who could come near a robot that rests within this far, and the margin of each."""
+    found, span_s = [], stop_s + float(_EARLY_S.max())
+    for mover in movers:
+        nearest = complex(mover.points[np.abs(mover.points).argmin()])
+        reach_m = body.reach_m + coast_m + _MARGIN_M + (abs(mover.velocity) + _SPREAD_MPS) * span_s
+        # Backing away from someone only widens the gap.
+        is_left = (nearest * command.linear.conjugate()).real < -0.7 * abs(nearest * command.linear)
+        if abs(nearest) < reach_m and not is_left:
+            gap_m = float(body.gaps_m(mover.points).min())
+            found.append((mover, min(_MARGIN_M, max(gap_m - _LEAST_MARGIN_M, _LEAST_MARGIN_M))))
+    return found
+
+
+def met_mover(body: Footprint, paths: Paths, found: list[tuple[Mover, float]]) -> complex | None:
+    """Return the place of a mover who would reach the robot on one of these paths."""
+    for (points, velocity), margin_m in found:
+        local = paths.seen_along(points[:, None, None] + velocity * (paths.times_s + _EARLY_S))
+        gaps_m = body.gaps_m(local.ravel()).reshape(local.shape)
+        if (gaps_m < margin_m + _SPREAD_MPS * paths.times_s).any():
+            return complex(points.mean())
+    return None

@@ -1,0 +1,74 @@
+"""The obstacles of one range image, each as an upright stroke, and how far each can be believed."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rcan_depth.geometry import Numbers, Points
+from rcan_depth.mapping.range_image import Flags, Indices, RangeImage
+from rcan_depth.observation import Floats
+
+# Dust, glints and a stereo matcher's mistakes are smaller than this, both across and upward.
+SPECK_M = 0.08
+
+
+class Hits(NamedTuple):
+    """One entry for each."""
+
+    places: Points
+    cells: Indices  # in the view, flattened
+    ranges_m: Numbers
+    lows_m: Numbers
+    tops_m: Numbers
+    slacks_m: Numbers  # how far behind the hit its surface may really lie
+    is_speck: Flags
+
+    @classmethod
+    def of(cls, image: RangeImage) -> Hits:
+        """Read them from the view."""
+        view = image.view
+        cells = np.isfinite(view.rises_m + view.ranges_m).ravel().nonzero()[0]
+        beams, ranges_m = cells % image.count, view.ranges_m.take(cells).astype(float)
+        lows_m = tops_m = view.rises_m.take(cells) + np.float64(image.height_m)
+        noise_m = view.noise_m(ranges_m)
+        # The nearest of many noisy returns falls short of its surface.
+        slacks_m, is_speck = 2 * noise_m, ~_is_wide(image, cells, ranges_m, noise_m)
+        if image.rows > 1:
+            behind_m = view.ranges_m.take(beams, axis=1) - ranges_m
+            tops_m = np.maximum(_tops_m(image, cells, ranges_m, abs(behind_m) < noise_m), lows_m)
+            is_speck &= tops_m < lows_m + SPECK_M
+            # What stands out from the next surface is no noise on that.
+            next_m = behind_m.min(axis=0, where=behind_m > noise_m, initial=np.inf)
+            slacks_m = np.minimum(slacks_m, next_m / 2)
+        is_speck |= view.is_smeared
+        places = image.places_at(beams, ranges_m)
+        return cls(places, cells, ranges_m, lows_m, tops_m, slacks_m, is_speck)
+
+    @classmethod
+    def on_floor(cls, image: RangeImage, edges_m: Floats) -> Hits:
+        """Read the edges of a view's floor. Perception has already dropped the narrow ones."""
+        beams = np.isfinite(edges_m).nonzero()[0]
+        ranges_m, zeros = edges_m[beams].astype(float), np.zeros(len(beams))
+        return cls(
+            image.places_at(beams, ranges_m), beams, ranges_m, zeros, zeros, zeros, zeros > 0
+        )
+
+
+def _is_wide(image: RangeImage, cells: Indices, ranges_m: Numbers, noise_m: Numbers) -> Flags:
+    """Say whose surface goes on in its row, for half a speck to either side or a whole to one."""
+    half = (SPECK_M / 2 / image.step_rad / ranges_m).astype(np.intp) + 1
+    aside = half * np.array([[-2], [-1], [1], [2]])
+    off_m = np.abs(image.view.ranges_m.take(cells + aside, mode='clip') - ranges_m)
+    goes_on = off_m < noise_m + SPECK_M
+    return np.asarray((goes_on[:-1] & goes_on[1:]).any(axis=0))
+
+
+def _tops_m(image: RangeImage, cells: Indices, ranges_m: Numbers, is_same: Flags) -> Numbers:
+    """Follow each surface up its beam for as long as it is unbroken, to its last row's lower edge."""
+    (rows, beams), view = np.divmod(cells, image.count), image.view
+    is_same |= np.arange(image.rows)[:, None] <= rows
+    shares = (np.logical_and.accumulate(is_same).sum(axis=0) - 1) / image.rows
+    slopes = view.bottom[beams] + (view.top - view.bottom)[beams] * shares
+    return np.asarray(slopes * ranges_m + image.height_m)

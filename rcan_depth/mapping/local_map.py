@@ -1,0 +1,162 @@
+"""One story of how the robot has moved, and all that its sensors have shown along it."""
+
+from __future__ import annotations
+
+import copy
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from rcan_depth.geometry import Footprint, Mount, Mover, Numbers, Points, Pose, Velocity
+from rcan_depth.mapping.free_space import FreeSpace
+from rcan_depth.mapping.hits import Hits
+from rcan_depth.mapping.motion import Estimate
+from rcan_depth.mapping.obstacles import CONFIRMED, DRIFT, KIND, PATIENCE, Kind, Obstacles
+from rcan_depth.mapping.poses import Poses
+from rcan_depth.mapping.range_image import Flags, RangeImage
+from rcan_depth.observation import View
+from rcan_depth.tracking.intrusion import PastViews
+
+if TYPE_CHECKING:
+    from rcan_depth.tracking.tracker import Tracker
+
+_WITH_MOVER_M = 0.25
+
+
+class Reading(NamedTuple):
+    """A view, which sensor it is from, and when that took its first beam or its last."""
+
+    viewer: int
+    view: View
+    mount: Mount
+    start_s: float
+
+
+class Cells(NamedTuple):
+    """The cells that brake the robot, in the map's frame."""
+
+    places: Points
+    kinds: Numbers
+    drifts_m: Numbers
+    in_view: Flags
+    is_confirmed: Flags
+
+
+class LocalMap:
+    """Obstacles, free space and movers, in a frame that never jumps."""
+
+    def __init__(self, estimate: Estimate) -> None:
+        self.obstacles, self.free_space = Obstacles(), FreeSpace()
+        self.velocity: Velocity = estimate.velocity
+        self._poses = Poses(estimate.pose)
+        self._estimate = self._followed = estimate
+        self._past: dict[int, PastViews] = {}
+        self._trackers: dict[int, Tracker] = {}
+
+    @property
+    def robot(self) -> Pose:
+        """Where the robot is."""
+        return self._poses.now
+
+    @cached_property
+    def cells(self) -> Cells:
+        """What the brake reads."""
+        obstacles, which = self.obstacles, self.obstacles.counts
+        traits = obstacles.traits.compress(which, axis=1)
+        in_view, is_confirmed = obstacles.in_view[which], traits[PATIENCE] >= CONFIRMED
+        return Cells(obstacles.places[which], traits[KIND], traits[DRIFT], in_view, is_confirmed)
+
+    def movers(self, now_s: float) -> list[Mover]:
+        """List what is moving."""
+        return [mover for each in self._trackers.values() for mover in each.movers(now_s)]
+
+    def fork(self) -> LocalMap:
+        """Return a map that goes its own way from here. The views so far are shared."""
+        shared = {id(image): image for past in self._past.values() for image in past.images}
+        return copy.deepcopy(self, shared)
+
+    def follow(self, now_s: float, estimate: Estimate) -> None:
+        """Take the step that the estimate has taken."""
+        self._estimate, self.velocity = estimate, estimate.velocity
+        self._poses.follow(now_s, estimate.pose)
+
+    def observe(self, reading: Reading, body: Footprint, lane_m: float, height_m: float) -> None:
+        """Take in what a sensor saw, from where the robot was when it saw it."""
+        self._allow_for_drift(body)
+        viewer, view = reading[:2]
+        image = self._place(reading)
+        hits, past = Hits.of(image), self._past.setdefault(viewer, PastViews())
+        if past.is_due(image.time_s) and not view.is_smeared:
+            if past.last and self._poses.align(past.last, image, hits.places):
+                image = self._place(reading)
+                hits = hits._replace(
+                    places=image.places_at(hits.cells % image.count, hits.ranges_m)
+                )
+            self._track(viewer, image, hits, past.intruders(image, hits, self._estimate.slack))
+            past.add(image, hits)
+        movers = self._trackers[viewer].movers(image.time_s) if viewer in self._trackers else []
+        self.obstacles.update(viewer, image, hits, _are_with(movers, hits.places), lane_m)
+        if (ground := view.ground) and not np.isnan(
+            np.fmin(ground.drops_m, ground.missing_m)
+        ).all():
+            drops, missing = (Hits.on_floor(image, m) for m in (ground.drops_m, ground.missing_m))
+            self.obstacles.add_floor(viewer, image.time_s, Kind.DROP, drops, False)
+            is_hidden = _are_with(movers, missing.places)
+            self.obstacles.add_floor(viewer, image.time_s, Kind.MISSING_FLOOR, missing, is_hidden)
+        self.free_space.observe(viewer, image, body, height_m)
+        for mover in movers:
+            self.free_space.mark(mover.points)
+        self.changed()
+
+    def changed(self) -> None:
+        """Note that the obstacles are no longer those of `cells`."""
+        vars(self).pop('cells', None)
+
+    def as_json(self) -> dict[str, Any]:
+        """Describe the obstacles and the floor seen, in the robot's frame, for `from_json`."""
+        seen = self.robot.to_local(self.free_space.near(self.robot.place))
+        return {
+            'velocity': list(self.velocity),
+            'points_mm': np.rint(self.obstacles.as_rows(self.robot) * 1000).astype(int).tolist(),
+            'covered_mm': np.rint([seen.real * 1000, seen.imag * 1000]).astype(int).tolist(),
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any], now_s: float, estimate: Estimate) -> LocalMap:
+        """Make a map in which the robot stands at the origin."""
+        made = cls(estimate)
+        rows, seen = (np.array(stored[key]) / 1000 for key in ('points_mm', 'covered_mm'))
+        made.obstacles = Obstacles.from_rows(rows, now_s)
+        made.free_space.mark(seen[0] + 1j * seen[1])
+        return made
+
+    def _place(self, reading: Reading) -> RangeImage:
+        _, view, mount, start_s = reading
+        ends_s = [start_s, start_s + abs(view.sweep_s)] if view.sweep_s else [start_s]
+        poses = [self._poses.at(at_s).then(mount.pose) for at_s in ends_s]
+        poses = poses[::-1] if view.sweep_s < 0 else poses
+        return RangeImage(view, start_s + abs(view.sweep_s) / 2, mount.height_m, *poses)
+
+    def _track(self, viewer: int, image: RangeImage, hits: Hits, intrudes: Flags) -> None:
+        if viewer not in self._trackers:
+            # SciPy takes a while to import, which a gate that does not brake is spared.
+            from rcan_depth.tracking.tracker import Tracker
+
+            self._trackers[viewer] = Tracker()
+        self._trackers[viewer].observe(image, hits, intrudes)
+
+    def _allow_for_drift(self, body: Footprint) -> None:
+        last, now = self._followed, self._estimate
+        self._followed = now
+        drifts = max(now.drift_m - last.drift_m, 0), max(now.drift_rad - last.drift_rad, 0)
+        if len(behind := self.obstacles.follow(self.robot, body, *drifts)):
+            # The floor all around a thin thing was seen free, which must not outlast the thing.
+            self.free_space.unmark(behind)
+
+
+def _are_with(movers: list[Mover], places: Points) -> Flags:
+    if not movers:
+        return np.zeros(len(places), bool)
+    points = np.concatenate([mover.points for mover in movers])
+    return np.asarray((np.abs(places[:, None] - points) < _WITH_MOVER_M).any(axis=1))

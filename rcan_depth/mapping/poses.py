@@ -1,0 +1,83 @@
+"""The robot's recent poses in the map: an estimate of its motion, less the slip that views show."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections import deque
+
+from rcan_depth.geometry import Points, Pose
+from rcan_depth.mapping.alignment import heading_error
+from rcan_depth.mapping.range_image import RangeImage
+
+_KEPT = 64
+_SPACING_S = 0.015
+# Wheels slip in a turn: by a share that lasts, as from a wrong track width, and one that varies.
+_LASTING_SLIP, _VARYING_SLIP, _MOST_SLIP = 0.15, 0.1, 0.5
+_VEER_RADPM = 0.1  # on a straight, mostly since stamps are off
+_LEAST_RAD, _LEAST_HITS = 0.003, 8
+
+
+class Poses:
+    """Each reading is placed from these at its own time."""
+
+    def __init__(self, estimate: Pose) -> None:
+        self.now = self._estimate = estimate
+        self._past: deque[tuple[float, Pose]] = deque(maxlen=_KEPT)
+        self._now_s = -math.inf
+        self._slip, self._slip_variance = 0.0, _LASTING_SLIP**2
+
+    def follow(self, now_s: float, estimate: Pose) -> None:
+        """Take the step that the estimate has taken."""
+        if estimate != self._estimate:
+            place, turn_rad = estimate.seen_from(self._estimate)
+            self.now = self.now.then(Pose(place, turn_rad * (1 + self._slip)))
+        self._now_s, self._estimate = now_s, estimate
+        if self._past and now_s == self._past[-1][0]:
+            self._past.pop()
+        if not self._past or now_s - self._past[-1][0] > _SPACING_S:
+            self._past.append((now_s, self.now))
+
+    def at(self, time_s: float) -> Pose:
+        """Return the pose at a recent time."""
+        after_s, after = self._now_s, self.now
+        for before_s, before in reversed(self._past):
+            if time_s >= after_s:
+                break
+            if before_s <= time_s:
+                share = (time_s - before_s) / (after_s - before_s)
+                return Pose(
+                    before.place + (after.place - before.place) * share,
+                    before.heading_rad + (after.heading_rad - before.heading_rad) * share,
+                )
+            after_s, after = before_s, before
+        return after
+
+    def align(self, before: RangeImage, image: RangeImage, places: Points) -> bool:
+        """Correct the heading, so that a view's hits fit an earlier view. Say if it changed."""
+        step_m = abs(image.pose.place - before.pose.place)
+        turn_rad = image.pose.heading_rad - before.pose.heading_rad
+        variance = (self._slip_variance + _VARYING_SLIP**2) * turn_rad**2
+        variance += (_VEER_RADPM * step_m) ** 2
+        if variance < _LEAST_RAD**2 or len(places) < _LEAST_HITS:
+            return False
+        centre, deviation_rad = self.at(image.time_s).place, math.sqrt(variance)
+        error_rad, left = heading_error(before, centre, places, deviation_rad)
+
+        # Of the error, the lasting slip takes its share, as in a Kalman filter.
+        gain = self._slip_variance * turn_rad / variance
+        usual_rad = min(max(error_rad, -2 * deviation_rad), 2 * deviation_rad)
+        self._slip = min(max(self._slip + gain * usual_rad, -_MOST_SLIP), _MOST_SLIP)
+        self._slip_variance *= 1 - gain * turn_rad * max(1 - left / variance, 0)
+        self._slip_variance = max(self._slip_variance, (_VARYING_SLIP / 4) ** 2)
+        self._rotate(centre, error_rad)
+        return True
+
+    def _rotate(self, centre: complex, angle_rad: float) -> None:
+        turn = cmath.rect(1, angle_rad)
+
+        def rotated(pose: Pose) -> Pose:
+            return Pose(centre + (pose.place - centre) * turn, pose.heading_rad + angle_rad)
+
+        self.now = rotated(self.now)
+        self._past = deque([(at_s, rotated(pose)) for at_s, pose in self._past], _KEPT)

@@ -1,0 +1,124 @@
+"""A view, placed in the map. It says nothing of a place where it would not have shown a thing."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rcan_depth.geometry import Numbers, Points, Pose
+from rcan_depth.observation import View
+
+Indices = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+_PLANE_M = 0.002  # half the thickness of a lidar's plane
+# Seen from farther than it was found, a thing must stand this far clear of the floor's tolerance,
+# plus the sensor's noise.
+_CLEAR_OF_FLOOR_M = 0.015
+
+
+class Located(NamedTuple):
+    """The places that lie within a view's width: their indices, beams and ranges."""
+
+    which: Indices
+    beams: Indices
+    ranges_m: Numbers
+
+    def only(self, which: Any) -> Located:
+        """Return some of them."""
+        return Located(self.which[which], self.beams[which], self.ranges_m[which])
+
+
+class RangeImage:
+    """`first` and `last` are the sensor's poses at its outermost beams, if it takes time to turn."""
+
+    def __init__(
+        self, view: View, time_s: float, height_m: float, first: Pose, last: Pose | None = None
+    ) -> None:
+        self.view, self.time_s, self.height_m = view, time_s, height_m
+        self.rows, self.count = view.ranges_m.shape
+        last = last or first
+        turn_rad = last.heading_rad - first.heading_rad
+        self.pose = Pose((first.place + last.place) / 2, first.heading_rad + turn_rad / 2)
+        self.step_rad = max(view.increment_rad + turn_rad / self.count, view.increment_rad / 2)
+        self._first_rad = view.angle_min_rad + first.heading_rad
+        self._start, self._shift = first.place, (last.place - first.place) / self.count
+
+    def places_at(self, beams: Indices, ranges_m: Numbers) -> Points:
+        """Return where these ranges along these beams lie."""
+        offsets = ranges_m * np.exp(1j * (self._first_rad + self.step_rad * beams))
+        return np.asarray(offsets + self._origins(beams))
+
+    def polar(self, places: Points) -> tuple[Numbers, Numbers]:
+        """Return each place's bearing, in beams from the first one's outer edge, and its range."""
+        offsets = places - self.pose.place
+        beams = self._beams_along(offsets)
+        if self._shift:
+            offsets = places - self._origins(beams)
+            beams = self._beams_along(offsets)
+        return beams, np.abs(offsets)
+
+    def locate(self, places: Points) -> Located:
+        """Find the places that lie within the view's width."""
+        beams, ranges_m = self.polar(places)
+        which = (beams < self.count).nonzero()[0]
+        return Located(which, beams[which].astype(np.intp), ranges_m[which])
+
+    def clearance_m(
+        self, at: Located, lows_m: Numbers, tops_m: Numbers, found_from_m: Any = 0.0
+    ) -> tuple[Numbers, Numbers]:
+        """Look for upright things that reach from `lows_m` to `tops_m`, at any height that shows.
+
+        Return how far past each the view has no obstacle, and how far returns prove that. Both are
+        NaN where the view cannot tell.
+        """
+        view, (_, beams, ranges_m) = self.view, at
+        bottoms_m = view.bottom[beams] * ranges_m + (self.height_m - _PLANE_M)
+        ceilings_m = view.top[beams] * ranges_m + (self.height_m + _PLANE_M)
+        lows_m, tops_m = np.maximum(lows_m, bottoms_m), np.minimum(tops_m, ceilings_m)
+        if view.floor_m > -math.inf:
+            floors_m = view.floor_slope * ranges_m + view.noise_m(ranges_m) / 2
+            floors_m += view.floor_m + _CLEAR_OF_FLOOR_M
+            np.maximum(lows_m, floors_m, out=lows_m, where=ranges_m > found_from_m)
+        cells = beams[None]
+        if self.rows > 1:
+            probes_m = np.array([lows_m, np.minimum(np.maximum(lows_m, self.height_m), tops_m)])
+            rows = (probes_m - bottoms_m) * (self.rows / (ceilings_m - bottoms_m))
+            cells = np.minimum(np.abs(rows), self.rows - 1).astype(np.intp) * self.count + beams
+        shows = (
+            (lows_m <= tops_m) & (ranges_m <= view.far_m) & (view.near_m.take(cells) <= ranges_m)
+        )
+        clear_m = proven_m = np.where(shows, view.free_m.take(cells) - ranges_m, np.nan)
+        if view.proven_m is not None:
+            proven_m = np.minimum(clear_m, view.proven_m.take(cells) - ranges_m)
+        return np.fmax(clear_m[0], clear_m[-1]), np.fmax(proven_m[0], proven_m[-1])
+
+    def faces(self, at: Located, lows_m: Numbers, tops_m: Numbers) -> Flags:
+        """Say which things lie within the view's height and beyond its minimum range."""
+        view, (_, beams, ranges_m) = self.view, at
+        return np.asarray(
+            (tops_m >= view.bottom[beams] * ranges_m + (self.height_m - _PLANE_M))
+            & (lows_m <= view.top[beams] * ranges_m + (self.height_m + _PLANE_M))
+            & (ranges_m >= view.near_m[self.rows // 2, beams])
+        )
+
+    def shows_around(self, at: Located, radii_m: Numbers) -> Flags:
+        """Say whether a thing would show even if it stood this much nearer, or to either side."""
+        spreads = (np.arctan2(radii_m, at.ranges_m) / self.step_rad).astype(np.intp)
+        near_m = self.view.near_m.min(axis=0)
+        beyond_m = near_m if self.view.is_all_round else np.full(self.count, np.inf)
+        near_m = np.concatenate([beyond_m, near_m, beyond_m, [np.inf]])
+        spreads, middles = np.minimum(spreads, self.count), at.beams + self.count
+        windows = np.array([middles - spreads, middles + spreads + 1]).T.ravel()
+        return np.asarray(np.maximum.reduceat(near_m, windows)[::2] <= abs(at.ranges_m - radii_m))
+
+    def _origins(self, beams: Any) -> Any:
+        return self._start + self._shift * beams if self._shift else self._start
+
+    def _beams_along(self, offsets: Points) -> Numbers:
+        turned = offsets * -cmath.rect(1, self.step_rad / 2 - self._first_rad)
+        return np.asarray((np.arctan2(turned.imag, turned.real) + math.pi) * (1 / self.step_rad))

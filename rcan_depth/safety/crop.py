@@ -1,0 +1,41 @@
+"""Finds the sectors that a filter or a housing crops from a lidar's scans."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from rcan_depth.observation import View
+
+_BEARINGS = 180
+_SECTOR = 5  # bearings; a post of the robot's own hides fewer
+
+
+class Crop:
+    """Some drivers report open space by silence. That counts only where there has been an echo."""
+
+    def __init__(self) -> None:
+        self._has_echoed = np.zeros(_BEARINGS, bool)
+        self._has_measured = np.zeros(_BEARINGS, bool)
+        self._is_whole = True  # of a sensor that has sent no scan
+
+    def apply(self, view: View) -> View:
+        """Take in a scan, and make its cropped beams unknown."""
+        bearings = (view.bearings_rad * (_BEARINGS / math.tau)).round().astype(np.intp) % _BEARINGS
+        self._has_echoed[bearings[np.isfinite(view.nearest_m)]] = True
+        if view.is_silent is not None:
+            is_cropped = view.is_silent > self._has_echoed[bearings]
+            view = replace(view, ranges_m=np.where(is_cropped, np.float32('nan'), view.ranges_m))
+        self._has_measured[:] = False
+        self._has_measured[bearings[~np.isnan(view.nearest_m)]] = True
+        self._is_whole = False
+        return view
+
+    def hides(self, bearing_rad: float) -> bool:
+        """Whether the last scan measured nothing about a bearing."""
+        if self._is_whole:
+            return False
+        first = round(bearing_rad * (_BEARINGS / math.tau)) - _SECTOR // 2
+        return not any(self._has_measured[(first + n) % _BEARINGS] for n in range(_SECTOR))

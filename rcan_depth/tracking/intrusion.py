@@ -1,0 +1,69 @@
+"""Motion is an entry into space that a sensor had seen to be free."""
+
+from __future__ import annotations
+
+from collections import deque
+
+import numpy as np
+
+from rcan_depth.geometry import Points
+from rcan_depth.mapping.hits import Hits
+from rcan_depth.mapping.range_image import Flags, RangeImage
+
+# A brisk walker has left their own width behind after the first, and a slow one after the second.
+_AGES_S = (0.3, 1.3)
+_KEPT_EVERY_S = 0.09
+_STAMP_S = 0.1  # by how much a view's stamp and odometry's may disagree
+_CLEAR_M = 0.1  # all around, beyond the noise
+
+
+class PastViews:
+    """One sensor's views of the last moments, each with the places of its hits."""
+
+    def __init__(self) -> None:
+        self._views: deque[tuple[RangeImage, Points]] = deque()
+
+    @property
+    def images(self) -> list[RangeImage]:
+        """All that are kept."""
+        return [image for image, _ in self._views]
+
+    @property
+    def last(self) -> RangeImage | None:
+        """The newest that is kept."""
+        return self._views[-1][0] if self._views else None
+
+    def is_due(self, time_s: float) -> bool:
+        """Whether a view of this time differs enough from the last to be worth a look."""
+        return not self._views or time_s - self._views[-1][0].time_s >= _KEPT_EVERY_S
+
+    def add(self, image: RangeImage, hits: Hits) -> None:
+        """Keep a view."""
+        views = self._views
+        views.append((image, hits.places))
+        while len(views) > 1 and image.time_s - views[1][0].time_s >= _AGES_S[-1]:
+            views.popleft()
+
+    def intruders(self, image: RangeImage, hits: Hits, slack: float) -> Flags:
+        """Say which hits stand where an earlier view was clear, with no obstacle nearby.
+
+        `slack` is the share of the robot's own motion by which its estimate may be off.
+        """
+        intrudes, views = np.zeros(len(hits.places), bool), self._views
+        if not (views and len(intrudes)):
+            return intrudes
+        recent = next(
+            (v for v in reversed(views) if image.time_s - v[0].time_s >= _AGES_S[0]), None
+        )
+        for past, echoes in [views[0], recent] if recent and recent is not views[0] else [views[0]]:
+            step, at = image.pose.seen_from(past.pose), past.locate(hits.places)
+            shift_m, turn_rad = abs(step.place), abs(step.heading_rad)
+            doubt = slack + _STAMP_S / max(image.time_s - past.time_s, _AGES_S[0])
+            off_m = _CLEAR_M + doubt * shift_m + slack * turn_rad * at.ranges_m
+            clear_m = past.clearance_m(at, hits.lows_m[at.which], hits.tops_m[at.which])[0]
+            is_clear = (clear_m > off_m + past.view.noise_m(at.ranges_m)) > intrudes[at.which]
+            if is_clear.any():
+                which = at.which[is_clear]
+                apart_m = np.abs(hits.places[which, None] - echoes).min(axis=1, initial=np.inf)
+                intrudes[which] = apart_m > off_m[is_clear]
+        return intrudes
