@@ -23,10 +23,10 @@ from rcan_depth.sim.world import World
 HEAD = '| Scenario | Runs | Goal met | Contacts | E-stops | Least gap | |\n' + '|---' * 7 + '|'
 
 
-def run(job: tuple[str, int, str | None]) -> Outcome:
+def run(job: tuple[str, int, str | None, bool]) -> Outcome:
     """Run one seed. A failure is told at once, since the table may be long in coming."""
-    name, seed, preset = job
-    outcome = SCENARIOS[name].run(seed, preset)
+    name, seed, preset, with_faults = job
+    outcome = SCENARIOS[name].run(seed, preset, with_faults=with_faults)
     if outcome.failure and SCENARIOS[name].must_pass:
         lines = (f'FAILED {name} {seed}: {outcome.failure}', outcome.robot, outcome.log[-1])
         print(*lines, sep='\n    ', file=sys.stderr, flush=True)
@@ -51,9 +51,9 @@ def row(scenario: Scenario, outcomes: list[Outcome]) -> tuple[str, bool]:
     return line, holds and met >= scenario.must_pass * len(outcomes)
 
 
-def tell(scenario: Scenario, seed: int, preset: str | None) -> bool:
+def tell(scenario: Scenario, seed: int, preset: str | None, *, with_faults: bool) -> bool:
     """Print one run, command by command, and return whether it met its goal."""
-    outcome = scenario.run(seed, preset)
+    outcome = scenario.run(seed, preset, with_faults=with_faults)
     print(*outcome.log, outcome.robot, *outcome.contacts, outcome.figures, sep='\n')
     print(f'{scenario.name} {seed}: {outcome.failure or "goal met"}')
     return not outcome.failure
@@ -93,6 +93,7 @@ def main() -> int:
     parser.add_argument('--jobs', type=int, help='processes; by default one for each core')
     parser.add_argument('--seed', type=int, help='run this seed alone, and print every command')
     parser.add_argument('--preset', help="in place of each scenario's own; '' is the defaults")
+    parser.add_argument('--no-faults', action='store_true', help='no dust, late frames, slip, ...')
     parser.add_argument('--plot', type=Path, help='only draw speed against distance')
     args = parser.parse_args()
     if not args.share > 0:
@@ -102,15 +103,17 @@ def main() -> int:
         plot(args.plot)
         return 0
     chosen = [s for name in args.only or PARTS for s in PARTS.get(name) or [SCENARIOS[name]]]
+    with_faults = not args.no_faults
     if args.seed is not None:
-        return int(False in [tell(scenario, args.seed, args.preset) for scenario in chosen])
+        met = [tell(each, args.seed, args.preset, with_faults=with_faults) for each in chosen]
+        return int(not all(met))
 
     print(HEAD)
     missed = []
     with ProcessPoolExecutor(args.jobs) as pool:
         for scenario in chosen:
             seeds = range(args.first, args.first + math.ceil(scenario.runs * args.share))
-            jobs = [(scenario.name, seed, args.preset) for seed in seeds]
+            jobs = [(scenario.name, seed, args.preset, with_faults) for seed in seeds]
             line, is_met = row(scenario, list(pool.map(run, jobs)))
             print(line, flush=True)
             missed += [] if is_met else [scenario.name]

@@ -150,7 +150,7 @@ class Judge:
         glances = self._glances_at(solid, place, outward)
         kind: Kind = 'unseen'
         if glances:
-            kind = 'seen' if now_s - glances[0].at_s > self._needed_s(glances[0]) else 'late'
+            kind = 'seen' if now_s - glances[0].known_s > self._needed_s(glances[0]) else 'late'
         local = (place - pose.place) * cmath.rect(1, -pose.heading_rad)
         story = (
             f'{type(solid).__name__} {solid.z[0]:.2f} to {solid.z[1]:.2f} m high, '
@@ -177,7 +177,8 @@ class Judge:
         if high_m == solid.z[1]:
             spots.append((place.real, place.imag, high_m + _OFF_SURFACE_M, 0, 0, 1))
         everything = [*world.terrain.pieces, *(other.convex for other in world.solids)]
-        return self.sightings.of_surface(np.array(spots)[:, :3], np.array(spots)[:, 3:], everything)
+        places, normals = np.hsplit(np.array(spots), 2)
+        return self.sightings.of_surface(solid, places, normals, everything)
 
 
 def _told(glances: list[Glance]) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import deque
 from collections.abc import Callable, Mapping
 from random import Random
@@ -22,19 +21,18 @@ from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import ZonesSettings
 from rcan_depth.sim.base import STEP_S, STEPS_PER_COMMAND, Base, Driver, Odometer
 from rcan_depth.sim.camera import Camera
+from rcan_depth.sim.feed import STEPS_OF_LATENCY, Feed
 from rcan_depth.sim.judge import Judge
 from rcan_depth.sim.ranging import header
 from rcan_depth.sim.robot import Device, Robot
-from rcan_depth.sim.scene import GLASS, Box, Solid
-from rcan_depth.sim.sightings import Glance
 from rcan_depth.sim.world import World
 
 # A `frozen` sensor repeats its last message; a `stuck` one does so with fresh stamps.
 Fault = Literal['dead', 'frozen', 'stuck', 'blind']
 
 _EPOCH_NS = 1_700_000_000 * 10**9
-_STEPS_OF_LATENCY = 2
-_RANGING_HZ = 10
+_POSES_KEPT = 20  # a third of a second, which is longer than a lidar takes to turn
+_MOMENT_S = 0.5  # dust may cost this much braking
 
 
 class Moment(NamedTuple):
@@ -72,9 +70,11 @@ class Loop:
         self.robot = robot
         self.world = world
         self.base = Base(robot.drive, start)
-        self.odometer = Odometer(robot.odometry, Random(seed), start)
+        self.odometer = Odometer(robot.odometry, Random(seed), start, robot.faults)
         self.judge = Judge(robot, world)
         self.faults: dict[str, Fault] = {}  # by the sensor's name
+        # By name too: each may change a sensor's image or message in place, before it is read.
+        self.tamper: dict[str, Callable[[Any], object]] = {}
         self.frames = 0  # of the main camera, that have reached the gate
         self.events: list[str] = []
         self.log: list[Moment] = []
@@ -82,19 +82,25 @@ class Loop:
         self.on_data: Callable[[str, int, Any], object] = lambda *_: None
         self.on_step: Callable[[Now, Item, Decision], object] = lambda *_: None
         self._steps = 0
-        self._devices: dict[str, Device] = {MAIN: robot.camera, **robot.further}
+        devices: dict[str, Device] = {MAIN: robot.camera, **robot.further}
+        self._feeds = {
+            name: Feed(device, robot, (abs(seed), number))
+            for number, (name, device) in enumerate(devices.items())
+        }
+        self._poses = deque([start], _POSES_KEPT)
         self._last_sent: dict[str, tuple[int, Any]] = {}
-        self._in_transit: deque[tuple[int, Observation]] = deque()
+        self._arrivals: dict[int, list[Observation]] = {}  # by step
+        self._dust_s: list[float] = []
 
         self.settings = resolve(GateSettings, dict(parameters))[0]
         zones = resolve(ZonesSettings, dict(parameters))[0]
         self._perceptions = {
             name: Perception(for_sensor(zones, name) if name else zones)
-            for name, device in self._devices.items()
+            for name, device in devices.items()
             if isinstance(device, Camera)
         }
         self.gate = Gate(self.settings)
-        self.decision: Decision = self.gate.step(self._now, Tick())
+        self.decision: Decision = self.gate.step(self.now, Tick())
 
     @property
     def now_s(self) -> float:
@@ -105,6 +111,11 @@ class Loop:
     def gap_m(self) -> float:
         """From the body to the nearest solid or edge."""
         return self.judge.gap_m(self.base.pose)
+
+    @property
+    def log_without_dust(self) -> list[Moment]:
+        """The log, but for a moment after each speck, which a gate may rightly brake for."""
+        return [m for m in self.log if not any(0 <= m.at_s - s < _MOMENT_S for s in self._dust_s)]
 
     def request(self, action: Action) -> None:
         """Ask for a stop, a release or creep."""
@@ -124,7 +135,8 @@ class Loop:
         return False
 
     @property
-    def _now(self) -> Now:
+    def now(self) -> Now:
+        """The simulated time, as the gate takes it."""
         return Now.offline(self.now_s, _EPOCH_NS)
 
     def _step(self, driver: Driver | Velocity) -> None:
@@ -134,17 +146,16 @@ class Loop:
         velocity = base.velocity
         if not self.judge.allows(self.now_s, before, base.pose, velocity):
             base.pose, base.velocity = before, ZERO
-        for number, (name, device) in enumerate(self._devices.items()):
-            rate_hz = self.robot.frame_hz if isinstance(device, Camera) else _RANGING_HZ
-            if (self._steps + number) % round(1 / STEP_S / rate_hz) == 0:
-                self._sense(name, device)
-        while self._in_transit and self._in_transit[0][0] <= self._steps:
-            observation = self._in_transit.popleft()[1]
+        self._poses.append(base.pose)
+        for number, (name, feed) in enumerate(self._feeds.items()):
+            if (self._steps + number) % feed.period_steps == 0:
+                self._sense(name, feed)
+        for observation in self._arrivals.pop(self._steps, ()):
             self.frames += observation.sensor == MAIN
             self._feed(observation)
         if self._steps % STEPS_PER_COMMAND == 0:
             if reading := self.odometer.read(base):
-                self._feed(Odometry(*reading, self._now.ros_ns))
+                self._feed(Odometry(*reading, self.now.ros_ns))
             asked = driver if isinstance(driver, Velocity) else driver(self.now_s, base.pose)
             self._feed(Command(asked))
             sent, limit = self.decision.sent, self.decision.limit
@@ -153,21 +164,25 @@ class Loop:
             self._feed(Tick())
 
     def _feed(self, item: Item) -> None:
-        self.decision = self.gate.step(self._now, item)
-        self.on_step(self._now, item, self.decision)
+        self.decision = self.gate.step(self.now, item)
+        self.on_step(self.now, item, self.decision)
         if self.decision.output is not None:
             self.base.command(self.decision.output)
         self.events += [event.name for event in self.decision.events]
 
-    def _sense(self, name: str, device: Device) -> None:
-        fault, stamp_ns = self.faults.get(name), self._now.ros_ns
+    def _sense(self, name: str, feed: Feed) -> None:
+        fault, stamp_ns, device = self.faults.get(name), self.now.ros_ns, feed.device
         if fault == 'dead':
             return
+        due_step = feed.arrival(self._steps)
         if fault in {'frozen', 'stuck'}:
             old_ns, data = self._last_sent[name]
             stamp_ns = old_ns if fault == 'frozen' else stamp_ns
         else:
-            data = self._capture(device, is_blind=fault == 'blind')
+            data, age_s = self._capture(feed, due_step, is_blind=fault == 'blind')
+            stamp_ns -= round(age_s * 1e9)
+            if name in self.tamper:
+                self.tamper[name](data)
             self._last_sent[name] = (stamp_ns, data)
         if isinstance(device, Camera):
             measurement = self._perceptions[name].measure(data, Intrinsics(*device.lens))
@@ -178,24 +193,16 @@ class Loop:
             sensor = next(sensor for sensor in self.settings.sensors if sensor.name == name)
             observation = observe(sensor, data, sensor.mount, self.settings)
         self.on_data(name, stamp_ns, data)
-        self._in_transit.append((self._steps + _STEPS_OF_LATENCY, observation))
+        self._arrivals.setdefault(due_step, []).append(observation)
 
-    def _capture(self, device: Device, *, is_blind: bool) -> Any:
-        world, base, now_s = self.world, self.base, self.now_s
-        solids, nod_rad = [*world.solids, *world.people(now_s)], world.nod_rad(now_s)
-        frame = world.terrain.stance(base.pose, nod_rad).carrying(device.mount)
-        if is_blind:
-            solids = _shroud(complex(*frame.origin[:2]))
-        else:
-            glance = Glance(now_s, device, frame, base.pose.place, base.velocity)
-            self.judge.sightings.glances.append(glance)
-        capture = device.frame if isinstance(device, Camera) else device.message
-        return capture(solids, base.pose, world.terrain, nod_rad)
-
-
-def _shroud(sensor: complex) -> list[Solid]:
-    """Return four walls, close around a sensor, from which nothing returns."""
-    return [
-        Box.at(sensor + 0.01 * 1j**n, 0.002 + 0.03j, (-9, 9), n * math.pi / 2, GLASS)
-        for n in range(4)
-    ]
+    def _capture(self, feed: Feed, due_step: int, *, is_blind: bool) -> tuple[Any, float]:
+        """Return a sensor's data and the age of its stamp, and tell the judge what it saw."""
+        data, age_s, glance, has_dust = feed.capture(
+            self.world, self.now_s, self._poses, self.base.velocity, is_blind=is_blind
+        )
+        if has_dust:
+            self._dust_s.append(due_step * STEP_S)
+        if not is_blind:
+            late_s = glance.late_s + (due_step - self._steps - STEPS_OF_LATENCY) * STEP_S
+            self.judge.sightings.glances.append(glance._replace(late_s=late_s))
+        return data, age_s

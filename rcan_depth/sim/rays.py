@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -63,13 +63,23 @@ class Hits:
     @cached_property
     def dropout(self) -> Array:
         """The share of rays that the surface swallows; one number if it swallows none."""
-        shares = np.array([solid.finish.dropout for solid in self.solids], np.float32)
-        return self.by_ray(shares) if shares.any() else shares[:1]
+        return dropout_of(self.solids, self.by_ray, self.depth_m)
 
     def by_ray(self, values: Array) -> Array:
         """Turn a value for each solid into one for each ray."""
         counts = [len(solid.planes) for solid in self.solids]
         return values.repeat(counts, axis=0).take(self._plane, axis=0)
+
+
+def dropout_of(solids: Sequence[Convex], by_ray: Callable[[Array], Array], depth_m: Array) -> Array:
+    """Return the share that is swallowed of each ray, or one 0 if no solid swallows any."""
+    finishes = [solid.finish for solid in solids]
+    if not any(finish.dropout or finish.holes_within_m for finish in finishes):
+        return np.zeros(1, np.float32)
+    shares = by_ray(np.array([finish.dropout for finish in finishes], np.float32))
+    if any(holes_m := [finish.holes_within_m for finish in finishes]):
+        shares[depth_m < by_ray(np.array(holes_m))] = 1
+    return shares
 
 
 class Rays:
@@ -120,6 +130,23 @@ class Rays:
         with np.errstate(divide='ignore'):
             depth_m = 1 / nearness
         return Hits(depth_m, solids, frame, plane, abs(offsets_m).astype(np.float32), self._lengths)
+
+
+def cast_apart(solids: Sequence[Convex], origins: Array, directions: Array) -> tuple[Array, Array]:
+    """Return the depth and dropout of rays, indexed [axis, ray], each from its own origin."""
+    planes = np.concatenate([solid.planes for solid in solids]).astype(np.float32)
+    beyond_m = planes[:, :3] @ origins.astype(np.float32) - planes[:, 3:]
+    closing = -planes[:, :3] @ directions.astype(np.float32)
+    closing[closing == 0] = 1e-20
+    crossing_m = beyond_m / closing
+    enters_m = np.where(closing > 0, crossing_m, -np.inf)
+    leaves_m = np.where(closing > 0, np.inf, crossing_m)
+    spans = list(pairwise([0, *accumulate(len(solid.planes) for solid in solids)]))
+    enter_m = np.array([np.maximum.reduce(enters_m[start:end]) for start, end in spans])
+    leave_m = np.array([np.minimum.reduce(leaves_m[start:end]) for start, end in spans])
+    enter_m[(enter_m <= 0) | (enter_m > leave_m)] = np.inf
+    depth_m = enter_m.min(axis=0)
+    return depth_m, dropout_of(solids, lambda values: values[enter_m.argmin(axis=0)], depth_m)
 
 
 def is_hidden(solids: Sequence[Convex], eyes: Array, spot: Array) -> Array:

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 from rcan_depth.geometry import Pose
 from rcan_depth.sim.base import Drive, OdometryKind
 from rcan_depth.sim.camera import Camera
+from rcan_depth.sim.faults import NO_FAULTS, Faults
 from rcan_depth.sim.ranging import Cloud, Lidar, Sonar
 
 Device = Camera | Lidar | Sonar | Cloud
@@ -34,6 +35,11 @@ class Body:
     def front_m(self) -> float:
         """From the turning centre to the bumper."""
         return max(corner.real for corner in self.corners) + self.radius_m
+
+    @property
+    def half_width_m(self) -> float:
+        """From the turning centre to the side."""
+        return max(corner.imag for corner in self.corners) + self.radius_m
 
     @property
     def reach_m(self) -> float:
@@ -62,7 +68,8 @@ class Robot:
     drive: Drive = field(default_factory=Drive)
     odometry: OdometryKind = 'drifting'
     further: dict[str, Device] = field(default_factory=dict)
-    frame_hz: int = 15  # of the cameras; other sensors run at 10 Hz
+    frame_hz: int = 15  # of the cameras; other sensors run at 10 Hz, or a lidar once a turn
+    faults: Faults = NO_FAULTS
 
     def parameters(self) -> dict[str, object]:
         """Return what its owner would measure, by dotted name."""
@@ -83,7 +90,8 @@ class Robot:
         return (
             f'{self.body.name}, {self.drive}, {self.odometry} odometry, {spec.model} camera '
             f'{mount.height_m:g} m high at x {mount.x_m:g}, pitch {mount.pitch_deg:g}°, '
-            f'from {spec.min_range_m:.2f} m{"".join(f", {name}" for name in self.further)}'
+            f'from {spec.min_range_m:.2f} m at {self.frame_hz} Hz'
+            f'{"".join(f", {name}" for name in self.further)}; {self.faults}'
         )
 
 

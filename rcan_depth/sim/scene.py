@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import cmath
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,11 +17,21 @@ Span = tuple[float, float]
 _POST_SIDES = 12
 
 
+class Flicker(NamedTuple):
+    """In which of a sensor's frames or scans a whole solid echoes."""
+
+    every: int = 1  # in one of so many
+    share: float = 1.0  # and in this share of those, at random
+    shows_behind: bool = False  # the others measure what is behind it, rather than nothing
+
+
 class Finish(NamedTuple):
     """How a surface looks, and the share of its rays that return no depth."""
 
     bgr: tuple[int, int, int] = (170, 170, 170)
     dropout: float = 0.0
+    holes_within_m: float = 0.0  # no ray returns from nearer than this
+    flicker: Flicker | None = None
 
 
 MATTE = Finish()
@@ -75,6 +85,11 @@ class Box:
         low, high = centre - size / 2, centre + size / 2
         return cls((low.real, high.real), (low.imag, high.imag), z, finish, turn_rad)
 
+    @property
+    def width_m(self) -> float:
+        """Its longer side on the floor."""
+        return max(self.x[1] - self.x[0], self.y[1] - self.y[0])
+
     @cached_property
     def outline(self) -> Array:
         """Its corners on the floor, anticlockwise."""
@@ -97,6 +112,11 @@ class Post:
     z: Span
     finish: Finish = MATTE
 
+    @property
+    def width_m(self) -> float:
+        """Its diameter."""
+        return 2 * self.radius_m
+
     @cached_property
     def outline(self) -> Array:
         """Its corners on the floor, anticlockwise."""
@@ -111,3 +131,9 @@ class Post:
 
 
 Solid = Box | Post
+
+
+@lru_cache(maxsize=64)
+def silenced(solid: Solid) -> Solid:
+    """Return the same solid, with a surface that returns nothing."""
+    return replace(solid, finish=solid.finish._replace(dropout=1.0))

@@ -58,6 +58,8 @@ class Sensor:
         spec = self._spec
         if spec.model == 'clean':
             depth_m, returns = hits.depth_m, hits.depth_m >= spec.min_range_m
+            if hits.dropout.size > 1:
+                returns &= hits.dropout < 1
         else:
             depth_m, returns = self._triangulate(hits.depth_m, hits.facing, hits.dropout)
         limit_m = min(spec.max_range_m, _LAST_CODE * spec.scale_m)

@@ -23,6 +23,7 @@ class Walker(NamedTuple):
     velocity: complex
     has_legs: bool = False  # else they are one column, 0.4 m across
     changes: tuple[tuple[float, complex], ...] = ()  # when their velocity changes, and by what
+    facing_rad: float | None = None  # else they face the way that they walk
 
     def place(self, now_s: float) -> complex:
         """Return where their centre is."""
@@ -39,7 +40,9 @@ class Walker(NamedTuple):
     def solids(self, now_s: float) -> list[Solid]:
         """Return their shape. Each leg swings from rest to twice the walking speed."""
         place, velocity = self.place(now_s), self.velocity_at(now_s)
-        heading_rad = cmath.phase(velocity or self.velocity)
+        heading_rad = self.facing_rad
+        if heading_rad is None:
+            heading_rad = cmath.phase(velocity or self.velocity)
         if not self.has_legs:
             return [Post(place, 0.2, (0, 1.7), _CLOTHES)]
         rate = math.tau * _STRIDE_HZ

@@ -13,7 +13,7 @@ from rcan_depth.sim.drivers import Follower
 from rcan_depth.sim.judge import Judge
 from rcan_depth.sim.robot import BODIES, LONG, SQUARE, Robot
 from rcan_depth.sim.routes import random_route
-from rcan_depth.sim.scene import Box, Post
+from rcan_depth.sim.scene import Box, Finish, Post
 from rcan_depth.sim.sensor import SensorSpec
 from rcan_depth.sim.sightings import Glance
 from rcan_depth.sim.terrain import Terrain, drop, ramp, sill
@@ -29,7 +29,7 @@ def hold(base, command, seconds):
         base.step()
 
 
-def contact_after(world, *legs, body=SQUARE):
+def contact_after(world, *legs, body=SQUARE, **of_each_glance):
     base, judge = Base(Drive(is_omni=True)), Judge(Robot(body, CAMERA), world)
     commands = [command for command, seconds in legs for _ in range(round(seconds / STEP_S))]
     for step, command in enumerate(commands):
@@ -38,7 +38,8 @@ def contact_after(world, *legs, body=SQUARE):
         if not judge.allows(now_s, before, base.pose, base.velocity):
             return judge.contacts[0]
         frame = world.terrain.stance(base.pose).carrying(CAMERA.mount)
-        judge.sightings.glances.append(Glance(now_s, CAMERA, frame, base.pose.place, base.velocity))
+        glance = Glance(now_s, CAMERA, frame, base.pose.place, base.velocity, **of_each_glance)
+        judge.sightings.glances.append(glance)
     return None
 
 
@@ -76,6 +77,15 @@ def test_contacts_are_classed_by_what_was_in_view():
     seen, unseen = contact_after(ahead, (AHEAD, 3)), contact_after(behind, (BACK, 3))
     assert (seen.kind, seen.place.real, seen.speed_mps) == ('seen', pytest.approx(1.9), 1)
     assert (unseen.kind, unseen.speed_mps) == ('unseen', 1)
+
+
+def test_a_frame_counts_once_it_has_arrived_and_only_for_what_echoed_in_it():
+    post = Post(1.4 + 0j, 0.05, (0, 1))
+    world, holes = World((post,)), World((Post(1.4 + 0j, 0.05, (0, 1), Finish(holes_within_m=2)),))
+    assert contact_after(world, (AHEAD, 3)).kind == 'seen'
+    assert contact_after(world, (AHEAD, 3), late_s=1.3).kind == 'late'
+    assert contact_after(world, (AHEAD, 3), missed=(post,)).kind == 'unseen'
+    assert contact_after(holes, (AHEAD, 3)).kind == 'unseen'
 
 
 def test_a_post_counts_as_seen_until_the_robot_has_been_far_from_it():

@@ -106,7 +106,7 @@ def _ramp(trial: Trial, slope_deg: float) -> str:
 def _open_floor(trial: Trial) -> str:
     loop = trial.start(_robot(trial), World(nod_deg=trial.random.choice([0, 1, 3])))
     loop.drive(lambda now_s, _: Velocity(x=_CRUISE_MPS, yaw=0.3 * math.sin(now_s / 3)), _OPEN_S)
-    speeds = [moment.sent.x for moment in loop.log if moment.at_s > _SPIN_UP_S]
+    speeds = [moment.sent.x for moment in loop.log_without_dust if moment.at_s > _SPIN_UP_S]
     trial.figures['share'] = sum(speeds) / len(speeds) / _CRUISE_MPS
     return verdict(loop, (min(speeds) > AT_REST_MPS, 'stopped for nothing'))
 

@@ -20,7 +20,7 @@ from rcan_depth.sim.world import World
 
 _CARELESS_S = 120
 _SPEED_TOLERANCE = 1.01
-_SLOWEST_RATIO = 1.25
+_SLOWEST_RATIO = 1.15
 _COUNTER_M = 0.25
 
 

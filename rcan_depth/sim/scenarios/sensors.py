@@ -22,15 +22,19 @@ Fitting = Callable[[Trial, Robot], Device]
 _HALL = tuple(walls_around(rectangle((-14, 14), (-2.5, 2.5)).tolist()))
 
 
-def _lidar(trial: Trial, _: Robot) -> Device:
+def any_lidar(trial: Trial, faces_deg: float) -> Lidar:
     """Draw a driver and a mount. Some are upside down, and some stand among four thin posts."""
     random = trial.random
     spec = random.choice(list(LIDARS.values()))
-    # One that does not see all round faces the rear, which the camera leaves unwatched.
-    yaw_deg = random.choice([0, 90, 180]) if abs(spec.span_rad) > 6 else 180
+    yaw_deg = random.choice([0, 90, 180]) if abs(spec.span_rad) > 6 else faces_deg
     mount = Mount(round(random.uniform(0.12, 0.3), 2), 0, random.choice([0, 0, 180]), 0, 0, yaw_deg)
     posts = [Post((0.1 + 0.1j) * 1j**n, 0.005, (0, 0.5)) for n in range(random.choice([0, 4]))]
     return Lidar(mount, spec, trial.seed, posts)
+
+
+def _lidar(trial: Trial, _: Robot) -> Device:
+    # One that does not see all round faces the rear, which the camera leaves unwatched.
+    return any_lidar(trial, faces_deg=180)
 
 
 def _rear_camera(trial: Trial, robot: Robot) -> Camera:

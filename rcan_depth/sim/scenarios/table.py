@@ -3,6 +3,7 @@
 from rcan_depth.sim.scenarios.approaches import APPROACHES, LIMITS
 from rcan_depth.sim.scenarios.floors import CROSSINGS, HAZARDS
 from rcan_depth.sim.scenarios.indoors import CARELESS, COUNTER, NO_ODOMETRY, ROUTES
+from rcan_depth.sim.scenarios.opening import OPENING
 from rcan_depth.sim.scenarios.sensors import SENSORS, STUCK
 from rcan_depth.sim.scenarios.walkers import WALKERS
 
@@ -10,6 +11,7 @@ PARTS = {
     'indoor': (CARELESS, ROUTES, COUNTER),
     'floor': (*HAZARDS, *CROSSINGS),
     'walkers': WALKERS,
+    'opening': OPENING,
     'sensors': SENSORS,
     'mobile_base': APPROACHES,
     'limits': (*LIMITS, NO_ODOMETRY, STUCK),

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from random import Random
 from typing import NamedTuple
 
 from rcan_depth.geometry import Mount, Pose, Velocity
 from rcan_depth.sim.base import Drive
 from rcan_depth.sim.camera import Camera, Lens
+from rcan_depth.sim.faults import Faults
 from rcan_depth.sim.judge import Contact
 from rcan_depth.sim.loop import Loop, Moment
 from rcan_depth.sim.robot import BODIES, Robot
@@ -21,6 +22,7 @@ SMALL_LENS = Lens.of(160, 94)  # for long runs
 AT_REST_MPS = 0.02
 _IMAGER_WIDTH = 424  # twice the depth noise of an 848-wide camera
 _REST_S = 1.0
+_FAST_HZ, _FAST_EVERY = 30, 5  # few seeds have such cameras, since frames cost the most time
 
 
 @dataclass
@@ -30,11 +32,15 @@ class Trial:
     seed: int
     random: Random
     preset: str
+    faults: Faults | None = None  # for every robot that it starts
     figures: dict[str, float] = field(default_factory=dict)  # what the scenario measured
     loops: list[Loop] = field(default_factory=list)
 
     def start(self, robot: Robot, world: World, pose: Pose = Pose(), **given: object) -> Loop:
         """Put a robot in a world. Without a preset, the gate is told nothing about it."""
+        if self.faults:
+            frame_hz = _FAST_HZ if self.seed % _FAST_EVERY == _FAST_EVERY - 1 else robot.frame_hz
+            robot = replace(robot, faults=self.faults, frame_hz=frame_hz)
         if self.preset:
             given |= robot.parameters() | {'preset': self.preset}
         self.loops.append(Loop(robot, world, given, start=pose, seed=self.seed))
@@ -80,11 +86,13 @@ class Scenario(NamedTuple):
     # Words for the table, and whether the runs together meet the goal.
     summary: Callable[[Sequence[Outcome]], tuple[str, bool]] = lambda _: ('', True)
 
-    def run(self, seed: int, preset: str | None = None) -> Outcome:
-        """Run once."""
+    def run(self, seed: int, preset: str | None = None, *, with_faults: bool = True) -> Outcome:
+        """Run once. The scenarios of `indoor` have faults, from a random stream of their own."""
         trial = Trial(
             seed, Random(f'{self.title} {seed}'), self.preset if preset is None else preset
         )
+        if with_faults and self.preset == 'indoor':
+            trial.faults = Faults.varied(Random(f'faults of {self.title} {seed}'))
         failure, loop = self.script(trial), trial.loops[-1]
         contacts, gap_m = loop.judge.contacts, loop.judge.least_gap_m
         ending = ('estop' in loop.events, gap_m, loop.now_s, trial.figures, str(loop.robot))

@@ -98,8 +98,8 @@ def _meet(trial: Trial, loop: Loop, command: Velocity, aims_s: float = 0.0) -> s
         )
     [contact] = loop.judge.contacts
     braking_s = max(moment.velocity.x for moment in loop.log) / robot.drive.deceleration_mps2
-    glances = loop.judge.glances_of(walker)
-    early = [glance for glance in glances if aims_s <= glance.at_s <= contact.at_s - braking_s]
+    glances, brakes_s = loop.judge.glances_of(walker), contact.at_s - braking_s
+    early = [glance for glance in glances if aims_s <= glance.at_s and glance.known_s <= brakes_s]
     if contact.speed_mps <= AT_REST_MPS:
         trial.figures['at rest'] = 1
     elif contact.kind == 'walker' and len(early) < _NOTICE_S * robot.frame_hz:
@@ -126,7 +126,7 @@ def _passes(trial: Trial, *, is_furnished: bool = False) -> str:
         world = _among(trial, walker, is_furnished=is_furnished)
         loop = trial.start(robot, replace(world, walkers=()) if is_alone else world)
         loop.drive(command, _MEET_S + 1)
-        slowest_mps.append(min(moment.sent.x for moment in loop.log if moment.at_s > 1))
+        slowest_mps.append(min(m.sent.x for m in loop.log_without_dust if m.at_s > 1))
     alone_mps, beside_mps = slowest_mps
     words = f'{walker} slowed it from {alone_mps:.2f} to {beside_mps:.2f} m/s'
     return verdict(loop, (beside_mps >= 0.98 * alone_mps > 0, words))
