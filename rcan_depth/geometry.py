@@ -70,6 +70,11 @@ def is_valid(velocity: Velocity) -> bool:
     return all(abs(axis) < _ABSURD_SPEED for axis in velocity)
 
 
+def gaps_m(places: Points, others: Points) -> Numbers:
+    """Return each place's distance from the nearest of some others."""
+    return np.asarray(np.abs(places[:, None] - others).min(axis=1, initial=np.inf))
+
+
 class Pose(NamedTuple):
     """A place and a heading."""
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from rcan_depth.geometry import Footprint, Mount, Mover, Numbers, Points, Pose, Velocity
+from rcan_depth.geometry import Footprint, Mount, Mover, Numbers, Points, Pose, Velocity, gaps_m
 from rcan_depth.mapping.free_space import FreeSpace
 from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.motion import Estimate
@@ -159,4 +159,4 @@ def _are_with(movers: list[Mover], places: Points) -> Flags:
     if not movers:
         return np.zeros(len(places), bool)
     points = np.concatenate([mover.points for mover in movers])
-    return np.asarray((np.abs(places[:, None] - points) < _WITH_MOVER_M).any(axis=1))
+    return gaps_m(places, points) < _WITH_MOVER_M

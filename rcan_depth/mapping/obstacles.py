@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from rcan_depth.geometry import Footprint, Numbers, Points, Pose
+from rcan_depth.geometry import Footprint, Numbers, Points, Pose, gaps_m
 from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.range_image import Flags, Indices, Located, RangeImage
 
@@ -188,9 +188,9 @@ class Obstacles:
         is_part &= (is_tall | (traits[KIND] == Kind.MISSING_FLOOR)) & (traits[KIND] != Kind.DROP)
         rest, parts = (is_part & ~self.in_view).nonzero()[0], []
         shown = hits.places[(hits.tops_m >= traits[LOW, gone].min()) & ~hits.is_speck]
-        front = front[~_is_near(front, shown)]
+        front = front[gaps_m(front, shown) > _JOINED_M]
         while len(front) and len(rest):
-            is_joined = _is_near(self.places[rest], front)
+            is_joined = gaps_m(self.places[rest], front) < _JOINED_M
             parts.append(rest[is_joined])
             front, rest = self.places[parts[-1]], rest[~is_joined]
         if parts:
@@ -279,7 +279,3 @@ def _rewarded(old: Numbers) -> Numbers:
     """Return the patience of cells that are hit again."""
     steady = np.maximum(np.minimum(old[PATIENCE] + 1, _STEADY), old[PATIENCE] - 1)
     return np.asarray(np.maximum(steady, np.minimum(2 * old[MISSES] + 2, _FLICKERING)))
-
-
-def _is_near(places: Points, others: Points) -> Flags:
-    return np.asarray((np.abs(places[:, None] - others) < _JOINED_M).any(axis=1))

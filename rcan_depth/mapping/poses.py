@@ -8,13 +8,12 @@ from collections import deque
 
 from rcan_depth.geometry import Points, Pose
 from rcan_depth.mapping.alignment import heading_error
-from rcan_depth.mapping.range_image import RangeImage
+from rcan_depth.mapping.range_image import STAMP_S, RangeImage
 
-_KEPT = 64
-_SPACING_S = 0.015
+_KEPT, _SPACING_S = 24, 0.03
 # Wheels slip in a turn: by a share that lasts, as from a wrong track width, and one that varies.
 _LASTING_SLIP, _VARYING_SLIP, _MOST_SLIP = 0.15, 0.1, 0.5
-_VEER_RADPM = 0.1  # on a straight, mostly since stamps are off
+_VEER_RADPM = 0.05
 _LEAST_RAD, _LEAST_HITS = 0.003, 8
 
 
@@ -58,7 +57,10 @@ class Poses:
         step_m = abs(image.pose.place - before.pose.place)
         turn_rad = image.pose.heading_rad - before.pose.heading_rad
         variance = (self._slip_variance + _VARYING_SLIP**2) * turn_rad**2
-        variance += (_VEER_RADPM * step_m) ** 2
+        # Where the turning rate changes, a stamp that is off shifts the two views differently.
+        late_rad = turn_rad + self.at(before.time_s - STAMP_S).heading_rad
+        late_rad -= self.at(image.time_s - STAMP_S).heading_rad
+        variance += (_VEER_RADPM * step_m) ** 2 + (2 * late_rad) ** 2
         if variance < _LEAST_RAD**2 or len(places) < _LEAST_HITS:
             return False
         centre, deviation_rad = self.at(image.time_s).place, math.sqrt(variance)

@@ -15,6 +15,7 @@ from rcan_depth.observation import View
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
+STAMP_S = 0.1  # by how much a view's stamp and odometry's may disagree
 _PLANE_M = 0.002  # half the thickness of a lidar's plane
 # Seen from farther than it was found, a thing must stand this far clear of the floor's tolerance,
 # plus the sensor's noise.

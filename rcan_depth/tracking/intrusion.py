@@ -6,14 +6,13 @@ from collections import deque
 
 import numpy as np
 
-from rcan_depth.geometry import Points
+from rcan_depth.geometry import Points, gaps_m
 from rcan_depth.mapping.hits import Hits
-from rcan_depth.mapping.range_image import Flags, RangeImage
+from rcan_depth.mapping.range_image import STAMP_S, Flags, RangeImage
 
 # A brisk walker has left their own width behind after the first, and a slow one after the second.
 _AGES_S = (0.3, 1.3)
 _KEPT_EVERY_S = 0.09
-_STAMP_S = 0.1  # by how much a view's stamp and odometry's may disagree
 _CLEAR_M = 0.1  # all around, beyond the noise
 
 
@@ -52,18 +51,17 @@ class PastViews:
         intrudes, views = np.zeros(len(hits.places), bool), self._views
         if not (views and len(intrudes)):
             return intrudes
-        recent = next(
-            (v for v in reversed(views) if image.time_s - v[0].time_s >= _AGES_S[0]), None
-        )
-        for past, echoes in [views[0], recent] if recent and recent is not views[0] else [views[0]]:
+        recent = sum(image.time_s - past.time_s >= _AGES_S[0] for past, _ in views) - 1
+        for number in {0, max(recent, 0)}:
+            past = views[number][0]
             step, at = image.pose.seen_from(past.pose), past.locate(hits.places)
-            shift_m, turn_rad = abs(step.place), abs(step.heading_rad)
-            doubt = slack + _STAMP_S / max(image.time_s - past.time_s, _AGES_S[0])
-            off_m = _CLEAR_M + doubt * shift_m + slack * turn_rad * at.ranges_m
+            doubt = slack + STAMP_S / max(image.time_s - past.time_s, _AGES_S[0])
+            off_m = at.ranges_m * (slack * abs(step.heading_rad)) + _CLEAR_M + doubt * abs(step.place)
             clear_m = past.clearance_m(at, hits.lows_m[at.which], hits.tops_m[at.which])[0]
             is_clear = (clear_m > off_m + past.view.noise_m(at.ranges_m)) > intrudes[at.which]
             if is_clear.any():
+                # What flickers has echoed before.
+                echoes = np.concatenate([views[older][1] for older in range(number, -1, -2)])
                 which = at.which[is_clear]
-                apart_m = np.abs(hits.places[which, None] - echoes).min(axis=1, initial=np.inf)
-                intrudes[which] = apart_m > off_m[is_clear]
+                intrudes[which] = gaps_m(hits.places[which], echoes) > off_m[is_clear]
         return intrudes

@@ -7,7 +7,7 @@ import math
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from rcan_depth.geometry import Mover, Points
+from rcan_depth.geometry import Mover, Points, gaps_m
 from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.range_image import Flags, Indices, RangeImage
 
@@ -26,7 +26,8 @@ class Track:
     """The filter's two axes share one covariance: of place, of both, and of velocity."""
 
     def __init__(self, time_s: float, points: Points, place: complex, noise_m: float) -> None:
-        self.time_s = self.seen_s = time_s
+        self.time_s = self.seen_s = self.born_s = time_s
+        self.origin: Points | None = points  # until it has left that
         self.place, self.velocity, self.views = place, 0j, 1
         self.shape = points - place
         self.covariance = (noise_m**2, 0.0, _WALK_MPS**2)
@@ -35,7 +36,13 @@ class Track:
     def is_moving(self) -> bool:
         """Whether its speed stands out from the doubt about it."""
         least_mps = max(_LEAST_MPS, math.sqrt(self.covariance[2]))
-        return self.views >= _LEAST_VIEWS and least_mps < abs(self.velocity) < _TOP_MPS
+        is_known = self.views >= _LEAST_VIEWS and self.origin is None
+        return is_known and least_mps < abs(self.velocity) < _TOP_MPS
+
+    @property
+    def coast_s(self) -> float:
+        """How long it is taken to walk on unseen: no longer than it has been seen to."""
+        return min(max(self.seen_s - self.born_s, _LOST_S), _COAST_S)
 
     def predict(self, time_s: float) -> None:
         """Go on to this time."""
@@ -69,7 +76,7 @@ class Tracker:
         return [
             Mover(each.shape + each.place + each.velocity * (now_s - each.time_s), each.velocity)
             for each in self._tracks
-            if each.is_moving and now_s - each.seen_s < _COAST_S
+            if each.is_moving and now_s - each.seen_s < each.coast_s
         ]
 
     def observe(self, image: RangeImage, hits: Hits, intrudes: Flags) -> None:
@@ -88,6 +95,10 @@ class Tracker:
             for index, track in zip(*linear_sum_assignment(odds, maximize=True), strict=True):
                 if odds[index, track]:
                     tracks[track].correct(*unmatched.pop(index))
+                    # What merely comes into sight stays where it first showed.
+                    origin = tracks[track].origin
+                    if origin is not None and np.median(gaps_m(origin, hits.places)) > _SWAY_M:
+                        tracks[track].origin = None
         tracks = [track for track in tracks if not _is_lost(track, image)]
         self._tracks = [*tracks, *(Track(now_s, *each) for each in unmatched.values())]
 
@@ -124,7 +135,7 @@ def _is_lost(track: Track, image: RangeImage) -> bool:
     """Give up a track whose place is plainly empty. A mover who is out of view walks on."""
     if (unseen_s := image.time_s - track.seen_s) <= _LOST_S:
         return False
-    if unseen_s > _COAST_S or not track.is_moving:
+    if unseen_s > track.coast_s or not track.is_moving:
         return True
     at = image.locate(np.array([track.place]))
     return bool((image.view.nearest_m[at.beams] > at.ranges_m - _STRIDE_M / 2).any())
