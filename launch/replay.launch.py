@@ -10,7 +10,16 @@ from rcan_depth.bringup.plan import make_plan
 from rcan_depth.demo.room import DEMO_WIRING
 from rcan_depth.offline.sources import open_recording
 
-ARGUMENTS = ('preset', 'params_file', 'min_obstacle_m', 'rcan_config', 'bridge', 'port', 'rviz')
+ARGUMENTS = (
+    'preset',
+    'params_file',
+    'depth_enabled',
+    'min_obstacle_m',
+    'rcan_config',
+    'bridge',
+    'port',
+    'rviz',
+)
 TOPIC_ARGUMENTS = {
     'depth': 'depth_topic',
     'color': 'color_topic',

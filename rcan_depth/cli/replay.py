@@ -12,6 +12,7 @@ from typing import Any
 from rcan_depth.cli import replay_output
 from rcan_depth.cli.arguments import given_parameters, tell, wanted_topics
 from rcan_depth.errors import InputError, printable, require
+from rcan_depth.observation import MAIN
 from rcan_depth.offline.expectation import NODES, Expectation, differences
 from rcan_depth.offline.playback import Playback
 from rcan_depth.offline.recording import Recording
@@ -49,7 +50,8 @@ def run(args: Namespace) -> int:
     for line in replay_output.summary(recording, playback, runs) if has_played else ():
         print(printable(line, 4000), file=report)
     if playback.error or not has_played:
-        raise InputError(playback.error or f'{args.source}: no depth frame lies in that time')
+        frame = 'depth frame' if MAIN in recording.leaders else 'message of a sensor'
+        raise InputError(playback.error or f'{args.source}: no {frame} lies in that time')
     if playback.unusable and not recording.incident:
         raise InputError(f'{args.source}: unusable frame {playback.first_unusable}')
     if first.mount_fault and not recording.incident:
@@ -124,7 +126,7 @@ def _play(args: Namespace, recording: Recording, playback: Playback, first: Run)
             sinks.append(replay_output.csv_sink(file))
         if args.pictures:
             sinks.append(replay_output.picture_sink(args.pictures, playback, first))
-        if timeline := Timeline(args.plot) if args.plot else None:
+        if timeline := Timeline(args.plot, recording.leaders) if args.plot else None:
             sinks.append(timeline.add)
 
         rows = playback.rows(with_color=bool(args.pictures))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TextIO
 
+from rcan_depth.observation import MAIN
 from rcan_depth.offline.expectation import describe
 from rcan_depth.offline.playback import Playback
 from rcan_depth.offline.recording import Recording
@@ -63,7 +64,9 @@ def summary(recording: Recording, playback: Playback, runs: dict[str, Run]) -> I
     rate = f' at {(playback.frames - 1) / playback.span_s:.1f} Hz' if playback.span_s else ''
     yield f'frames   {playback.frames} in {playback.span_s:.1f} s{rate}'
     longest = f'the longest interval is {playback.longest_gap_s:.2f} s'
-    yield f'gaps     {playback.gaps} over depth_timeout_s; {longest}'
+    has_camera = MAIN in recording.leaders
+    timeout = 'depth_timeout_s' if has_camera else "their sensor's timeout_s"
+    yield f'gaps     {playback.gaps} over {timeout}; {longest}'
     if playback.unusable:
         yield f'unusable {playback.unusable}, the first {playback.first_unusable}'
     for label, run in runs.items():
@@ -71,7 +74,7 @@ def summary(recording: Recording, playback: Playback, runs: dict[str, Run]) -> I
             yield ''
             yield label
         yield 'nearest  ' + ('{} cm at {:.2f} s'.format(*run.nearest) if run.nearest else 'none')
-        yield f'stops    {len(run.stops.found)}{_unchecked(run.gate_settings)}'
+        yield f'stops    {len(run.stops.found)}{_unchecked(run.gate_settings) * has_camera}'
         yield from map(describe, run.stops.found)
         if incident := recording.incident:
             time_s = (incident.time_ns - recording.start_ns) / 1e9

@@ -73,7 +73,7 @@ class Player:
             origin_s += max(0.0, time.monotonic() - due_s - _CATCH_UP_S)
             try:
                 self._publish(sample)
-                if isinstance(sample, Depth) and sample.sensor == MAIN and not self._is_warm:
+                if self._recording.is_frame(sample) and not self._is_warm:
                     yield from self._hold(partial(self._publish, sample))
                     self._is_warm, origin_s = True, time.monotonic() - sample.time_ns / 1e9
             except InputError as error:
@@ -105,13 +105,13 @@ class Player:
             self._feed.command(sample.item.velocity)
         elif isinstance(sample, Input) and isinstance(sample.item, Odometry):
             self._feed.odometry(sample.item.pose, sample.item.velocity)
+        if self._recording.is_frame(sample) and not self._recording.has_commands:
+            self._feed.command(Velocity(x=Options().speed_mps))
 
     def _depth(self, depth: Depth) -> None:
         lens = self._lenses.get((depth.sensor, False))
         if depth.sensor == MAIN:
             self._feed.image('depth', depth.load(), lens, depth.frame_id)
-            if not self._recording.has_commands:
-                self._feed.command(Velocity(x=Options().speed_mps))
             return
         sensor, image = self._sensors[depth.sensor], self._renewed(depth.message)
         if lens:

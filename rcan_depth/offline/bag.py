@@ -94,7 +94,7 @@ class _Bag:
     ) -> Recording:
         topics = [self._describe(name) for name in self._infos if not name.startswith(UNHEARD)]
         try:
-            uses, notes = choose_topics(topics, wanted, settings, needs_depth=not incident)
+            uses, notes = choose_topics(topics, wanted, settings, is_incident=bool(incident))
         except InputError:
             self._report_cut()
             raise
@@ -107,15 +107,20 @@ class _Bag:
         if incident:
             roles = {CHECKPOINT_TOPIC: 'checkpoint', AUDIT_TOPIC: 'audit'}
             uses += [Use(roles[topic.name], topic) for topic in topics if topic.name in roles]
+        sensors = tuple(s for s in settings.sensors if any(use.sensor == s.name for use in uses))
+        has_camera = 'depth' in main or settings.depth_enabled
+        leaders = {MAIN: 'depth'} if has_camera else {each.name: each.kind for each in sensors}
+        frames = [use.topic.name for use in uses if leaders.get(use.sensor) == use.role]
         return Recording(
             partial(self._samples, uses, bool(incident)),
-            self._infos[main['depth']].msgcount if 'depth' in main else 0,
+            sum(self._infos[topic].msgcount for topic in frames),
             self._reader.start_time,
             'cmd' in main or bool(incident),
             parameters,
             notes,
             incident,
-            tuple(s for s in settings.sensors if any(use.sensor == s.name for use in uses)),
+            sensors,
+            tuple(leaders),
         )
 
     def _read(self, topic: str) -> Iterator[Any]:

@@ -28,6 +28,7 @@ class Playback:
         self._color: Color | None = None
         self._next_color: Color | None = None
         self._first_s = self._last_s = math.nan
+        self._heard_s: dict[str, float] = {}
         self._now_s = 0.0
         self.frames = self.gaps = self.unusable = 0
         self.longest_gap_s = 0.0
@@ -86,24 +87,31 @@ class Playback:
             run.advance(now_s)
             if isinstance(sample, Input):
                 run.feed(now_s, sample.item)
-            elif isinstance(sample, Ranges):
-                run.ranges(now_s, sample, self._tree)
-        if isinstance(sample, Depth) and (sample.sensor != MAIN or self._runs[0].is_leading_in):
-            self._frame(now_s, sample)
-        elif isinstance(sample, Depth):
+        if isinstance(sample, Input):
+            return
+        if self._recording.is_frame(sample) and not self._runs[0].is_leading_in:
             self.before_frame()
             self._color = self._next_color
-            self._count(now_s)
-            yield self._frame(now_s, sample)
-
-    def _count(self, now_s: float) -> None:
-        if self.frames:
-            gap_s = now_s - self._last_s
-            self.longest_gap_s = max(self.longest_gap_s, gap_s)
-            self.gaps += gap_s > self._runs[0].gate_settings.depth_timeout_s
+            self._count(now_s, sample.sensor)
+            yield self._take(now_s, sample)
         else:
+            self._take(now_s, sample)
+
+    def _count(self, now_s: float, sensor: str) -> None:
+        settings = self._runs[0].gate_settings
+        timeouts_s = {each.name: each.timeout_s for each in settings.sensors}
+        gap_s = now_s - self._heard_s.get(sensor, now_s)
+        self.longest_gap_s = max(self.longest_gap_s, gap_s)
+        self.gaps += gap_s > timeouts_s.get(sensor, settings.depth_timeout_s)
+        if not self.frames:
             self._first_s = now_s
-        self.frames, self._last_s = self.frames + 1, now_s
+        self.frames, self._last_s, self._heard_s[sensor] = self.frames + 1, now_s, now_s
+
+    def _take(self, now_s: float, sample: Depth | Ranges) -> Row:
+        if isinstance(sample, Depth):
+            return self._frame(now_s, sample)
+        rows = [run.ranges(now_s, sample, self._tree) for run in self._runs]
+        return rows[0]
 
     def _frame(self, now_s: float, depth: Depth) -> Row:
         try:
@@ -113,5 +121,5 @@ class Playback:
             self.unusable += 1
             whose = f' of sensors.{depth.sensor}' if depth.sensor else ''
             self.first_unusable = self.first_unusable or f'at {now_s:.2f} s{whose}: {error}'
-            return self._runs[0].row(now_s, depth, {'available': False, 'reason': str(error)})
+            return self._runs[0].row(now_s, depth.name, {'available': False, 'reason': str(error)})
         return rows[0]

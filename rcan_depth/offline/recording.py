@@ -87,6 +87,11 @@ class Recording:
     notes: list[str] = field(default_factory=list)
     incident: Incident | None = None
     sensors: tuple[Sensor, ...] = ()  # the further ones that it has messages of
+    leaders: tuple[str, ...] = (MAIN,)  # for a robot without a main camera, the further sensors
+
+    def is_frame(self, sample: Sample) -> bool:
+        """Whether this is a message of a leader, which makes a row and sets the pace."""
+        return isinstance(sample, Depth | Ranges) and sample.sensor in self.leaders
 
     def parameters_of(self, node: str) -> dict[str, Any]:
         """Return what lies beneath the user's parameters: for an incident, all that a node had."""

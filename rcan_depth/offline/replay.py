@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from rcan_depth.errors import InputError
 from rcan_depth.geometry import ZERO, Velocity
 from rcan_depth.observation import MAIN, Observation
@@ -45,7 +47,7 @@ class Options:
 
 
 class Row(NamedTuple):
-    """What one frame of the main camera led to."""
+    """What one frame of the main camera led to, or without one, a further sensor's message."""
 
     time_s: float
     name: str
@@ -65,8 +67,10 @@ class Run:
         self.stops = Stops()
         self.seen: Measurement | None = None
         self.nearest: tuple[int, float] | None = None
-        self.mount_fault = ''  # stands until TF has placed the main camera once
-        self._gate = Gate(gate)
+        self.mount_fault = ''  # stands until a leader has been placed and read once
+        self.gate = Gate(gate)
+        self._leaders, self._has_read = recording.leaders, False
+        self._body = gate.robot.shape()
         self._decision: Decision | None = None
         self._cameras = {name: for_sensor(zones, name) for name in (MAIN, *cameras(zones))}
         self._perceptions = {name: Perception(own) for name, own in self._cameras.items()}
@@ -112,7 +116,7 @@ class Run:
     def check_health(self, now_s: float) -> None:
         """Note the gate's warnings."""
         now = Now.offline(now_s, self._origin_ns)
-        self._warn(now_s, self._gate.report(now, with_ways=False).warnings)
+        self._warn(now_s, self.gate.report(now, with_ways=False).warnings)
 
     def feed(self, now_s: float, item: Item) -> None:
         """Take in a recorded item. Of the checkpoints, only the first is restored."""
@@ -128,27 +132,26 @@ class Run:
             self._live[item.parameter] = item.value
             self._step(now_s, item)
 
-    def ranges(self, now_s: float, sample: Ranges, tree: Tree) -> None:
+    def ranges(self, now_s: float, sample: Ranges, tree: Tree) -> Row:
         """Take in a scan, a cloud or a range."""
-        for sensor in self.gate_settings.sensors:
-            if sensor.name == sample.sensor:
-                self._observe(now_s, observe_in(tree, sensor, sample.message, self.gate_settings))
+        sensor = next(each for each in self.gate_settings.sensors if each.name == sample.sensor)
+        observation = observe_in(tree, sensor, sample.message, self.gate_settings)
+        self._observe(now_s, observation)
+        return self._further_row(now_s, sample.time_ns, observation)
 
     def frame(
         self, now_s: float, depth: Depth, codes: Pixels, lens: Intrinsics | None, tree: Tree
     ) -> Row:
         """Take in a frame of any depth camera."""
         if not (perception := self._perceptions.get(depth.sensor)):
-            return self.row(now_s, depth, {})
+            return self.row(now_s, depth.name, {})
         settings, stamp_ns = self._cameras[depth.sensor], depth.stamp_ns
         try:
             given, frame_id = settings.mount, depth.frame_id
             mount = tree.mount_of(settings, given, frame_id, optical=True, stamp_ns=stamp_ns)
         except InputError as error:
-            if depth.sensor == MAIN and not self.seen:
-                self.mount_fault = str(error)
             self._observe(now_s, Observation(depth.sensor, stamp_ns, fault=str(error)))
-            return self.row(now_s, depth, {'available': False, 'reason': str(error)})
+            return self.row(now_s, depth.name, {'available': False, 'reason': str(error)})
         perception.set_mount(mount)
         seen = perception.measure(codes, lens)
         with_view = self.gate_settings.braking.enabled
@@ -159,36 +162,60 @@ class Run:
             self._warn(now_s, [*perception.warnings, wrap], depth.sensor)
         self._observe(now_s, observation)
         if depth.sensor != MAIN:
-            return self.row(now_s, depth, {})
+            return self._further_row(now_s, depth.time_ns, observation)
 
-        self.seen, self.mount_fault = seen, ''
+        self.seen = seen
         if self._auto_clear:
             self._clear_if_free(now_s, seen)
         self._drive(now_s)
-        if (cm := seen.zones.nearest_cm) is not None:
-            self.nearest = min(self.nearest or (cm, now_s), (cm, now_s))
+        self._note_nearest(now_s, seen.zones.nearest_cm)
         timestamp_ms = unix_ms(stamp_ns, depth.time_ns // 10**6)
         obstacles = obstacles_json(seen.zones, self.gate_settings.min_valid_share, timestamp_ms)
-        return self.row(now_s, depth, obstacles, seen.drop_m)
+        return self.row(now_s, depth.name, obstacles, seen.drop_m)
 
     def row(
-        self, now_s: float, depth: Depth, obstacles: dict[str, Any], drop_m: float | None = None
+        self, now_s: float, name: str, obstacles: dict[str, Any], drop_m: float | None = None
     ) -> Row:
         """Describe the gate as it stands."""
         decision = self._decision or self._step(now_s, Tick())
-        if self.zones_settings.floor.track:
+        if self.zones_settings.floor.track and MAIN in self._leaders:
             obstacles['drop_cm'] = None if drop_m is None else whole_cm(drop_m)
         cause, speed_mps = decision.limit.cause, decision.sent.x
-        return Row(now_s, depth.name, obstacles, decision.state, cause, speed_mps)
+        return Row(now_s, name, obstacles, decision.state, cause, speed_mps)
+
+    def _further_row(self, now_s: float, time_ns: int, seen: Observation) -> Row:
+        obstacles: dict[str, Any] = {'sensor': seen.sensor, 'available': not seen.fault}
+        if seen.fault:
+            obstacles['reason'] = seen.fault
+        elif seen.sensor in self._leaders:
+            obstacles['nearest_cm'] = cm = self._nearest_cm(seen)
+            obstacles['timestamp_ms'] = unix_ms(seen.stamp_ns, time_ns // 10**6)
+            self._note_nearest(now_s, cm)
+        return self.row(now_s, seen.sensor, obstacles)
+
+    def _nearest_cm(self, seen: Observation) -> int | None:
+        """Measure from a further sensor to the nearest thing that is not the robot itself."""
+        if seen.view is None:
+            return seen.zones.nearest_cm if seen.zones else None
+        is_hit = np.isfinite(seen.view.nearest_m)
+        hits = seen.view.nearest_m[is_hit] * np.exp(1j * seen.view.bearings_rad[is_hit])
+        hits = hits[self._body.gaps_m(seen.mount.pose.to_world(hits)) > 0]
+        return whole_cm(float(abs(hits).min())) if len(hits) else None
+
+    def _note_nearest(self, now_s: float, cm: int | None) -> None:
+        if cm is not None:
+            self.nearest = min(self.nearest or (cm, now_s), (cm, now_s))
 
     def _step(self, now_s: float, item: Item) -> Decision:
-        self._decision = self._gate.step(Now.offline(now_s, self._origin_ns), item)
+        self._decision = self.gate.step(Now.offline(now_s, self._origin_ns), item)
         if not self.is_leading_in:
             self.stops.note(now_s, self._decision)
         return self._decision
 
     def _observe(self, now_s: float, observation: Observation) -> None:
         self._warn(now_s, [observation.fault], observation.sensor)
+        if observation.sensor in self._leaders and not self._has_read:
+            self.mount_fault, self._has_read = observation.fault, not observation.fault
         self._step(now_s, observation)
 
     def _drive(self, now_s: float) -> None:

@@ -76,7 +76,7 @@ def choose_topics(
     wanted: Mapping[str, str | None],
     settings: GeometrySettings,
     *,
-    needs_depth: bool = True,
+    is_incident: bool,
 ) -> tuple[list[Use], list[str]]:
     """Return the topics to read, and notes on those that are lacking or in doubt."""
     of_sensors = {sensor: _of_sensor(sensor, topics) for sensor in settings.sensors}
@@ -90,8 +90,8 @@ def choose_topics(
             uses.append(Use(role, found[0]))
         elif role == 'depth' and found:
             raise InputError(f'choose with --depth-topic among {_listing(found)}')
-        elif role == 'depth' and needs_depth:
-            raise InputError(f'it has no depth topic; its topics are {_listing(topics)}')
+        elif role == 'depth' and not is_incident and (settings.depth_enabled or not taken):
+            raise InputError(_without_depth(topics, settings))
         elif found:
             notes.append(f'{role}: none used; choose with --{role}-topic among {_listing(found)}')
 
@@ -108,6 +108,18 @@ def choose_topics(
             Use(role, topic) for role in ('tf_static', 'tf') for topic in _tf(role, topics, camera)
         ]
     return uses, notes
+
+
+def _without_depth(topics: Sequence[Topic], settings: GeometrySettings) -> str:
+    text = f'it has no depth topic; its topics are {_listing(topics)}'
+    if not settings.depth_enabled:
+        return f'{text}. depth_enabled is false, but no sensors.NAME.topic names one of them'
+    if any(topic.kind in MESSAGE_OF_KIND.values() for topic in topics):
+        return (
+            f'{text}. To replay a robot without a depth camera, give -p depth_enabled:=false '
+            'and its sensors.NAME.kind and .topic, or a parameter file that has them'
+        )
+    return text
 
 
 def _base(name: str) -> str:

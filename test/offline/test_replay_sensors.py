@@ -177,3 +177,29 @@ def test_a_lidars_mount_comes_from_tf_too(cli, tmp_path):
 
         given = [*rear_sensor('scan', 'scan', Mount()), '-p', 'base_frame:=base']
         assert causes(cli('replay', write(tmp_path / name, -0.3, each_frame), *given)) == expected
+
+
+def test_a_bag_without_depth_follows_the_further_sensors(cli, tmp_path):
+    messages = []
+    for index, time_ns in enumerate(TIMES):
+        scan = bags.scan(time_ns, 2.0 if index < 10 else 0.0705)
+        messages += [('/scan', time_ns, scan), ('/cmd_vel', time_ns + 1, bags.twist(-0.3))]
+    bag, given = bags.write_bag(tmp_path / 'bag', messages), rear_sensor('scan', 'scan')
+    status, _, err = cli('replay', bag, *given)
+    assert (status, 'depth_enabled:=false' in err) == (2, True)
+    status, _, err = cli('replay', bag, *flags(depth_enabled=False))
+    assert (status, 'no sensors.NAME.topic names one' in err) == (2, True)
+
+    given += flags(depth_enabled=False)
+    result = cli('replay', bag, *given, '--plot', tmp_path / 'a.svg', '--csv', tmp_path / 'a.csv')
+    assert causes(result) == ['braking']
+    assert 'frames   20 in 1.9 s at 10.0 Hz' in result[1]
+    assert 'nearest  7 cm at 1.00 s\nstops    1\n' in result[1]
+    assert '<!-- rear -->' in (tmp_path / 'a.svg').read_text()
+    assert (tmp_path / 'a.csv').read_text().splitlines()[9].startswith('0.800,rear,,,,200,')
+    rows = list(map(json.loads, cli('replay', bag, *given, '--jsonl')[1].splitlines()))
+    assert [(row['sensor'], row['nearest_cm']) for row in rows[9:11]] == [
+        ('rear', 200),
+        ('rear', 7),
+    ]
+    assert cli('replay', bag, *given, '-p', 'base_frame:=base', '--start', 5)[0] == 2
