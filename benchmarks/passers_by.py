@@ -10,7 +10,7 @@ from real_drive import Drive
 from scipy import ndimage
 
 GHOST_S = 2.0
-BESIDE_M, BEYOND_M = 0.05, 0.2  # a scan passes through a point if all beams this near go this far
+BESIDE_M, BEYOND_M = 0.05, 0.2
 BEFORE_WALLS_M, WITHIN_M, STEP_M = 0.3, 4.0, 0.6
 CLOSING_MPS = 0.5
 
@@ -57,21 +57,24 @@ class PassersBy:
         for now, (now_s, view) in enumerate(zip(self._times_s, self._views, strict=True)):
             then = np.searchsorted(self._times_s, now_s - GHOST_S) - 1
             points = np.array([complex(*pair) for pair in view['seen'] + view['remembered']])
+            points = points[abs(points) < WITHIN_M]  # further off, a degree is wider than BESIDE_M
             if then < 0 or not len(points):
                 continue
-            for point in points[self._is_passed(points, self._ranges_m[then : now + 1].min(0))]:
+            for point in points[self._is_passed(points, self._ranges_m[then : now + 1])]:
                 cell = complex(np.round(2 * point))
                 found[cell] = (*found.get(cell, (point, now_s))[:2], now_s)
         return list(found.values())
 
     def _is_passed(self, points: Any, ranges_m: Any) -> Any:
+        """Say of which points the beam to either side goes beyond, while none ends beside them."""
         local = (points[:, None] - self._origin) / self._directions
-        step_rad = abs(np.angle(self._directions[1] / self._directions[0]))
-        is_near = (local.real > 0) & (abs(local.imag) < BESIDE_M + step_rad * local.real)
-        goes_on = ranges_m > local.real + BEYOND_M
-        # At the edge of the view, beams pass on one side only.
-        is_between = (is_near & (local.imag > 0)).any(1) & (is_near & (local.imag < 0)).any(1)
-        return is_between & (goes_on | ~is_near).all(axis=1)
+        angles = np.angle(local) / abs(np.angle(self._directions[1] / self._directions[0]))
+        goes_on = ranges_m.min(axis=0) > local.real + BEYOND_M
+        is_passed = ((abs(angles) < 1) & goes_on).sum(axis=1) >= 2
+        for index in np.flatnonzero(is_passed):
+            beams = abs(local[index].imag) < BESIDE_M
+            is_passed[index] = (abs(ranges_m[:, beams] - local[index, beams].real) > BEYOND_M).all()
+        return is_passed
 
     def _has_mover(self, index: int, place: complex) -> bool:
         return any(
