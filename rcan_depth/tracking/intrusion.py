@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 
 import numpy as np
 
-from rcan_depth.geometry import Points, gaps_m
+from rcan_depth.geometry import Numbers, Points, gaps_m
 from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.range_image import STAMP_S, Flags, RangeImage
 
@@ -58,10 +59,17 @@ class PastViews:
             doubt = slack + STAMP_S / max(image.time_s - past.time_s, _AGES_S[0])
             off_m = at.ranges_m * (slack * abs(step.heading_rad)) + _CLEAR_M + doubt * abs(step.place)
             clear_m = past.clearance_m(at, hits.lows_m[at.which], hits.tops_m[at.which])[0]
-            is_clear = (clear_m > off_m + past.view.noise_m(at.ranges_m)) > intrudes[at.which]
-            if is_clear.any():
+            most_m = off_m + past.view.noise_m(at.ranges_m)
+            is_clear = (clear_m > most_m) > intrudes[at.which]
+            if is_clear.any() and not _is_misplaced(image, np.abs(clear_m), most_m):
                 # What flickers has echoed before.
                 echoes = np.concatenate([views[older][1] for older in range(number, -1, -2)])
                 which = at.which[is_clear]
                 intrudes[which] = gaps_m(hits.places[which], echoes) > off_m[is_clear]
         return intrudes
+
+
+def _is_misplaced(image: RangeImage, offs_m: Numbers, most_m: Numbers) -> bool:
+    """Whether most of a room seems to have moved, and so it is the robot's pose that is wrong."""
+    misfits, fits = np.count_nonzero(offs_m > most_m), np.count_nonzero(offs_m <= most_m)
+    return bool(misfits > fits and misfits * image.view.increment_rad > image.rows * math.pi / 3)

@@ -1,0 +1,56 @@
+"""Groups the hits that intrude into things, whatever their size or shape."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rcan_depth.geometry import Points
+from rcan_depth.mapping.hits import SPECK_M, Hits
+from rcan_depth.mapping.range_image import Flags, RangeImage
+
+STRIDE_M = 0.6  # hits this close are one thing, as two legs are
+SWAY_M = 0.1  # of a cluster's middle, as its parts swing and hide each other
+_MOST = 24
+_SPACING_M = 0.12
+
+
+class Cluster(NamedTuple):
+    """A few points that stand for it, its middle, the noise of that, and how much it shows."""
+
+    points: Points
+    place: complex
+    noise_m: float
+    weight: float  # 1, but for a speck
+
+
+def find_clusters(image: RangeImage, hits: Hits, intrudes: Flags) -> list[Cluster]:
+    """Return them, the nearest first. One hit is none."""
+    which = intrudes.nonzero()[0]
+    if len(which) < 2:
+        return []
+    places = hits.places[which[hits.ranges_m[which].argsort()]]
+    is_linked = np.abs(places[:, None] - places) < STRIDE_M
+    labels = is_linked.argmax(axis=1)
+    while (spread := np.where(is_linked, labels, len(labels)).min(axis=1)).sum() < labels.sum():
+        labels = spread[spread]
+    kept = (np.bincount(labels) > 1).nonzero()[0][:_MOST]
+    return [_describe(image, places[labels == label]) for label in kept]
+
+
+def _describe(image: RangeImage, places: Points) -> Cluster:
+    sight = complex(places[0]) - image.pose.place
+    range_m = abs(sight)
+    way = sight / range_m
+    local = (places * way.conjugate()).tolist()
+    along, across = [each.real for each in local], [each.imag for each in local]
+    middle = complex(min(along) + max(along), min(across) + max(across)) / 2 * way
+    spaced = {(round(p.real / _SPACING_M), round(p.imag / _SPACING_M)): p for p in local[::-1]}
+    return Cluster(
+        np.array([*spaced.values()]) * way,
+        middle,
+        math.hypot(SWAY_M, image.view.noise_m(range_m) / 2),
+        min(len(local) * image.step_rad * range_m / (2 * SPECK_M), 1),
+    )
