@@ -30,7 +30,14 @@ class Stop(NamedTuple):
     principal: str
     reason: str
     since_ms: int
-    id: str = ''
+    id: str = ''  # of its newest request
+    count: int = 1  # type: ignore[assignment]  # how often its sender has asked, in these words
+    last_ms: int = 0
+
+    @property
+    def words(self) -> tuple[str, str, str]:
+        """What a repeat has in common with it."""
+        return self.kind, self.principal, self.reason
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from rcan_depth.settings.gate import GateSettings
 
 # These can repeat at the rate of a flapping sensor or an impatient caller.
 _REPEATABLE = {'state', 'stale_stop', 'sensor_lost', 'held', 'estop', 'stop', 'refused'}
-_INCIDENTS = {'estop', 'protective_stop', 'stale_stop', 'sensor_lost', 'held'}
+_INCIDENTS = {'estop', 'stop', 'protective_stop', 'stale_stop', 'sensor_lost', 'held'}
 _BURST = 20
 _REFILL_PER_S = 0.1
 
@@ -49,8 +49,9 @@ class Journal:
 
     def record(self, now: Now, decision: Decision, event: Event) -> None:
         """Submit an event, or only count it if it is one repeat too many."""
-        stops_before, self._stops = self._stops, decision.stops
-        if event.name in _REPEATABLE and decision.stops == stops_before:
+        # A count that has only gone up can wait for the next record.
+        stops_before, self._stops = self._stops, [(s.words, s.since_ms) for s in decision.stops]
+        if event.name in _REPEATABLE and self._stops == stops_before:
             key = (event.name, decision.limit.cause)
             if not self._budgets.setdefault(key, Budget(_BURST, _REFILL_PER_S)).spend(now.s):
                 self._repeats[' '.join(key).strip()] += 1

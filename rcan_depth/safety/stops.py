@@ -31,18 +31,19 @@ def reasons(stops: Iterable[Stop], kind: str) -> str:
 
 def as_json(stops: Iterable[Stop]) -> list[dict[str, Any]]:
     """List stops as the status shows them."""
-    return [dict(zip(Stop._fields[:4], stop, strict=False)) for stop in stops]
+    return [{k: v for k, v in stop._asdict().items() if k != 'id'} for stop in stops]
 
 
 class Stops:
     """A list, oldest first, and the button on `emergency_stop`."""
 
     def __init__(self, standing: Iterable[Stop]) -> None:
-        self.standing = tuple(standing)
+        # The logs of earlier releases have no `last_ms`.
+        self.standing = tuple(s._replace(last_ms=s.last_ms or s.since_ms) for s in standing)
         self.count = 0  # of all that should cancel a release under way
         self.is_button_held = False
         self._pressed_s = -math.inf
-        self._newest_ms = max((stop.since_ms for stop in self.standing), default=-math.inf)
+        self._newest_ms = max((stop.last_ms for stop in self.standing), default=-math.inf)
         self._heard = deque(((stop.kind, stop.id) for stop in self.standing), maxlen=1024)
 
     def follow_clock(self, now: Now) -> None:
@@ -51,19 +52,24 @@ class Stops:
 
     def restore(self, now: Now, stored: list[dict[str, Any]]) -> None:
         """Go on with these stops. They come from another clock, so they count from now."""
-        self.standing = tuple(Stop(**stop)._replace(since_ms=now.unix_ms) for stop in stored)
+        times = {'since_ms': now.unix_ms, 'last_ms': now.unix_ms}
+        self.standing = tuple(Stop(**stop | times) for stop in stored)
 
     def has(self, kind: str) -> bool:
         """Whether a stop of this kind stands."""
         return any(stop.kind == kind for stop in self.standing)
 
     def add(self, stop: Stop) -> bool:
-        """Let a stop stand, unless it already does under its id. Say whether it is new."""
+        """Let a stop stand, or count it if its words do. Say whether its id is new."""
         if stop.id and (stop.kind, stop.id) in self._heard:
             return False
         self._heard.append((stop.kind, stop.id))
         self.count, self._newest_ms = self.count + 1, stop.since_ms
-        if all(other[:3] != stop[:3] for other in self.standing):
+        stop = stop._replace(last_ms=stop.since_ms)
+        if first := next((other for other in self.standing if other.words == stop.words), None):
+            stop = stop._replace(since_ms=first.since_ms, count=first.count + 1)
+            self.standing = tuple(stop if other is first else other for other in self.standing)
+        else:
             same_kind = [other for other in self.standing if other.kind == stop.kind]
             crowded_out = same_kind[1] if len(same_kind) >= _MAX_OF_A_KIND else None
             self.standing = (*(other for other in self.standing if other is not crowded_out), stop)

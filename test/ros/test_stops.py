@@ -80,16 +80,15 @@ def test_a_stop_that_waited_beside_a_clear_has_the_last_word(graph):
     assert json.loads(graph.audit_path.read_text().splitlines()[-1])['state'] == 'estop'
 
 
-def test_every_standing_stop_is_in_the_status_and_keeps_its_time_over_a_restart(graph):
+def test_every_standing_stop_is_in_the_status_and_keeps_its_count_over_a_restart(graph):
     gate = graph.start('safety_gate', NO_DEPTH)
     button = graph.advertise(Bool, 'emergency_stop')
-    assert graph.call('safety/stop').success
-    wait_for(lambda: button.publish(Bool(data=True)) or len(graph.records('estop')) > 1)
+    assert [graph.call('safety/stop').success for _ in range(2)] == [True] * 2
+    wait_for(lambda: button.publish(Bool(data=True)) or 'True' in graph.records()[-1]['reason'])
     before = graph.wait_for_state('estop', 'emergency_stop is True')
-    assert [stop['reason'] for stop in json.loads(before['stops'])] == [
-        '',
-        'emergency_stop is True',
-    ]
+    asked, pressed = json.loads(before['stops'])
+    assert (asked['reason'], pressed['reason']) == ('', 'emergency_stop is True')
+    assert (asked['count'] >= 2, asked['last_ms'] > asked['since_ms']) == (True, True)
     gate.end()
     graph.start('safety_gate', NO_DEPTH)
     after = wait_for(

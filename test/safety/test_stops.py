@@ -2,7 +2,9 @@ import pytest
 from support.bench import Bench
 
 from rcan_depth.geometry import ZERO, Velocity
-from rcan_depth.safety.items import Button, Command, Request, Tick
+from rcan_depth.safety.decision import Stop
+from rcan_depth.safety.gate import Gate
+from rcan_depth.safety.items import Button, Command, Request, Restore, Tick
 
 BLIND = (1, 0.03, 1)
 
@@ -21,16 +23,33 @@ def test_a_release_never_ends_a_stop_that_its_sender_had_not_seen(first, release
     assert first not in {stop.kind for stop in bench.decision.stops}
 
 
-def test_the_same_stop_once_more_is_shown_once_but_outdates_a_release():
+@pytest.mark.parametrize(('kind', 'release'), [('estop', 'clear'), ('stop', 'resume')])
+def test_the_same_stop_once_more_is_counted_and_outdates_a_release_even_after_a_restart(
+    kind, release
+):
     bench = Bench()
-    bench.do('estop')
+    bench.do(kind, id='first press')
     seen_ms = bench.moment.unix_ms
     bench.see(2.0)
-    bench.do('estop')
-    assert (len(bench.decision.stops), bench.refusal(seen_ms=seen_ms)) == (
-        1,
-        'a new stop came first',
-    )
+    for _ in range(2):
+        bench.do(kind, id='second press')
+        bench.do(kind, id='second press')
+        [stop] = bench.decision.stops
+        assert (stop.count, stop.since_ms, stop.last_ms) == (2, seen_ms, bench.moment.unix_ms)
+        assert bench.refusal(release, seen_ms=seen_ms) == 'a new stop came first'
+        bench.gate = Gate(bench.settings, [stop])
+
+
+def test_the_stops_of_earlier_releases_count_once():
+    bench = Bench()
+    stored = {'kind': 'stop', 'principal': 'ada', 'reason': '', 'since_ms': 5, 'id': ''}
+    bench.gate = Gate(bench.settings, [Stop(**stored)])
+    bench.do('tick')
+    assert [(stop.count, stop.last_ms) for stop in bench.decision.stops] == [(1, 5)]
+    bench.feed(Restore(bench.gate.checkpoint(bench.moment) | {'stops': [stored]}))
+    assert [(stop.count, stop.last_ms) for stop in bench.decision.stops] == [
+        (1, bench.moment.unix_ms)
+    ]
 
 
 @pytest.mark.parametrize(('late_s', 'state'), [(2.9, 'running'), (3.1, 'estop')])

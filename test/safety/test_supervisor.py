@@ -285,10 +285,20 @@ def test_a_live_change_is_audited_and_only_a_stricter_one_skips_the_wait(
     assert desk.gate.checkpoint(desk.moment)['values'][parameter] == looser
 
 
-def test_a_burst_of_stops_is_one_incident(tmp_path):
+def test_a_flood_of_one_stop_is_counted_in_few_records(tmp_path):
+    desk = Desk(tmp_path)
+    for number in range(500):
+        desk.do('stop', id=str(number))
+    desk.supervisor.flush_counts(desk.moment)
+    records = desk.records()
+    assert (len(records) < 25, records[-1]['stops'][0]['count']) == (True, 500)
+
+
+@pytest.mark.parametrize('kind', ['estop', 'stop'])
+def test_a_burst_of_stops_is_one_incident(tmp_path, kind):
     desk = Desk(tmp_path, incidents__enabled=True)
     for who, pause_s in (('ada', 1), ('bob', 3), ('cy', 0)):
-        desk.do('estop', who)
+        desk.do(kind, who)
         desk.wait(pause_s, 2.0)
     first, second, third = (record['incident'] for record in desk.records())
     assert first == second != third
