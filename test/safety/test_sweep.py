@@ -73,6 +73,8 @@ def test_gaps_are_signed_distances(seed):
     [
         ('[[0, 0], [1, 0]]', 'needs 3 to 64 corners'),
         ('0.3', 'needs 3 to 64 corners'),
+        pytest.param(str([[0.1, 0.2]] * 100), 'needs 3 to 64 corners', id='100 corners'),
+        pytest.param(str([[0.1, 0.2]] * 1000), 'needs 3 to 64 corners', id='1000 corners'),
         ('[[0, 0], [1, 0], [1, 1]', 'not valid YAML'),
         ('[[0, 0], [1, 0], [1, 1, 0]]', 'corner 3 is not a pair'),
         ('[[0, 0], [1, .nan], [1, 1]]', 'corner 2 is not a pair'),
