@@ -11,10 +11,9 @@ from typing import Any
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
-from rcan_depth.errors import InputError, printable
-from rcan_depth.settings.params_file import ParamsFile
+from rcan_depth.errors import printable
 from rcan_depth.settings.schema import describe, spec_of, values_of
-from rcan_depth.settings.sources import NODE_SPECS, S, resolve
+from rcan_depth.settings.sources import S, check_params_file, resolve
 
 
 def given_to(node: Node) -> dict[str, Any]:
@@ -58,14 +57,9 @@ def declare_settings(node: Node, cls: type[S], live: Collection[str] = ()) -> S:
 
 def _check_files(node: Node, cls: type[S]) -> list[str]:
     """Read the parameter files again: ROS passes over a wrong key or a repeated one in silence."""
-    notes, nodes = [], NODE_SPECS | {node.get_name(): describe(cls)}
-    for flag, path in itertools.pairwise(sys.argv):
-        if flag != '--params-file':
-            continue
-        try:
-            file = ParamsFile(Path(path))
-        except InputError as error:  # ROS has accepted it
-            notes.append(str(error))
-        else:
-            notes += file.check(nodes, node.get_namespace())
-    return notes
+    return [
+        note
+        for flag, path in itertools.pairwise(sys.argv)
+        if flag == '--params-file'
+        for note in check_params_file(Path(path), node.get_name(), cls, node.get_namespace())
+    ]

@@ -26,6 +26,8 @@ NODE_SETTINGS: dict[str, type[NodeSettings]] = {
 }
 NODE_SPECS = {node: describe(cls) for node, cls in NODE_SETTINGS.items()}
 SPECS = {name: spec for specs in NODE_SPECS.values() for name, spec in specs.items()}
+# What a node reads of another's parameters, without declaring it.
+_BORROWED = {'incident_recorder': ('braking.enabled',)}
 _GROUPS = {name.partition('.')[0] for name in SPECS if '.' in name}
 
 
@@ -80,6 +82,16 @@ def read_params_file(
     if notes is not None:
         notes += found
     return file.values_for(node, namespace)
+
+
+def check_params_file(path: Path, node: str, cls: type[S], namespace: str) -> list[str]:
+    """Warn a node of what has no effect in a file that ROS has accepted."""
+    try:
+        file = ParamsFile(path)
+    except InputError as error:
+        return [str(error)]
+    read = describe(cls) | {name: SPECS[name] for name in _BORROWED.get(node, ())}
+    return file.check(NODE_SPECS | {node: read}, namespace)
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

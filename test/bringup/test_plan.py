@@ -9,6 +9,7 @@ from rcan_depth.bringup.environment import PROFILE_VARIABLES, isolate, large_fra
 from rcan_depth.bringup.plan import make_plan
 from rcan_depth.errors import InputError
 from rcan_depth.settings.resources import config_dir
+from rcan_depth.settings.sources import NODE_SETTINGS, check_params_file
 from rcan_depth.settings.zones import ZonesSettings
 
 
@@ -42,6 +43,20 @@ def test_each_further_camera_and_the_recorder_get_a_node(tmp_path):
     assert list(nodes) == ['depth_zones', 'safety_gate', 'depth_zones_rear', 'incident_recorder']
     assert nodes['depth_zones_rear'] == nodes['depth_zones'] | {'sensor': 'rear'}
     assert nodes['incident_recorder'] == nodes['depth_zones'] | {'braking.enabled': True}
+
+
+def test_no_node_is_warned_of_what_the_plan_gives_it_in_a_namespace(tmp_path):
+    file = tmp_path / 'robot.yaml'
+    sensors = '{rear: {kind: depth, topic: rear/image}, lidar: {kind: scan, topic: scan}}'
+    file.write_text(f'/**: {{ros__parameters: {{preset: indoor, sensors: {sensors}}}}}')
+
+    def notes(node, values):
+        file.write_text(yaml.safe_dump({f'/r1/{node}': {'ros__parameters': values}}))
+        return check_params_file(file, node, NODE_SETTINGS.get(node, ZonesSettings), '/r1')
+
+    for node, values in make_plan({'params_file': str(file), 'namespace': 'r1'}).parameters.items():
+        assert notes(node, values) == []
+    assert 'has no effect' in notes('incident_recorder', {'braking.margin_m': 0.2})[0]
 
 
 @pytest.mark.parametrize(
