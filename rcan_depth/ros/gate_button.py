@@ -17,6 +17,10 @@ _TOPIC = 'emergency_stop'
 _QUIET_S = 0.04
 _AGAIN_S = 0.5
 _HISTORY = 1000
+_UNCOUNTED = (
+    f'the transient-local publishers on {_TOPIC} cannot be told apart on this ROS, so a True '
+    'anywhere in their histories counts as held; give each a history of depth 1'
+)
 
 
 class EmergencyButton:
@@ -74,6 +78,8 @@ class EmergencyButton:
     def _judge(self) -> None:
         del self._heard[: -_HISTORY if len(self._holders) > 1 else -1]
         self._judged, last_words = len(self._heard), _last_words(self._heard, len(self._holders))
+        if any(last_words) and len(self._heard) > len(self._holders) and not self._heard[0][0]:
+            self._node.get_logger().warning(_UNCOUNTED, once=True)
         # One that answered before and is silent now may be frozen with its button down.
         if any(last_words) or len(last_words) >= self._answers:
             self._answers = len(last_words)
@@ -97,8 +103,10 @@ class EmergencyButton:
 
 def _last_words(heard: list[tuple[int, bool]], publishers: int) -> list[bool]:
     """Find each publisher's last value among their histories, by the counts of the messages."""
-    if len(heard) <= publishers or not heard[0][0]:
+    if len(heard) <= publishers or publishers == 1:
         return [value for _, value in heard[-publishers:]]
+    if not heard[0][0]:  # Humble does not count them, so any True may be someone's last word
+        return sorted((value for _, value in heard), reverse=True)[:publishers]
     ends: list[tuple[int, bool]] = []
     for count, value in heard:
         if earlier := [end for end in ends if end[0] == count - 1]:
