@@ -44,6 +44,11 @@ class GateClock:
         self._last = Now(last.s + step_s, ros_ns, now_ms())
         return self._last
 
+    @property
+    def is_thawing(self) -> bool:
+        """Whether the input now being read may have waited out a freeze."""
+        return self._steady_s - self._thawed_s < _THAW_S
+
     def earliest_arrival(self) -> Now:
         """Return when the input now being read may have arrived: after a freeze, at its start."""
-        return self._before_freeze if self._steady_s - self._thawed_s < _THAW_S else self._last
+        return self._before_freeze if self.is_thawing else self._last

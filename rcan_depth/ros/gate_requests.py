@@ -25,6 +25,7 @@ from rcan_depth.settings.gate import LIVE
 from rcan_depth.settings.sources import SPECS
 
 _RELEASE_LIFE_MS = 2000
+_STALLED = 'the gate had just stalled, and this may have waited; look, and try again'
 
 
 class GateRequests:
@@ -36,6 +37,7 @@ class GateRequests:
         subscribe(node, String, 'safety/request', self._on_request, qos(100, reliable=False))
         # Calls that wait together are served in this order, so that a stop has the last word.
         self._serve(Trigger, 'safety/clear', lambda _: 'clear')
+        self._serve(Trigger, 'safety/forget', lambda _: 'forget')
         self._serve(SetBool, 'safety/creep', lambda ask: 'creep_start' if ask.data else 'creep_end')
         self._serve(Trigger, 'safety/stop', lambda _: 'estop')
         node.add_on_set_parameters_callback(self._on_parameters)
@@ -48,7 +50,11 @@ class GateRequests:
             arrived_ms = now.unix_ms  # its sender has timed it
         expires_ms = min(request.last_ms, arrived_ms + _RELEASE_LIFE_MS)
         timed = request._replace(seen_ms=min(request.seen_ms, arrived_ms), expires_ms=expires_ms)
-        self._supervisor.request(now, timed, reply)
+
+        def explain(answer: Answer) -> None:
+            reply(answer if answer.ok else answer._replace(reason=f'{answer.reason}: {_STALLED}'))
+
+        self._supervisor.request(now, timed, explain if self._clock.is_thawing else reply)
 
     def _serve(self, kind: Any, name: str, action_of: Callable[[Any], Action]) -> None:
         async def handle(ask: Any, response: Any) -> Any:

@@ -11,7 +11,7 @@ from rcan_depth.geometry import Pose, Velocity
 from rcan_depth.safety.items import Odometry, Request
 from rcan_depth.zones import stamp_ns_of
 
-ACTIONS = ('estop', 'stop', 'resume', 'clear')
+ACTIONS = ('estop', 'stop', 'resume', 'clear', 'forget')
 REFUSED = 'refused'  # asks for nothing but a record
 _UNIQUE_ID_LENGTH = 16
 _MAX_REQUEST_LENGTH = 1 << 20
@@ -59,6 +59,7 @@ def parse_request(text: str) -> RemoteRequest:
         printable(identifier, 64) if len(str(identifier)) >= _UNIQUE_ID_LENGTH else '',
         _time_ms(fields.get('seen_ms')),
         _time_ms(fields.get('expires_ms')),
+        meant_for='latch' if fields.get('only_estop') else None,
     )
     return RemoteRequest(identifier, action, request)
 

@@ -10,7 +10,8 @@ from rcan_depth.observation import Observation
 
 TICK_S = 0.05
 _SEEN_FOR_MS = 3000
-Action = Literal['estop', 'stop', 'clear', 'resume', 'creep_start', 'creep_end']
+Action = Literal['estop', 'stop', 'clear', 'forget', 'resume', 'creep_start', 'creep_end']
+RELEASES = ('clear', 'forget', 'resume', 'creep_start')
 
 
 class Now(NamedTuple):
@@ -56,6 +57,7 @@ class Request(NamedTuple):
     seen_ms: float = math.inf  # a release ends no stop that came after this
     expires_ms: float = math.inf  # and does not take effect after this
     is_trial: bool = False  # only say whether it would be refused
+    meant_for: str | None = None  # the cause that a clear is to end; None is the present one
 
     @property
     def last_ms(self) -> float:

@@ -7,9 +7,15 @@ from rcan_depth.safety.decision import Event, Source, Stop
 from rcan_depth.safety.history import History
 from rcan_depth.safety.items import Button, Now, Request
 from rcan_depth.safety.modes import Mode, Modes
-from rcan_depth.safety.sensors import Sensors
+from rcan_depth.safety.sensors import Sensor, Sensors
 from rcan_depth.safety.stops import GATE, Stops, describe
 from rcan_depth.settings.gate import GateSettings
+
+_CHANGED = 'what holds the robot has changed, so nothing was forgotten; look, and try again'
+_DROP_STAYS = (
+    'a drop in the floor holds the robot, and that is never cleared or forgotten: '
+    'back away until the camera sees whole floor there'
+)
 
 
 class Requests:
@@ -47,6 +53,8 @@ class Requests:
             self._modes.begin(Mode.CREEP)
         elif action == 'clear':
             self._clear(now, request)
+        elif action == 'forget':
+            self._forget(request)
         elif self._stops.has('stop'):
             self._stops.end('stop')
             self._modes.release()
@@ -88,7 +96,9 @@ class Requests:
         if why := self._stops.why_not_release(now, request):
             return why
         if request.action == 'clear':
-            return self._why_not_clear(now)
+            return self._why_not_clear(now) or self._why_in_vain(now, request)
+        if request.action == 'forget':
+            return self._why_not_forget(request) or self._why_not_clear(now)
         if request.action == 'resume':
             return ''
         if not self._settings.allow_creep:
@@ -107,10 +117,30 @@ class Requests:
             return f'{camera.describe_obstacle()}: {self.way_out()}'
         return camera.why_blind(now.s)
 
+    def _why_in_vain(self, now: Now, request: Request) -> str:
+        """Refuse a clear that would leave the robot held by what it was meant to end."""
+        if request.meant_for == 'latch' or self._stops.has('estop') or self._doubted(now):
+            return ''
+        is_for_the_map = {'memory', 'drop'} & {self._history.limit.cause, request.meant_for}
+        return self._why_not_forget(request) if is_for_the_map else ''
+
+    def _why_not_forget(self, request: Request) -> str:
+        cause = self._history.limit.cause
+        if cause == 'drop':
+            return _DROP_STAYS
+        if request.meant_for not in {None, cause} or self._history.since_ms > request.seen_ms:
+            return _CHANGED
+        return '' if cause == 'memory' else 'no remembered obstacle is what holds the robot'
+
+    def _doubted(self, now: Now) -> list[Sensor]:
+        return [sensor for sensor in self._sensors if sensor.senders.survivor(now.s)]
+
     def _clear(self, now: Now, request: Request) -> None:
         """End one thing: doubt about a sender, the latch, or the memory that holds the robot."""
-        doubted = [sensor for sensor in self._sensors if sensor.senders.survivor(now.s)]
-        if self._stops.has('estop') and self._sensors.camera not in doubted:
+        doubted, is_latched = self._doubted(now), self._stops.has('estop')
+        if request.meant_for == 'latch' and not is_latched:
+            return  # another clear was quicker, and this one must not go on to the next thing
+        if is_latched and self._sensors.camera not in doubted:
             self._stops.end('estop')
             self._modes.release()
             self._modes.retreat_if_blocked()
@@ -118,9 +148,11 @@ class Requests:
             for sensor in doubted:
                 sensor.senders.accept_survivor(now.s)
             self._modes.release()
-        elif self._history.limit.cause == 'memory' and self._history.since_ms <= request.seen_ms:
-            self._brake.forget()
-            self._modes.release()
-            self._history.note(
-                Event('memory_dropped', 'operator', 'remembered obstacles were dropped')
-            )
+        elif self._history.limit.cause == 'memory':
+            self._forget(request)
+
+    def _forget(self, request: Request) -> None:
+        self._brake.forget()
+        self._modes.release()
+        reason = 'remembered obstacles were dropped'
+        self._history.note(Event('memory_dropped', 'operator', reason, request.principal))

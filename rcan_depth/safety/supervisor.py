@@ -12,7 +12,7 @@ import numpy as np
 from rcan_depth.geometry import Velocity
 from rcan_depth.safety.decision import Decision, Event
 from rcan_depth.safety.gate import Gate
-from rcan_depth.safety.items import Change, Command, Item, Now, Request, Tick
+from rcan_depth.safety.items import RELEASES, Change, Command, Item, Now, Request, Tick
 from rcan_depth.safety.journal import Disk, Journal
 from rcan_depth.settings.gate import THRESHOLD, GateSettings
 
@@ -91,7 +91,7 @@ class Supervisor:
 
     def request(self, now: Now, request: Request, reply: Reply) -> None:
         """Carry out a request, and answer once its record is on disk."""
-        if request.action in {'clear', 'resume', 'creep_start'}:
+        if request.action in RELEASES:
             self._release(now, request, reply)
             return
         reason = self.feed(now, request).limit.reason
@@ -147,16 +147,17 @@ class Supervisor:
             ):
                 refuse(at, why)
                 return
-            # Of two clears for one latch, the second must not go on to drop the memory.
-            if request.action != 'clear' or asked.limit.cause == trial.limit.cause:
-                self.feed(at, request)
+            self.feed(at, request)
             reply(Answer(True, self.decision.limit.reason))
 
         asked = self.feed(now, request._replace(is_trial=True))
         if why := self._disk.fault() or asked.refusal:
             refuse(now, why)
             return
-        self.record(now, Event(request.action, 'operator', request.reason, request.principal))
+        # Whatever changes while it waits, it ends nothing but what it found.
+        request = request._replace(meant_for=request.meant_for or asked.limit.cause)
+        event = Event(request.action, 'operator', request.reason, request.principal)
+        self.record(now, replace(event, details={'meant_for': request.meant_for}))
         too_slow = 'the audit log is not reaching the disk in time'
         self._wait(now.s + _RELEASE_TIMEOUT_S, take_effect, lambda at: refuse(at, too_slow))
 

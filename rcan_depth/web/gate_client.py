@@ -73,10 +73,16 @@ class GateClient:
             await asyncio.sleep(_POLL_S)
 
     async def release(
-        self, action: str, principal: str, reason: str, seen_ms: float, expires_ms: float
+        self,
+        action: str,
+        principal: str,
+        reason: str,
+        seen_ms: float,
+        expires_ms: float,
+        **more: bool,
     ) -> list[Fields]:
         """Return the stops that still stand. The gate's refusal is a 409, its silence a 503."""
-        request = _request(action, principal, reason)
+        request = _request(action, principal, reason) | more
         request['expires_ms'] = min(expires_ms, now_ms() + _RELEASE_EXPIRES_MS)
         if math.isfinite(seen_ms):
             request['seen_ms'] = seen_ms

@@ -61,15 +61,11 @@ class SafetyRoutes:
 
     async def clear(self, request: web.Request, caller: Caller) -> web.Response:
         """Clear the e-stop."""
-        body = Body(request)
-        with self._screening('clear', caller, self._gate.stops_heard):
-            self._guard.require(request, caller, Need.CONTROL)
-            await body.read(_BODY_TIMEOUT_S)
-            if body.fault:
-                raise body.fault
-            times = await self._times(body.fields)
-        standing = await self._gate.release('clear', caller.principal, self._reason(body), *times)
-        return _released({'status': 'cleared'}, standing)
+        return _released({'status': 'cleared'}, await self._release('clear', request, caller))
+
+    async def forget(self, request: web.Request, caller: Caller) -> web.Response:
+        """Drop the remembered obstacles, if one holds the robot."""
+        return _released({'status': 'forgotten'}, await self._release('forget', request, caller))
 
     async def rcan(self, request: web.Request, caller: Caller) -> web.Response:
         """Obey an RCAN SAFETY message. A stop needs nothing but its verb."""
@@ -92,6 +88,19 @@ class SafetyRoutes:
         reason = self._reason(body)
         standing = await self._gate.release('resume', caller.principal, reason, seen_ms, expires_ms)
         return _released({'status': 'resumed', 'safety_event': 'RESUME'}, standing)
+
+    async def _release(self, action: str, request: web.Request, caller: Caller) -> list[Fields]:
+        body = Body(request)
+        with self._screening(action, caller, self._gate.stops_heard):
+            self._guard.require(request, caller, Need.CONTROL)
+            await body.read(_BODY_TIMEOUT_S)
+            if body.fault:
+                raise body.fault
+            times = await self._times(body.fields)
+        only_estop = bool(body.fields.get('only_estop'))
+        return await self._gate.release(
+            action, caller.principal, self._reason(body), *times, only_estop=only_estop
+        )
 
     def _stop(self, action: str, caller: Caller, body: Body) -> Fields:
         identifier = ''

@@ -86,9 +86,10 @@ def _routes(
     routes: Routes = {
         ('POST', '/api/stop'): (Need.TOKEN, safety.stop),
         ('POST', '/api/estop'): (Need.TOKEN, safety.stop),
-        # These two check for control themselves, so that a refusal is audited.
+        # These check for control themselves, so that a refusal is audited.
         ('POST', '/api/safety/rcan'): (Need.TOKEN, safety.rcan),
         ('POST', '/api/estop/clear'): (Need.TOKEN, safety.clear),
+        ('POST', '/api/memory/forget'): (Need.TOKEN, safety.forget),
         ('GET', '/api/depth/obstacles'): (Need.READ, _json(robot.obstacles_answer)),
         ('GET', '/api/depth/frame'): (Need.READ, live.frame),
         ('GET', '/api/depth/stream'): (Need.READ, live.video),

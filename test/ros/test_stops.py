@@ -1,5 +1,6 @@
 """Stops and releases while real processes freeze, die or start late."""
 
+import itertools
 import json
 import signal
 import time
@@ -14,6 +15,7 @@ from std_srvs.srv import Trigger
 from support.graph import Camera, Driver
 from support.waiting import wait_for
 
+from rcan_depth.ros.gate_button import _last_words
 from rcan_depth.ros.runtime import qos
 
 NO_DEPTH = {'depth_enabled': False}
@@ -40,6 +42,16 @@ def test_a_button_held_before_the_start_stands_until_every_holder_lets_go(graph)
     wait_for(lambda: graph.call('safety/clear').success)
 
 
+@pytest.mark.parametrize(
+    ('histories', 'is_held'),
+    [(['T', 'FF'], True), (['FT', 'TFF'], True), (['F', 'FF'], False), (['FTF'], False)],
+)
+def test_a_held_true_is_not_lost_where_messages_are_not_counted_as_on_humble(histories, is_held):
+    for order in itertools.permutations(histories):
+        heard = [(0, value == 'T') for value in ''.join(order)]
+        assert any(_last_words(heard, len(histories))) is is_held
+
+
 def test_what_waits_out_a_freeze_neither_moves_nor_releases_the_robot(graph):
     driver, gate = Driver(graph), graph.start('safety_gate', NO_DEPTH | {'cmd_timeout_s': 0.5})
     driver.wait_for_output(0.5)
@@ -56,7 +68,7 @@ def test_what_waits_out_a_freeze_neither_moves_nor_releases_the_robot(graph):
     client = graph.node.create_client(Trigger, 'safety/clear')
     assert client.wait_for_service(30)
     gate.send(signal.SIGSTOP)
-    client.call_async(Trigger.Request())
+    answer = client.call_async(Trigger.Request())
     time.sleep(2.5)
     gate.send(signal.SIGCONT)
     [clear] = wait_for(lambda: graph.records('clear'))
@@ -65,6 +77,8 @@ def test_what_waits_out_a_freeze_neither_moves_nor_releases_the_robot(graph):
         'estop',
         True,
     )
+    assert wait_for(answer.result).message.endswith('look, and try again')
+    assert graph.call('safety/clear').success
 
 
 def test_a_stop_that_waited_beside_a_clear_has_the_last_word(graph):

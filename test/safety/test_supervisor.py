@@ -9,6 +9,7 @@ from rcan_depth.geometry import ZERO
 from rcan_depth.records.files import Report, read_verified
 from rcan_depth.records.log import Log
 from rcan_depth.records.writer import Writer
+from rcan_depth.safety.inputs import parse_request
 from rcan_depth.safety.items import Request, Tick
 from rcan_depth.safety.supervisor import Supervisor
 from rcan_depth.settings.gate import THRESHOLD, Audit
@@ -247,11 +248,68 @@ def test_a_release_that_expires_while_it_waits_for_the_disk_never_acts(latched):
     assert (latched.state, 'expired' in latched.replies[0][1]) == ('estop', True)
 
 
-def test_of_two_clears_for_one_latch_the_second_leaves_the_memory(tmp_path):
+def look(desk, *points):
+    desk.now += 0.05
+    desk.see_pair(Zones((5.0,) * 3), scan(*points, hidden_m=0.6))
+    desk.drive(0.5)
+
+
+@pytest.fixture
+def remembering(tmp_path):
     desk = Desk(tmp_path, braking__enabled=True)
-    for points in ([0.5], []):
-        desk.now += 0.05
-        desk.see_pair(Zones((5.0,) * 3), scan(*points, hidden_m=0.6))
+    look(desk, 0.5)
+    look(desk)
+    assert desk.cause == 'memory'
+    return desk
+
+
+@pytest.mark.parametrize('action', ['forget', 'clear'])
+def test_forgetting_is_on_disk_first_and_names_who_did_it(remembering, action):
+    remembering.log.is_ready.clear()
+    remembering.ask(action)
+    assert remembering.drive(0.5) == ZERO
+    remembering.sync()
+    assert (remembering.drive(0.5).x, remembering.replies[0][0]) == (0.5, True)
+    by_ada = [record['event'] for record in remembering.records() if record['principal'] == 'ada']
+    assert by_ada == [action, 'memory_dropped']
+
+
+@pytest.mark.parametrize('order', [('estop', 'forget'), ('forget', 'estop'), ('stop', 'forget')])
+def test_forgetting_ends_no_stop_and_does_not_act_beneath_one(remembering, order):
+    remembering.log.is_ready.clear()
+    for action in order:
+        remembering.ask(action)
+    remembering.sync()
+    assert sorted(ok for ok, _ in remembering.replies) == [False, True]
+    assert len(remembering.decision.stops) == 1
+    assert 'memory_dropped' not in {record['event'] for record in remembering.records()}
+
+
+def test_a_clear_for_the_estop_alone_never_drops_memory(remembering):
+    request = parse_request('{"action": "clear", "only_estop": true}').request
+    remembering.supervisor.request(remembering.moment, request, lambda _: None)
+    remembering.sync()
+    assert (remembering.drive(0.5), remembering.cause) == (ZERO, 'memory')
+
+
+@pytest.mark.parametrize(
+    ('action', 'before', 'after'),
+    [('clear', [], [0.5 + 0.1j]), ('forget', [], [0.5 + 0.1j]), ('clear', [0.5 + 0.1j], [])],
+)
+def test_a_release_says_so_if_the_cause_changes_while_it_waits(remembering, action, before, after):
+    look(remembering, *before)
+    remembering.log.is_ready.clear()
+    remembering.ask(action)
+    look(remembering, *after)
+    remembering.sync()
+    [(ok, reason)] = remembering.replies
+    assert (ok, 'has changed' in reason) == (False, True)
+    look(remembering)
+    assert remembering.cause == 'memory'
+
+
+def test_of_two_clears_for_one_latch_the_second_leaves_the_memory(remembering):
+    desk = remembering
     desk.ask('estop')
     desk.sync()
     desk.log.is_ready.clear()
