@@ -162,6 +162,8 @@ def test_any_valid_token_stops_but_only_control_releases(graph, guarded):
         assert client.get(f'/api/status?token={token}', token=None).status == read
         assert client.post('/api/stop', token=token).status == 200
         assert client.post('/api/safety/rcan', resume, token=token).status == release
+        forgotten = client.post('/api/memory/forget', token=token)
+        assert forgotten.status == (409 if release == 200 else 403)  # it ends no e-stop
         assert client.post('/api/estop/clear', token=token).status == release
         assert client.post('/api/estop/clear').status == 200
         assert graph.records('estop')[-1]['principal'] == principal
@@ -223,6 +225,7 @@ def test_without_a_secret_foreign_pages_are_kept_out(graph, guarded):
     ):
         answer = client.post('/api/estop/clear', **headers)
         assert (answer.status, answer.headers['Access-Control-Allow-Origin']) == (403, None)
+        assert client.post('/api/memory/forget', **headers).status == 403
         assert client.get('/ws/telemetry', **UPGRADE, **headers).status == 403
     assert not graph.records('clear')
     assert client.post('/api/estop/clear', Origin=own).status == 200

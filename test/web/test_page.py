@@ -6,6 +6,7 @@ import time
 
 import jwt
 import pytest
+from sensor_msgs.msg import LaserScan
 from support.graph import Driver, free_port
 from support.http import Client
 from support.waiting import wait_for
@@ -38,6 +39,19 @@ COUNT_HEADLINES = """async () => {
   new MutationObserver(() => count++).observe(document.querySelector('#state'), {childList: true});
   await new Promise((resolve) => setTimeout(resolve, 1500));
   return count;
+}"""
+
+# Gives the headline each state in turn, and returns what it then says.
+HEADLINES = """async (states) => {
+  const { showState } = await import('./page/state.js');
+  const speed = (x) => ({x, y: 0, yaw: 0});
+  return states.map(([state, cause, allowed, actual, afterMs]) => {
+    const now = performance.now() + afterMs;
+    performance.now = () => now;
+    const pose = {linear_mps: actual, angular_radps: 0};
+    showState({gate_heard: true, state, cause, asked: speed(1), allowed: speed(allowed), pose}, 0);
+    return document.querySelector('#state').textContent;
+  });
 }"""
 
 
@@ -165,6 +179,10 @@ def test_on_a_phone_each_token_sees_its_rights_and_every_standing_stop(graph, br
     expect(page.locator('#standing li')).to_have_text([re.compile('STOP.*lunch')])
 
     page.click('#resume')
+    client.post('/api/safety/rcan', {'safety_event': 'STOP', 'reason': 'lunch'})
+    expect(page.locator('#confirm')).to_be_hidden()
+    expect(page.locator('#standing li')).to_have_text([re.compile('lunch.*2 times, last at')])
+    page.click('#resume')
     page.keyboard.press('Escape')
     page.click('#resume')
     page.click('#confirm-yes')
@@ -176,7 +194,7 @@ def test_on_a_phone_each_token_sees_its_rights_and_every_standing_stop(graph, br
     page.reload()
     expect(page.locator('#stops li')).to_have_count(8)
     page.click('#earlier')
-    expect(page.locator('#stops li')).to_have_count(12)
+    expect(page.locator('#stops li')).to_have_count(13)
     page.locator('#stops summary').last.click()
     expect(page.locator('#stops li').last).to_contain_text('Clearedby operator-token')
 
@@ -204,7 +222,9 @@ def test_the_page_tells_the_truth_through_lag_and_outages(graph, bridge, page):
     expect(state).to_have_text('No connection')
     page.click('#stop')
     expect(page.locator('#pending')).to_contain_text(re.compile('NOT confirmed.*does not answer'))
+    page.goto('about:blank')
     client = bridge(NO_DEPTH | {'port': client.port})
+    page.goto(f'http://127.0.0.1:{client.port}/')
     expect(state).to_have_text('Emergency stop')
     expect(page.locator('#pending')).to_be_hidden()
 
@@ -216,3 +236,83 @@ def test_the_page_tells_the_truth_through_lag_and_outages(graph, bridge, page):
     wait_for(lambda: graph.records('refused'))
     expect(page.locator('#audit')).to_contain_text('Release refused')
     assert (len(graph.records('estop')), graph.records('clear')) == (1, [])
+
+
+def test_signed_out_nothing_is_shown_and_nothing_is_left_for_the_next_user(graph, bridge, page):
+    def token(name, life_s, **more):
+        claims = {'sub': name, 'iss': 'lab', 'aud': 'rcan://*/*/*/*', 'iat': 1}
+        return jwt.encode(claims | {'exp': time.time() + life_s} | more, SECRET)
+
+    graph.start('safety_gate', NO_DEPTH)
+    client = bridge(NO_DEPTH, SECRETS, TOKEN)
+    client.post('/api/safety/rcan', {'safety_event': 'STOP', 'reason': 'confidential'})
+    page.goto(f'http://127.0.0.1:{client.port}/')
+    expect(page.locator('#state')).to_have_text('Signed out')
+    expect(page.get_by_text('None has been recorded')).to_be_hidden()
+    page.press('#token', 'Escape')
+    assert page.evaluate('sessionStorage.getItem("stop")') is None
+    page.click('#stop')
+    expect(page.locator('#pending')).to_contain_text('STOP was NOT sent')
+
+    # The token is swapped for one that has run out, so that the test need not wait for that.
+    sign_in(page, token('ada', 600, scope='status'))
+    expect(page.locator('#stops')).to_contain_text('confidential')
+    page.evaluate('async (t) => (await import("./page/bridge.js")).setToken(t)', token('ada', -1))
+    expect(page.locator('#login-error')).to_have_text('the token has expired')
+    sign_in(page, token('bob', 600))
+    expect(page.locator('#state')).to_have_text('You can only stop this robot')
+    assert 'confidential' not in page.content()
+    assert graph.records('estop') == []
+
+    # A stop that was not confirmed is sent again after a reload, and stays one stop.
+    page.route('**/api/stop', lambda route: (route.fetch(), route.abort()))
+    page.click('#stop')
+    expect(page.locator('#pending')).to_contain_text('does not answer')
+    page.reload()
+    expect(page.locator('#pending')).to_contain_text('NOT confirmed')
+    page.unroute_all(behavior='wait')
+    expect(page.locator('#confirmed')).to_have_text('The robot confirmed the stop.')
+    assert [stop['count'] for stop in graph.records()[-1]['stops']] == [1, 1]
+
+
+def test_forgetting_an_obstacle_is_an_act_of_its_own(graph, bridge, page):
+    zones = LaserScan(ranges=[4.0, 0.53, 4.0], intensities=[1.0] * 3)
+    publisher, driver = graph.advertise(LaserScan, 'depth/zones'), Driver(graph)
+    graph.repeat(lambda: publisher.publish(zones))
+    graph.start('safety_gate', {'braking.enabled': True, 'camera_min_range_m': 0.5})
+    client = bridge()
+    page.goto(f'http://127.0.0.1:{client.port}/')
+    expect(page.locator('#state')).to_have_text('Held by an obstacle')
+    zones.ranges[1] = 4.0  # it has come too near to be measured
+    expect(page.locator('#state')).to_have_text('Held by a remembered obstacle')
+    expect(page.locator('#clear')).to_be_hidden()
+    assert client.post('/api/estop/clear', {'only_estop': True}).status == 200
+
+    page.click('#forget')
+    expect(page.locator('#confirm-warning')).to_contain_text('the robot will hit it')
+    expect(page.locator('#confirm-reason')).to_contain_text('0.5 m ahead')
+    expect(page.locator('#confirm-spot')).to_be_visible()
+    expect_stop_whole_and_in_reach(page, '#confirm-stop')
+    client.post('/api/stop')
+    expect(page.locator('#confirm')).to_be_hidden()
+    expect(page.locator('#forget')).to_be_hidden()
+    page.click('#clear')
+    expect(page.locator('#confirm-warning')).to_be_hidden()
+    page.click('#confirm-yes')
+
+    page.click('#forget')
+    assert (driver.next_outputs(2), graph.records('memory_dropped')) == ({0}, [])
+    page.get_by_text('Yes, forget it').click()
+    expect(page.locator('#answer')).to_contain_text('The obstacle is forgotten')
+    driver.wait_for_output(0.5)
+    expect(page.locator('#audit')).to_contain_text('Obstacles forgottenby localhost')
+
+    headlines = {
+        ('limited', 'braking', 0, 0, 9000): 'Held by an obstacle',
+        ('limited', 'braking', 0.37, 0, 100): 'Slowing for an obstacle',
+        ('limited', 'braking', 0, 0.37, 9000): 'Slowing for an obstacle',
+        ('stopped', 'protective', 0, 0.2, 100): 'Stopping for an obstacle',
+        ('stopped', 'protective', 0, 0, 9000): 'Stopped for an obstacle',
+        ('running', '', 0.37, 0, 100): 'Moving',
+    }
+    assert page.evaluate(HEADLINES, list(map(list, headlines))) == list(headlines.values())

@@ -7,10 +7,10 @@ const SHORTEST_VIEW_M = 4.4;
 const ROBOT_AT = 0.68; // of the height, from the top
 const POSE_STEPS = 4;
 
-export function drawAbove(canvas, { footprint, sensors, seen, remembered, drops, moving, path, limit }) {
+export function drawAbove(canvas, { footprint, sensors, seen, remembered, drops, moving, path, limit }, viewM = SHORTEST_VIEW_M) {
   const { pen, width, height, color } = penOf(canvas);
   const reach = Math.max(...footprint.map((corner) => Math.hypot(...corner)));
-  const scale = Math.min(height, width * 1.2) / Math.max(SHORTEST_VIEW_M, 9 * reach);
+  const scale = Math.min(height, width * 1.2) / Math.max(viewM, 9 * reach);
   const at = ([x, y]) => [width / 2 - y * scale, height * ROBOT_AT - x * scale];
 
   const outline = (corners) => {

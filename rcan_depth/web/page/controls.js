@@ -1,65 +1,63 @@
-// STOP, and the two ways of releasing the robot.
+// The three ways of releasing the robot. Each asks first, and a Yes is only for what was shown.
 
+import { drawAbove } from './above.js';
 import { call, newId, sleep } from './bridge.js';
 import { byId, element, setText } from './dom.js';
-import { current } from './link.js';
+import { OLD_MS, current } from './link.js';
 import { stopRow } from './state.js';
-import { duration, isMoving } from './words.js';
+import { REASON, isStopping, stop } from './stop.js';
+import { isMoving, whereabouts } from './words.js';
 
-const REASON = 'from the operator page';
-const RETRY_MS = 500;
-const FIRST_TRY_MS = 3000;
-const LONGEST_TRY_MS = 10000;
 const RELEASE_WINDOW_MS = 3000;
 const ANSWER_SHOWN_MS = 15000;
+const SAME_SPOT_M = 0.3;
+const CLOSE_VIEW_M = 2.4;
 const RELEASES = {
-  clear: { kind: 'estop', title: 'Clear the emergency stop?', doing: 'Clearing…', failure: 'Not cleared' },
-  resume: { kind: 'stop', title: 'End the STOP?', doing: 'Resuming…', failure: 'Not resumed' },
+  clear: {
+    kind: 'estop', title: 'Clear the emergency stop?', yes: 'Yes, release', doing: 'Clearing…', failure: 'Not cleared',
+    path: 'api/estop/clear', fields: () => ({ only_estop: true }),
+  },
+  resume: {
+    kind: 'stop', title: 'End the STOP?', yes: 'Yes, release', doing: 'Resuming…', failure: 'Not resumed',
+    path: 'api/safety/rcan', fields: (seenMs) => ({ safety_event: 'RESUME', message_id: newId(), timestamp_ms: seenMs }),
+  },
+  forget: {
+    title: 'Forget the obstacle?', yes: 'Yes, forget it', doing: 'Forgetting…', failure: 'Not forgotten',
+    done: 'The obstacle is forgotten. The robot no longer avoids that spot.',
+    path: 'api/memory/forget', fields: () => ({}),
+  },
 };
 
 /** What the caller may do, and the state stream's link. main.js keeps these up to date. */
 export const rights = { mayRelease: false, stateLink: {} };
 
-let pending = null;
-let confirmedAt = -Infinity;
-let confirming = null;
+let question = null;
 let isReleasing = false;
 let answer = { text: '', until: 0 };
 let shown = null;
+let above = { at: -Infinity };
 
-const standingOf = (telemetry) => JSON.stringify(telemetry?.stops);
 const say = (text, forMs = ANSWER_SHOWN_MS) => (answer = { text, until: performance.now() + forMs });
+const spotOf = (telemetry) => (telemetry?.cause === 'memory' && !isMoving(telemetry.allowed) && telemetry.limit) || null;
 
-/** Sends a stop again and again, under one id, until the gate has confirmed it. */
-async function stop() {
-  const isRepeat = !!pending; // a further press is one more try, at once
-  const own = (pending ??= { since: performance.now(), id: newId() });
-  const body = { reason: REASON, stop_id: own.id };
-  say('');
-  for (let timeoutMs = FIRST_TRY_MS; pending === own; timeoutMs = Math.min(2 * timeoutMs, LONGEST_TRY_MS)) {
-    try {
-      await call('api/stop', { body, timeoutMs });
-      if (pending === own) [pending, confirmedAt] = [null, performance.now()];
-    } catch (error) {
-      if (isRepeat) return;
-      own.problem = error.kept ? 'the safety gate does not answer' : error.message;
-      await sleep(RETRY_MS);
-    }
-  }
+export const noteAbove = (view) => (above = { view, at: performance.now() });
+
+function isAsAsked(telemetry) {
+  const [then, now] = [question.spot, spotOf(telemetry)];
+  const isSameSpot = !then || (now && Math.hypot(now.x_m - then.x_m, now.y_m - then.y_m) < SAME_SPOT_M);
+  return isSameSpot && question.stops === JSON.stringify(telemetry?.stops);
 }
 
 async function release(action, seenMs) {
   const { delay_s: delay = 0, jitter_s: jitter = 0 } = rights.stateLink;
   const windowMs = RELEASE_WINDOW_MS + (delay + jitter) * 1000;
   const expired = sleep(windowMs);
-  const resume = { safety_event: 'RESUME', message_id: newId(), timestamp_ms: seenMs };
-  const [path, fields] = action === 'clear' ? ['api/estop/clear', {}] : ['api/safety/rcan', resume];
-  const { doing, failure } = RELEASES[action];
+  const { path, fields, doing, done = '', failure } = RELEASES[action];
   isReleasing = true;
   say(doing, Infinity);
   try {
-    await call(path, { body: { reason: REASON, seen_ms: seenMs, ...fields }, timeoutMs: windowMs + 1000 });
-    say('');
+    await call(path, { body: { reason: REASON, seen_ms: seenMs, ...fields(seenMs) }, timeoutMs: windowMs + 1000 });
+    say(done);
   } catch (error) {
     // Without an answer the request may still be on its way, until it is too late to be obeyed.
     if (!error.status) await expired;
@@ -69,49 +67,60 @@ async function release(action, seenMs) {
   isReleasing = false;
 }
 
-function confirmRelease(action) {
-  const { kind, title } = RELEASES[action];
+function ask(action) {
+  const { kind, title, yes } = RELEASES[action];
   const stops = shown.stops ?? [];
   const ended = stops.filter((each) => each.kind === kind);
-  const isMemory = shown.cause === 'memory' && !stops.length;
-  setText('confirm-title', isMemory ? 'Forget the remembered obstacles?' : title);
-  byId('confirm-reason').replaceChildren(...(ended.length ? ended.map(stopRow) : [element('li', {}, shown.reason)]));
+  const spot = action === 'forget' ? spotOf(shown) : null;
+  const subject = spot ? `The robot saw something ${whereabouts(spot)}, and its sensors cannot tell now whether it is still there.` : shown.reason;
   const other = kind === 'estop' ? 'a STOP' : 'the emergency stop';
-  setText('confirm-rest', ended.length < stops.length ? `The robot stays stopped, since ${other} also stands.` : 'The robot may move at once.');
-  confirming = { action, standing: standingOf(shown) };
+  const rest = ended.length < stops.length ? `The robot stays stopped, since ${other} also stands.` : 'The robot may move at once.';
+  setText('confirm-title', title);
+  byId('confirm-reason').replaceChildren(...(ended.length ? ended.map(stopRow) : [element('li', {}, subject)]));
+  byId('confirm-warning').hidden = !spot;
+  setText('confirm-rest', spot ? `All other remembered obstacles are forgotten too, but no drop. ${rest}` : rest);
+  setText('confirm-yes', yes);
+  question = { action, spot, stops: JSON.stringify(shown.stops) };
   byId('confirm').showModal();
+  showSpot();
+}
+
+function showSpot() {
+  const { spot } = question;
+  const canvas = byId('confirm-spot');
+  canvas.hidden = !spot || performance.now() - above.at > OLD_MS;
+  if (!canvas.hidden) drawAbove(canvas, { ...above.view, limit: { cause: 'memory', x: spot.x_m, y: spot.y_m } }, CLOSE_VIEW_M);
+}
+
+function withdrawQuestion(telemetry) {
+  byId('confirm').close();
+  const what = telemetry?.stops?.length ? 'The stops have' : question.spot && 'What holds the robot has';
+  say(what ? `${what} changed. Look again before you release the robot.` : '');
 }
 
 export function showControls(telemetry) {
   shown = telemetry;
-  // A Yes is for the stops that were shown, and for no other.
-  if (byId('confirm').open && confirming.standing !== standingOf(telemetry)) {
-    byId('confirm').close();
-    say(telemetry?.stops?.length ? 'The stops have changed. Look again before you release the robot.' : '');
+  if (byId('confirm').open) {
+    if (isAsAsked(telemetry)) showSpot();
+    else withdrawQuestion(telemetry);
   }
   const stands = (kind) => telemetry?.stops?.some((each) => each.kind === kind);
-  // With the state kept from the page, the gate still decides whether a clear is due.
-  const mayBeHeld = (telemetry?.cause === 'memory' && !isMoving(telemetry.allowed)) || (telemetry?.gate_heard && rights.stateLink.local);
-  for (const [action, { kind }] of Object.entries(RELEASES)) {
-    byId(action).hidden = !(rights.mayRelease && (stands(kind) || (action === 'clear' && mayBeHeld)));
-    byId(action).disabled = isReleasing || !!pending;
+  // With the state kept from the page, an e-stop may stand unseen.
+  const isWithheld = telemetry?.gate_heard && rights.stateLink.local;
+  const isDue = { clear: stands('estop') || isWithheld, resume: stands('stop'), forget: spotOf(telemetry) };
+  for (const action in RELEASES) {
+    byId(action).hidden = !(rights.mayRelease && isDue[action]);
+    byId(action).disabled = isReleasing || isStopping();
   }
+  if (isStopping() && !isReleasing) say('');
   setText('answer', performance.now() < answer.until ? answer.text : '');
-
-  const waitedMs = pending && performance.now() - pending.since;
-  const isLate = pending?.problem || waitedMs > 1000;
-  const late = `STOP is NOT confirmed after ${duration(waitedMs)}: ${pending?.problem ?? 'no answer yet'}. Still trying; use the robot's own emergency stop.`;
-  setText('pending', pending ? (isLate ? late : 'Stopping…') : '');
-  const isUnseen = !pending && !telemetry?.stops && performance.now() - confirmedAt < ANSWER_SHOWN_MS;
-  setText('confirmed', isUnseen ? 'The robot confirmed the stop.' : '');
 }
 
-byId('stop').onclick = stop;
-for (const action in RELEASES) byId(action).onclick = () => confirmRelease(action);
+for (const action in RELEASES) byId(action).onclick = () => ask(action);
 byId('confirm').onsubmit = ({ submitter }) => {
   if (submitter.value === 'stop') stop();
+  if (submitter.value !== 'yes') return;
   const { telemetry } = current();
-  if (submitter.value === 'yes' && confirming.standing === standingOf(telemetry)) release(confirming.action, telemetry.ts);
+  if (telemetry && isAsAsked(telemetry)) release(question.action, telemetry.ts);
+  else withdrawQuestion(telemetry);
 };
-// In the dialog, which is open only while the robot is held, Esc means "keep it stopped" and no more.
-addEventListener('keydown', (event) => event.key === 'Escape' && !event.repeat && !byId('confirm').open && stop());

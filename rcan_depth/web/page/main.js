@@ -2,11 +2,12 @@
 
 import { drawAbove } from './above.js';
 import { call, followTelemetry, get, hasToken, repeat, setToken, sleep } from './bridge.js';
-import { rights, showControls } from './controls.js';
+import { noteAbove, rights, showControls } from './controls.js';
 import { byId, element, setRows, setText } from './dom.js';
 import { OLD_MS, current, hear, noteRoundTrip } from './link.js';
 import { refreshRecords, refreshStops } from './past.js';
 import { showState } from './state.js';
+import { showStop } from './stop.js';
 import { duration, linkWords } from './words.js';
 import { remember, showZones } from './zones.js';
 
@@ -15,6 +16,9 @@ const WHY_NO_STATE = {
   signedOut: { link: 'Signed out', text: 'Signed out', reason: 'Sign in to see the robot or to stop it.' },
   stopOnly: { link: 'Stop only', text: 'You can only stop this robot', reason: 'This token may not read its state.' },
 };
+
+const whySignedOut = sessionStorage.getItem('whySignedOut') ?? '';
+sessionStorage.removeItem('whySignedOut');
 
 let whyNoState = WHY_NO_STATE.connecting;
 let caller = null;
@@ -25,7 +29,9 @@ const capturedAt = { view: -Infinity, above: -Infinity };
 function render() {
   const { telemetry, lagMs } = current();
   showState(telemetry, lagMs, whyNoState);
+  showStop(telemetry);
   showControls(telemetry);
+  document.querySelector('main').classList.toggle('unread', !caller?.may.read);
   showZones(telemetry, lagMs > OLD_MS);
   for (const [id, name] of [['view', 'picture'], ['above', 'view from above']]) {
     const ageMs = performance.now() - capturedAt[id];
@@ -34,19 +40,27 @@ function render() {
   }
 }
 
-function askForToken(problem = '') {
-  [caller, isAdmitted, whyNoState, rights.mayRelease] = [null, false, WHY_NO_STATE.signedOut, false];
+function askForToken(problem) {
+  setToken('');
+  whyNoState = WHY_NO_STATE.signedOut;
   setText('login-error', problem);
-  byId('session').hidden = true;
   if (byId('login').hidden) {
     byId('login').hidden = false;
     byId('token').focus();
   }
 }
 
+/** Loads the page afresh, so that nothing that the token showed is left for the next user. */
+function signOut(why) {
+  setToken('');
+  sessionStorage.setItem('whySignedOut', why);
+  document.querySelector('main').hidden = true; // the new page may be slow to come
+  location.reload();
+}
+
 async function signIn() {
   const { open } = await get('page/access.json');
-  if (!open && !hasToken()) return askForToken();
+  if (!open && !hasToken()) return askForToken(whySignedOut);
   caller = await get('api/whoami');
   const { read, release } = caller.may;
   const may = release ? 'watch, stop and release' : read ? 'watch and stop, but not release' : 'only stop';
@@ -57,7 +71,7 @@ async function signIn() {
 }
 
 async function pollStatus() {
-  if (!byId('login').hidden) return;
+  if (!byId('login').hidden || document.querySelector('main').hidden) return;
   try {
     if (!caller?.may.read) await signIn();
     if (!caller?.may.read) return;
@@ -68,8 +82,9 @@ async function pollStatus() {
     showStatus(status);
   } catch (error) {
     // Any other failure shows as a lost connection, and the next poll tries again.
-    if (error.status === 401) askForToken(error.message);
-    else whyNoState = null;
+    if (error.status !== 401) whyNoState = null;
+    else if (caller) signOut(error.message);
+    else askForToken(error.message);
   }
 }
 
@@ -119,6 +134,12 @@ async function showPicture(response) {
   image.hidden = false;
 }
 
+async function showAbove(response) {
+  const view = await response.json();
+  drawAbove(byId('surroundings'), view);
+  noteAbove(view);
+}
+
 byId('login').onsubmit = (event) => {
   event.preventDefault();
   const token = byId('token').value.trim();
@@ -129,10 +150,7 @@ byId('login').onsubmit = (event) => {
   byId('login').hidden = true;
   pollStatus();
 };
-byId('sign-out').onclick = () => {
-  setToken('');
-  location.reload(); // nothing that the token showed stays on the page
-};
+byId('sign-out').onclick = () => signOut('');
 
 followTelemetry(() => isAdmitted, (message) => {
   hear(message);
@@ -145,7 +163,7 @@ followView(
   'api/surroundings',
   150,
   (telemetry) => telemetry.gate_heard && !streams.obstacles?.local && !streams['robot-state']?.local,
-  async (response) => drawAbove(byId('surroundings'), await response.json()),
+  showAbove,
 );
 repeat(pollStatus, 1000);
 repeat(() => isAdmitted && !document.hidden && refreshStops().then(refreshRecords).catch(() => {}), 1000);

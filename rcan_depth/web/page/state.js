@@ -2,19 +2,22 @@
 
 import { byId, element, setRows, setText } from './dom.js';
 import { OLD_MS } from './link.js';
-import { STOP_NAMES, byWhom, clock, duration, headline, sentence, speedOf } from './words.js';
+import { STOP_NAMES, byWhom, clock, duration, headline, isMoving, isRolling, sentence, speedOf } from './words.js';
 
 const CALM_MS = 1200;
+const REST_MS = 600;
 const GRAVE = 5;
 const DEGREES = 180 / Math.PI;
 
 let shown = { rank: GRAVE };
 let trueAt = -Infinity;
+let movedAt = -Infinity;
 const fullScale = { linear: 0.5, angular: 45 };
 
-export function stopRow({ kind, principal, reason, since_ms: since }) {
+export function stopRow({ kind, principal, reason, since_ms: since, count, last_ms: last }) {
   const origin = element('span', { className: 'quiet' }, `${byWhom(principal)} at ${clock(since)}`);
-  return element('li', {}, element('b', { className: `tag ${kind}` }, STOP_NAMES[kind]), reason, ' ', origin);
+  const repeats = count > 1 && element('b', { className: 'repeats' }, `${count} times, last at ${clock(last)}`);
+  return element('li', {}, element('b', { className: `tag ${kind}` }, STOP_NAMES[kind]), reason, ' ', origin, ' ', repeats);
 }
 
 /** `telemetry` is null while the robot is not heard. `why` then says if that is to be expected. */
@@ -24,10 +27,13 @@ export function showState(telemetry, lagMs, why) {
   setText('connection', linkText);
 
   const now = performance.now();
-  const wanted = verdictOf(telemetry, why);
+  if (isMoving(telemetry?.allowed) || isRolling(telemetry?.pose)) movedAt = now;
+  const isUnderWay = now - movedAt < REST_MS;
+  const wanted = verdictOf(telemetry, why, isUnderWay);
   // What is graver shows at once. What is milder waits, so that the headline does not flicker.
   const isSame = wanted.text === shown.text;
-  if (isSame || wanted.rank > shown.rank || shown.rank >= GRAVE || now - trueAt > CALM_MS) {
+  const isBelied = shown.isAtRest && isUnderWay;
+  if (isSame || isBelied || wanted.rank > shown.rank || shown.rank >= GRAVE || now - trueAt > CALM_MS) {
     const isSettled = isSame && wanted.rank < GRAVE && now - shown.at < CALM_MS;
     if (!isSettled) shown = { ...wanted, at: now };
     trueAt = now;
@@ -56,7 +62,7 @@ function linkOf(telemetry, lagMs, why) {
   return telemetry.state === 'unknown' ? ['old', 'State withheld'] : ['live', 'Live'];
 }
 
-function verdictOf(telemetry, why) {
+function verdictOf(telemetry, why, isUnderWay) {
   const grave = { rank: GRAVE + 1 };
   if (!telemetry && why) return { ...grave, tone: 'quiet', ...why };
   if (!telemetry) {
@@ -69,7 +75,7 @@ function verdictOf(telemetry, why) {
   if (telemetry.state === 'unknown') {
     return { ...grave, tone: 'quiet', text: 'Unknown', reason: `${telemetry.reason}. The robot may be moving.` };
   }
-  return { reason: telemetry.reason, since: telemetry.since_ms, ...headline(telemetry) };
+  return { reason: telemetry.reason, since: telemetry.since_ms, ...headline(telemetry, isUnderWay) };
 }
 
 function showGauge(id, asked, allowed, measured, digits) {

@@ -14,12 +14,13 @@ const CAUSES = {
   speed_cap: ['Moving at its top speed', 'Parked'],
   retreat: ['Backing away', 'Held: it may only back away', 'Obstacle'],
   creep: ['Creeping', 'Parked, free to creep'],
-  awaiting_idle: [null, 'Waiting for the driver to let go'],
-  protective: [null, 'Stopped for an obstacle', 'Obstacle'],
-  stale: [null, 'Stopped: no depth'],
-  stop: [null, 'Stopped on request'],
+  awaiting_idle: ['Coming to rest', 'Waiting for the driver to let go'],
+  protective: ['Stopping for an obstacle', 'Stopped for an obstacle', 'Obstacle'],
+  stale: ['Stopping: no depth', 'Stopped: no depth'],
+  stop: ['Stopping on request', 'Stopped on request'],
   latch: [null, 'Emergency stop', 'Obstacle'],
 };
+const REMEMBERED = 'It saw something at the marked spot, which may still be there. Turn, or back away so that it can look again.';
 
 export const STOP_NAMES = {
   estop: 'E-stop',
@@ -40,6 +41,7 @@ const RECORDS = {
   config: ['Setting changed', 'Setting refused'],
   creep_start: ['Creep began', 'Creep refused'],
   creep_end: ['Creep ended'],
+  forget: [null, 'Forgetting refused'],
   memory_dropped: ['Obstacles forgotten'],
   log_torn: ['Log repaired'],
   log_damaged: ['Log damaged'],
@@ -51,21 +53,29 @@ export const sentence = (text) => (text ? text[0].toUpperCase() + text.slice(1) 
 export const placeName = (cause) => CAUSES[cause]?.[2] ?? 'Limit';
 export const speedOf = (velocity) => Math.hypot(velocity.x, velocity.y);
 export const isMoving = (velocity) => !!velocity && (speedOf(velocity) > 0.01 || Math.abs(velocity.yaw) > 0.02);
+/** By odometry, which is noisier than a command. */
+export const isRolling = (pose) => !!pose && (Math.abs(pose.linear_mps) > 0.03 || Math.abs(pose.angular_radps) > 0.08);
 export const byWhom = (principal) => (principal && principal !== 'safety_gate' ? `by ${principal}` : '');
 
-/** Returns the headline, its tone, and its rank: a higher one is graver. */
-export function headline({ state, cause, asked, allowed }) {
-  const [slowed, held] = CAUSES[cause] ?? [];
+/** Returns the headline, its tone, its rank (a higher one is graver), and whether it says "at rest". */
+export function headline({ state, cause, asked }, isUnderWay) {
   if (state === 'estop') return { text: CAUSES.latch[1], tone: 'bad', rank: 5 };
-  if (state === 'stopped') return { text: held ?? 'Stopped', tone: 'care', rank: cause === 'stop' ? 5 : 4 };
-  if (state === 'limited' && isMoving(allowed)) {
-    return { text: slowed ?? 'Slowed', tone: cause === 'speed_cap' ? 'good' : 'care', rank: 2 };
+  const [slowed = 'Slowed', held = 'Held'] = CAUSES[cause] ?? [];
+  const words = { text: isUnderWay ? slowed : held, isAtRest: !isUnderWay, ...(cause === 'memory' && { reason: REMEMBERED }) };
+  if (state === 'stopped') return { ...words, tone: 'care', rank: cause === 'stop' ? 5 : 4 };
+  if (state === 'limited' && isUnderWay) return { ...words, tone: cause === 'speed_cap' ? 'good' : 'care', rank: 2 };
+  if (state === 'limited' && (isMoving(asked) || ['blind', 'sensor', 'memory'].includes(cause))) {
+    return { ...words, tone: 'care', rank: 3 };
   }
-  if (state === 'limited' && (isMoving(asked) || cause === 'blind' || cause === 'sensor')) {
-    return { text: held ?? 'Held', tone: 'care', rank: 3 };
-  }
-  if (isMoving(allowed)) return { text: 'Moving', tone: 'good', rank: 1, reason: 'Nothing is in its way.' };
-  return { text: 'Parked', tone: 'calm', rank: 0, reason: 'Nothing asks it to move.' };
+  const reason = isMoving(asked) ? 'Nothing is in its way.' : 'Nothing asks it to move.';
+  return isUnderWay ? { text: 'Moving', tone: 'good', rank: 1, reason } : { text: 'Parked', tone: 'calm', rank: 0, reason, isAtRest: true };
+}
+
+/** Says where a place is from the robot's turning centre. */
+export function whereabouts({ x_m: x, y_m: y }) {
+  const part = (metres, plus, minus) => Math.abs(metres) >= 0.05 && `${Math.abs(metres).toFixed(1)} m ${metres > 0 ? plus : minus}`;
+  const parts = [part(x, 'ahead', 'behind'), part(y, 'to the left', 'to the right')];
+  return parts.filter(Boolean).join(' and ') || 'where it stands';
 }
 
 export function recordName({ event, outcome }) {
