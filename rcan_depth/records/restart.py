@@ -41,10 +41,16 @@ def open_and_restore(log: Log, this_boot: str) -> list[Stop]:
     elif not last and any(log.path.parent.glob(f'{glob.escape(log.path.name)}.damaged-*')):
         doubt = doubt or 'a damaged audit log was moved aside, and no record has followed'
 
-    stops = _stops_of(last)
-    if doubt and not any(doubt in stop.reason for stop in stops):
-        stops.append(Stop('estop', GATE, doubt, now_ms()))
-    return stops
+    return _with_doubt(_stops_of(last), doubt) if doubt else _stops_of(last)
+
+
+def _with_doubt(stops: list[Stop], doubt: str) -> list[Stop]:
+    """Latch for a doubt. In a crash loop, each start counts as a repeat."""
+    for index, stop in enumerate(stops):
+        if (stop.kind, stop.principal) == ('estop', GATE) and doubt in stop.reason:
+            stops[index] = stop._replace(count=stop.count + 1, last_ms=now_ms())
+            return stops
+    return [*stops, Stop('estop', GATE, doubt, now_ms())]
 
 
 def _stops_of(record: Record) -> list[Stop]:

@@ -52,7 +52,7 @@ class Stops:
 
     def restore(self, now: Now, stored: list[dict[str, Any]]) -> None:
         """Go on with these stops. They come from another clock, so they count from now."""
-        times = {'since_ms': now.unix_ms, 'last_ms': now.unix_ms}
+        times: dict[str, Any] = {'since_ms': now.unix_ms, 'last_ms': now.unix_ms}
         self.standing = tuple(Stop(**stop | times) for stop in stored)
 
     def has(self, kind: str) -> bool:

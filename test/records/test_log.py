@@ -99,6 +99,16 @@ def test_a_crash_loop_does_not_grow_the_reason(path):
     assert len({restart(path) for _ in range(3)}) == 1
 
 
+def test_each_crash_counts_and_no_caller_s_words_stand_for_it(path):
+    reason = 'the last run of the gate ended without a shutdown record'
+    stops = [{'kind': 'stop', 'principal': 'ada', 'reason': reason, 'since_ms': 5, 'id': ''}]
+    for crashes in (1, 2):
+        write(path, [body(stops=stops)])
+        with contextlib.closing(Log(path, SMALL, None)) as log:
+            stops = [stop._asdict() for stop in open_and_restore(log, 'this')]
+        assert [(s['kind'], s['count']) for s in stops] == [('stop', 1), ('estop', crashes)]
+
+
 @pytest.mark.parametrize('torn', [b'{"boot_id":"thi', bytes(5000)])
 def test_a_half_written_line_is_kept_aside_and_the_chain_goes_on(path, torn):
     write(path, [body('shutdown')])

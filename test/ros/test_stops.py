@@ -78,7 +78,8 @@ def test_what_waits_out_a_freeze_neither_moves_nor_releases_the_robot(graph):
         True,
     )
     assert wait_for(answer.result).message.endswith('look, and try again')
-    assert graph.call('safety/clear').success
+    wait_for(lambda: graph.call('safety/clear').success)
+    assert 'no remembered obstacle' in graph.call('safety/forget').message
 
 
 def test_a_stop_that_waited_beside_a_clear_has_the_last_word(graph):

@@ -149,7 +149,8 @@ class Graph:
             assert client.wait_for_service(30)
             future, deadline = client.call_async(kind.Request(**fields)), time.monotonic() + 5
             wait_for(lambda: future.done() or time.monotonic() > deadline)  # noqa: B023
-            if future.done() and 'just stalled' not in getattr(future.result(), 'message', ''):
+            refusal = getattr(future.result(), 'message', '')
+            if future.done() and not refusal.startswith('a new stop came first'):
                 return future.result()
             time.sleep(0.1)
         raise AssertionError(f'{service} did not answer')

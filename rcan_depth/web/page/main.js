@@ -22,6 +22,7 @@ sessionStorage.removeItem('whySignedOut');
 
 let whyNoState = WHY_NO_STATE.connecting;
 let caller = null;
+let tokensTried = 0;
 let isAdmitted = false;
 let streams = {};
 const capturedAt = { view: -Infinity, above: -Infinity };
@@ -72,6 +73,7 @@ async function signIn() {
 
 async function pollStatus() {
   if (!byId('login').hidden || document.querySelector('main').hidden) return;
+  const tried = tokensTried;
   try {
     if (!caller?.may.read) await signIn();
     if (!caller?.may.read) return;
@@ -81,6 +83,7 @@ async function pollStatus() {
     isAdmitted = true;
     showStatus(status);
   } catch (error) {
+    if (tried !== tokensTried) return; // it is about an earlier token
     // Any other failure shows as a lost connection, and the next poll tries again.
     if (error.status !== 401) whyNoState = null;
     else if (caller) signOut(error.message);
@@ -147,6 +150,7 @@ byId('login').onsubmit = (event) => {
   // No request at all, a stop included, could be sent with such a header.
   if (!/^[\x20-\x7e]+$/.test(token)) return askForToken('A token has only plain ASCII characters');
   setToken(token);
+  tokensTried += 1;
   byId('login').hidden = true;
   pollStatus();
 };
