@@ -104,6 +104,11 @@ class View:
         is_known[-1] = is_known[0]
         return np.asarray(is_known[:-2] & is_known[1:-1] & is_known[2:])
 
+    @property
+    def proven_free_m(self) -> Floats:
+        """How far returns prove each cell to be free."""
+        return self.ranges_m if self.proven_m is None else np.minimum(self.ranges_m, self.proven_m)
+
     def noise_m(self, ranges_m: Any) -> Any:
         """Return by how much two readings of one surface may differ, at these ranges."""
         return RANGE_NOISE_M + self.noise_per_m * ranges_m * ranges_m

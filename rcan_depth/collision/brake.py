@@ -21,9 +21,9 @@ from rcan_depth.collision.stopping import (
     stopping_paths,
 )
 from rcan_depth.collision.sweep import contact_times_s
-from rcan_depth.geometry import Footprint, Mover, Velocity
+from rcan_depth.geometry import ZERO, Footprint, Mover, Velocity
 from rcan_depth.mapping.local_map import LocalMap
-from rcan_depth.mapping.obstacles import MAX_DRIFT_M, Kind
+from rcan_depth.mapping.obstacles import CONFIRMED, MAX_DRIFT_M, STEADY, Kind
 from rcan_depth.mapping.world import World
 from rcan_depth.observation import Observation
 from rcan_depth.safety.decision import Limit
@@ -39,7 +39,7 @@ _CRAWL_MPS = 0.1
 _LAG_MPS = 0.3  # by how much a braking base is faster than its latest command
 _REASONS = {
     'braking': 'braking for an obstacle in the path',
-    'memory': 'a remembered obstacle is out of view ahead: turn, back away, or clear to drop it',
+    'memory': 'a remembered obstacle is in the path: turn, back away, or forget it if it has gone',
     'drop': 'braking for a drop, or for floor that does not show',
     'moving': 'braking for something that moves toward the path',
     'protective': 'something appeared nearer than the robot can stop',
@@ -128,7 +128,7 @@ class Brake:
             # With the stick let go, memory in the way must still show, so that it can be cleared.
             for local in self.world.maps:
                 limit = self._along_arc(local, self._last_approach)[0]
-                if limit.cause == 'memory':
+                if limit.cause == 'memory' or (limit.cause == 'drop' and not limit.factor):
                     yield limit
             return
         if self._sensors.camera.is_approached_by(command):
@@ -211,12 +211,15 @@ class Brake:
             factor = path.greatest_factor(factor, is_safe)
             yield blame[-1]._replace(factor=factor)
         if not factor and self.settings.obstacle_stop == 'path':
-            yield from self._too_late(local)
+            yield from self._too_late(local, under_way[-1][1])
 
-    def _too_late(self, local: LocalMap) -> Iterator[Limit]:
+    def _too_late(self, local: LocalMap, sent: Velocity) -> Iterator[Limit]:
+        """Find what has just appeared too near, or what a base that was told to stop overruns."""
         velocity, cells = local.velocity, local.cells
         if self.body.top_speed_mps(velocity) > _CRAWL_MPS:
-            places = local.robot.to_local(cells.places[cells.in_view & cells.is_confirmed])
+            counts = cells.in_view & (cells.patience >= CONFIRMED)
+            counts &= (cells.patience < STEADY) | (sent == ZERO)
+            places = local.robot.to_local(cells.places[counts])
             times_s = contact_times_s(self.body, velocity, places, np.zeros(len(places)))
             needed_s = self._braking.delay_s + stop_time_s(velocity, self._braking) / 2
             if times_s.min(initial=math.inf) < needed_s:

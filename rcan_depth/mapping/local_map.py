@@ -12,7 +12,7 @@ from rcan_depth.geometry import Footprint, Mount, Mover, Numbers, Points, Pose, 
 from rcan_depth.mapping.free_space import FreeSpace
 from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.motion import Estimate
-from rcan_depth.mapping.obstacles import CONFIRMED, DRIFT, KIND, PATIENCE, Kind, Obstacles
+from rcan_depth.mapping.obstacles import DRIFT, KIND, PATIENCE, Kind, Obstacles
 from rcan_depth.mapping.poses import Poses
 from rcan_depth.mapping.range_image import Flags, RangeImage
 from rcan_depth.observation import View
@@ -40,7 +40,7 @@ class Cells(NamedTuple):
     kinds: Numbers
     drifts_m: Numbers
     in_view: Flags
-    is_confirmed: Flags
+    patience: Numbers
 
 
 class LocalMap:
@@ -64,8 +64,8 @@ class LocalMap:
         """What the brake reads."""
         obstacles, which = self.obstacles, self.obstacles.counts
         traits = obstacles.traits.compress(which, axis=1)
-        in_view, is_confirmed = obstacles.in_view[which], traits[PATIENCE] >= CONFIRMED
-        return Cells(obstacles.places[which], traits[KIND], traits[DRIFT], in_view, is_confirmed)
+        in_view = obstacles.in_view[which]
+        return Cells(obstacles.places[which], traits[KIND], traits[DRIFT], in_view, traits[PATIENCE])
 
     def movers(self, now_s: float) -> list[Mover]:
         """List what is moving."""

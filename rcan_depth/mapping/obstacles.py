@@ -25,7 +25,7 @@ NOBODY = -1  # the viewer of what is only remembered
 
 # A speck's patience; that of a second hit, or of a first on something larger; and the most that
 # steady hits earn. What came back after some misses may miss twice as often, up to the last.
-_SPECK, CONFIRMED, _STEADY, _FLICKERING = 1, 2, 4, 12
+_SPECK, CONFIRMED, STEADY, _FLICKERING = 1, 2, 4, 12
 _AWAITED = 4  # views for which a cell that is gone may still come back as the same thing
 _PASSING_S = 1.0  # how long a cell is kept that is unconfirmed, or known to be on its way
 _FLICKER_S = 0.5  # a cell that a sensor still faces counts as in view for this long after a hit
@@ -261,7 +261,9 @@ def _match(image: RangeImage, hits: Hits, at: Located, old: Numbers) -> tuple[Fl
 
 def _look_for(image: RangeImage, at: Located, old: Numbers) -> tuple[Flags, Numbers]:
     """Say which cells the view would show, and how far its returns lie beyond each."""
-    clear_m, proven_m = image.clearance_m(at, old[LOW], old[TOP], old[FOUND_FROM] + _CELL_M)
+    cells, shows = image.probe(at, old[LOW], old[TOP], old[FOUND_FROM] + _CELL_M)
+    proven_m = np.fmax.reduce(np.where(shows, image.view.proven_free_m.take(cells), np.nan))
+    proven_m = proven_m - at.ranges_m
     # What has drifted may stand just out of sight of where it is remembered.
     if len(vague := ((proven_m > 0) & (old[DRIFT] > _CELL_M)).nonzero()[0]):
         proven_m[vague[~image.shows_around(at.only(vague), old[DRIFT, vague])]] = np.nan
@@ -272,10 +274,10 @@ def _look_for(image: RangeImage, at: Located, old: Numbers) -> tuple[Flags, Numb
                 at.ranges_m <= ground.to_m[at.beams]
             )
         proven_m = np.where(old[KIND], np.where(shows_floor, np.inf, np.nan), proven_m)
-    return ~np.isnan(clear_m), proven_m
+    return shows[0] | shows[-1], proven_m
 
 
 def _rewarded(old: Numbers) -> Numbers:
     """Return the patience of cells that are hit again."""
-    steady = np.maximum(np.minimum(old[PATIENCE] + 1, _STEADY), old[PATIENCE] - 1)
+    steady = np.maximum(np.minimum(old[PATIENCE] + 1, STEADY), old[PATIENCE] - 1)
     return np.asarray(np.maximum(steady, np.minimum(2 * old[MISSES] + 2, _FLICKERING)))

@@ -69,13 +69,13 @@ class RangeImage:
         which = (beams < self.count).nonzero()[0]
         return Located(which, beams[which].astype(np.intp), ranges_m[which])
 
-    def clearance_m(
+    def probe(
         self, at: Located, lows_m: Numbers, tops_m: Numbers, found_from_m: Any = 0.0
-    ) -> tuple[Numbers, Numbers]:
-        """Look for upright things that reach from `lows_m` to `tops_m`, at any height that shows.
+    ) -> tuple[Indices, Flags]:
+        """Look for upright things that reach from `lows_m` to `tops_m`.
 
-        Return how far past each the view has no obstacle, and how far returns prove that. Both are
-        NaN where the view cannot tell.
+        Return a column for each: the view's cells at its lowest and its most level height, and
+        whether each of those would show it.
         """
         view, (_, beams, ranges_m) = self.view, at
         bottoms_m = view.bottom[beams] * ranges_m + (self.height_m - _PLANE_M)
@@ -90,13 +90,8 @@ class RangeImage:
             probes_m = np.array([lows_m, np.minimum(np.maximum(lows_m, self.height_m), tops_m)])
             rows = (probes_m - bottoms_m) * (self.rows / (ceilings_m - bottoms_m))
             cells = np.minimum(np.abs(rows), self.rows - 1).astype(np.intp) * self.count + beams
-        shows = (
-            (lows_m <= tops_m) & (ranges_m <= view.far_m) & (view.near_m.take(cells) <= ranges_m)
-        )
-        clear_m = proven_m = np.where(shows, view.free_m.take(cells) - ranges_m, np.nan)
-        if view.proven_m is not None:
-            proven_m = np.minimum(clear_m, view.proven_m.take(cells) - ranges_m)
-        return np.fmax(clear_m[0], clear_m[-1]), np.fmax(proven_m[0], proven_m[-1])
+        shows = (lows_m <= tops_m) & (ranges_m <= view.far_m)
+        return cells, shows & (view.near_m.take(cells) <= ranges_m)
 
     def faces(self, at: Located, lows_m: Numbers, tops_m: Numbers) -> Flags:
         """Say which things lie within the view's height and beyond its minimum range."""

@@ -58,7 +58,9 @@ class PastViews:
             step, at = image.pose.seen_from(past.pose), past.locate(hits.places)
             doubt = slack + STAMP_S / max(image.time_s - past.time_s, _AGES_S[0])
             off_m = at.ranges_m * (slack * abs(step.heading_rad)) + _CLEAR_M + doubt * abs(step.place)
-            clear_m = past.clearance_m(at, hits.lows_m[at.which], hits.tops_m[at.which])[0]
+            cells, shows = past.probe(at, hits.lows_m[at.which], hits.tops_m[at.which])
+            clear_m = np.fmax.reduce(np.where(shows, past.view.free_m.take(cells), np.nan))
+            clear_m = clear_m - at.ranges_m
             most_m = off_m + past.view.noise_m(at.ranges_m)
             is_clear = (clear_m > most_m) > intrudes[at.which]
             if is_clear.any() and not _is_misplaced(image, np.abs(clear_m), most_m):

@@ -15,7 +15,7 @@ from rcan_depth.tracking.clusters import STRIDE_M, SWAY_M, Cluster, find_cluster
 _LEAST_MPS, _WALK_MPS, _TOP_MPS = 0.2, 1.5, 3.5
 _NIMBLE_MPS2 = 0.6  # how much a walker's velocity wanders in a second
 _GATE = 3.5  # standard deviations
-_CONVINCING = 3.0  # views of a whole cluster, each just where it was expected
+_CONVINCING = 2.4  # views of a whole cluster, each just where it was expected
 _LOST_S, _COAST_S = 0.35, 2.0  # in plain view, and out of it
 
 
@@ -61,7 +61,7 @@ class Track:
         self.velocity += surprise * b / total
         self.covariance = (a - a * a / total, b - a * b / total, c - b * b / total)
         self.shape, self.seen_s = cluster.points - self.place, self.time_s
-        self._evidence += cluster.weight * math.exp(-(abs(surprise) ** 2) / total / 2)
+        self._evidence += cluster.weight * math.exp(-(abs(surprise) ** 2) / total / 4)
         if self._origin is not None and (gaps_m(self._origin, hits) > SWAY_M).mean() >= 0.5:
             self._origin = None
 
