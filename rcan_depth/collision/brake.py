@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rcan_depth.collision import path
-from rcan_depth.collision.caution import Caution
+from rcan_depth.collision.caution import LOST_MAP, Caution
 from rcan_depth.collision.movers import met_mover, threats
 from rcan_depth.collision.path import Obstacles
 from rcan_depth.collision.standoff import Standoff
@@ -21,7 +21,7 @@ from rcan_depth.collision.stopping import (
     stopping_paths,
 )
 from rcan_depth.collision.sweep import contact_times_s
-from rcan_depth.geometry import ZERO, Footprint, Mover, Velocity
+from rcan_depth.geometry import ZERO, Footprint, Mover, Pose, Velocity
 from rcan_depth.mapping.local_map import LocalMap
 from rcan_depth.mapping.obstacles import CONFIRMED, MAX_DRIFT_M, STEADY, Kind
 from rcan_depth.mapping.world import World
@@ -91,13 +91,18 @@ class Brake:
         self.world.forget()
         self._answer = None
 
+    def lose_map(self) -> None:
+        """Refuse motion toward unseen floor until `forget`: a hazard there has lost its place."""
+        self.world.lose_map()
+        self._answer = None
+
     def as_json(self) -> dict[str, Any]:
         """Describe the world for `restore`."""
         return self.world.maps[0].as_json()
 
-    def restore(self, now_s: float, stored: dict[str, Any]) -> None:
-        """Go on from what `as_json` returned."""
-        self.world.restore(now_s, stored)
+    def restore(self, now_s: float, stored: dict[str, Any], moved: Pose = Pose()) -> None:
+        """Go on from what `as_json` returned, with the robot this far from where it then was."""
+        self.world.restore(now_s, stored, moved)
         self._answer = None
 
     def movers(self, now_s: float) -> list[Mover]:
@@ -130,6 +135,7 @@ class Brake:
                 limit = self._along_arc(local, self._last_approach)[0]
                 if limit.cause == 'memory' or (limit.cause == 'drop' and not limit.factor):
                     yield limit
+            yield from [LOST_MAP] * self.world.maps[0].is_lost
             return
         if self._sensors.camera.is_approached_by(command):
             self._last_approach = command
@@ -210,7 +216,7 @@ class Brake:
         if factor and (movers or len(kinds)) and not is_safe(factor):
             factor = path.greatest_factor(factor, is_safe)
             yield blame[-1]._replace(factor=factor)
-        if not factor and self.settings.obstacle_stop == 'path':
+        if not factor and self.settings.obstacle_stop == 'path' and local is self.world.trusted:
             yield from self._too_late(local, under_way[-1][1])
 
     def _too_late(self, local: LocalMap, sent: Velocity) -> Iterator[Limit]:

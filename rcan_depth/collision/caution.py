@@ -20,6 +20,10 @@ from rcan_depth.settings.gate import GateSettings
 _SLOW_MPS = 0.3  # over doubtful floor, where braking.slow_mps is off
 # Such a curve leaves a camera's view sooner than a robot at over this speed can stop.
 _TIGHT_CURVE_M, _TIGHT_CURVE_MPS = 2.0, 0.5
+LOST_MAP = Limit(
+    'memory',
+    'a hazard was nearby before the restart, and odometry cannot place it: look, then forget it',
+)
 
 
 class Caution:
@@ -59,6 +63,8 @@ class Caution:
         """Be slow by where the floor is missing or has not been seen, unless `most` already is."""
         body, braking, robot = self._body, self._braking, local.robot
         top_mps = body.top_speed_mps(command)
+        if local.is_lost and (unseen := self._first_unseen(local, command)):
+            yield LOST_MAP._replace(place=unseen[1])
         if (slow := self._slow_mps / top_mps) >= most:
             return
         if self._settings.floor.missing == 'slow':
@@ -74,18 +80,20 @@ class Caution:
             is_tight = abs(command.yaw) * _TIGHT_CURVE_M > abs(command.linear) > 0
             is_faced = is_tight and any(sensor.faces(command.linear) for sensor in working)
             slow = _TIGHT_CURVE_MPS / abs(command.linear) if is_faced else math.inf
-        if slow < most:
-            times_s, places = _swept_rim(body, command, horizon_s(command, braking))
-            if not (is_seen := local.free_space.has_seen(robot.to_world(places))).all():
-                step, point = divmod(int(is_seen.argmin()), places.shape[1])
-                free_s = max(times_s[step] - 2 * free_space.CELL_M / top_mps, 0)
-                reason = 'slowed, since no sensor has seen this part of the path'
-                yield Limit(
-                    'unseen',
-                    reason,
-                    factor_to_rest(free_s, command, braking, slow),
-                    places[step, point],
-                )
+        if slow < most and (unseen := self._first_unseen(local, command)):
+            reason = 'slowed, since no sensor has seen this part of the path'
+            yield Limit(
+                'unseen', reason, factor_to_rest(unseen[0], command, braking, slow), unseen[1]
+            )
+
+    def _first_unseen(self, local: LocalMap, command: Velocity) -> tuple[float, complex] | None:
+        """Return when and where the body would enter floor that has not been seen."""
+        times_s, places = _swept_rim(self._body, command, horizon_s(command, self._braking))
+        if (is_seen := local.free_space.has_seen(local.robot.to_world(places))).all():
+            return None
+        step, point = divmod(int(is_seen.argmin()), places.shape[1])
+        early_s = 2 * free_space.CELL_M / self._body.top_speed_mps(command)
+        return max(times_s[step] - early_s, 0), places[step, point]
 
     def _within_range(self, command: Velocity, facing: list[Sensor]) -> Iterator[Limit]:
         """Be slow by where the sensor that looks furthest this way stops seeing."""

@@ -32,7 +32,9 @@ class FreeSpace:
         self._table = np.full(_SIDE * _SIDE, _NO_CELL)
         self._last: dict[int, tuple[float, Pose]] = {}
 
-    def observe(self, viewer: int, image: RangeImage, body: Footprint, height_m: float) -> None:
+    def observe(
+        self, viewer: int, image: RangeImage, body: Footprint, height_m: float, *, has_run_up: bool
+    ) -> None:
         """Mark the floor that a view shows free, unless this sensor has just done so from here."""
         if last := self._last.get(viewer):
             moved = image.pose.seen_from(last[1])
@@ -41,7 +43,7 @@ class FreeSpace:
                 return
         self._last[viewer] = (image.time_s, image.pose)
         local = _free_floor(image, height_m)
-        if not last:
+        if has_run_up and not last:
             lane = local[abs(local.imag) < body.reach_m + CELL_M]
             local = np.concatenate([local, *(lane - back_m for back_m in _RUN_UP_M)])
         self.mark(image.pose.to_world(local))

@@ -46,7 +46,8 @@ class Cells(NamedTuple):
 class LocalMap:
     """Obstacles, free space and movers, in a frame that never jumps."""
 
-    def __init__(self, estimate: Estimate) -> None:
+    def __init__(self, estimate: Estimate, *, is_lost: bool = False) -> None:
+        self.is_lost = is_lost  # an earlier map had a hazard nearby, and could not be placed
         self.obstacles, self.free_space = Obstacles(), FreeSpace()
         self.velocity: Velocity = estimate.velocity
         self._poses = Poses(estimate.pose)
@@ -65,7 +66,9 @@ class LocalMap:
         obstacles, which = self.obstacles, self.obstacles.counts
         traits = obstacles.traits.compress(which, axis=1)
         in_view = obstacles.in_view[which]
-        return Cells(obstacles.places[which], traits[KIND], traits[DRIFT], in_view, traits[PATIENCE])
+        return Cells(
+            obstacles.places[which], traits[KIND], traits[DRIFT], in_view, traits[PATIENCE]
+        )
 
     def movers(self, now_s: float) -> list[Mover]:
         """List what is moving."""
@@ -104,7 +107,7 @@ class LocalMap:
             self.obstacles.add_floor(viewer, image.time_s, Kind.DROP, drops, False)
             is_hidden = _are_with(movers, missing.places)
             self.obstacles.add_floor(viewer, image.time_s, Kind.MISSING_FLOOR, missing, is_hidden)
-        self.free_space.observe(viewer, image, body, height_m)
+        self.free_space.observe(viewer, image, body, height_m, has_run_up=not self.is_lost)
         for mover in movers:
             self.free_space.mark(mover.points)
         self.changed()
@@ -118,17 +121,21 @@ class LocalMap:
         seen = self.robot.to_local(self.free_space.near(self.robot.place))
         return {
             'velocity': list(self.velocity),
+            'is_lost': self.is_lost,
             'points_mm': np.rint(self.obstacles.as_rows(self.robot) * 1000).astype(int).tolist(),
             'covered_mm': np.rint([seen.real * 1000, seen.imag * 1000]).astype(int).tolist(),
         }
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any], now_s: float, estimate: Estimate) -> LocalMap:
+    def from_json(
+        cls, stored: dict[str, Any], now_s: float, estimate: Estimate, moved: Pose
+    ) -> LocalMap:
         """Make a map in which the robot stands at the origin."""
-        made = cls(estimate)
+        made = cls(estimate, is_lost=stored.get('is_lost', False))
         rows, seen = (np.array(stored[key]) / 1000 for key in ('points_mm', 'covered_mm'))
         made.obstacles = Obstacles.from_rows(rows, now_s)
-        made.free_space.mark(seen[0] + 1j * seen[1])
+        made.obstacles.places = moved.to_local(made.obstacles.places)
+        made.free_space.mark(moved.to_local(seen[0] + 1j * seen[1]))
         return made
 
     def _place(self, reading: Reading) -> RangeImage:

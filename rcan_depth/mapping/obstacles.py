@@ -31,7 +31,7 @@ _PASSING_S = 1.0  # how long a cell is kept that is unconfirmed, or known to be 
 _FLICKER_S = 0.5  # a cell that a sensor still faces counts as in view for this long after a hit
 _CELL_M, _LAYER_M = 0.02, 0.15
 _JOINED_M = 0.15  # as wide as the gap between two legs
-_TIDY_AFTER = 150
+_TIDY_AFTER, _MOST_PAIRS = 150, 10_000
 
 
 class Kind(IntEnum):
@@ -89,6 +89,7 @@ class Obstacles:
             old = traits.take(at.which, axis=1)
             is_hit, partners = _match(image, hits, at, old)
             shows, clear_m = _look_for(image, at, old)
+            _match_shifted(self.places[at.which], hits, clear_m > old[SLACK], is_hit, partners, old)
             if is_hit.any():
                 # Only an upright surface that stands still speaks for what lies above and below.
                 is_wall = (hits.tops_m > hits.lows_m) > is_moving
@@ -244,7 +245,7 @@ class Obstacles:
 def _match(image: RangeImage, hits: Hits, at: Located, old: Numbers) -> tuple[Flags, Indices]:
     """Find the cells that the view hits again, at any height, and the hit for each."""
     if not len(hits.cells):
-        return np.zeros(len(at.which), bool), at.which
+        return np.zeros(len(at.which), bool), 0 * at.which
     numbers = np.full(image.rows * image.count, -1)
     numbers[hits.cells] = np.arange(len(hits.cells))
     aside = (_CELL_M / image.step_rad / (at.ranges_m + _CELL_M)).astype(np.intp) + 1
@@ -257,6 +258,19 @@ def _match(image: RangeImage, hits: Hits, at: Located, old: Numbers) -> tuple[Fl
     off_m, partners = offs_m[best], numbers[best]
     most_m = np.where(off_m > 0, old[SLACK], hits.slacks_m[partners]) + old[DRIFT]
     return (np.abs(off_m) <= most_m) & (old[KIND] == Kind.OBSTACLE), partners
+
+
+def _match_shifted(
+    places: Points, hits: Hits, is_passed: Flags, is_hit: Flags, partners: Indices, old: Numbers
+) -> None:
+    """Match what the view passes through to a hit close by: the thing or the pose has shifted."""
+    which = ((is_passed > is_hit) & (old[KIND] == Kind.OBSTACLE)).nonzero()[0]
+    others = ((hits.ranges_m < REACH_M) > hits.is_speck).nonzero()[0] if len(which) else which
+    if len(others):
+        others = others[:: 1 + len(others) * len(which) // _MOST_PAIRS]
+        apart_m = np.abs(places[which, None] - hits.places[others])
+        is_hit[which] = apart_m.min(axis=1) < MAX_DRIFT_M
+        partners[which] = others[apart_m.argmin(axis=1)]
 
 
 def _look_for(image: RangeImage, at: Located, old: Numbers) -> tuple[Flags, Numbers]:

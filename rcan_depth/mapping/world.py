@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rcan_depth.geometry import Footprint, Mount, Velocity
+from rcan_depth.geometry import Footprint, Mount, Pose, Velocity
 from rcan_depth.mapping.local_map import LocalMap, Reading
 from rcan_depth.mapping.motion import Motion
 from rcan_depth.observation import MAIN, Observation, View
@@ -90,16 +90,22 @@ class World:
             each.obstacles.end_view(self._viewers[sensor])
             each.changed()
 
+    def lose_map(self) -> None:
+        """Start afresh, and assume nothing about the floor around the robot."""
+        self.maps = [LocalMap(self.motion.best, is_lost=True)]
+
     def forget(self) -> None:
         """Drop the obstacles that are out of view."""
         for each in self.maps:
             each.free_space.unmark(each.obstacles.forget())
+            each.is_lost = False
             each.changed()
 
-    def restore(self, now_s: float, stored: dict[str, Any]) -> None:
+    def restore(self, now_s: float, stored: dict[str, Any], moved: Pose) -> None:
         """Go on from what the best map's `as_json` returned."""
         self.motion.restart(Velocity(*stored['velocity']))
-        self.maps = [LocalMap.from_json(stored, now_s, self.motion.best)]
+        self.maps = [LocalMap.from_json(stored, now_s, self.motion.best, moved)]
+        self.maps[0].obstacles.cover(Pose(), self._body)
         self.follow(now_s)
 
 

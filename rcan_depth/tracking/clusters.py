@@ -52,5 +52,5 @@ def _describe(image: RangeImage, places: Points) -> Cluster:
         np.array([*spaced.values()]) * way,
         middle,
         math.hypot(SWAY_M, image.view.noise_m(range_m) / 2),
-        min(len(local) * image.step_rad * range_m / (2 * SPECK_M), 1),
+        min(len(local) * image.step_rad * range_m / (1.5 * SPECK_M), 1),
     )

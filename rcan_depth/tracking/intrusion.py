@@ -57,7 +57,9 @@ class PastViews:
             past = views[number][0]
             step, at = image.pose.seen_from(past.pose), past.locate(hits.places)
             doubt = slack + STAMP_S / max(image.time_s - past.time_s, _AGES_S[0])
-            off_m = at.ranges_m * (slack * abs(step.heading_rad)) + _CLEAR_M + doubt * abs(step.place)
+            off_m = (
+                at.ranges_m * (slack * abs(step.heading_rad)) + _CLEAR_M + doubt * abs(step.place)
+            )
             cells, shows = past.probe(at, hits.lows_m[at.which], hits.tops_m[at.which])
             clear_m = np.fmax.reduce(np.where(shows, past.view.free_m.take(cells), np.nan))
             clear_m = clear_m - at.ranges_m
