@@ -1,7 +1,8 @@
-"""Reduces a PointCloud2 to a View, without its floor, its ceiling or the robot itself."""
+"""Reduces a PointCloud2 to a View, without its floor, its ceiling, speckle or the robot itself."""
 
 from __future__ import annotations
 
+import importlib
 import math
 from typing import Any
 
@@ -32,11 +33,15 @@ def is_optical(frame_id: str) -> bool:
 def cloud_view(sensor: Sensor, cloud: Any, mount: Mount, settings: GeometrySettings) -> View:
     """Keep the nearest obstacle of each cell. The view reaches as far round as the points do."""
     ranges_m, bearings_rad, rises_m = _level_points(cloud, mount)
-    kept = ~returns.is_on_body(ranges_m, bearings_rad, mount, settings.robot)
-    ranges_m, bearings_rad, rises_m = ranges_m[kept], bearings_rad[kept], rises_m[kept]
     # From TF, a height of 0 is a frame on the floor. In parameters it is unknown.
     knows_floor = bool(mount.height_m) or needs_tf(settings, sensor.mount)
     is_floor = returns.is_floor(ranges_m, rises_m, mount, settings) & knows_floor
+    # SciPy takes a while to import, which a process that reads no clouds is spared.
+    speckle = importlib.import_module('rcan_depth.perception.speckle')
+    kept = ~speckle.find_speckle(ranges_m, bearings_rad, rises_m, ~is_floor)
+    kept &= ~returns.is_on_body(ranges_m, bearings_rad, mount, settings.robot)
+    ranges_m, bearings_rad, rises_m = ranges_m[kept], bearings_rad[kept], rises_m[kept]
+    is_floor = is_floor[kept]
     is_passed = is_floor | (returns.is_overhead(rises_m, mount, settings) & knows_floor)
 
     beams = (np.rint(bearings_rad / _BEAM_RAD).astype(np.int16) % _BEAMS).astype(np.int16)
