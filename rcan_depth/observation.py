@@ -19,6 +19,7 @@ Floats = NDArray[np.float32]
 # The one noise model: this much, and for stereo this much more for each square metre of range.
 # That is twice the deviation of 0.08 px of disparity, over a 5 cm baseline and 424 px of width.
 RANGE_NOISE_M, STEREO_NOISE_PER_M = 0.02, 0.015
+_CUT_SLOPE = 0.1  # the sides of a pitched image end this far under the horizon, or its own top
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +100,11 @@ class View:
 
     @cached_property
     def is_inner(self) -> NDArray[np.bool_]:
-        """Which beams lie between two that measured something."""
+        """Which beams lie between two that measured something, and are not cut by a corner."""
         is_known = np.concatenate([[self.is_all_round], ~np.isnan(self.nearest_m), [True]])
         is_known[-1] = is_known[0]
+        if len(self.ranges_m) > 1:
+            is_known[1:-1] &= self.top > min(self.top.max(), 0) - _CUT_SLOPE
         return np.asarray(is_known[:-2] & is_known[1:-1] & is_known[2:])
 
     @property

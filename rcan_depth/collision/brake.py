@@ -44,6 +44,8 @@ _REASONS = {
     'moving': 'braking for something that moves toward the path',
     'protective': 'something appeared nearer than the robot can stop',
 }
+_OF_OBSTACLES = {'braking', 'memory', 'moving'}
+_MASK_HINT = "; a near strip lies along the image's border, so set mask if that is nothing real"
 
 
 class Brake:
@@ -146,7 +148,10 @@ class Brake:
         most = min(1.0, *(limit.factor for limit in limits))
         for local in maps:
             limits += self._caution.by_places(local, command, most, sensors)
-        yield from (limit for limit in limits if limit.factor < 1)
+        for limit in limits:
+            if limit.factor < 1:
+                hint = _MASK_HINT * (limit.cause in _OF_OBSTACLES and self._sensors.camera.sees_border)
+                yield limit._replace(reason=limit.reason + hint)
 
     def _obstacles(self, local: LocalMap, reach_m: float) -> tuple[Obstacles, Any]:
         """Return the points within reach that stop the robot, and their kinds."""
@@ -174,6 +179,7 @@ class Brake:
         times_s = path.free_times_s(
             body, command, obstacles, self._standoff.leads_m(command, found.in_view)
         )
+        self._standoff.keep_in_view(command, found, times_s)
         self._standoff.keep_threshold(command, found, times_s, kinds == Kind.OBSTACLE)
 
         first, top_mps = int(times_s.argmin()), body.top_speed_mps(command)

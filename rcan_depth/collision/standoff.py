@@ -17,7 +17,8 @@ from rcan_depth.safety.sensors import Sensors
 from rcan_depth.settings.gate import GateSettings
 
 _KEPT_IN_SIGHT_M = 0.03
-_TIGHT_CURVE_M = 0.5
+_SHOWN_M = 0.12  # of a thing's width, with a stereo camera's blind strip
+_TIGHT_CURVE_M, _WIDE_CURVE_M = 0.5, 4.0
 _rectangle = lru_cache(maxsize=4)(Footprint.rectangle)
 
 
@@ -30,7 +31,7 @@ class Standoff:
 
     def longest_m(self, way: complex) -> float:
         """No standoff in this direction reaches further beyond the circle around the body."""
-        longest_m = max([self._lead_m, *self._sight_leads_m(way)])
+        longest_m = max([self._lead_m, self._body.reach_m + _SHOWN_M, *self._sight_leads_m(way)])
         if self._settings.obstacle_stop != 'path':
             guarded_m = abs(self._sensors.camera.mount.pose.place) + self._guard().reach_m
             longest_m = max(longest_m, guarded_m + self._lead_m - self._body.reach_m)
@@ -46,6 +47,19 @@ class Standoff:
             straightness = 1 - _TIGHT_CURVE_M * abs(command.yaw) / abs(command.linear)
             lead_m = max(lead_m, max(wanted_m, 0) * straightness)
         return np.where(in_view, lead_m, self._lead_m)
+
+    def keep_in_view(self, command: Velocity, found: Obstacles, times_s: Numbers) -> None:
+        """Rest while a part of the first thing still shows, though it stands at the path's side."""
+        camera, way = self._sensors.camera, command.linear
+        if abs(command.yaw) * _WIDE_CURVE_M >= abs(way) or not camera.min_range_m:
+            return
+        first_s = times_s.min(initial=math.inf, where=found.in_view)
+        if first_s < math.inf and camera.faces(way):
+            is_first = found.in_view & (times_s < first_s + 2 * _SHOWN_M / abs(way))
+            places = camera.mount.pose.to_local(found.places[is_first])
+            needed_m = (np.abs(places.imag) + _SHOWN_M) / math.tan(camera.half_view_rad)
+            room_m = max(float((places.real - needed_m).max()), 0)
+            times_s[is_first] = np.minimum(times_s[is_first], room_m / abs(way))
 
     def keep_threshold(
         self, command: Velocity, found: Obstacles, times_s: Numbers, which: Any

@@ -22,7 +22,8 @@ _LOW_THING_M = 0.1  # floor counts as seen where a thing this high would show
 _OVERHEAD_M = 1.2
 _MOVED_M, _MOVED_RAD, _AGAIN_S = 0.08, 0.08, 0.5
 # The robot is taken to have driven straight to where it starts, along a lane as free as this.
-_RUN_UP_M = (0.6, 1.2, 1.8)
+_RUN_UP_M = (0.0, 0.6, 1.2)
+_WAKE_M = 0.6  # about a stride
 
 
 class FreeSpace:
@@ -42,11 +43,18 @@ class FreeSpace:
             if not has_moved and image.time_s - last[0] < _AGAIN_S:
                 return
         self._last[viewer] = (image.time_s, image.pose)
-        local = _free_floor(image, height_m)
+        local = _free_floor(image, _from_m(image, height_m))
         if has_run_up and not last:
-            lane = local[abs(local.imag) < body.reach_m + CELL_M]
+            lane = _free_floor(image, np.zeros(image.count))
+            lane = lane[abs(lane.imag) < body.reach_m + CELL_M]
             local = np.concatenate([local, *(lane - back_m for back_m in _RUN_UP_M)])
         self.mark(image.pose.to_world(local))
+
+    def observe_wake(self, image: RangeImage, departed: Points) -> None:
+        """Mark the floor where someone has just walked, who needed the headroom too."""
+        floor = image.pose.to_world(_free_floor(image, _from_m(image, 0.0)))
+        floor = floor[np.abs(floor - departed.mean()) < _WAKE_M]
+        self.mark(floor)
 
     def mark(self, places: Points) -> None:
         """Count these places as seen."""
@@ -70,15 +78,21 @@ class FreeSpace:
         return np.asarray(places[self.has_seen(places)])
 
 
-def _free_floor(image: RangeImage, height_m: float) -> Points:
+def _from_m(image: RangeImage, height_m: float) -> Numbers:
+    """Return the range from which each beam shows a low thing, and one this high."""
     view = image.view
-    places, beams, ranges_m = _samples(view.angle_min_rad, view.increment_rad, len(view.top))
     # A level beam, as a lidar's, never comes down to low things; it is believed all the same.
     sinks = np.where(view.bottom < -0.1, -view.bottom, math.inf)
     from_m = max(image.height_m - _LOW_THING_M, 0) / sinks
-    if len(view.ranges_m) > 1:
+    if image.rows > 1:
         whole_m = (height_m - image.height_m) / np.maximum(view.top, 1e-3)
         from_m = np.maximum(from_m, np.minimum(whole_m, _OVERHEAD_M))
+    return np.asarray(from_m)
+
+
+def _free_floor(image: RangeImage, from_m: Numbers) -> Points:
+    view = image.view
+    places, beams, ranges_m = _samples(view.angle_min_rad, view.increment_rad, image.count)
     to_m = np.minimum(view.nearest_m, view.far_m)
     return places.compress((from_m.take(beams) <= ranges_m) & (to_m.take(beams) >= ranges_m))
 

@@ -55,6 +55,10 @@ class Hits(NamedTuple):
             image.places_at(beams, ranges_m), beams, ranges_m, zeros, zeros, zeros, zeros > 0
         )
 
+    def only(self, which: Flags) -> Hits:
+        """Return some of them."""
+        return Hits._make(column[which] for column in self)
+
 
 def _is_wide(image: RangeImage, cells: Indices, ranges_m: Numbers, noise_m: Numbers) -> Flags:
     """Say whose surface goes on in its row, for half a speck to either side or a whole to one."""

@@ -76,7 +76,7 @@ class LocalMap:
 
     def fork(self) -> LocalMap:
         """Return a map that goes its own way from here. The views so far are shared."""
-        shared = {id(image): image for past in self._past.values() for image in past.images}
+        shared = {id(image): image for past in self._past.values() for image, _ in past.views}
         return copy.deepcopy(self, shared)
 
     def follow(self, now_s: float, estimate: Estimate) -> None:
@@ -90,16 +90,21 @@ class LocalMap:
         viewer, view = reading[:2]
         image = self._place(reading)
         hits, past = Hits.of(image), self._past.setdefault(viewer, PastViews())
+        departed, slack = None, self._estimate.slack
         if past.is_due(image.time_s) and not view.is_smeared:
-            if past.last and self._poses.align(past.last, image, hits.places):
+            if past.views and self._poses.align(past.views[-1][0], image, hits.places):
                 image = self._place(reading)
-                hits = hits._replace(
-                    places=image.places_at(hits.cells % image.count, hits.ranges_m)
-                )
-            self._track(viewer, image, hits, past.intruders(image, hits, self._estimate.slack))
+                beams = hits.cells % image.count
+                hits = hits._replace(places=image.places_at(beams, hits.ranges_m))
+            self._track(viewer, image, hits, past.intruders(image, hits, slack))
+            if image.rows > 1:  # a lidar sees all of a thing's width, and knows nothing of its top
+                departed = past.departed(image, hits, slack)
             past.add(image, hits)
         movers = self._trackers[viewer].movers(image.time_s) if viewer in self._trackers else []
-        self.obstacles.update(viewer, image, hits, _are_with(movers, hits.places), lane_m)
+        self.obstacles.update(viewer, image, hits, _are_with(movers, hits.places))
+        if departed:
+            self.obstacles.let_go(image, departed, lane_m)
+            self.free_space.observe_wake(image, departed.places)
         if (ground := view.ground) and not np.isnan(
             np.fmin(ground.drops_m, ground.missing_m)
         ).all():
@@ -108,8 +113,6 @@ class LocalMap:
             is_hidden = _are_with(movers, missing.places)
             self.obstacles.add_floor(viewer, image.time_s, Kind.MISSING_FLOOR, missing, is_hidden)
         self.free_space.observe(viewer, image, body, height_m, has_run_up=not self.is_lost)
-        for mover in movers:
-            self.free_space.mark(mover.points)
         self.changed()
 
     def changed(self) -> None:

@@ -44,11 +44,11 @@ class Kind(IntEnum):
 
 # The rows of `traits`. Checkpoints hold those before FINDER, in this order. FINDER numbers the
 # sensor of the last hit, and VIEWER does too while that has the cell in view. A COVERED cell came
-# under the body when the outline grew.
+# under the body when the outline grew. A CUT one was at the view's edge, and may be taller.
 (
-    KIND, DRIFT, VIEWER, LOW, FOUND_FROM, TOP, SLACK, PATIENCE, MISSES, COVERED,
+    KIND, DRIFT, VIEWER, LOW, FOUND_FROM, TOP, SLACK, PATIENCE, MISSES, COVERED, CUT,
     FINDER, HIT_S, EXPIRES_S,
-) = range(_ROWS := 13)  # fmt: skip
+) = range(_ROWS := 14)  # fmt: skip
 
 
 class Obstacles:
@@ -74,14 +74,13 @@ class Obstacles:
         """Return a map that goes its own way from here."""
         return copy.deepcopy(self)
 
-    def update(
-        self, viewer: int, image: RangeImage, hits: Hits, is_moving: Flags, lane_m: float
-    ) -> None:
-        """Weigh one view. `lane_m` is how far to each side of the sensor the body reaches."""
+    def update(self, viewer: int, image: RangeImage, hits: Hits, is_moving: Flags) -> None:
+        """Weigh one view."""
         traits, now_s = self.traits, image.time_s
         is_kept, was_own = traits[EXPIRES_S] > now_s, traits[VIEWER] == viewer
         traits[VIEWER, was_own] = NOBODY
         patience = np.where(hits.is_speck, float(_SPECK), CONFIRMED)
+        is_cut, is_spare = ~image.view.is_inner[hits.cells % image.count], hits.ranges_m > REACH_M
         # What another sensor has in view is for that one to judge.
         at = image.locate(self.places)
         at = at.only((is_kept & (traits[VIEWER] == NOBODY))[at.which])
@@ -97,7 +96,9 @@ class Obstacles:
                 is_hit &= shows | is_joined
                 np.maximum.at(patience, partners[is_hit], _rewarded(old[:, is_hit]))
                 # At the view's edge the old cell stays, or a wall would wear away as it left.
-                is_kept[at.which[is_joined & image.view.is_inner[at.beams]]] = False
+                is_edge = is_cut[partners] | ~image.view.is_inner[at.beams]
+                is_kept[at.which[is_joined > is_edge]] = False
+                is_spare[partners[is_hit & is_cut[partners] & (old[EXPIRES_S] == math.inf)]] = True
             is_missed = (clear_m > old[SLACK]) > is_hit
             traits[MISSES, at.which] = misses = np.where(is_hit, 0, old[MISSES] + is_missed)
             is_there = (misses < old[PATIENCE]) & (old[PATIENCE] >= CONFIRMED)
@@ -107,14 +108,11 @@ class Obstacles:
                 is_kept[at.which[misses > old[PATIENCE] + _AWAITED]] = False
                 is_gone = is_missed & (misses == old[PATIENCE])
                 self._expire(at.which[is_gone], now_s + _PASSING_S)
-                has_left = is_gone & was_own[at.which] & (old[PATIENCE] >= CONFIRMED)
-                has_left &= (clear_m > 2 * _JOINED_M) & (at.ranges_m < 2 * lane_m + _JOINED_M)
-                if has_left.any():
-                    self._let_go(at.which[has_left], image, hits, lane_m)
         is_passing = is_moving | (patience < CONFIRMED)
         expires_s = np.where(is_passing, now_s + _PASSING_S, math.inf)
-        expires_s[hits.ranges_m > REACH_M] = now_s
+        expires_s[is_spare] = now_s
         self._add(is_kept, viewer, now_s, Kind.OBSTACLE, hits, patience, expires_s)
+        self.traits[CUT, : len(is_cut)] = is_cut
 
     def add_floor(self, viewer: int, now_s: float, kind: Kind, hits: Hits, is_moving: Any) -> None:
         """Add the edges of a view's floor, after `update`. Someone who passes may have hidden it."""
@@ -176,26 +174,21 @@ class Obstacles:
         traits[FINDER], traits[HIT_S] = traits[VIEWER], now_s
         return obstacles
 
-    def _let_go(self, gone: Indices, image: RangeImage, hits: Hits, lane_m: float) -> None:
+    def let_go(self, image: RangeImage, departed: Hits, lane_m: float) -> None:
         """Let what was one thing leave as one, where the view was too near to show all of it.
 
-        That is what was joined to these cells in the robot's lane, and as tall. It has a moment to
-        get clear, and nothing goes while a part of it is still in view.
+        That is what was joined to the departed hits, is as tall, and lies within `lane_m` to each
+        side of the sensor. It has a moment to get clear.
         """
-        front, traits = self.places[gone], self.traits
-        local = image.pose.to_local(self.places)
-        is_part = (np.abs(local.imag) < lane_m) & (np.abs(local) < 2 * lane_m + _JOINED_M)
-        is_tall = traits[TOP] > min(traits[TOP, gone].max(), image.height_m) - _LAYER_M / 2
-        is_part &= (is_tall | (traits[KIND] == Kind.MISSING_FLOOR)) & (traits[KIND] != Kind.DROP)
-        rest, parts = (is_part & ~self.in_view).nonzero()[0], []
-        shown = hits.places[(hits.tops_m >= traits[LOW, gone].min()) & ~hits.is_speck]
-        front = front[gaps_m(front, shown) > _JOINED_M]
+        local, traits = image.pose.to_local(self.places), self.traits
+        is_tall = traits[TOP] > min(departed.tops_m.max(), image.height_m) - _LAYER_M / 2
+        is_part = np.where(traits[KIND], traits[KIND] == Kind.MISSING_FLOOR, is_tall | (traits[CUT] > 0))
+        is_part &= (np.abs(local.imag) < lane_m) & (np.abs(local) < 2 * lane_m + _JOINED_M)
+        front, rest = departed.places, (is_part > self.in_view).nonzero()[0]
         while len(front) and len(rest):
             is_joined = gaps_m(self.places[rest], front) < _JOINED_M
-            parts.append(rest[is_joined])
-            front, rest = self.places[parts[-1]], rest[~is_joined]
-        if parts:
-            self._expire(np.concatenate(parts), image.time_s + _PASSING_S / 2)
+            self._expire(rest[is_joined], image.time_s + _PASSING_S)
+            front, rest = self.places[rest[is_joined]], rest[~is_joined]
 
     def _expire(self, which: Indices, at_s: float) -> None:
         self.traits[EXPIRES_S, which] = np.minimum(self.traits[EXPIRES_S, which], at_s)

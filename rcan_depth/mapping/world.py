@@ -17,7 +17,7 @@ from rcan_depth.safety.sensors import Sensor
 from rcan_depth.settings.gate import GateSettings
 
 _FAR_APART_M, _FAR_APART_RAD = 0.3, 0.5
-_LANE_M = 0.1  # beyond the body, to each side
+_LANE_M = 0.06  # beyond the body, to each side
 
 
 class World:

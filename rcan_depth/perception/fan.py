@@ -113,6 +113,7 @@ def scan_view(sensor: Sensor, scan: Any, mount: Mount, settings: GeometrySetting
     is_hit = (read_m >= least_m) & (read_m < most_m)
     ranges_m = np.where(is_hit, read_m, _NAN) * fan.flattening
     is_own = returns.is_on_body(ranges_m, fan.bearings_rad, mount, settings.robot)
+    ranges_m[returns.is_veil(np.where(is_hit, read_m, _INF), RANGE_NOISE_M)] = _NAN
     echoes = np.count_nonzero(is_hit & ~is_own)
     # A covered lidar sends what one in an empty hall sends, so silence counts only beside echoes.
     is_silent = None

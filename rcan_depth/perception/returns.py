@@ -18,6 +18,8 @@ Flags = NDArray[np.bool_]
 # but a dark thing drops out long before that.
 NEAR_M = 0.12
 FAR_M = 6.0
+_APART_M = 0.05
+_GRAZING_STEP = 0.6  # of the range, over two beams; a wall that is met more flatly gives no echo
 _CHUNK = 20_000  # points held against the footprint at once
 _shape = lru_cache(maxsize=4)(Body.shape)
 
@@ -37,6 +39,23 @@ def is_overhead(rises_m: Floats, mount: Mount, settings: GeometrySettings) -> Fl
     """Tell which returns the robot passes under."""
     headroom_m = max((settings.robot.height_m or math.inf) - mount.height_m, 0)
     return np.asarray(rises_m > headroom_m + settings.floor.tolerance_m)
+
+
+def is_veil(ranges_m: Floats, noise_m: Any) -> Flags:
+    """Tell the returns that a beam makes up when it straddles an edge, along the last axis.
+
+    One lies between its two neighbours, well apart from both, and on no straight wall with them.
+    """
+    with np.errstate(invalid='ignore', divide='ignore'):
+        nearness = 1 / ranges_m
+        steps, least = np.diff(nearness), ((noise_m + _APART_M) * nearness**2)[..., 1:-1]
+        before, after = steps[..., :-1], steps[..., 1:]
+        is_apart = np.minimum(np.abs(before), np.abs(after)) > least / 2
+        is_off_wall = np.abs(after - before) > least
+        is_off_wall |= np.abs(after + before) > _GRAZING_STEP * nearness[..., 1:-1]
+        found = np.zeros(ranges_m.shape, bool)
+        found[..., 1:-1] = (before * after > 0) & is_apart & is_off_wall
+    return found
 
 
 def is_on_body(ranges_m: Floats, bearings_rad: Any, mount: Mount, body: Body) -> Flags:

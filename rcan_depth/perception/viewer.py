@@ -10,6 +10,7 @@ from rcan_depth.observation import RANGE_MIN_M, STEREO_NOISE_PER_M, View
 from rcan_depth.perception.beams import Beams
 from rcan_depth.perception.frame import Pixels
 from rcan_depth.perception.geometry import BASELINE_M, Rays
+from rcan_depth.perception.returns import is_veil
 from rcan_depth.perception.tracker import Tracked
 from rcan_depth.settings.zones import ZonesSettings
 
@@ -105,7 +106,8 @@ class Viewer:
             floor_m = settings.floor.tolerance_m
             floor_slope = math.tan(math.radians(settings.floor.tolerance_deg))
         # A hit is above the floor under it, which on a ramp may be below the robot's own.
-        hits_m = self._distinct(ranges_m)
+        noise_m = STEREO_NOISE_PER_M * ranges_m**2
+        hits_m = self._distinct(np.where(is_veil(ranges_m, noise_m), _NAN, ranges_m))
         least_m = hits_m * floor_slope + (floor_m + _CLEAR_OF_FLOOR_M - settings.mount.height_m)
         rises_m = np.maximum(hits_m * (slopes - nod), least_m)
         self._lift_feet(ranges_m, rises_m)

@@ -19,6 +19,7 @@ from rcan_depth.settings.shared import Sensor as SensorSettings
 from rcan_depth.zones import Zones, threshold_cm
 
 _FLAP_S = 1.0
+_BORDER_RAD, _BORDER_M = math.radians(3), 0.5
 _OPEN_SPACE_HINT = ' (if nothing is in its range, set its open_space)'
 
 
@@ -156,6 +157,18 @@ class Camera(Sensor):
     def why_stale(self, now_s: float) -> str:
         """Return the reason, or '' while fresh. Without depth hardware nothing is awaited."""
         return super().why_stale(now_s) if self.is_fitted else ''
+
+    @property
+    def sees_border(self) -> bool:
+        """Whether a side of the image shows something near, and the beams just within do not."""
+        if not self.view:
+            return False
+        ranges_m, count = self.view.nearest_m, math.ceil(_BORDER_RAD / self.view.increment_rad)
+        return any(
+            np.fmin.reduce(side[:count]) < _BORDER_M < np.fmin.reduce(side[count:][:count]) / 2
+            for side in (ranges_m, ranges_m[::-1])
+            if len(side) > count
+        )
 
     def is_near(self, margin_m: float = 0.0) -> bool:
         """Compare in the whole centimetres that RCAN reports."""
