@@ -6,13 +6,17 @@ A thread would not do: rclpy holds the GIL for as long as it copies a message in
 from __future__ import annotations
 
 import contextlib
+import importlib
+import math
 import os
+import socket
+import struct
 import subprocess
 import threading
 import time
 from collections.abc import Callable
 from functools import partial
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Connection
 from typing import Any
 
 from rclpy.node import Node
@@ -27,10 +31,14 @@ from rcan_depth.ros.tf import TfListener
 from rcan_depth.settings.shared import GeometrySettings, Sensor
 
 _RESPAWN_S = 1.0
+_POLL_S = 0.3  # the child says that it lives after every spin, which is at least thrice in this
+_FROZEN_S, _START_UP_S = 3.0, 60.0
+_FAREWELL_S = 0.5
+_NAMED_S = 3.0  # long enough for a new child to find its publishers
 
 
 class CloudReader:
-    """The gate's side. It calls `feed` on the node's own thread, and restarts a child that dies."""
+    """The gate's side. It calls `feed` on the node's thread, and replaces a child that fails."""
 
     def __init__(
         self, node: Node, settings: GeometrySettings, feed: Callable[[Observation], None]
@@ -43,6 +51,8 @@ class CloudReader:
         ]
         options = (word for rule in rules for word in ('-r', rule))
         self._command = node_command('cloud_reader', '--ros-args', *options)
+        self._log = node.get_logger()
+        self._trouble, self._troubled_s = '', -math.inf
         self._waiting: dict[str, Observation] = {}
         self._ready = node.create_guard_condition(self._hand_over)
         self._closing = threading.Event()
@@ -54,23 +64,52 @@ class CloudReader:
         self._closing.set()
         self._thread.join()
 
+    def trouble(self) -> str:
+        """Say why clouds may be missing through no fault of their sensor, or ''."""
+        is_recent = time.monotonic() - self._troubled_s < _NAMED_S
+        return f'the process that reads clouds {self._trouble}' if is_recent else ''
+
     def _run(self) -> None:
         while not self._closing.is_set():
-            ours, theirs = Pipe()
-            # Leaving closes our end, which tells the child to go, and then waits for it.
-            with subprocess.Popen(self._command, stdin=theirs.fileno()), ours:
-                theirs.close()
-                with contextlib.suppress(EOFError, OSError):
-                    self._listen(ours)
+            ours, theirs = socket.socketpair()
+            # A child can freeze in the middle of a message.
+            ours.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack('ll', 1, 0))
+            with theirs:
+                child = subprocess.Popen(self._command, stdin=theirs.fileno())
+            try:
+                with Connection(ours.detach()) as connection:  # closing it tells the child to go
+                    self._listen(connection)
+            except (TimeoutError, BlockingIOError):
+                self._replace('froze')
+            except (EOFError, OSError):
+                self._replace('ended')
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(_FAREWELL_S)
+            child.kill()
+            child.wait()
             self._closing.wait(_RESPAWN_S)
 
     def _listen(self, child: Connection) -> None:
+        """Silence is counted in polls, so that a pause of the whole machine is not the child's."""
         child.send(self._settings)
+        silent_s, patience_s = 0.0, _START_UP_S
         while not self._closing.is_set():
-            if child.poll(0.2):
-                seen = child.recv()
-                self._waiting[seen.sensor] = seen
-                self._ready.trigger()
+            if child.poll(_POLL_S):
+                silent_s, patience_s = 0.0, _FROZEN_S
+                if seen := child.recv():
+                    self._waiting[seen.sensor] = seen
+                    self._ready.trigger()
+            elif (silent_s := silent_s + _POLL_S) >= patience_s:
+                raise TimeoutError
+            elif patience_s == _FROZEN_S:
+                self._trouble, self._troubled_s = 'does not answer', time.monotonic()
+            elif self._trouble:  # its replacement is still starting
+                self._troubled_s = time.monotonic()
+
+    def _replace(self, what: str) -> None:
+        self._trouble, self._troubled_s = f'{what}, and is being replaced', time.monotonic()
+        if not self._closing.is_set():
+            self._log.error(self.trouble())
 
     def _hand_over(self) -> None:
         for name in list(self._waiting):
@@ -89,6 +128,7 @@ def main(interrupt: Interrupt) -> None:
         runtime.ros_node('_cloud_reader') as node,
     ):
         settings = gate.recv()
+        importlib.import_module('rcan_depth.perception.speckle')  # not while a cloud waits
         tf = TfListener(node, settings, (sensor.mount for sensor in _clouds(settings)))
 
         def on_cloud(sensor: Sensor, cloud: Any) -> None:
@@ -100,3 +140,4 @@ def main(interrupt: Interrupt) -> None:
             while not (interrupt.requested or gate.poll()):
                 executor.spin_once(timeout_sec=0.1)
                 tf.follow_demand(time.monotonic())
+                gate.send(None)

@@ -63,7 +63,10 @@ class SensorInputs:
         health, latest, errors = self._health[sensor.name], self._latest.get(sensor.name), []
         topic = self._node.resolve_topic_name(sensor.topic)
         if not latest or health.age_s(now_s) > sensor.timeout_s:
-            errors.append(wiring.why_silent(self._node, topic, MESSAGE_OF_KIND[sensor.kind]))
+            if sensor.kind == 'cloud' and self._clouds and (trouble := self._clouds.trouble()):
+                errors.append(f'{sensor.name}: {trouble}')
+            else:
+                errors.append(wiring.why_silent(self._node, topic, MESSAGE_OF_KIND[sensor.kind]))
         elif not latest.view:
             errors.append(f'{sensor.name}: {latest.fault}')
         elif np.isnan(latest.view.ranges_m).all():

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import signal
+import time
 from pathlib import Path
 
 import numpy as np
@@ -84,6 +85,25 @@ def test_each_kind_of_sensor_guards_the_rear_and_is_named_when_it_fails(graph):
     lidar.ranges = [0.0] * 360
     graph.wait_for_diagnosis('safety_gate: lidar', 'blind')
     assert (gate.end(), 'Traceback' in gate.output) == (0, False)
+    assert not Path(f'/proc/{reader}').exists()
+
+
+def test_a_cloud_reader_that_freezes_is_named_and_replaced_and_delays_no_exit(graph):
+    points = {'kind': 'cloud', 'topic': 'points', 'timeout_s': 2.0}
+    clouds = graph.advertise(PointCloud2, 'points')
+    cloud = cloud_of([[3, 3 * y, 0] for y in np.linspace(-1, 1, 200)])
+    graph.repeat(lambda: clouds.publish(cloud), 0.1)
+    gate = graph.start('safety_gate', robot(points=points) | {'depth_enabled': False})
+    graph.wait_for_diagnosis('safety_gate: points', 'ok')
+    [frozen] = children_of(gate.pid)
+    os.kill(frozen, signal.SIGSTOP)
+    graph.wait_for_diagnosis('safety_gate: points', 'the process that reads clouds froze')
+    graph.wait_for_diagnosis('safety_gate: points', 'ok')
+    [reader] = children_of(gate.pid)
+    assert (reader != frozen, 'clouds froze, and is being replaced' in gate.output) == (True, True)
+    os.kill(reader, signal.SIGSTOP)
+    asked_s = time.monotonic()
+    assert (gate.end(signal.SIGTERM), time.monotonic() - asked_s < 10) == (0, True)
     assert not Path(f'/proc/{reader}').exists()
 
 
