@@ -116,8 +116,8 @@ def _without_depth(topics: Sequence[Topic], settings: GeometrySettings) -> str:
         return f'{text}. depth_enabled is false, but no sensors.NAME.topic names one of them'
     if any(topic.kind in MESSAGE_OF_KIND.values() for topic in topics):
         return (
-            f'{text}. To replay a robot without a depth camera, give -p depth_enabled:=false '
-            'and its sensors.NAME.kind and .topic, or a parameter file that has them'
+            f'{text}. To replay a robot without a depth camera, give depth_enabled:=false '
+            'and its sensors.NAME.kind and .topic, as with a parameter file'
         )
     return text
 

@@ -284,6 +284,24 @@ def test_replay_plays_a_bag_into_the_nodes_and_starts_rviz_in_their_own_domain(g
     wait_for(lambda: 'obstacle at 21 cm' in Path(log).read_text())
 
 
+def test_replay_plays_a_bag_without_depth_if_told_to(graph):
+    messages = []
+    for index in range(40):
+        time_ns = bags.START_NS + index * 10**8
+        messages.append(('/scan', time_ns, bags.scan(time_ns, 3.0 if index < 20 else 0.25)))
+    (file := graph.folder / 'robot.yaml').write_text(
+        '/**: {ros__parameters: {sensors.lidar: {kind: scan, topic: scan, timeout_s: 2.0}}}'
+    )
+    bag = bags.write_bag(graph.folder / 'bag', messages)
+    arguments = [f'bag:={bag}', f'params_file:={file}', 'preset:=mobile_base', 'bridge:=false']
+    refused = ros2_launch(graph, 'replay.launch.py', *arguments)
+    assert (refused.wait(), 'depth_enabled:=false' in refused.output) == (1, True)
+    launch = ros2_launch(graph, 'replay.launch.py', *arguments, 'depth_enabled:=false')
+    log = Path(wait_for(lambda: re.search(r'audit log (\S+)', launch.output))[1])
+    wait_for(lambda: 'the recording has ended' in launch.output)
+    wait_for(lambda: 'braking for an obstacle' in log.read_text())
+
+
 def test_replay_refuses_what_it_cannot_play(graph):
     (bag := graph.folder / 'run.bag').write_text('not a bag at all')
     launch = ros2_launch(graph, 'replay.launch.py', f'bag:={bag}')
