@@ -6,6 +6,7 @@ import io
 import itertools
 import os
 import re
+import shutil
 import signal
 import sys
 import tempfile
@@ -16,44 +17,61 @@ from pathlib import Path
 
 import numpy as np
 
-from rcan_depth.bringup.environment import isolate
+from rcan_depth.bringup.environment import isolate_this_process
 from rcan_depth.cli.main import main as cli
-from rcan_depth.sim.mishaps import MISHAPS, record
+from rcan_depth.sim.mishaps import MISHAPS, Staged, record
 
 _VERDICT = re.compile(
     r'^incident .*\n *([\d.]+) s  (\w+):.*\n(?:reproduced at ([\d.]+))?', re.MULTILINE
 )
 _TURNS = 5
 _FRAME_S = 0.1  # of the simulated cameras
+_LIVE_WITHIN_S = 0.3
+_NOT_LIVE = ('frozen camera', 'crate by rear camera')
 
 
-def replays(count: int) -> bool:
-    """Record simulated incidents, and give each folder alone to `rcan_depth replay`."""
-    offsets_s, runs = defaultdict(list), itertools.product(range(count), MISHAPS)
-    while (done := sum(map(len, offsets_s.values()))) < count:
-        seed, name = next(runs)
+def replays(count: int, names: list[str], keep: Path | None, *, is_live: bool) -> bool:
+    """Record incidents, and give each folder alone to `rcan_depth replay`."""
+    offsets_s, runs = defaultdict(list), itertools.product(range(count), names)
+    within_s = _LIVE_WITHIN_S if is_live else _FRAME_S
+    for seed, name in runs:
+        if (done := sum(map(len, offsets_s.values()))) >= count:
+            break
         with tempfile.TemporaryDirectory() as folder:
-            for incident in record(name, seed, Path(folder))[: count - done]:
+            found = (record_live if is_live else record)(name, seed, Path(folder))
+            for incident in found[: count - done]:
                 out = io.StringIO()
                 with contextlib.redirect_stdout(out), contextlib.redirect_stderr(out):
                     status = cli(['replay', str(incident)])
-                then_s, cause, again_s = _VERDICT.search(out.getvalue()).groups()
+                verdict = _VERDICT.search(out.getvalue())
+                then_s, cause, again_s = verdict.groups() if verdict else (0, 'unreadable', None)
                 off_s = abs(float(again_s) - float(then_s)) if again_s and not status else np.inf
-                offsets_s[cause].append(off_s)
-                if off_s > _FRAME_S + 1e-6:
-                    print(f'FAILED {name} {seed}:\n{out.getvalue()}', file=sys.stderr, flush=True)
-    print('| Cause | Incidents | Replayed within a frame | Furthest off (s) |\n' + '|---' * 4 + '|')
+                offsets_s[cause].append(off_s := round(off_s, 2))
+                print(f'{name} {seed}: {cause}, {off_s} s off', file=sys.stderr, flush=True)
+                if off_s > within_s:
+                    print(f'FAILED:\n{out.getvalue()}', file=sys.stderr, flush=True)
+                if keep:
+                    shutil.copytree(incident, keep / incident.name)
+    print(f'| Cause | Incidents | Replayed within {within_s} s | Furthest off (s) |')
+    print('|---' * 4 + '|')
     for cause, each in sorted(offsets_s.items()):
-        within = sum(off_s <= _FRAME_S + 1e-6 for off_s in each)
+        within = sum(off_s <= within_s for off_s in each)
         print(f'| `{cause}` | {len(each)} | {within} | {max(each):.2f} |')
-    return max(map(max, offsets_s.values())) <= _FRAME_S + 1e-6
+    everyone = [*itertools.chain(*offsets_s.values())]
+    return len(everyone) == count and max(everyone) <= within_s
+
+
+def record_live(name: str, seed: int, folder: Path) -> list[Path]:
+    """Play a mishap to real nodes, in a DDS domain of their own."""
+    isolate_this_process()
+    import live_loop
+
+    return live_loop.record(Staged(name, seed), folder)
 
 
 def cost(seconds: float) -> bool:
     """Run real nodes at 848x480 and 30 Hz: without the recorder, with it, and while it writes."""
-    environment = isolate(os.environ)
-    os.environ.clear()
-    os.environ.update(environment)
+    isolate_this_process()
     import frames
     from rig import rigs
 
@@ -117,11 +135,20 @@ def cost(seconds: float) -> bool:
 def main() -> int:
     """Run one part. Exit 1 if it misses its goal."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('part', choices=('replays', 'cost'))
-    parser.add_argument('--count', type=int, default=100, help='incidents to replay')
+    parser.add_argument('part', choices=('replays', 'live', 'cost'))
+    parser.add_argument(
+        '--count', type=int, help='incidents to replay: 100, or two of each mishap live'
+    )
+    parser.add_argument('--only', action='append', choices=MISHAPS, help='a mishap to play')
+    parser.add_argument('--keep', type=Path, metavar='DIR', help='copy the incidents here')
     parser.add_argument('--seconds', type=float, default=50, help='of stops, for each p99')
     args = parser.parse_args()
-    return int(not (replays(args.count) if args.part == 'replays' else cost(args.seconds)))
+    if args.part == 'cost':
+        return int(not cost(args.seconds))
+    is_live = args.part == 'live'
+    names = args.only or [name for name in MISHAPS if not (is_live and name in _NOT_LIVE)]
+    count = args.count or (2 * len(names) if is_live else 100)
+    return int(not replays(count, names, args.keep, is_live=is_live))
 
 
 if __name__ == '__main__':

@@ -44,6 +44,8 @@ def run(args: Namespace) -> int:
         playback = Playback(recording, list(runs.values()), plan.options)
         _play(args, recording, playback, first)
 
+    if playback.error and recording.incident:  # half an incident would mislead
+        raise InputError(playback.error)
     tell(warning for run in runs.values() for warning in run.warnings)
     report = sys.stderr if args.jsonl or args.csv == '-' else sys.stdout
     has_played = playback.frames or recording.incident  # an incident may be about a dead camera

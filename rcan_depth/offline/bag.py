@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import heapq
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import islice
@@ -11,8 +12,8 @@ from typing import Any
 
 from rcan_depth.errors import InputError, one_line, require
 from rcan_depth.observation import MAIN
-from rcan_depth.offline.bag_files import open_reader
-from rcan_depth.offline.incident import Incident, item_of_checkpoint, item_of_record
+from rcan_depth.offline.bag_files import open_reader, report_altered, report_cut
+from rcan_depth.offline.incident import Incident, item_of_record, read_checkpoint
 from rcan_depth.offline.recording import (
     Color,
     Depth,
@@ -27,11 +28,20 @@ from rcan_depth.offline.recording import (
 from rcan_depth.offline.topics import IMAGE_KINDS, Topic, Use, choose_topics
 from rcan_depth.perception.decode import DEPTH_TYPES, decode_color, decode_depth
 from rcan_depth.perception.frame import Intrinsics
-from rcan_depth.records.incidents import AUDIT_TOPIC, CHECKPOINT_TOPIC, DETAILS_TOPIC, UNHEARD
+from rcan_depth.records import incidents
+from rcan_depth.records.incidents import (
+    AUDIT_TOPIC,
+    CHECKPOINT_TOPIC,
+    DETAILS_TOPIC,
+    FILES,
+    UNHEARD,
+)
 from rcan_depth.safety.inputs import odometry_from, velocity_from
 from rcan_depth.safety.items import Command, Followed, Item, Odometry, Tick
+from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.shared import GeometrySettings
 from rcan_depth.settings.sources import resolve
+from rcan_depth.settings.zones import ZonesSettings
 from rcan_depth.zones import stamp_ns_of
 
 _IMAGES_TRIED = 10
@@ -39,7 +49,6 @@ _ITEM_OF_ROLE: dict[str, Callable[[Any], Item]] = {
     'cmd': lambda message: Command(velocity_from(getattr(message, 'twist', message))),
     'sent': lambda message: Followed(velocity_from(getattr(message, 'twist', message))),
     'odom': lambda message: Odometry(*odometry_from(message)),
-    'checkpoint': lambda message: item_of_checkpoint(message.data),
     'audit': lambda message: item_of_record(message.data),
 }
 
@@ -52,7 +61,9 @@ def open_bag(
 ) -> Recording:
     """Open a bag, and choose its topics."""
     with _as_input_error(path):
-        bag = _Bag(path, *open_reader(path, stack))
+        if (path / FILES['details']).exists():
+            incidents.check(path, ('details', 'metadata'))
+        bag = _Bag(path, open_reader(path, stack))
         incident = bag.incident()
     stored = incident.parameters['safety_gate'] if incident else {}
     settings = resolve(GeometrySettings, given, stored)[0]
@@ -66,24 +77,30 @@ def _as_input_error(path: Path) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f'{path}: {error}') from error
+    except KeyError as error:
+        raise InputError(f'{path}: damaged, cut short or not a bag: {error} is missing') from error
     # Damage surfaces as whatever the parser, SQLite or a decompressor happens to raise.
     except Exception as error:
         raise InputError(f'{path}: damaged, cut short or not a bag: {one_line(error)}') from error
 
 
 class _Bag:
-    def __init__(self, path: Path, reader: Any, cut: list[Path]) -> None:
+    def __init__(self, path: Path, reader: Any) -> None:
         self._path = path
         self._reader = reader
-        self._cut = cut
         self._infos = {name: i for name, i in reader.topics.items() if i.msgcount and i.msgtype}
 
     def incident(self) -> Incident | None:
         info = self._infos.get(DETAILS_TOPIC)
         if info and info.msgtype == 'std_msgs/msg/String':
             text = next(self._read(DETAILS_TOPIC)).data
-            if text.startswith('{"format_version"'):  # another program may have the topic too
-                return Incident.parse(text, has_checkpoint=CHECKPOINT_TOPIC in self._infos)
+            # Another program may have the topic too.
+            if text.startswith('{"format_version"') or '"bag_time_ns"' in text:
+                report_altered(self._path)  # evidence is never replayed from altered data
+                incident = Incident.parse(text, has_checkpoint=CHECKPOINT_TOPIC in self._infos)
+                resolve(ZonesSettings, {}, incident.parameters['depth_zones'])
+                resolve(GateSettings, {}, incident.parameters['safety_gate'])
+                return incident
         return None
 
     def recording(
@@ -96,7 +113,7 @@ class _Bag:
         try:
             uses, notes = choose_topics(topics, wanted, settings, is_incident=bool(incident))
         except InputError:
-            self._report_cut()
+            report_cut(self._path)
             raise
         notes = [*map(str, uses), *notes]
         main = {use.role: use.topic.name for use in uses if use.sensor == MAIN}
@@ -105,14 +122,13 @@ class _Bag:
             scale = f'{next(self._read(units)).data:.6g}'  # from a float32
             parameters = {'depth_scale': positive_number(scale, units, self._path)}
         if incident:
-            roles = {CHECKPOINT_TOPIC: 'checkpoint', AUDIT_TOPIC: 'audit'}
-            uses += [Use(roles[topic.name], topic) for topic in topics if topic.name in roles]
+            uses += [Use('audit', topic) for topic in topics if topic.name == AUDIT_TOPIC]
         sensors = tuple(s for s in settings.sensors if any(use.sensor == s.name for use in uses))
         has_camera = 'depth' in main or settings.depth_enabled
         leaders = {MAIN: 'depth'} if has_camera else {each.name: each.kind for each in sensors}
         frames = [use.topic.name for use in uses if leaders.get(use.sensor) == use.role]
         return Recording(
-            partial(self._samples, uses, bool(incident)),
+            partial(self._samples, uses, incident),
             sum(self._infos[topic].msgcount for topic in frames),
             self._reader.start_time,
             'cmd' in main or bool(incident),
@@ -134,10 +150,6 @@ class _Bag:
                 return self._reader.deserialize(data[:-4], connection.msgtype)
         return self._reader.deserialize(data, connection.msgtype)
 
-    def _report_cut(self) -> None:
-        if self._cut:
-            raise InputError(f'{self._cut[0].name} is cut short')
-
     def _describe(self, name: str) -> Topic:
         kind = self._infos[name].msgtype.rpartition('/')[2]
         images = islice(self._read(name), _IMAGES_TRIED if kind in IMAGE_KINDS else 0)
@@ -149,23 +161,37 @@ class _Bag:
             return Topic(name, kind, 'depth' if encoding in DEPTH_TYPES or not separator else '')
         return Topic(name, kind, 'depth' if encoding in DEPTH_TYPES else 'color')
 
-    def _samples(self, uses: list[Use], to_the_end: bool, with_color: bool) -> Iterator[Sample]:
+    def _samples(
+        self, uses: list[Use], incident: Incident | None, with_color: bool
+    ) -> Iterator[Sample]:
         uses = [use for use in uses if with_color or 'color' not in use.role]
-        names = {use.topic.name for use in uses}
-        connections = [each for each in self._reader.connections if each.topic in names]
         with _as_input_error(self._path):
             # On the robot these were there before the recording began, however late it has them.
             for topic in (use.topic for use in uses if use.role == 'tf_static'):
                 for message in reversed(list(islice(self._read(topic.name), 100))):
                     yield Transforms(self._reader.start_time, message, is_static=True)
-            for connection, time_ns, data in self._reader.messages(connections) if names else ():
-                message = self._message(connection, data)
-                for use in uses:
-                    if use.topic.name == connection.topic:
-                        yield from _samples_of(use, time_ns, message)
-            self._report_cut()
-            if to_the_end:  # a silence is what some incidents are about
+            state = [self._first_checkpoint()] if incident and incident.has_checkpoint else []
+            yield from heapq.merge(state, self._inputs(uses), key=lambda sample: sample.time_ns)
+            report_cut(self._path)
+            if incident:  # a silence is what some incidents are about
                 yield Input(self._reader.end_time, Tick())
+            else:
+                report_altered(self._path)
+
+    def _first_checkpoint(self) -> Sample:
+        messages = self._reader.messages(self._infos[CHECKPOINT_TOPIC].connections)
+        connection, heard_ns, data = next(messages)
+        made_ns, restore = read_checkpoint(self._message(connection, data).data, heard_ns)
+        return Input(max(made_ns, self._reader.start_time), restore)
+
+    def _inputs(self, uses: list[Use]) -> Iterator[Sample]:
+        names = {use.topic.name for use in uses}
+        connections = [each for each in self._reader.connections if each.topic in names]
+        for connection, time_ns, data in self._reader.messages(connections) if names else ():
+            message = self._message(connection, data)
+            for use in uses:
+                if use.topic.name == connection.topic:
+                    yield from _samples_of(use, time_ns, message)
 
 
 def _samples_of(use: Use, time_ns: int, message: Any) -> Iterator[Sample]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rcan_depth.errors import InputError, require
+from rcan_depth.offline import mcap
 
 
 @functools.cache
@@ -23,6 +24,7 @@ class BagWriter:
 
     def __init__(self, path: Path) -> None:
         rosbag2 = require('rosbags.rosbag2')
+        self._path = path
         self._connections: dict[str, Any] = {}
         try:
             if path.is_dir():
@@ -49,8 +51,9 @@ class BagWriter:
         self._writer.write(self._connections[topic], time_ns, serialised)
 
     def close(self) -> None:
-        """Write the index and the metadata."""
+        """Write the index, the metadata and the checksums."""
         self._writer.close()
+        mcap.seal(self._path / f'{self._path.name}.mcap')
 
 
 def _latched() -> Any:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, get_args
 
-from rcan_depth.errors import InputError
-from rcan_depth.records.incidents import FORMAT_VERSION
+from rcan_depth.records.incidents import check_details
 from rcan_depth.safety.items import Action, Change, Item, Request, Restore, Tick
 from rcan_depth.settings.json_file import parse_object
+
+_LONGEST_DELAY_NS = 500_000_000  # beyond it, the gate and the recorder had different clocks
 
 
 class Incident(NamedTuple):
@@ -24,18 +25,21 @@ class Incident(NamedTuple):
     @classmethod
     def parse(cls, text: str, *, has_checkpoint: bool) -> Incident:
         """Read the details of any released format."""
-        details = parse_object(text)
-        if (version := details.get('format_version')) != FORMAT_VERSION:
-            raise InputError(
-                f'its format_version is {version!r:.20}, but this release reads {FORMAT_VERSION}'
-            )
+        check_details(details := parse_object(text))
         names = ('id', 'bag_time_ns', 'event', 'cause', 'reason', 'parameters')
         return cls._make([*(details[name] for name in names), has_checkpoint])
 
 
-def item_of_checkpoint(text: str) -> Item:
-    """Read a message of `safety/checkpoint`."""
-    return Restore(parse_object(text)['gate'])
+def read_checkpoint(text: str, heard_ns: int) -> tuple[int, Item]:
+    """Read a message of `safety/checkpoint`, and say when the gate made it.
+
+    It places things from where the robot then was. Restored when the recorder heard it, all would
+    be further off by the way driven meanwhile, and a few millimetres are enough to end a hold.
+    """
+    checkpoint = parse_object(text)
+    made_ns = checkpoint.get('ros_ns', heard_ns)
+    is_one_clock = 0 <= heard_ns - made_ns < _LONGEST_DELAY_NS
+    return made_ns if is_one_clock else heard_ns, Restore(checkpoint['gate'])
 
 
 def item_of_record(text: str) -> Item:
@@ -46,7 +50,8 @@ def item_of_record(text: str) -> Item:
     if record['event'] == 'config':
         return Change(record['parameter'], record['new'])
     if record['event'] in {'estop', 'stop'}:  # its own reason has the sender's within it
-        asked = [stop for stop in record['stops'] if stop['kind'] == record['event']][-1]
+        alike = [stop for stop in record['stops'] if stop['kind'] == record['event']]
+        asked = max(reversed(alike), key=lambda stop: stop.get('last_ms', 0))
         return Request(record['event'], asked['principal'], asked['reason'], asked['id'])
     if record['event'] in get_args(Action):
         return Request(record['event'], record['principal'], record['reason'])

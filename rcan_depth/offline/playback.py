@@ -6,7 +6,7 @@ import contextlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 
-from rcan_depth.errors import InputError
+from rcan_depth.errors import InputError, one_line
 from rcan_depth.observation import MAIN
 from rcan_depth.offline.recording import Color, Depth, Input, Lens, Ranges, Recording, Transforms
 from rcan_depth.offline.replay import Options, Row, Run
@@ -52,11 +52,13 @@ class Playback:
                 if isinstance(sample, Lens | Color | Transforms):
                     self._remember(sample)
                 elif now_s >= start_s:
-                    yield from self._play(now_s, sample)
+                    with self._blaming_incident():
+                        yield from self._play(now_s, sample)
+            for run in self._runs:
+                with self._blaming_incident():
+                    run.check_health(self._now_s)
         except InputError as error:
             self.error = str(error)
-        for run in self._runs:
-            run.check_health(self._now_s)
 
     def overlay(self, run: Run) -> Pixels | None:
         """Render the latest frame."""
@@ -69,6 +71,19 @@ class Playback:
         return render_overlay(
             run.seen.frame, color, run.zones_settings.overlay, cameras, run.seen.zones
         )
+
+    @contextlib.contextmanager
+    def _blaming_incident(self) -> Iterator[None]:
+        """Name an incident whose state the gate trips over, at once or some steps later."""
+        try:
+            yield
+        except Exception as error:
+            if not (incident := self._recording.incident):
+                raise
+            fault = f'{error} is missing' if isinstance(error, KeyError) else one_line(error)
+            raise InputError(
+                f'incident {incident.id} has a damaged checkpoint or record: {fault}'
+            ) from error
 
     def _remember(self, sample: Lens | Color | Transforms) -> None:
         if isinstance(sample, Color):

@@ -119,13 +119,11 @@ class Run:
         self._warn(now_s, self.gate.report(now, with_ways=False).warnings)
 
     def feed(self, now_s: float, item: Item) -> None:
-        """Take in a recorded item. Of the checkpoints, only the first is restored."""
+        """Take in a recorded item."""
         if isinstance(item, Restore):
-            if self.is_leading_in:
-                self.is_leading_in = False
-                own = {name: self._live[name] for name in self._overruled}
-                self._live = item.checkpoint['values'] | own
-                self._step(now_s, Restore(item.checkpoint | {'values': self._live}))
+            self.is_leading_in = False
+            self._live |= item.checkpoint['values'] | {n: self._live[n] for n in self._overruled}
+            self._step(now_s, Restore(item.checkpoint | {'values': self._live}))
         elif not isinstance(item, Change):
             self._step(now_s, item)
         elif item.parameter not in self._overruled:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from rcan_depth.recorder.excerpt import LEAD_IN_NS
@@ -38,7 +39,13 @@ class Draft:
 class Recorder:
     """Is given every input and audit record, and hands out each incident once it is over."""
 
-    def __init__(self, settings: Incidents, max_bytes: int = MAX_BYTES) -> None:
+    def __init__(
+        self,
+        settings: Incidents,
+        max_bytes: int = MAX_BYTES,
+        on_drop: Callable[[str, str], object] = lambda *_: None,
+    ) -> None:
+        self._on_drop = on_drop  # is told the id and the reason
         self._before_ns = round(settings.before_s * 1e9)
         self._after_ns = max(round(settings.after_s * 1e9), _SETTLE_NS)
         self._history = History(max_bytes)
@@ -75,9 +82,12 @@ class Recorder:
             draft.records = [*draft.records, record][:_MAX_RECORDS]
             draft.end_ns = min(time_ns, draft.time_ns + self._before_ns) + self._after_ns
             return False
-        if incident_id in self._begun or len(self._waiting) >= _MAX_WAITING:
+        if incident_id in self._begun:
             return False
         self._begun.append(incident_id)
+        if len(self._waiting) >= _MAX_WAITING:
+            self._on_drop(incident_id, f'{_MAX_WAITING} others are waiting to be written')
+            return False
         before_ns = max(self._before_ns, _HOLD_NS * (record.get('event') == 'held'))
         times_ns = time_ns - before_ns, time_ns, time_ns + self._after_ns
         self._waiting[incident_id] = Draft(incident_id, *times_ns, [record])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import itertools
 import math
 import os
 import time
@@ -51,7 +52,7 @@ class IncidentRecorder:
     def __init__(self, node: Node, settings: ZonesSettings, *, is_braking: bool) -> None:
         self._node = node
         self._settings = settings
-        self._recorder = Recorder(settings.incidents)
+        self._recorder = Recorder(settings.incidents, on_drop=self._note_lost)
         self._writer = ThreadPoolExecutor(1, 'incidents', _give_way, (os.SCHED_IDLE,))
         self._job: Future[None] | None = None
         self._started_s = self._clock_moved_s = time.monotonic()
@@ -59,7 +60,8 @@ class IncidentRecorder:
         self._status = b''
         self._commands: set[str] = set()
         self._color_until_s = -math.inf
-        self.problem = ''
+        self._lost_counts = itertools.count(1)  # two threads draw from it
+        self.problem, self.lost_count, self.last_lost = '', 0, ''
 
         depth, kind = topics.image('depth', settings.depth_transport)
         topic = runtime.transport_topic(node, 'depth/image', settings.depth_transport)
@@ -149,10 +151,15 @@ class IncidentRecorder:
         try:
             written = write_incident(draft, self._settings, self._folder(), self._lull.wait)
         except Exception as error:  # a worker's error would otherwise vanish with its future
-            self.problem = printable(f'incident {draft.id} was not kept: {one_line(error)}')
+            self._note_lost(draft.id, one_line(error))
         else:
             self.problem = ''
             self._node.get_logger().info(f'kept {written}')
+
+    def _note_lost(self, incident_id: str, why: str) -> None:
+        self.lost_count, self.last_lost = next(self._lost_counts), incident_id
+        self.problem = printable(f'incident {incident_id} was not kept: {why}')
+        self._node.get_logger().error(f'{self.problem} ({self.lost_count} lost so far)')
 
     def _folder(self) -> Path:
         status = self._status and deserialize_message(self._status, DiagnosticStatus)
@@ -200,4 +207,8 @@ def main(interrupt: Interrupt) -> None:
                     recorder.do_chores(now_s)
                 if diagnostics.is_due(now_s):
                     problem = recorder.problem if recorder else _NO_ROSBAGS
-                    diagnostics.publish(now_s, [], [problem] if problem else [], {})
+                    lost = recorder and {
+                        'lost': recorder.lost_count,
+                        'last_lost': recorder.last_lost,
+                    }
+                    diagnostics.publish(now_s, [], [problem] if problem else [], lost or {})

@@ -16,7 +16,7 @@ from rcan_depth.settings.gate import GateSettings
 
 # These can repeat at the rate of a flapping sensor or an impatient caller.
 _REPEATABLE = {'state', 'stale_stop', 'sensor_lost', 'held', 'estop', 'stop', 'refused'}
-_INCIDENTS = {'estop', 'protective_stop', 'stale_stop', 'sensor_lost', 'held'}
+_INCIDENTS = {'estop', 'stop', 'protective_stop', 'stale_stop', 'sensor_lost', 'held'}
 _BURST = 20
 _REFILL_PER_S = 0.1
 

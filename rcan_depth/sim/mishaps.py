@@ -22,6 +22,7 @@ from rcan_depth.sim.world import Walker, World
 
 _AHEAD_M = 2.2
 _AFTER_S = 0.7
+_BACKWARDS, _SLOWLY = (-0.4, -0.9), (0.15, 0.3)
 
 
 class Mishap(NamedTuple):
@@ -31,7 +32,7 @@ class Mishap(NamedTuple):
     happen: Callable[[Loop], object] = bool
     given: tuple[tuple[str, Any], ...] = ()
     sensor: str = ''
-    way: int = 1
+    speeds_mps: tuple[float, float] = (0.4, 0.9)
 
 
 def _crate(at_m: float, height_m: float = 1.0) -> World:
@@ -47,8 +48,8 @@ def _drop_crate(loop: Loop) -> None:
     loop.world.solids = _crate(ahead_m).solids
 
 
-def _stop_resume_and_estop(loop: Loop) -> None:
-    for action in ('stop', 'resume', 'estop'):
+def _estop_stop_and_resume(loop: Loop) -> None:
+    for action in ('estop', 'stop', 'resume'):
         loop.request(action)
         loop.drive(ZERO, 0.3)
 
@@ -59,32 +60,51 @@ MISHAPS = {
     'protective': Mishap(_crate(_AHEAD_M), given=(*_LATCH, ('obstacle_stop', 'protective'))),
     'wall': Mishap(_crate(_AHEAD_M)),
     'low box': Mishap(_crate(_AHEAD_M, 0.15)),
+    'low box, slowly': Mishap(_crate(1.6, 0.15), speeds_mps=_SLOWLY),
+    'wall, slowly': Mishap(_crate(1.6), speeds_mps=_SLOWLY),
     'stairs': Mishap(World(terrain=Terrain(((_AHEAD_M, 0), (_AHEAD_M, -0.3))))),
     'walker': Mishap(World(walkers=(Walker(5 + 0j, -0.8 + 0j),))),
     'sudden crate': Mishap(happen=_drop_crate),
-    'operator': Mishap(happen=_stop_resume_and_estop),
+    'operator': Mishap(happen=_estop_stop_and_resume),
+    'rcan stop': Mishap(happen=lambda loop: loop.request('stop')),
     'dead camera': Mishap(happen=_fail(MAIN, 'dead')),
     'frozen camera': Mishap(happen=_fail(MAIN, 'frozen')),
     'covered camera': Mishap(happen=_fail(MAIN, 'blind')),
-    'dead lidar': Mishap(happen=_fail('lidar', 'dead'), sensor='lidar', way=-1),
-    'crate by lidar': Mishap(_crate(-_AHEAD_M), sensor='lidar', way=-1),
-    'crate by rear camera': Mishap(_crate(-_AHEAD_M), sensor='rear', way=-1),
+    'dead lidar': Mishap(happen=_fail('lidar', 'dead'), sensor='lidar', speeds_mps=_BACKWARDS),
+    'crate by lidar': Mishap(_crate(-_AHEAD_M), sensor='lidar', speeds_mps=_BACKWARDS),
+    'crate by rear camera': Mishap(_crate(-_AHEAD_M), sensor='rear', speeds_mps=_BACKWARDS),
 }
+
+
+class Staged:
+    """A mishap with the robot, the speed and the times that a seed draws."""
+
+    def __init__(self, name: str, seed: int) -> None:
+        self._mishap = mishap = MISHAPS[name]
+        trial = Trial(seed, Random(f'{name} {seed}'), 'indoor')
+        robot, random = trial.any_robot(), trial.random
+        further = {mishap.sensor: _device(mishap.sensor, robot, seed)} if mishap.sensor else {}
+        self.robot, self.world = replace(robot, further=further), replace(mishap.world)
+        # Shorter than most runs, so that the bag starts under way, from a checkpoint with a past.
+        spans = {'incidents.before_s': random.uniform(1, 4), 'incidents.after_s': _AFTER_S}
+        self.parameters = {**spans, **dict(mishap.given), **self.robot.parameters()}
+        self.parameters['preset'] = 'indoor'
+        self._command = Velocity(x=random.uniform(*mishap.speeds_mps))
+        self._under_way_s = random.uniform(2, 4)
+
+    def play(self, loop: Loop, is_over: Callable[[], bool]) -> None:
+        """Drive into it."""
+        loop.drive(self._command, self._under_way_s, is_over)
+        self._mishap.happen(loop)
+        loop.drive(self._command, 20, is_over)
 
 
 def record(name: str, seed: int, folder: Path) -> list[Path]:
     """Drive until the first incident is on disk, and return the incidents' folders."""
-    mishap, trial = MISHAPS[name], Trial(seed, Random(f'{name} {seed}'), 'indoor')
-    robot, random = trial.any_robot(), trial.random
-    further = {mishap.sensor: _device(mishap.sensor, robot, seed)} if mishap.sensor else {}
-    # Shorter than most runs, so that the bag starts under way, from a checkpoint with a past.
-    spans = {'incidents.before_s': random.uniform(1, 4), 'incidents.after_s': _AFTER_S}
-    robot, world = replace(robot, further=further), replace(mishap.world)
-    loop = trial.start(robot, world, **spans, **dict(mishap.given))  # type: ignore[arg-type]
-    tap, command = Tap(loop, folder), Velocity(x=mishap.way * random.uniform(0.4, 0.9))
-    loop.drive(command, random.uniform(2, 4), lambda: bool(tap.written))
-    mishap.happen(loop)
-    loop.drive(command, 20, lambda: bool(tap.written))
+    staged = Staged(name, seed)
+    loop = Loop(staged.robot, staged.world, staged.parameters, seed=seed)
+    tap = Tap(loop, folder)
+    staged.play(loop, lambda: bool(tap.written))
     tap.flush()
     return tap.written
 

@@ -18,7 +18,7 @@ from rcan_depth.recorder.folder import write_incident
 from rcan_depth.recorder.recorder import Recorder
 from rcan_depth.records.incidents import AUDIT_TOPIC, CHECKPOINT_TOPIC
 from rcan_depth.safety.decision import Decision, Event
-from rcan_depth.safety.items import Command, Item, Now, Odometry, Request
+from rcan_depth.safety.items import Command, Item, Now, Odometry, Request, is_a_stop
 from rcan_depth.safety.journal import Journal
 from rcan_depth.settings.schema import values_of
 from rcan_depth.settings.sources import resolve
@@ -80,7 +80,7 @@ class Tap:
             pose = {'position': {'x': place.real, 'y': place.imag}, 'orientation': turn}
             parts = {'pose': {'pose': pose}, 'twist': {'twist': _twist(item.velocity)}}
             self._send('odom', {'header': header(item.stamp_ns, 'odom'), **parts})
-        elif isinstance(item, Request) and item.action in {'clear', 'resume', 'creep_start'}:
+        elif isinstance(item, Request) and not (is_a_stop(item) or item.action == 'creep_end'):
             outcome: Any = 'blocked' if decision.refusal else 'ok'
             events.insert(0, Event(item.action, 'operator', '', item.principal, outcome))
         if decision.output is not None:
@@ -97,7 +97,8 @@ class Tap:
         if topic == topics.SURROUNDINGS:
             return self._loop.gate.surroundings(self._now)
         state = self._loop.gate.checkpoint(self._now)
-        return {'parameters': values_of(self._loop.settings) | state['values'], 'gate': state}
+        parameters = values_of(self._loop.settings) | state['values']
+        return {'ros_ns': self._now.ros_ns, 'parameters': parameters, 'gate': state}
 
     def _on_observation(self, seen: Observation) -> None:
         name, robot = seen.sensor, self._loop.robot

@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 
 from aiohttp import web
 
-from rcan_depth.records import incidents
+from rcan_depth.errors import InputError
+from rcan_depth.records import checksums, incidents
 from rcan_depth.records.chain import Record
 from rcan_depth.web.auth import Caller
 from rcan_depth.web.errors import RefusalError
@@ -29,19 +30,19 @@ _DEFAULT_PAGE = 50
 
 
 class RecordRoutes:
-    """Reads the disk on one thread, so that no reader can hold up a stop."""
+    """Reads the disk on a thread for each kind of work, so that none holds up a stop or another."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         self._history = History()
-        self._reader = ThreadPoolExecutor(1)
+        self._log, self._lists, self._parts = (ThreadPoolExecutor(1) for _ in range(3))
 
     async def audit(self, request: web.Request, caller: Caller) -> web.Response:
         """Send the newest audit records: those heard, and before them those of the log."""
         limit, heard = _limit(request, AUDIT_ENTRIES), list(self._robot.audit)
         if len(heard) < limit:
             log = newest_records(self._robot.audit_path)
-            logged = await self._read(lambda: list(islice(log, limit)))
+            logged = await _read(self._log, lambda: list(islice(log, limit)))
             first_seq = heard[0].get('seq', 0) if heard else float('inf')
             heard[:0] = [record for record in reversed(logged) if record['seq'] < first_seq]
         return web.json_response({'entries': self._sendable(heard[-limit:])})
@@ -56,13 +57,18 @@ class RecordRoutes:
             page, has_more = _page(request, stops)
             return [stop | {'parts': self._parts_of(stop['incident'])} for stop in page], has_more
 
-        page, has_more = await self._read(read)
+        page, has_more = await _read(self._log, read)
         return web.json_response({'stops': self._sendable(page), 'more': has_more})
 
     async def incidents(self, request: web.Request, caller: Caller) -> web.Response:
-        """Send a page of the incidents."""
-        whole = await self._read(lambda: incidents.list_incidents(self._folder))
-        page, has_more = _page(request, whole)
+        """Send a page of the incidents. Only those on it are opened."""
+
+        def read() -> tuple[list[Record], bool]:
+            folder = self._folder
+            page, has_more = _page(request, [{'id': each} for each in incidents.ids(folder)])
+            return incidents.list_incidents(folder, [each['id'] for each in page]), has_more
+
+        page, has_more = await _read(self._lists, read)
         return web.json_response({'incidents': page, 'more': has_more})
 
     async def incident_part(self, request: web.Request, caller: Caller) -> web.StreamResponse:
@@ -70,10 +76,7 @@ class RecordRoutes:
         *_, identifier, part = request.path.split('/')
         if why := self._why_withheld(part):
             raise RefusalError(503, why, available=False)
-        if not (
-            path := await self._read(lambda: incidents.file_of(self._folder, identifier, part))
-        ):
-            raise RefusalError(404, f'there is no such incident, or it has no {part}')
+        path = await _read(self._parts, lambda: self._sound_file(identifier, part))
         headers = {'Content-Type': INCIDENT_PARTS[part]}
         if part == 'bag':
             headers['Content-Disposition'] = f'attachment; filename="{identifier}.mcap"'
@@ -82,6 +85,15 @@ class RecordRoutes:
     @property
     def _folder(self) -> Path:
         return incidents.default_folder(self._robot.settings.incidents.path, self._robot.audit_path)
+
+    def _sound_file(self, identifier: str, part: str) -> Path:
+        if not (path := incidents.file_of(self._folder, identifier, part)):
+            raise RefusalError(404, f'there is no such incident, or it has no {part}')
+        try:
+            checksums.verify([path])
+        except InputError as error:
+            raise RefusalError(409, f'incident {identifier} is damaged: {error}') from error
+        return path
 
     def _parts_of(self, identifier: Any) -> list[str]:
         sendable = (part for part in INCIDENT_PARTS if not self._why_withheld(part))
@@ -97,11 +109,12 @@ class RecordRoutes:
             return [record | {'pose': None} if 'pose' in record else record for record in records]
         return records
 
-    async def _read(self, read: Callable[[], T]) -> T:
-        try:
-            return await asyncio.wrap_future(self._reader.submit(read))
-        except OSError as error:
-            raise RefusalError(503, f'cannot read the records: {error.strerror}') from error
+
+async def _read(thread: ThreadPoolExecutor, read: Callable[[], T]) -> T:
+    try:
+        return await asyncio.wrap_future(thread.submit(read))
+    except OSError as error:
+        raise RefusalError(503, f'cannot read the records: {error.strerror}') from error
 
 
 def _limit(request: web.Request, default: int) -> int:

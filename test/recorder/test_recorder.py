@@ -50,6 +50,14 @@ def test_a_record_without_a_proper_id_begins_nothing(incident):
     assert not Recorder(Incidents()).note({'incident': incident}, S)
 
 
+def test_an_incident_that_cannot_wait_is_named_once():
+    dropped = []
+    recorder = Recorder(Incidents(), on_drop=lambda name, _: dropped.append(name))
+    for number in [*range(18), 17]:
+        recorder.note(record(number), S)
+    assert dropped == [record(number)['incident'] for number in (16, 17)]
+
+
 def test_short_memory_shortens_an_incident_but_keeps_its_stop():
     recorder = Recorder(Incidents(before_s=60, after_s=30), max_bytes=83_000)
     recorder.hear('/depth/camera_info', 'sensor_msgs/msg/CameraInfo', S, b'sent once')

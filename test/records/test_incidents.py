@@ -37,7 +37,7 @@ def test_the_first_written_go_first_and_nothing_else_is_touched(tmp_path):
     (tmp_path / 'notes').mkdir()
     (tmp_path / 'notes' / 'incident.json').write_bytes(bytes(9000))
     for age, number in enumerate((7, 8, 1, 2)):  # the clock was set back
-        add(tmp_path, number, cap=3500)
+        add(tmp_path, number, cap=4000)
         os.utime(tmp_path / id_of(number), (age, age))
     assert listed(tmp_path) == [id_of(1), id_of(2), id_of(8)]
     with pytest.raises(InputError, match=r'larger than incidents\.max_mb'):
@@ -85,7 +85,8 @@ def test_the_command_lists_and_counts_by_cause(cli, tmp_path):
         add(tmp_path, number, cause, 'a\n\x1b[2Jb')
     (tmp_path / id_of(4) / 'incident.json').write_text('{')
     status, out, _ = cli('incidents', tmp_path, '--since', '2026-01-01 00:00:01')
-    _, first, _, _, total, *counts = (line.split() for line in out.splitlines())
+    _, first, _, _, damaged, total, *counts = (line.split() for line in out.splitlines())
     assert first == [id_of(1), '2026-01-01', '00:00:01.000', 'braking', r'a\n\x1b[2Jb']
-    assert (status, total[0], counts) == (0, '3', [['2', 'estop'], ['1', 'braking']])
+    assert damaged[:5] == [id_of(4), '2026-01-01', '00:00:04.000', 'damaged', 'incident.json:']
+    assert (status, total[0], counts[:2]) == (0, '4', [['2', 'estop'], ['1', 'braking']])
     assert cli('incidents', tmp_path / 'gone')[0] == 2

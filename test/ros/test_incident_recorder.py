@@ -1,17 +1,20 @@
 """The recorder beside the real nodes."""
 
+import json
 import signal
 
 import cv2
 import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
-from std_msgs.msg import Bool
+from std_msgs.msg import Bool, String
 from support.frames import image_fields, thirds
-from support.graph import Camera, Driver
+from support.graph import Camera, Driver, values
 from support.waiting import wait_for
 
+from rcan_depth.records.clock import now_ms
 from rcan_depth.records.incidents import list_incidents
+from rcan_depth.ros.runtime import advertise
 
 GIVEN = {'incidents.enabled': True, 'incidents.before_s': 2.0, 'incidents.after_s': 0.0}
 
@@ -54,6 +57,19 @@ def test_each_new_stop_gets_a_folder_that_replays(graph, cli):
     wait_for(color.publisher.get_subscription_count)
     assert recorder.end(signal.SIGTERM) == 0
     assert len(list_incidents(folder)) == 2
+
+
+def test_incidents_beyond_those_that_can_wait_are_counted_and_named(graph):
+    recorder = graph.start('incident_recorder', GIVEN | {'incidents.after_s': 30.0})
+    audit = advertise(graph.node, String, 'safety/audit', 100, latched=True)
+    graph.wait_for_diagnosis('incident_recorder', 'ok')
+    wait_for(audit.get_subscription_count)
+    names = [f'20260101T000000Z-{number:04x}' for number in range(19)]
+    for name in names:
+        audit.publish(String(data=json.dumps({'timestamp_ms': now_ms(), 'incident': name})))
+    shown = values(graph.wait_for_diagnosis('incident_recorder', f'{names[-1]} was not kept'))
+    assert (shown['lost'], shown['last_lost']) == ('3', names[-1])
+    assert [name for name in names if name in recorder.output] == names[16:]
 
 
 def test_without_rosbags_it_says_so_once_and_stays(graph):

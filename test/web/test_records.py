@@ -1,9 +1,12 @@
+import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 from support.graph import Camera, Driver
 from support.incidents import SURROUNDINGS, write_incident
 from support.waiting import wait_for
 
+from rcan_depth.records import checksums
 from rcan_depth.web.history import History
 
 TOKEN = 't' * 32
@@ -64,6 +67,37 @@ def test_surroundings_stops_and_incidents_are_served_unless_their_stream_is_loca
     for wrong in ('..%2Foutside', '../outside', '%00', 'ID', '20200101T000000Z-b'):
         assert client.get(f'/api/incidents/{wrong}/bag').status == 404
     assert client.post('/api/demo/drive', {'x': 1}).status == 404
+
+
+def test_a_long_list_holds_up_no_other_route_and_names_what_is_damaged(graph, bridge):
+    folder = graph.folder / 'incidents'
+    sound, flipped, keyless = (write_incident(folder, f'20260101T00000{n}Z-a') for n in range(3))
+    for number in range(2000):
+        (folder / f'20200101T000000Z-{number:04x}').mkdir()
+    for incident in (sound, flipped):
+        checksums.write(incident)
+    (flipped / 'incident.mcap').write_bytes(b'\x89MCAP1\r\n')
+    (keyless / 'incident.json').write_text('{"timestamp_ms": 1, "reason": ""}')
+    client = bridge({'incidents.path': str(folder)})
+
+    listed = client.get('/api/incidents?limit=3').json['incidents']
+    assert [(each['cause'], each['reason']) for each in listed] == [
+        ('latch', '<b>'),
+        ('damaged', 'incident.mcap does not match its checksum'),
+        ('damaged', 'the key cause is missing'),
+    ]
+    refused = client.get(f'/api/incidents/{flipped.name}/bag')
+    assert (refused.status, f'{flipped.name} is damaged' in refused.json['error']) == (409, True)
+
+    # A bag that takes long to verify, as on a slow card, keeps all ten lists waiting.
+    os.truncate(flipped / 'incident.mcap', 1 << 30)
+    with ThreadPoolExecutor(10) as callers:
+        lists = [callers.submit(client.get, '/api/incidents') for _ in range(10)]
+        wait_for(lambda: all(each.running() or each.done() for each in lists))
+        for route in ('stops', 'audit', f'incidents/{sound.name}/bag'):
+            assert client.get(f'/api/{route}').status == 200
+        assert not any(each.done() for each in lists)
+    assert {len(each.result().json['incidents']) for each in lists} == {50}
 
 
 def test_a_stop_is_released_only_by_a_clear_that_took_effect():
