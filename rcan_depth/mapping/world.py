@@ -26,7 +26,7 @@ class World:
     def __init__(self, settings: GateSettings, *, is_mapping: bool) -> None:
         self.motion = Motion(settings.braking)
         self.maps = [LocalMap(self.motion.best)]
-        self._robot = self._first_robot = settings.robot
+        self._robot = settings.robot
         self._body = settings.robot.shape()
         self._was_doubted = False
         self._floorless: set[str] = set()  # cameras that do not know their height yet
@@ -70,7 +70,7 @@ class World:
             if seen.zones is None:
                 return
             view = coarse_view(seen.zones, None, sensor.half_view_rad, mount, sensor.min_range_m)
-        elif sensor.name and self._robot != self._first_robot and seen.zones is None:
+        elif sensor.name and seen.zones is None:  # a lidar sees the robot's own posts
             view = _without_body(view, mount, self._body)
         if mount.height_m and sensor.name in self._floorless:
             for each in self.maps:  # what it took for obstacles was mostly floor
@@ -110,8 +110,12 @@ class World:
 
 
 def _without_body(view: View, mount: Mount, body: Footprint) -> View:
-    """Make unknown what echoes from an outline that was set while running."""
-    ranges_m = np.nan_to_num(view.ranges_m, nan=1e3, posinf=1e3)
-    places = mount.pose.to_world(ranges_m * np.exp(1j * view.bearings_rad))
-    is_own = body.gaps_m(places.ravel()).reshape(places.shape) <= 0
-    return replace(view, ranges_m=np.where(is_own, np.float32('nan'), view.ranges_m))
+    """Make unknown what echoes from within the outline."""
+    near = (view.ranges_m.ravel() <= body.reach_m + abs(mount.pose.place)).nonzero()[0]
+    if not len(near):
+        return view
+    ways = np.exp(1j * (view.angle_min_rad + view.increment_rad * (near % len(view.top))))
+    is_own = body.gaps_m(mount.pose.to_world(view.ranges_m.take(near) * ways)) <= 0
+    ranges_m = view.ranges_m.copy()
+    ranges_m.put(near[is_own], np.nan)
+    return replace(view, ranges_m=ranges_m)

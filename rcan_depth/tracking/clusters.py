@@ -23,6 +23,8 @@ class Cluster(NamedTuple):
     points: Points
     place: complex
     noise_m: float
+    sight: complex  # the way to it from the sensor, of length 1
+    width_m: float  # across that
     weight: float  # 1, but for a speck
 
 
@@ -52,5 +54,7 @@ def _describe(image: RangeImage, places: Points) -> Cluster:
         np.array([*spaced.values()]) * way,
         middle,
         math.hypot(SWAY_M, image.view.noise_m(range_m) / 2),
+        way,
+        max(across) - min(across),
         min(len(local) * image.step_rad * range_m / (1.5 * SPECK_M), 1),
     )

@@ -14,6 +14,7 @@ from rcan_depth.tracking.clusters import STRIDE_M, SWAY_M, Cluster, find_cluster
 
 _LEAST_MPS, _WALK_MPS, _TOP_MPS = 0.2, 1.5, 3.5
 _NIMBLE_MPS2 = 0.6  # how much a walker's velocity wanders in a second
+_NARROWING_MPS = 0.2
 _GATE = 3.5  # standard deviations
 _CONVINCING = 2.4  # views of a whole cluster, each just where it was expected
 _LOST_S, _COAST_S = 0.35, 2.0  # in plain view, and out of it
@@ -27,7 +28,7 @@ class Track:
         self.place, self.velocity = cluster.place, 0j
         self.shape = cluster.points - cluster.place
         self.covariance = (cluster.noise_m**2, 0.0, _WALK_MPS**2)
-        self._evidence = cluster.weight
+        self._evidence, self._width_m = cluster.weight, cluster.width_m
         self._origin: Points | None = cluster.points  # until it has left that
 
     @property
@@ -56,11 +57,18 @@ class Track:
     def correct(self, cluster: Cluster, hits: Points) -> None:
         """Take in a cluster, from a view with these hits."""
         (a, b, c), surprise = self.covariance, cluster.place - self.place
+        # Where less of it shows than before, its middle may lie to either side of what does.
+        narrowed_m = _NARROWING_MPS * (self.time_s - self.seen_s)
+        self._width_m = max(self._width_m - narrowed_m, cluster.width_m)
+        hidden_m, across = min((self._width_m - cluster.width_m) / 2, 2 * SWAY_M), 1j * cluster.sight
+        surprise -= across * min(max((surprise / across).real, -hidden_m), hidden_m)
         total = a + cluster.noise_m**2
         self.place += surprise * a / total
         self.velocity += surprise * b / total
         self.covariance = (a - a * a / total, b - a * b / total, c - b * b / total)
         self.shape, self.seen_s = cluster.points - self.place, self.time_s
+        if hidden_m > SWAY_M / 2:
+            self.shape = np.append(self.shape, across * self._width_m / 2 * np.array([-1, 1]))
         self._evidence += cluster.weight * math.exp(-(abs(surprise) ** 2) / total / 4)
         if self._origin is not None and (gaps_m(self._origin, hits) > SWAY_M).mean() >= 0.5:
             self._origin = None
