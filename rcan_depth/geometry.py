@@ -196,24 +196,25 @@ class Footprint:
         return self.corners.repeat(counts) + ways * along_m, np.asarray(-1j * ways)
 
     @cached_property
-    def _corner_list(self) -> list[complex]:
-        return list(self.corners.tolist())  # for so few, plain Python is faster
+    def corner_list(self) -> list[complex]:
+        """The corners. For so few, plain Python is faster."""
+        return list(self.corners.tolist())
 
     @cached_property
     def _is_box(self) -> bool:
         low, high = self.bounds
         box = {low, high, complex(low.real, high.imag), complex(high.real, low.imag)}
-        return len(self.corners) == 4 and set(self._corner_list) == box
+        return len(self.corners) == 4 and set(self.corner_list) == box
 
     def extent_m(self, way: complex) -> float:
         """Return how far the body reaches in a direction."""
         back = way.conjugate() / abs(way)
-        return max([(corner * back).real for corner in self._corner_list]) + self.radius_m
+        return max([(corner * back).real for corner in self.corner_list]) + self.radius_m
 
     def top_speed_mps(self, velocity: Velocity) -> float:
         """Return the speed of the body's fastest point."""
         linear, turning = velocity.linear, 1j * velocity.yaw
-        at_corners = [abs(linear + turning * corner) for corner in self._corner_list]
+        at_corners = [abs(linear + turning * corner) for corner in self.corner_list]
         return max(at_corners) + abs(velocity.yaw) * self.radius_m
 
     def gaps_m(self, points: Points) -> Numbers:

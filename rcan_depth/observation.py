@@ -49,6 +49,11 @@ class Ground:
     missing_m: Floats  # the near edge of floor that should show and does not, or NaN
     sure_m: float  # a drop or a low box is found by this range, so the robot must stop within it
 
+    @cached_property
+    def has_edges(self) -> bool:
+        """Whether any beam has a drop or missing floor."""
+        return not np.isnan(np.fmin(self.drops_m, self.missing_m)).all()
+
 
 @dataclass(frozen=True, eq=False)
 class View:
@@ -106,6 +111,15 @@ class View:
         if len(self.ranges_m) > 1:
             is_known[1:-1] &= self.top > min(self.top.max(), 0) - _CUT_SLOPE
         return np.asarray(is_known[:-2] & is_known[1:-1] & is_known[2:])
+
+    @cached_property
+    def level_m(self) -> Floats:
+        """How far each beam is free in its most level row."""
+        if (rows := len(self.ranges_m)) == 1:
+            return np.asarray(self.free_m[0])
+        shares = self.bottom / np.minimum(self.bottom - self.top, -1e-6)
+        level = np.minimum(np.maximum(shares * rows, 0), rows - 1).astype(np.intp)
+        return np.asarray(self.free_m[level, np.arange(len(level))])
 
     @property
     def proven_free_m(self) -> Floats:

@@ -17,6 +17,7 @@ from rcan_depth.collision.standoff import Standoff
 from rcan_depth.collision.stopping import (
     first_touched,
     horizon_s,
+    reach_box,
     stop_time_s,
     stopping_paths,
 )
@@ -76,13 +77,13 @@ class Brake:
 
     def locate(self, now: Now, odometry: Odometry) -> None:
         """Take in odometry."""
+        self.motion.advance(now.s)
         self.motion.receive(now, odometry)
         self.advance(now.s)
 
     def observe(self, now_s: float, sensor: Sensor, seen: Observation) -> None:
         """Take in an observation that can be believed."""
-        if self.is_enabled:
-            self.world.observe(now_s, sensor, seen)
+        if self.is_enabled and self.world.observe(now_s, sensor, seen):
             for other in self._sensors.further:
                 if other.why_stale(now_s):
                     self.world.lose(other.name)
@@ -150,7 +151,9 @@ class Brake:
             limits += self._caution.by_places(local, command, most, sensors)
         for limit in limits:
             if limit.factor < 1:
-                hint = _MASK_HINT * (limit.cause in _OF_OBSTACLES and self._sensors.camera.sees_border)
+                hint = _MASK_HINT * (
+                    limit.cause in _OF_OBSTACLES and self._sensors.camera.sees_border
+                )
                 yield limit._replace(reason=limit.reason + hint)
 
     def _obstacles(self, local: LocalMap, reach_m: float) -> tuple[Obstacles, Any]:
@@ -176,13 +179,12 @@ class Brake:
         if not len(kinds):
             return _limit('braking', math.inf), found, kinds
         obstacles = path.yielding(body, found, command)
-        times_s = path.free_times_s(
-            body, command, obstacles, self._standoff.leads_m(command, found.in_view)
-        )
-        self._standoff.keep_in_view(command, found, times_s)
-        self._standoff.keep_threshold(command, found, times_s, kinds == Kind.OBSTACLE)
+        times_s = path.touch_times_s(body, command, obstacles)
+        self._standoff.shorten(command, found, times_s, kinds == Kind.OBSTACLE)
+        if times_s[first := int(times_s.argmin())] == math.inf:
+            return _limit('braking', math.inf), obstacles, kinds
 
-        first, top_mps = int(times_s.argmin()), body.top_speed_mps(command)
+        top_mps = body.top_speed_mps(command)
         factor = path.factor_for(times_s[first], body, command, braking)
         cause = 'braking' if kinds[first] == Kind.OBSTACLE else 'drop'
         if kinds[first] != Kind.DROP and factor * top_mps < _HELD_MPS and factor < 1:
@@ -198,16 +200,14 @@ class Brake:
         coast_m = _coast_m([*twists, command], self._braking)
         limit, obstacles, kinds = self._along_arc(local, command, coast_m)
         yield limit
-        stop_s = 2 * max(horizon_s(twist, self._braking) for twist in (local.velocity, command))
-        movers = threats(body, self.movers(now_s), command, coast_m, stop_s)
+        if movers := self.movers(now_s):
+            stop_s = 2 * max(horizon_s(each, self._braking) for each in (local.velocity, command))
+            movers = threats(body, movers, command, coast_m, stop_s)
         factor = min(limit.factor, 1)
         if not (movers or len(kinds)):
             return
-        twists.append(command.scaled(factor))
-        has_margin = np.isfinite(obstacles.margins_m) & _may_reach(
-            body, twists, obstacles, self._braking
-        )
-        obstacles, kinds, blame = obstacles.only(has_margin), kinds[has_margin], [limit]
+        which = _may_reach(body, [*twists, command.scaled(factor)], obstacles, self._braking)
+        obstacles, kinds, blame = obstacles.only(which), kinds[which], [limit]
 
         def is_safe(factor: float) -> bool:
             scaled = command.scaled(factor)
@@ -250,8 +250,12 @@ def _may_reach(
     if not any(twist.yaw or (twist.linear * last.linear.conjugate()).imag for twist in twists):
         is_as_planned = (abs(twist.linear) <= abs(last.linear) + _LAG_MPS for twist in twists)
         if all(is_as_planned) and (twists[0].linear * last.linear.conjugate()).real >= 0:
-            return False
-    return np.abs(obstacles.places) < _coast_m(twists, braking) + body.reach_m + obstacles.margins_m
+            return slice(0)
+    (low, high), (places, margins_m, _) = reach_box(body, twists, braking), obstacles
+    offsets, half = places - (low + high) / 2, (high - low) / 2
+    outside_m = np.maximum(np.abs(offsets.real) - half.real, np.abs(offsets.imag) - half.imag)
+    outside_m = np.maximum(outside_m, np.abs(places) - (_coast_m(twists, braking) + body.reach_m))
+    return ((outside_m < margins_m) & (margins_m < math.inf)).nonzero()[0]
 
 
 def _coast_m(twists: list[Velocity], braking: Braking) -> float:

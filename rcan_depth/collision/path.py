@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ class Obstacles(NamedTuple):
     margins_m: Numbers
     in_view: NDArray[np.bool_]
 
-    def only(self, which: NDArray[np.bool_]) -> Obstacles:
+    def only(self, which: Any) -> Obstacles:
         """Return some of them."""
         return Obstacles(self.places[which], self.margins_m[which], self.in_view[which])
 
@@ -64,17 +64,12 @@ def yielding(body: Footprint, obstacles: Obstacles, command: Velocity) -> Obstac
     return Obstacles(places, margins_m, in_view)
 
 
-def free_times_s(
-    body: Footprint, command: Velocity, obstacles: Obstacles, leads_m: Numbers
-) -> Numbers:
-    """Return how long the command can go on before the robot must be at rest for each point.
-
-    It rests a lead before the margin when it drives, and at the margin when it turns on the spot.
-    """
+def touch_times_s(body: Footprint, command: Velocity, obstacles: Obstacles) -> Numbers:
+    """Return how long the command can go on before the body is at each point's margin."""
     places, margins_m, _ = obstacles
     times_s = contact_times_s(body, command, places, np.minimum(np.abs(margins_m), 2))
     times_s[margins_m == -math.inf] = math.inf
-    return times_s - leads_m * (abs(command.linear) / body.top_speed_mps(command) ** 2)
+    return times_s
 
 
 def factor_for(free_s: float, body: Footprint, command: Velocity, braking: Braking) -> float:

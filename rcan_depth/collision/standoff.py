@@ -37,18 +37,26 @@ class Standoff:
             longest_m = max(longest_m, guarded_m + self._lead_m - self._body.reach_m)
         return longest_m
 
-    def leads_m(self, command: Velocity, in_view: NDArray[np.bool_]) -> Numbers:
-        """Return the room to leave along the path before each point.
+    def shorten(self, command: Velocity, found: Obstacles, times_s: Numbers, is_solid: Any) -> None:
+        """Turn the times to each point's margin into those by which the robot must be at rest."""
+        if times_s.min() < math.inf:
+            # It rests a lead before the margin when it drives, and at it when it turns on the spot.
+            per_m = abs(command.linear) / self._body.top_speed_mps(command) ** 2
+            times_s -= np.where(
+                found.in_view, self._seen_lead_m(command) * per_m, self._lead_m * per_m
+            )
+            self._keep_in_view(command, found, times_s)
+        self._keep_threshold(command, found, times_s, is_solid)
 
-        A thing that is kept in sight can be seen to go. A tight curve turns away from it anyway.
-        """
+    def _seen_lead_m(self, command: Velocity) -> float:
+        """Keep a thing in sight, where it can be seen to go. A tight curve turns away anyway."""
         lead_m = self._lead_m
         for wanted_m in self._sight_leads_m(command.linear):
             straightness = 1 - _TIGHT_CURVE_M * abs(command.yaw) / abs(command.linear)
             lead_m = max(lead_m, max(wanted_m, 0) * straightness)
-        return np.where(in_view, lead_m, self._lead_m)
+        return lead_m
 
-    def keep_in_view(self, command: Velocity, found: Obstacles, times_s: Numbers) -> None:
+    def _keep_in_view(self, command: Velocity, found: Obstacles, times_s: Numbers) -> None:
         """Rest while a part of the first thing still shows, though it stands at the path's side."""
         camera, way = self._sensors.camera, command.linear
         if abs(command.yaw) * _WIDE_CURVE_M >= abs(way) or not camera.min_range_m:
@@ -61,7 +69,7 @@ class Standoff:
             room_m = max(float((places.real - needed_m).max()), 0)
             times_s[is_first] = np.minimum(times_s[is_first], room_m / abs(way))
 
-    def keep_threshold(
+    def _keep_threshold(
         self, command: Velocity, found: Obstacles, times_s: Numbers, which: Any
     ) -> None:
         """Shorten these points' times, so that driving up to them does not trip the threshold."""

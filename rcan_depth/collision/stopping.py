@@ -18,14 +18,10 @@ from rcan_depth.settings.gate import Braking
 
 # Speed is revised on the gate's next tick or reading, which adds to the base's own delay.
 REVISION_S = 0.1
-# How fast a base gains and loses speed, and then turning rate, in its worst decelerations.
-_BASES = (
-    (BRISK, 1, BRISK, 1),
-    (BRISK, 1, 1, 1),
-    (BRISK, 1, 2, 2),
-    (BRISK, 1, 2 * BRISK, 2 * BRISK),
-    (1, BRISK, BRISK, 1),
-)
+# How fast a base gains and loses speed, and turning rate, in its worst decelerations. Each base
+# has one pair of the first and one of the second.
+_RATES = (((BRISK, 1), (1, BRISK)), ((BRISK, 1), (1, 1), (2, 2), (2 * BRISK, 2 * BRISK)))
+_SPEEDS, _TURNS = np.array([0, 0, 0, 0, 1]), np.array([0, 1, 2, 3, 0])
 _STEP_M = 0.05
 _MAX_STEPS = 40
 
@@ -74,32 +70,50 @@ def stopping_paths(
 ) -> Paths:
     """Follow the base through the commands under way, each for its time, and this one, to rest."""
     worst = (braking.deceleration_mps2, braking.turn_deceleration_radps2)
-    knots = []
-    for base in _BASES:
-        for axis, rate in enumerate(worst):
-            gain, loss = base[2 * axis] * rate, base[2 * axis + 1] * rate
-            first = acting = axis_of(velocity, axis)
-            for duration_s, target in under_way:
-                acting = approach(acting, axis_of(target, axis), gain, loss, duration_s)
-            last = approach(acting, axis_of(command, axis), gain, loss, REVISION_S)
-            knots.append((first, acting, last, loss / max(abs(last), 1e-9)))
-    firsts, actings, lasts, decays = np.array(knots, complex).T[:, :, None]
-
     delay_s, zero_s = max(braking.delay_s, 1e-9), braking.delay_s + REVISION_S
-    total_s = zero_s + 1 / float(decays.real.min())
-    peaks = np.abs(np.array(knots, complex)[:, :3]).reshape(-1, 2, 3).max(axis=(0, 2))
+    knots, stops_s, peaks = [], [], [0.0, 0.0]
+    for axis, rate in enumerate(worst):
+        first, asked = axis_of(velocity, axis), axis_of(command, axis)
+        targets = [(duration_s, axis_of(target, axis)) for duration_s, target in under_way]
+        for gain, loss in _RATES[axis]:
+            acting = first
+            for duration_s, target in targets:
+                acting = approach(acting, target, gain * rate, loss * rate, duration_s)
+            last = approach(acting, asked, gain * rate, loss * rate, REVISION_S)
+            knots.append((first, acting - first, last - acting))
+            stops_s.append([max(abs(last), 1e-9) / (loss * rate)])
+            peaks[axis] = max(peaks[axis], abs(first), abs(acting), abs(last))
+
+    total_s = zero_s + max(stops_s)[0]
     steps = min(int((peaks[0] + peaks[1] * body.reach_m) * total_s / _STEP_M) + 4, _MAX_STEPS)
     step_s = total_s / steps
-    middles_s = (np.arange(steps) + 0.5) * step_s
-    delayed = np.minimum(middles_s / delay_s, 1)
-    revised = np.minimum(np.maximum(middles_s - delay_s, 0) / REVISION_S, 1)
-    left = np.maximum(1 - np.maximum(middles_s - zero_s, 0) * decays.real, 0)
-    moves = (firsts + (actings - firsts) * delayed + (lasts - actings) * revised) * (left * step_s)
+    middles_s = np.arange(0.5, steps) * step_s
+    # The share of each change that has come about by each step, and of the speed that is left.
+    shares = (middles_s - [[-1], [0], [delay_s]]) * [[1], [1 / delay_s], [1 / REVISION_S]]
+    left = np.maximum(np.minimum(1 - (middles_s - zero_s) / stops_s, 1), 0)
+    moves = np.dot(knots, np.maximum(np.minimum(shares, 1), 0)) * (left * step_s)
 
-    turns = moves[1::2].real
+    turns = moves[len(_RATES[0]) :].real[_TURNS]
     headings = turns.cumsum(axis=1)
-    places = (moves[::2] * np.exp(1j * (headings - turns / 2))).cumsum(axis=1)
+    places = (moves[_SPEEDS] * np.exp(1j * (headings - turns / 2))).cumsum(axis=1)
     return Paths(middles_s + step_s / 2, places, np.exp(1j * headings))
+
+
+def reach_box(
+    body: Footprint, twists: Sequence[Velocity], braking: Braking
+) -> tuple[complex, complex]:
+    """Return two corners of a box that holds the body on any path between these twists and rest."""
+    speed_mps, yaw = (max([abs(axis_of(each, axis)) for each in twists]) for axis in (0, 1))
+    way_m = speed_mps * horizon_s(Velocity(x=speed_mps), braking)
+    turn_rad = yaw * horizon_s(Velocity(yaw=yaw), braking)
+    # A turn adds a share of the way, and of the body's reach, in any direction.
+    swing = min(turn_rad, 2) * (way_m + body.reach_m - body.radius_m) * (1 + 1j)
+    xs, ys = [0, *(each.x for each in twists)], [0, *(each.y for each in twists)]
+    time_s, (low, high) = way_m / (speed_mps or 1), body.bounds
+    return (
+        low + complex(min(xs), min(ys)) * time_s - swing,
+        high + complex(max(xs), max(ys)) * time_s + swing,
+    )
 
 
 def first_touched(body: Footprint, paths: Paths, points: Points, margins_m: Numbers) -> int | None:

@@ -16,24 +16,30 @@ def contact_times_s(
     body: Footprint, twist: Velocity, points: Points, margins_m: Numbers
 ) -> Numbers:
     """Return a time for each point: 0 within its margin already, and +Inf for never."""
-    times_s = np.full(len(points), math.inf)
+    times_s, speed_mps = np.full(len(points), math.inf), abs(twist.linear)
+    is_arc = abs(twist.yaw) * _STRAIGHT_RADIUS_M > speed_mps
+    if is_arc:
+        centre = 1j * twist.linear / twist.yaw
+        across_m, outward = np.abs(points - centre), -centre or 1
+        least_m = abs(centre) - body.extent_m(-outward)
+        most_m = max([abs(corner - centre) for corner in body.corner_list]) + body.radius_m
+    else:
+        way = twist.linear / speed_mps if speed_mps else 1
+        across_m = (points * way.conjugate()).imag
+        least_m, most_m = -body.extent_m(-1j * way), body.extent_m(1j * way)
+    # Only the band that the body sweeps needs a closer look.
+    off_m = np.abs(across_m - (least_m + most_m) / 2)
+    if not len(swept := (off_m <= margins_m + (most_m - least_m) / 2 + 1e-9).nonzero()[0]):
+        return times_s
+    points, margins_m = points[swept], margins_m[swept]
     radii_m = margins_m + body.radius_m
-    speed_mps = abs(twist.linear)
     with np.errstate(invalid='ignore', divide='ignore'):
-        if abs(twist.yaw) * _STRAIGHT_RADIUS_M > speed_mps:
-            centre = 1j * twist.linear / twist.yaw
-            swept = np.abs(np.abs(points - centre) - abs(centre)) <= body.reach_m + margins_m
-            if swept.any():
-                turns = _turns_rad(body, centre, twist.yaw, points[swept], radii_m[swept])
-                times_s[swept] = turns / abs(twist.yaw)
+        if is_arc:
+            times_s[swept] = _turns_rad(body, centre, twist.yaw, points, radii_m) / abs(twist.yaw)
         elif speed_mps:
-            way = twist.linear / speed_mps
-            swept = np.abs((points * way.conjugate()).imag) <= body.reach_m + margins_m
-            if swept.any():
-                times_s[swept] = _slides_m(body, way, points[swept], radii_m[swept]) / speed_mps
-    near = np.flatnonzero(np.abs(points) <= body.reach_m + margins_m)
-    if len(near):
-        times_s[near[body.gaps_m(points[near]) <= margins_m[near]]] = 0
+            times_s[swept] = _slides_m(body, way, points, radii_m) / speed_mps
+    if len(near := (np.abs(points) <= margins_m + body.reach_m).nonzero()[0]):
+        times_s[swept[near[body.gaps_m(points[near]) <= margins_m[near]]]] = 0
     return times_s
 
 

@@ -12,7 +12,7 @@ from rcan_depth.geometry import Footprint, Mount, Mover, Numbers, Points, Pose, 
 from rcan_depth.mapping.free_space import FreeSpace
 from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.motion import Estimate
-from rcan_depth.mapping.obstacles import DRIFT, KIND, PATIENCE, Kind, Obstacles
+from rcan_depth.mapping.obstacles import DRIFT, KIND, NOBODY, PATIENCE, VIEWER, Kind, Obstacles
 from rcan_depth.mapping.poses import Poses
 from rcan_depth.mapping.range_image import Flags, RangeImage
 from rcan_depth.observation import View
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from rcan_depth.tracking.tracker import Tracker
 
 _WITH_MOVER_M = 0.25
+_READ = (KIND, DRIFT, VIEWER, PATIENCE)
 
 
 class Reading(NamedTuple):
@@ -63,12 +64,9 @@ class LocalMap:
     @cached_property
     def cells(self) -> Cells:
         """What the brake reads."""
-        obstacles, which = self.obstacles, self.obstacles.counts
-        traits = obstacles.traits.compress(which, axis=1)
-        in_view = obstacles.in_view[which]
-        return Cells(
-            obstacles.places[which], traits[KIND], traits[DRIFT], in_view, traits[PATIENCE]
-        )
+        obstacles, which = self.obstacles, self.obstacles.counts.nonzero()[0]
+        kinds, drifts_m, viewers, patience = (obstacles.traits[row][which] for row in _READ)
+        return Cells(obstacles.places[which], kinds, drifts_m, viewers != NOBODY, patience)
 
     def movers(self, now_s: float) -> list[Mover]:
         """List what is moving."""
@@ -105,9 +103,7 @@ class LocalMap:
         if departed:
             self.obstacles.let_go(image, departed, lane_m)
             self.free_space.observe_wake(image, departed.places)
-        if (ground := view.ground) and not np.isnan(
-            np.fmin(ground.drops_m, ground.missing_m)
-        ).all():
+        if (ground := view.ground) and ground.has_edges:
             drops, missing = (Hits.on_floor(image, m) for m in (ground.drops_m, ground.missing_m))
             self.obstacles.add_floor(viewer, image.time_s, Kind.DROP, drops, False)
             is_hidden = _are_with(movers, missing.places)

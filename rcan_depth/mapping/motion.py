@@ -94,8 +94,9 @@ class Motion:
     @property
     def estimates(self) -> list[Estimate]:
         """The best estimate, and that by the commands while it is another."""
-        apart = self._commanded.pose.seen_from(self.best.pose)
-        is_apart = abs(apart.place) > _APART_M or abs(apart.heading_rad) > _APART_RAD
+        (place, heading_rad), best = self._commanded.pose, self.best.pose
+        is_apart = abs(place - best.place) > _APART_M
+        is_apart |= abs(math.remainder(heading_rad - best.heading_rad, math.tau)) > _APART_RAD
         return [self.best, self._commanded] if is_apart or self.doubts else [self.best]
 
     @property

@@ -94,7 +94,7 @@ class Obstacles:
                 is_wall = (hits.tops_m > hits.lows_m) > is_moving
                 is_joined = is_hit & (shows | is_wall[partners])
                 is_hit &= shows | is_joined
-                np.maximum.at(patience, partners[is_hit], _rewarded(old[:, is_hit]))
+                np.maximum.at(patience, partners[is_hit], _rewarded(old)[is_hit])
                 # At the view's edge the old cell stays, or a wall would wear away as it left.
                 is_edge = is_cut[partners] | ~image.view.is_inner[at.beams]
                 is_kept[at.which[is_joined > is_edge]] = False
@@ -103,7 +103,7 @@ class Obstacles:
             traits[MISSES, at.which] = misses = np.where(is_hit, 0, old[MISSES] + is_missed)
             is_there = (misses < old[PATIENCE]) & (old[PATIENCE] >= CONFIRMED)
             is_watched = is_there & was_own[at.which] & (old[HIT_S] > now_s - _FLICKER_S)
-            traits[VIEWER, at.which[is_watched & image.faces(at, old[LOW], old[TOP])]] = viewer
+            traits[VIEWER, at.which[is_watched & shows]] = viewer
             if is_missed.any():
                 is_kept[at.which[misses > old[PATIENCE] + _AWAITED]] = False
                 is_gone = is_missed & (misses == old[PATIENCE])
@@ -182,7 +182,9 @@ class Obstacles:
         """
         local, traits = image.pose.to_local(self.places), self.traits
         is_tall = traits[TOP] > min(departed.tops_m.max(), image.height_m) - _LAYER_M / 2
-        is_part = np.where(traits[KIND], traits[KIND] == Kind.MISSING_FLOOR, is_tall | (traits[CUT] > 0))
+        is_part = np.where(
+            traits[KIND], traits[KIND] == Kind.MISSING_FLOOR, is_tall | (traits[CUT] > 0)
+        )
         is_part &= (np.abs(local.imag) < lane_m) & (np.abs(local) < 2 * lane_m + _JOINED_M)
         front, rest = departed.places, (is_part > self.in_view).nonzero()[0]
         while len(front) and len(rest):

@@ -93,15 +93,6 @@ class RangeImage:
         shows = (lows_m <= tops_m) & (ranges_m <= view.far_m)
         return cells, shows & (view.near_m.take(cells) <= ranges_m)
 
-    def faces(self, at: Located, lows_m: Numbers, tops_m: Numbers) -> Flags:
-        """Say which things lie within the view's height and beyond its minimum range."""
-        view, (_, beams, ranges_m) = self.view, at
-        return np.asarray(
-            (tops_m >= view.bottom[beams] * ranges_m + (self.height_m - _PLANE_M))
-            & (lows_m <= view.top[beams] * ranges_m + (self.height_m + _PLANE_M))
-            & (ranges_m >= view.near_m[self.rows // 2, beams])
-        )
-
     def shows_around(self, at: Located, radii_m: Numbers) -> Flags:
         """Say whether a thing would show even if it stood this much nearer, or to either side."""
         spreads = (np.arctan2(radii_m, at.ranges_m) / self.step_rad).astype(np.intp)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -11,12 +12,14 @@ import numpy as np
 from rcan_depth.geometry import Footprint, Mount, Pose, Velocity
 from rcan_depth.mapping.local_map import LocalMap, Reading
 from rcan_depth.mapping.motion import Motion
+from rcan_depth.mapping.obstacles import REACH_M
 from rcan_depth.observation import MAIN, Observation, View
 from rcan_depth.safety.coarse_view import coarse_view
 from rcan_depth.safety.sensors import Sensor
 from rcan_depth.settings.gate import GateSettings
 
 _FAR_APART_M, _FAR_APART_RAD = 0.3, 0.5
+_SAME_MOMENT_S = 0.045  # a view that follows so soon counts only if it shows something new
 _LANE_M = 0.06  # beyond the body, to each side
 
 
@@ -29,6 +32,7 @@ class World:
         self._robot = settings.robot
         self._body = settings.robot.shape()
         self._was_doubted = False
+        self._last: dict[int, tuple[float, View]] = {}
         self._floorless: set[str] = set()  # cameras that do not know their height yet
         names = [MAIN, *(sensor.name for sensor in settings.sensors)]
         self._viewers = {name: number for number, name in enumerate(names)}
@@ -63,15 +67,19 @@ class World:
         for each, estimate in zip(maps, estimates, strict=True):
             each.follow(now_s, estimate)
 
-    def observe(self, now_s: float, sensor: Sensor, seen: Observation) -> None:
-        """Take in what a sensor saw."""
+    def observe(self, now_s: float, sensor: Sensor, seen: Observation) -> bool:
+        """Take in what a sensor saw, and say whether that changed anything."""
         view, viewer, mount = sensor.view, self._viewers[sensor.name], seen.mount
         if view is None:
             if seen.zones is None:
-                return
+                return False
             view = coarse_view(seen.zones, None, sensor.half_view_rad, mount, sensor.min_range_m)
         elif sensor.name and seen.zones is None:  # a lidar sees the robot's own posts
             view = _without_body(view, mount, self._body)
+        last_s, last = self._last.get(viewer, (-math.inf, view))
+        if now_s - last_s < _SAME_MOMENT_S and not _adds_to(view, last):
+            return False
+        self._last[viewer] = now_s, view
         if mount.height_m and sensor.name in self._floorless:
             for each in self.maps:  # what it took for obstacles was mostly floor
                 each.obstacles.retract(viewer)
@@ -83,6 +91,7 @@ class World:
         lane_m = max(self._body.extent_m(way) - sensor.ahead_m(way) for way in (left, -left))
         for each in self.maps:
             each.observe(reading, self._body, lane_m + _LANE_M, self._robot.height_m)
+        return True
 
     def lose(self, sensor: str) -> None:
         """Note that a sensor no longer has anything in view."""
@@ -107,6 +116,14 @@ class World:
         self.maps = [LocalMap.from_json(stored, now_s, self.motion.best, moved)]
         self.maps[0].obstacles.cover(Pose(), self._body)
         self.follow(now_s)
+
+
+def _adds_to(view: View, last: View) -> bool:
+    """Whether a view has an edge of the floor, or anything nearer than the last view had."""
+    if view.ranges_m.shape != last.ranges_m.shape or (view.ground and view.ground.has_edges):
+        return True
+    known_m = np.fmin(last.free_m, REACH_M)
+    return bool((view.ranges_m + 2 * view.noise_m(known_m) < known_m).any())
 
 
 def _without_body(view: View, mount: Mount, body: Footprint) -> View:

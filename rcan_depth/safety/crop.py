@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rcan_depth.observation import View
 
@@ -23,13 +25,13 @@ class Crop:
 
     def apply(self, view: View) -> View:
         """Take in a scan, and make its cropped beams unknown."""
-        bearings = (view.bearings_rad * (_BEARINGS / math.tau)).round().astype(np.intp) % _BEARINGS
-        self._has_echoed[bearings[np.isfinite(view.nearest_m)]] = True
+        bearings = _bearings(view.angle_min_rad, view.increment_rad, len(view.top))
+        self._has_echoed[bearings[np.isfinite(view.ranges_m[0])]] = True
         if view.is_silent is not None:
             is_cropped = view.is_silent > self._has_echoed[bearings]
             view = replace(view, ranges_m=np.where(is_cropped, np.float32('nan'), view.ranges_m))
         self._has_measured[:] = False
-        self._has_measured[bearings[~np.isnan(view.nearest_m)]] = True
+        self._has_measured[bearings[~np.isnan(view.ranges_m[0])]] = True
         self._is_whole = False
         return view
 
@@ -39,3 +41,9 @@ class Crop:
             return False
         first = round(bearing_rad * (_BEARINGS / math.tau)) - _SECTOR // 2
         return not any(self._has_measured[(first + n) % _BEARINGS] for n in range(_SECTOR))
+
+
+@lru_cache(maxsize=32)
+def _bearings(first_rad: float, step_rad: float, count: int) -> NDArray[np.intp]:
+    turns = (first_rad + step_rad * np.arange(count)) / math.tau
+    return np.asarray(np.rint(turns * _BEARINGS).astype(np.intp) % _BEARINGS)

@@ -81,11 +81,11 @@ class Gate:
 
     def step(self, now: Now, item: Item) -> Decision:
         """Take in one item."""
-        self._brake.advance(now.s)
         if isinstance(item, Odometry) and self._last:
             # It can come far too often to decide afresh each time; the next tick will.
             self._brake.locate(now, item)
             return self._last._replace(output=None, events=(), refusal='')
+        self._brake.advance(now.s)
         self._modes.advance(now.s)
         self._stops.follow_clock(now)
         self._drop_old_command(now)

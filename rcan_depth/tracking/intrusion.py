@@ -75,14 +75,20 @@ def _are_absent(
     step, at = own.pose.seen_from(other.pose), other.locate(hits.places)
     doubt = slack + STAMP_S / max(abs(own.time_s - other.time_s), _SOON_S)
     off_m = at.ranges_m * (slack * abs(step.heading_rad)) + (_CLEAR_M + doubt * abs(step.place))
-    cells, shows = other.probe(at, hits.lows_m[at.which], hits.tops_m[at.which])
-    clear_m = np.fmax.reduce(np.where(shows, other.view.free_m.take(cells), np.nan)) - at.ranges_m
+    beyond_m = other.view.level_m[at.beams] - at.ranges_m
     most_m, is_absent = off_m + other.view.noise_m(at.ranges_m), np.zeros(len(hits.places), bool)
-    if (is_clear := clear_m > most_m).any():
-        # If most of a room seems to have moved, it is the robot's pose that is wrong.
-        beyond_m = np.abs(clear_m) - most_m
-        misfits, fits = np.count_nonzero(beyond_m > 0), np.count_nonzero(beyond_m <= 0)
-        if misfits <= max(fits, own.rows * _ROOM_RAD / own.step_rad):
-            which = at.which[is_clear]
-            is_absent[which] = gaps_m(hits.places[which], echoes()) > off_m[is_clear]
+    if not len(passed := (beyond_m > most_m).nonzero()[0]):
+        return is_absent
+    # If most of a room seems to have moved, it is the robot's pose that is wrong.
+    if len(passed) > _ROOM_RAD / own.step_rad / 4:
+        misfits_m = np.abs(beyond_m) - most_m
+        misfits, fits = np.count_nonzero(misfits_m > 0), np.count_nonzero(misfits_m <= 0)
+        if misfits > max(fits, own.rows * _ROOM_RAD / own.step_rad):
+            return is_absent
+    passed = passed[gaps_m(hits.places[at.which[passed]], echoes()) > off_m[passed]]
+    if len(passed):
+        at = at.only(passed)
+        cells, shows = other.probe(at, hits.lows_m[at.which], hits.tops_m[at.which])
+        is_clear = shows & (other.view.free_m.take(cells) > at.ranges_m + most_m[passed])
+        is_absent[at.which] = is_clear[0] | is_clear[-1]
     return is_absent
