@@ -34,7 +34,7 @@ def latch(tmp_path_factory):
 @pytest.mark.parametrize(
     ('mishap', 'cause'),
     [
-        ('operator', 'estop'),
+        ('operator', 'stop'),
         ('dead camera', 'stale'),
         ('dead lidar', 'sensor'),
     ],
