@@ -76,7 +76,7 @@ def choose_topics(
     wanted: Mapping[str, str | None],
     settings: GeometrySettings,
     *,
-    is_incident: bool,
+    is_incident: bool = False,
 ) -> tuple[list[Use], list[str]]:
     """Return the topics to read, and notes on those that are lacking or in doubt."""
     of_sensors = {sensor: _of_sensor(sensor, topics) for sensor in settings.sensors}

@@ -48,8 +48,8 @@ def _drop_crate(loop: Loop) -> None:
     loop.world.solids = _crate(ahead_m).solids
 
 
-def _estop_stop_and_resume(loop: Loop) -> None:
-    for action in ('estop', 'stop', 'resume'):
+def _stop_resume_and_estop(loop: Loop) -> None:
+    for action in ('stop', 'resume', 'estop'):
         loop.request(action)
         loop.drive(ZERO, 0.3)
 
@@ -65,8 +65,8 @@ MISHAPS = {
     'stairs': Mishap(World(terrain=Terrain(((_AHEAD_M, 0), (_AHEAD_M, -0.3))))),
     'walker': Mishap(World(walkers=(Walker(5 + 0j, -0.8 + 0j),))),
     'sudden crate': Mishap(happen=_drop_crate),
-    'operator': Mishap(happen=_estop_stop_and_resume),
-    'rcan stop': Mishap(happen=lambda loop: loop.request('stop')),
+    'operator': Mishap(happen=_stop_resume_and_estop),
+    'operator e-stop': Mishap(happen=lambda loop: loop.request('estop')),
     'dead camera': Mishap(happen=_fail(MAIN, 'dead')),
     'frozen camera': Mishap(happen=_fail(MAIN, 'frozen')),
     'covered camera': Mishap(happen=_fail(MAIN, 'blind')),

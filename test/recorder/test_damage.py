@@ -18,7 +18,7 @@ from rcan_depth.sim.mishaps import record
 
 @pytest.fixture(scope='module')
 def sound(tmp_path_factory):
-    return record('rcan stop', 0, tmp_path_factory.mktemp('incidents'))[0]
+    return record('operator', 0, tmp_path_factory.mktemp('incidents'))[0]
 
 
 def copy(incident, tmp_path):
