@@ -39,6 +39,8 @@ def replays(count: int, names: list[str], keep: Path | None, *, is_live: bool) -
             break
         with tempfile.TemporaryDirectory() as folder:
             found = (record_live if is_live else record)(name, seed, Path(folder))
+            if not found:  # as when a walker passes, and the robot drives on
+                print(f'{name} {seed}: no incident', file=sys.stderr, flush=True)
             for incident in found[: count - done]:
                 out = io.StringIO()
                 with contextlib.redirect_stdout(out), contextlib.redirect_stderr(out):
