@@ -61,9 +61,12 @@ class Standoff:
         camera, way = self._sensors.camera, command.linear
         if abs(command.yaw) * _WIDE_CURVE_M >= abs(way) or not camera.min_range_m:
             return
-        first_s = times_s.min(initial=math.inf, where=found.in_view)
+        aside_m = (found.places * (way.conjugate() / abs(way))).imag
+        is_ahead = found.in_view & (aside_m < self._body.extent_m(1j * way) + found.margins_m)
+        is_ahead &= -aside_m < self._body.extent_m(-1j * way) + found.margins_m
+        first_s = times_s.min(initial=math.inf, where=is_ahead)
         if first_s < math.inf and camera.faces(way):
-            is_first = found.in_view & (times_s < first_s + 2 * _SHOWN_M / abs(way))
+            is_first = is_ahead & (times_s < first_s + 2 * _SHOWN_M / abs(way))
             places = camera.mount.pose.to_local(found.places[is_first])
             needed_m = (np.abs(places.imag) + _SHOWN_M) / math.tan(camera.half_view_rad)
             room_m = max(float((places.real - needed_m).max()), 0)

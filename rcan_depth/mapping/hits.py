@@ -73,6 +73,6 @@ def _tops_m(image: RangeImage, cells: Indices, ranges_m: Numbers, is_same: Flags
     """Follow each surface up its beam for as long as it is unbroken, to its last row's lower edge."""
     (rows, beams), view = np.divmod(cells, image.count), image.view
     is_same |= np.arange(image.rows)[:, None] <= rows
-    shares = (np.logical_and.accumulate(is_same).sum(axis=0) - 1) / image.rows
-    slopes = view.bottom[beams] + (view.top - view.bottom)[beams] * shares
-    return np.asarray(slopes * ranges_m + image.height_m)
+    lasts = np.logical_and.accumulate(is_same).sum(axis=0) - 1
+    slopes = view.bottom[beams] + (view.top - view.bottom)[beams] * (lasts / image.rows)
+    return np.where(lasts > rows, slopes * ranges_m + image.height_m, -np.inf)

@@ -90,7 +90,7 @@ class LocalMap:
         hits, past = Hits.of(image), self._past.setdefault(viewer, PastViews())
         departed, slack = None, self._estimate.slack
         if past.is_due(image.time_s) and not view.is_smeared:
-            if past.views and self._poses.align(past.views[-1][0], image, hits.places):
+            if past.views and self._poses.align([each for each, _ in past.views], image, hits.places):
                 image = self._place(reading)
                 beams = hits.cells % image.count
                 hits = hits._replace(places=image.places_at(beams, hits.ranges_m))

@@ -91,14 +91,16 @@ class Obstacles:
             _match_shifted(self.places[at.which], hits, clear_m > old[SLACK], is_hit, partners, old)
             if is_hit.any():
                 # Only an upright surface that stands still speaks for what lies above and below.
-                is_wall = (hits.tops_m > hits.lows_m) > is_moving
+                is_wall = (hits.tops_m > hits.lows_m + _CELL_M) > is_moving
                 is_joined = is_hit & (shows | is_wall[partners])
                 is_hit &= shows | is_joined
                 np.maximum.at(patience, partners[is_hit], _rewarded(old)[is_hit])
                 # At the view's edge the old cell stays, or a wall would wear away as it left.
                 is_edge = is_cut[partners] | ~image.view.is_inner[at.beams]
+                is_edge &= 2 * at.ranges_m > old[FOUND_FROM]
                 is_kept[at.which[is_joined > is_edge]] = False
-                is_spare[partners[is_hit & is_cut[partners] & (old[EXPIRES_S] == math.inf)]] = True
+                is_held = is_hit & is_edge & (old[EXPIRES_S] == math.inf)
+                is_spare[partners[is_held & is_cut[partners]]] = True
             is_missed = (clear_m > old[SLACK]) > is_hit
             traits[MISSES, at.which] = misses = np.where(is_hit, 0, old[MISSES] + is_missed)
             is_there = (misses < old[PATIENCE]) & (old[PATIENCE] >= CONFIRMED)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import cmath
 import math
 from collections import deque
+from collections.abc import Sequence
 
 from rcan_depth.geometry import Points, Pose
 from rcan_depth.mapping.alignment import heading_error
@@ -13,7 +14,9 @@ from rcan_depth.mapping.range_image import STAMP_S, RangeImage
 _KEPT, _SPACING_S = 24, 0.03
 # Wheels slip in a turn: by a share that lasts, as from a wrong track width, and one that varies.
 _LASTING_SLIP, _VARYING_SLIP, _MOST_SLIP = 0.15, 0.1, 0.5
-_VEER_RADPM = 0.05
+_VEER_RADPM = 0.03
+# Small errors add up until they show, if views are held against one that is this much earlier.
+_REFERENCE_S, _REFERENCE_RAD = 0.55, 0.4
 _LEAST_RAD, _LEAST_HITS = 0.003, 8
 
 
@@ -52,8 +55,9 @@ class Poses:
             after_s, after = before_s, before
         return after
 
-    def align(self, before: RangeImage, image: RangeImage, places: Points) -> bool:
+    def align(self, past: Sequence[RangeImage], image: RangeImage, places: Points) -> bool:
         """Correct the heading, so that a view's hits fit an earlier view. Say if it changed."""
+        before = past[-1]
         step_m = abs(image.pose.place - before.pose.place)
         turn_rad = image.pose.heading_rad - before.pose.heading_rad
         variance = (self._slip_variance + _VARYING_SLIP**2) * turn_rad**2
@@ -64,7 +68,7 @@ class Poses:
         if variance < _LEAST_RAD**2 or len(places) < _LEAST_HITS:
             return False
         centre, deviation_rad = self.at(image.time_s).place, math.sqrt(variance)
-        error_rad, left = heading_error(before, centre, places, deviation_rad)
+        error_rad, left = heading_error(_reference(past, image), centre, places, deviation_rad)
 
         # Of the error, the lasting slip takes its share, as in a Kalman filter.
         gain = self._slip_variance * turn_rad / variance
@@ -83,3 +87,11 @@ class Poses:
 
         self.now = rotated(self.now)
         self._past = deque([(at_s, rotated(pose)) for at_s, pose in self._past], _KEPT)
+
+
+def _reference(past: Sequence[RangeImage], image: RangeImage) -> RangeImage:
+    def is_close(other: RangeImage) -> bool:
+        turn_rad = abs(image.pose.heading_rad - other.pose.heading_rad)
+        return image.time_s - other.time_s < _REFERENCE_S and turn_rad < _REFERENCE_RAD
+
+    return next(filter(is_close, past), past[-1])
