@@ -40,7 +40,11 @@ def as_driven(drive: Drive, totals: Counter[str], plots: Path | None) -> Iterato
     print(f'{drive.name}: {km:.3f} km, {len(log.found)} stops, {len(log.found) / km:.0f} a km')
     for cause, count in causes.most_common():
         print(f'  {cause:<11}{count:3}, {count / km:.0f} a km')
-    print(f'  speed cut to under half for {cut:.1%} of the way')
+    shares = Counter[str]()
+    for index in np.flatnonzero((sent < asked / 2)[:-1]):
+        shares[log.limits[index]] += way_m[index] / way_m.sum()
+    by_cause = ', '.join(f'{cause} {share:.1%}' for cause, share in shares.most_common(3))
+    print(f'  speed cut to under half for {cut:.1%} of the way: {by_cause}')
     for stop in (stop for stop in log.found if stop.cause in IN_VAIN):
         totals['in vain'] += 1
         if plots:

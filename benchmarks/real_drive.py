@@ -27,11 +27,13 @@ class Log(Stops):
     def __init__(self) -> None:
         super().__init__()
         self.speeds: list[tuple[float, float, float]] = []
+        self.limits: list[str] = []
 
     def note(self, now_s: float, decision: Decision) -> None:
         """Take in a decision."""
         super().note(now_s, decision)
         self.speeds.append((now_s, abs(decision.asked.linear), abs(decision.sent.linear)))
+        self.limits.append(decision.limit.cause)
 
 
 class Drive:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import cmath
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +14,7 @@ from rcan_depth.geometry import Footprint, Mover, Velocity
 HIDDEN_M = 0.1  # only a mover's near side shows
 _MARGIN_M, _LEAST_MARGIN_M = HIDDEN_M + 0.05, 0.03
 _SPREAD_MPS = 0.08  # how far off its velocity may be
+_SLANT = math.cos(math.radians(45))
 _EARLY_S = np.array([0, 0.45])[:, None, None, None]  # the robot rests a step before it arrives
 
 
@@ -27,8 +30,24 @@ def threats(
         is_left = (nearest * command.linear.conjugate()).real < -0.7 * abs(nearest * command.linear)
         if abs(nearest) < reach_m and not is_left:
             gap_m = float(body.gaps_m(mover.points).min())
-            found.append((mover, min(_MARGIN_M, max(gap_m - _LEAST_MARGIN_M, _LEAST_MARGIN_M))))
+            margin_m = min(_MARGIN_M, max(gap_m - _LEAST_MARGIN_M, _LEAST_MARGIN_M))
+            found.append((mover, margin_m))
+            # Someone who comes at a slant may be rounding a bend of the same corridor.
+            bend_rad = cmath.phase(nearest / command.linear) if command.linear else math.inf
+            share = -(mover.velocity / nearest).real * abs(nearest) / abs(mover.velocity)
+            if share > _SLANT and _is_on_arc(body, command, nearest, bend_rad):
+                found.append(
+                    (Mover(mover.points, -nearest / abs(nearest) * abs(mover.velocity)), margin_m)
+                )
     return found
+
+
+def _is_on_arc(body: Footprint, command: Velocity, place: complex, bearing_rad: float) -> bool:
+    """Whether a place lies ahead, in the lane that the body sweeps."""
+    if abs(bearing_rad) > math.pi / 2:
+        return False
+    arc_rad = command.yaw * abs(place) / (2 * abs(command.linear))
+    return abs(bearing_rad - arc_rad) * abs(place) < body.extent_m(1j * command.linear) + HIDDEN_M
 
 
 def met_mover(body: Footprint, paths: Paths, found: list[tuple[Mover, float]]) -> complex | None:

@@ -17,13 +17,16 @@ _MOST_HITS = 48
 # Hits count by the bearings that they fill, so that a room outvotes odometry and a person cannot.
 _VOTE_RAD = math.radians(4)
 # Odometry's errors have a long tail: a late message, a wheel that spins on a sill.
-_DEGREES_OF_FREEDOM = 8
+_DEGREES_OF_FREEDOM = 6
 
 
 def heading_error(
-    before: RangeImage, centre: complex, places: Points, deviation_rad: float
+    before: RangeImage, centre: complex, places: Points, deviation_rad: float, slack_m: float
 ) -> tuple[float, float]:
-    """Return the likeliest turn of these places about a centre, and the variance of that."""
+    """Return the likeliest turn of these places about a centre, and the variance of that.
+
+    `slack_m` is how far the centre itself may be off.
+    """
     stride = -(-len(places) // _MOST_HITS)
     beams, ranges_m = before.polar(centre + (places[::stride] - centre) * _NUDGES)
     steps = (_TRIALS_RAD / _SPACING_RAD)[:, None]
@@ -35,8 +38,9 @@ def heading_error(
         np.nan,
     )
     offs_m = seen_m - ranges_m[0] - steps * (ranges_m[1] - ranges_m[0])
-    # A hit that does not fit is on something else, and costs the same however far off it is.
-    misfits = np.minimum(np.square(offs_m / (2 * before.view.noise_m(ranges_m[0]))), 1)
+    # A hit that does not fit is on something else, and costs little more the further off it is.
+    misfits = np.square(offs_m / (2 * before.view.noise_m(ranges_m[0]) + slack_m))
+    misfits /= 1 + misfits
     counts = np.count_nonzero(misfits == misfits, axis=1)
     votes = counts[_STEPS] * stride * before.step_rad / _VOTE_RAD
     costs = votes * (np.fmax(misfits, 0).sum(axis=1) + 1) / (counts + 1) + _prior(deviation_rad)

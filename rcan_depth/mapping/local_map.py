@@ -48,6 +48,7 @@ class LocalMap:
     """Obstacles, free space and movers, in a frame that never jumps."""
 
     def __init__(self, estimate: Estimate, *, is_lost: bool = False) -> None:
+        self._has_run_up = not is_lost
         self.is_lost = is_lost  # an earlier map had a hazard nearby, and could not be placed
         self.obstacles, self.free_space = Obstacles(), FreeSpace()
         self.velocity: Velocity = estimate.velocity
@@ -90,7 +91,9 @@ class LocalMap:
         hits, past = Hits.of(image), self._past.setdefault(viewer, PastViews())
         departed, slack = None, self._estimate.slack
         if past.is_due(image.time_s) and not view.is_smeared:
-            if past.views and self._poses.align([each for each, _ in past.views], image, hits.places):
+            if past.views and self._poses.align(
+                [each for each, _ in past.views], image, hits.places
+            ):
                 image = self._place(reading)
                 beams = hits.cells % image.count
                 hits = hits._replace(places=image.places_at(beams, hits.ranges_m))
@@ -108,7 +111,7 @@ class LocalMap:
             self.obstacles.add_floor(viewer, image.time_s, Kind.DROP, drops, False)
             is_hidden = _are_with(movers, missing.places)
             self.obstacles.add_floor(viewer, image.time_s, Kind.MISSING_FLOOR, missing, is_hidden)
-        self.free_space.observe(viewer, image, body, height_m, has_run_up=not self.is_lost)
+        self.free_space.observe(viewer, image, body, height_m, has_run_up=self._has_run_up)
         self.changed()
 
     def changed(self) -> None:
@@ -132,6 +135,7 @@ class LocalMap:
         """Make a map in which the robot stands at the origin."""
         made = cls(estimate, is_lost=stored.get('is_lost', False))
         rows, seen = (np.array(stored[key]) / 1000 for key in ('points_mm', 'covered_mm'))
+        made._has_run_up = False
         made.obstacles = Obstacles.from_rows(rows, now_s)
         made.obstacles.places = moved.to_local(made.obstacles.places)
         made.free_space.mark(moved.to_local(seen[0] + 1j * seen[1]))

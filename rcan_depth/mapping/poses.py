@@ -16,7 +16,7 @@ _KEPT, _SPACING_S = 24, 0.03
 _LASTING_SLIP, _VARYING_SLIP, _MOST_SLIP = 0.15, 0.1, 0.5
 _VEER_RADPM = 0.03
 # Small errors add up until they show, if views are held against one that is this much earlier.
-_REFERENCE_S, _REFERENCE_RAD = 0.55, 0.4
+_REFERENCE_S, _REFERENCE_RAD = 0.38, 0.4
 _LEAST_RAD, _LEAST_HITS = 0.003, 8
 
 
@@ -68,7 +68,7 @@ class Poses:
         if variance < _LEAST_RAD**2 or len(places) < _LEAST_HITS:
             return False
         centre, deviation_rad = self.at(image.time_s).place, math.sqrt(variance)
-        error_rad, left = heading_error(_reference(past, image), centre, places, deviation_rad)
+        error_rad, left = heading_error(_reference(past, image), centre, places, deviation_rad, step_m / 3)
 
         # Of the error, the lasting slip takes its share, as in a Kalman filter.
         gain = self._slip_variance * turn_rad / variance

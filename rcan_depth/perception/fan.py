@@ -112,8 +112,9 @@ def scan_view(sensor: Sensor, scan: Any, mount: Mount, settings: GeometrySetting
     read_m = np.where(read_m == -_INF, least_m, read_m)  # too near to measure
     is_hit = (read_m >= least_m) & (read_m < most_m)
     ranges_m = np.where(is_hit, read_m, _NAN) * fan.flattening
+    veils = returns.is_veil(np.where(is_hit, read_m, _INF), RANGE_NOISE_M).nonzero()[0]
+    ranges_m[veils] = np.fmin(ranges_m[veils - 1], ranges_m[veils + 1])  # the edge that made them
     is_own = returns.is_on_body(ranges_m, fan.bearings_rad, mount, settings.robot)
-    ranges_m[returns.is_veil(np.where(is_hit, read_m, _INF), RANGE_NOISE_M)] = _NAN
     echoes = np.count_nonzero(is_hit & ~is_own)
     # A covered lidar sends what one in an empty hall sends, so silence counts only beside echoes.
     is_silent = None

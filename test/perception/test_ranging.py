@@ -24,6 +24,7 @@ def scan(ranges, first=0.0, span=math.tau, limits=(0.12, 12.0)):
         header=header(),
         angle_min=first,
         angle_increment=span / max(len(ranges), 1),
+        time_increment=0.0,
         range_min=limits[0],
         range_max=limits[1],
         ranges=np.array(ranges, np.float32),
@@ -133,12 +134,12 @@ def test_a_pitched_lidar_has_true_slopes_and_passes_over_the_floor():
     [
         (1.0, 1.0),
         (-INF, 0.03),
-        (0.02, 0.02),
+        (0.02, 0.03),
         (INF, INF),
         (3.0, INF),
         (0, NAN),
         (NAN, NAN),
-        (4, NAN),
+        (4, INF),
     ],
 )
 def test_a_range_fills_its_cone(reading, expected):

@@ -152,7 +152,8 @@ def test_a_board_that_only_the_zones_showed_is_gone_when_they_say_so():
 def held_by_a_box_under_the_view(**parameters):
     rover = Rover(**parameters)
     rover.look()
-    rover.look(0.51, hidden_m=0.6)
+    for _ in range(2):
+        rover.look(0.51, hidden_m=0.6)
     rover.look()
     assert (rover.drive(0.5), rover.cause) == (ZERO, 'memory')
     return rover
@@ -188,14 +189,15 @@ def test_memory_ends_only_when_its_place_is_seen_free(elsewhere, is_dropped):
 
 def test_false_far_values_inside_the_minimum_range_are_not_seen_free():
     rover = Rover(camera_min_range_m=0.6)
-    rover.look(0.58)
+    for _ in range(2):
+        rover.look(0.58)
     rover.look(elsewhere=6.0)
     assert rover.drive(0.5) == ZERO
 
 
 def test_on_the_zones_alone_the_minimum_range_is_still_remembered():
     bench = Bench(braking__enabled=True, camera_min_range_m=0.5)
-    bench.see(0.53)
+    bench.wait(0.1, 0.53)
     bench.see(4.0)
     assert (bench.drive(0.5), bench.cause) == (ZERO, 'memory')
 
@@ -234,7 +236,8 @@ def test_a_checkpoint_carries_the_memory_to_another_gate():
 def beside(point, **parameters):
     """Return a robot that has driven past a post, which is now at this point."""
     rover = Rover(**PATH, **parameters)
-    rover.look(point + 0.6, hidden_m=0.6)
+    for _ in range(2):
+        rover.look(point + 0.6, hidden_m=0.6)
     rover.move(0.8)
     rover.drive(0)
     for _ in range(6):
@@ -280,7 +283,9 @@ def test_under_path_the_threshold_slows_and_what_comes_too_late_is_a_protective_
     for _ in range(20):
         bench.see(5.0)
         bench.drive(1.0)
-    assert bench.see(0.28) == ZERO
+    assert (bench.see(0.28), bench.cause) == (ZERO, 'braking')
+    bench.drive(1.0)
+    bench.see(0.28)
     assert (bench.state, bench.names[-1]) == ('stopped', 'protective_stop')
     bench.wait(3, 0.28)
     assert (bench.drive(-1.0).x, 'protective_end' in bench.names) == (pytest.approx(-0.3), True)
