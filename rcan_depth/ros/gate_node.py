@@ -18,6 +18,7 @@ from rcan_depth.errors import printable
 from rcan_depth.geometry import ZERO, is_valid
 from rcan_depth.observation import MAIN, Observation
 from rcan_depth.records import chain, files, restart
+from rcan_depth.records.kept import KeptFiles
 from rcan_depth.records.log import Log
 from rcan_depth.records.writer import Writer
 from rcan_depth.ros import runtime, wiring
@@ -25,6 +26,7 @@ from rcan_depth.ros.diagnostics import Diagnostics
 from rcan_depth.ros.gate_button import EmergencyButton
 from rcan_depth.ros.gate_cameras import GateCameras
 from rcan_depth.ros.gate_clock import GateClock
+from rcan_depth.ros.gate_kept import GateKept
 from rcan_depth.ros.gate_output import GateOutput
 from rcan_depth.ros.gate_requests import GateRequests
 from rcan_depth.ros.gate_status import GateStatus
@@ -34,7 +36,7 @@ from rcan_depth.ros.sensor_inputs import SensorInputs
 from rcan_depth.safety.decision import Event
 from rcan_depth.safety.gate import Gate
 from rcan_depth.safety.inputs import odometry_from, velocity_from
-from rcan_depth.safety.items import TICK_S, Command, Item, Request, Tick
+from rcan_depth.safety.items import TICK_S, Change, Command, Item, Request, Tick
 from rcan_depth.safety.stops import GATE
 from rcan_depth.safety.supervisor import Supervisor
 from rcan_depth.settings.gate import LIVE, GateSettings
@@ -49,7 +51,7 @@ _SPIN_S = 0.025
 
 
 class SafetyGate:
-    """Decides on one thread. The audit writer has another, and point clouds have a process."""
+    """Decides on one thread. Each file has another, and point clouds have a process."""
 
     def __init__(self, node: Node) -> None:
         self._node = node
@@ -65,12 +67,19 @@ class SafetyGate:
         self._writer = Writer(log, {'ruri': settings.ruri, 'boot_id': boot_id}, self._on_written)
 
         self._clock = clock = GateClock(node)
-        self._supervisor = Supervisor(gate, settings, self._writer, self._output.send, clock.now())
-        self._status = GateStatus(node, settings, gate, self._writer, log.path)
+        self._kept = kept = GateKept(
+            node, settings, gate, KeptFiles(log.path, settings.ruri, boot_id)
+        )
+        # The gate is made with the files' values, since the sensors' readers go by those.
+        for change in kept.taken.items():
+            gate.step(clock.now(), Change(*change))
+        in_force = settings.with_live_values(kept.taken)
+        self._supervisor = Supervisor(gate, in_force, self._writer, self._output.send, clock.now())
+        self._status = GateStatus(node, settings, gate, self._writer, log.path, kept.status)
         self._views = GateViews(node, settings, gate)
         self._diagnostics = Diagnostics(node, settings.ruri)
         self._tick_s, self._ticks, self._thaws = -math.inf, 0, 0
-        details = {'version': __version__, 'parameters': values_of(settings)}
+        details = {'version': __version__, 'parameters': values_of(in_force)}
         self._record(
             Event('start', 'operator', self._supervisor.decision.limit.reason, details=details)
         )
@@ -86,6 +95,7 @@ class SafetyGate:
             runtime.subscribe(node, Odometry, 'odom', lambda odom: self._feed(odometry_from(odom)))
         kind = TwistStamped if settings.input_stamped else Twist
         runtime.subscribe(node, kind, 'cmd_vel_in', self._on_command)
+        kept.start(clock.now(), self._supervisor)
 
     def between_spins(self) -> None:
         """Tick and publish if it is time."""
@@ -94,6 +104,7 @@ class SafetyGate:
         if steady_s - self._tick_s >= TICK_S - _EARLY_S:
             self._tick_s = max(self._tick_s + TICK_S, steady_s - TICK_S / 2)
             self._tick(steady_s)
+        self._kept.follow(steady_s, self._supervisor)
         if self._status.is_due(steady_s, self._supervisor.decision):
             self._status.publish(steady_s, self._clock.now(), self._supervisor.decision)
 
@@ -109,6 +120,7 @@ class SafetyGate:
                 self._supervisor.flush_counts(now)
                 self._record(Event('shutdown', 'operator', 'the gate was asked to end'))
         finally:
+            self._kept.close(self._supervisor)  # while the log is still locked
             if lost := self._writer.close():
                 self._node.get_logger().error(f'{lost} audit records could not be written')
             self._sensors.close()
@@ -175,7 +187,7 @@ class SafetyGate:
         errors = list(filter(None, [self._writer.fault(), *report.errors]))
         warnings = [decision.limit.reason] if decision.stops else []
         warnings += wiring.command_problems(self._node, self._settings)
-        warnings += [*report.warnings, *self._output.warnings()]
+        warnings += [*report.warnings, *self._output.warnings(), *self._kept.warnings(steady_s)]
         values = {'state': decision.state, 'stamp_skew_s': report.values['stamp_skew_s']}
         self._diagnostics.publish(steady_s, errors, warnings, values)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Callable
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -34,9 +35,15 @@ class GateStatus:
     """Sends `safety/status` and `safety/estop` on every change, and at 5 Hz."""
 
     def __init__(
-        self, node: Node, settings: GateSettings, gate: Gate, disk: Disk, log: Path
+        self,
+        node: Node,
+        settings: GateSettings,
+        gate: Gate,
+        disk: Disk,
+        log: Path,
+        kept: Callable[[], str],
     ) -> None:
-        self._gate, self._disk = gate, disk
+        self._gate, self._disk, self._kept = gate, disk, kept
         self._status = advertise(node, DiagnosticStatus, 'safety/status', 1, latched=True)
         self._estop = advertise(node, Bool, 'safety/estop', 1, latched=True)
         self._name, self._ruri = node.get_fully_qualified_name().lstrip('/'), settings.ruri
@@ -91,6 +98,7 @@ class GateStatus:
             ),
             'free': self._ways,
             **report.values,
+            'kept': self._kept(),
             'audit_fault': self._disk.fault(),
             'loop_count': self.loop_count,
             'loop_latency_ms': round(self.loop_latency_s * 1000, 3),

@@ -28,7 +28,7 @@ class GateViews:
         self._surroundings = advertise(node, String, 'safety/surroundings', 1)
         self._markers = advertise(node, MarkerArray, 'safety/markers', 1)
         self._checkpoints = advertise(node, String, 'safety/checkpoint', 1)
-        self._checkpoint_s = -math.inf
+        self._checkpoint_s, self._outcome = -math.inf, ''
 
     def publish(self, now: Now) -> None:
         """Publish what is wanted. Call this at 5 Hz."""
@@ -42,11 +42,10 @@ class GateViews:
             if as_markers:
                 header = Header(stamp=self._clock.now().to_msg(), frame_id=self._frame_id)
                 self._markers.publish(surroundings_markers(surroundings, header))
-        if (
-            now.s - self._checkpoint_s >= _CHECKPOINT_S
-            and self._checkpoints.get_subscription_count()
-        ):
-            self._checkpoint_s, state = now.s, self._gate.checkpoint(now)
+        outcome = self._gate.placing.outcome  # no replay can work out a map that was taken back
+        is_due = now.s - self._checkpoint_s >= _CHECKPOINT_S or outcome != self._outcome
+        if is_due and self._checkpoints.get_subscription_count():
+            self._checkpoint_s, self._outcome, state = now.s, outcome, self._gate.checkpoint(now)
             parameters = self._parameters | state['values']
             checkpoint = {'ros_ns': now.ros_ns, 'parameters': parameters, 'gate': state}
             self._checkpoints.publish(String(data=json.dumps(checkpoint)))

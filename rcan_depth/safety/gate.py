@@ -29,7 +29,9 @@ from rcan_depth.safety.items import (
     Tick,
     is_a_stop,
 )
+from rcan_depth.safety.kept import KeptMap
 from rcan_depth.safety.modes import Mode, Modes
+from rcan_depth.safety.placing import Placing
 from rcan_depth.safety.requests import Requests
 from rcan_depth.safety.sensors import Sensors
 from rcan_depth.safety.stops import Stops, reasons
@@ -42,6 +44,7 @@ CAUSES: dict[str, State] = {
     'latch': 'estop',  # an e-stop stands
     'stop': 'stopped',  # an RCAN STOP stands
     'stale': 'stopped',  # the main camera cannot be believed
+    'restoring': 'stopped',  # the last run's map waits for odometry
     'protective': 'stopped',  # an obstacle is too near, for now
     'awaiting_idle': 'limited',  # released, but the commander has not yet let go
     'retreat': 'limited',  # backing away
@@ -74,18 +77,34 @@ class Gate:
         self._brake = Brake(settings, self._sensors)
         self._history = History(self._stops, self._sensors, self._command, self._brake.motion)
         self._modes = Modes(settings, self._sensors.camera, self._command, self._history.note)
+        self.placing = Placing(self._brake, self._history.note)
         self._requests = Requests(
-            settings, self._stops, self._modes, self._sensors, self._brake, self._history
+            settings,
+            self._stops,
+            self._modes,
+            self._sensors,
+            self._brake,
+            self.placing,
+            self._history,
         )
         self._last: Decision | None = None
+
+    @property
+    def is_mapping(self) -> bool:
+        """Whether there is a map to keep."""
+        return self._brake.is_enabled
 
     def step(self, now: Now, item: Item) -> Decision:
         """Take in one item."""
         self._brake.advance(now.s)
         if isinstance(item, Odometry) and self._last:
-            # It can come far too often to decide afresh each time; the next tick will.
+            may_place = self.placing.waiting
             self._brake.locate(now, item)
-            return self._last._replace(output=None, events=(), refusal='')
+            self.placing.locate(now, item)
+            if not may_place:
+                # It can come far too often to decide afresh each time; the next tick will.
+                return self._last._replace(output=None, events=(), refusal='')
+        self.placing.advance(now.s)
         self._modes.advance(now.s)
         self._stops.follow_clock(now)
         self._drop_old_command(now)
@@ -129,6 +148,7 @@ class Gate:
             'stops': [stop._asdict() for stop in self._stops.standing],
             'modes': self._modes.as_json(),
             'brake': self._brake.as_json(),
+            'placing': self.placing.as_json(),
         }
 
     def _take(self, now: Now, item: Item) -> str:
@@ -155,6 +175,9 @@ class Gate:
                 self._stops.restore(now, checkpoint['stops'])
                 self._modes.restore(checkpoint['modes'])
                 self._brake.restore(now.s, checkpoint['brake'])
+                self.placing.restore(now.s, checkpoint.get('placing', {}))
+            case KeptMap() if self.is_mapping:
+                self.placing.recall(now.s, item)
         return ''
 
     def _observe(self, now: Now, seen: Observation) -> None:
@@ -175,6 +198,7 @@ class Gate:
             yield Limit('stop', f'{stop}. To go on, send RESUME')
         if stale := sensors.camera.why_stale(now.s):
             yield Limit('stale', stale)
+        yield from self.placing.limits()
 
         command = self._command.live.flushed()
         yield from limits.speed_cap(command, settings)

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from rcan_depth.geometry import Pose, Velocity
 from rcan_depth.observation import Observation
+from rcan_depth.safety.kept import KeptMap
 
 TICK_S = 0.05
 _SEEN_FOR_MS = 3000
@@ -90,7 +91,18 @@ class Followed(NamedTuple):
     velocity: Velocity
 
 
-Item = Observation | Tick | Command | Odometry | Request | Button | Change | Restore | Followed
+Item = (
+    Observation
+    | Tick
+    | Command
+    | Odometry
+    | Request
+    | Button
+    | Change
+    | Restore
+    | Followed
+    | KeptMap
+)
 
 
 def is_a_stop(item: Item) -> bool:

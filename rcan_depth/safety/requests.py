@@ -7,6 +7,7 @@ from rcan_depth.safety.decision import Event, Source, Stop
 from rcan_depth.safety.history import History
 from rcan_depth.safety.items import Button, Now, Request
 from rcan_depth.safety.modes import Mode, Modes
+from rcan_depth.safety.placing import Placing
 from rcan_depth.safety.sensors import Sensor, Sensors
 from rcan_depth.safety.stops import GATE, Stops, describe
 from rcan_depth.settings.gate import GateSettings
@@ -28,10 +29,12 @@ class Requests:
         modes: Modes,
         sensors: Sensors,
         brake: Brake,
+        placing: Placing,
         history: History,
     ) -> None:
         self._settings, self._stops, self._modes = settings, stops, modes
         self._sensors, self._brake, self._history = sensors, brake, history
+        self._placing = placing
 
     @property
     def needs_free_way(self) -> bool:
@@ -153,6 +156,7 @@ class Requests:
 
     def _forget(self, request: Request) -> None:
         self._brake.forget()
+        self._placing.give_up()
         self._modes.release()
         reason = 'remembered obstacles were dropped'
         self._history.note(Event('memory_dropped', 'operator', reason, request.principal))

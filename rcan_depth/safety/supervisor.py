@@ -51,7 +51,7 @@ class Supervisor:
         now: Now,
     ) -> None:
         self._gate, self._disk, self._send = gate, disk, send
-        self._settings = self._wanted = settings
+        self.settings = self._wanted = settings  # those in force, and those that soon will be
         self._journal = Journal(settings, disk, now.s)
         self._waiting: list[_Waiting] = []
         self.decision = gate.step(now, Tick())
@@ -109,23 +109,23 @@ class Supervisor:
 
     def change(self, now: Now, values: dict[str, Any]) -> str:
         """Make a stricter change at once, and any other once it is on disk. Return any refusal."""
-        self._settings.with_live_values(values)
+        self.settings.with_live_values(values)
         return next(filter(None, (self._change(now, *each) for each in values.items())), '')
 
     def _change(self, now: Now, parameter: str, value: Any) -> str:
-        old = self._settings.live_values()[parameter]
-        changed = self._settings.with_live_values({parameter: value})
+        old = self.settings.live_values()[parameter]
+        changed = self.settings.with_live_values({parameter: value})
         details = {'parameter': parameter, 'old': old, 'new': value}
         reason = f'{parameter} from {_shown(old)} to {_shown(value)}'
         event = Event('config', 'operator', reason, 'ros', details=details)
-        is_stricter = _is_stricter(parameter, self._settings, changed)
+        is_stricter = _is_stricter(parameter, self.settings, changed)
         if not is_stricter and (fault := self._disk.fault()):
             self.record(now, replace(event, outcome='blocked', reason=fault))
             return fault
 
         def take_effect(at: Now) -> None:
             if self._wanted.live_values()[parameter] == value:
-                self._settings = self._settings.with_live_values({parameter: value})
+                self.settings = self.settings.with_live_values({parameter: value})
                 self.feed(at, Change(parameter, value))
 
         self._wanted = self._wanted.with_live_values({parameter: value})
