@@ -70,7 +70,6 @@ class SafetyGate:
         self._kept = kept = GateKept(
             node, settings, gate, KeptFiles(log.path, settings.ruri, boot_id)
         )
-        # The gate is made with the files' values, since the sensors' readers go by those.
         for change in kept.taken.items():
             gate.step(clock.now(), Change(*change))
         in_force = settings.with_live_values(kept.taken)

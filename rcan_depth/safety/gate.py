@@ -96,7 +96,6 @@ class Gate:
 
     def step(self, now: Now, item: Item) -> Decision:
         """Take in one item."""
-        self._brake.advance(now.s)
         if isinstance(item, Odometry) and self._last:
             may_place = self.placing.waiting
             self._brake.locate(now, item)
@@ -104,6 +103,7 @@ class Gate:
             if not may_place:
                 # It can come far too often to decide afresh each time; the next tick will.
                 return self._last._replace(output=None, events=(), refusal='')
+        self._brake.advance(now.s)
         self.placing.advance(now.s)
         self._modes.advance(now.s)
         self._stops.follow_clock(now)
