@@ -9,6 +9,7 @@ from rclpy.node import Node
 from std_msgs.msg import Header, String
 from visualization_msgs.msg import MarkerArray
 
+from rcan_depth.records.clock import now_ms
 from rcan_depth.ros.runtime import advertise
 from rcan_depth.ros.surroundings_markers import surroundings_markers
 from rcan_depth.safety.gate import Gate
@@ -29,6 +30,7 @@ class GateViews:
         self._markers = advertise(node, MarkerArray, 'safety/markers', 1)
         self._checkpoints = advertise(node, String, 'safety/checkpoint', 1)
         self._checkpoint_s, self._outcome = -math.inf, ''
+        self._run = {'started_ms': now_ms()}  # tells the checkpoints of two runs apart
 
     def publish(self, now: Now) -> None:
         """Publish what is wanted. Call this at 5 Hz."""
@@ -48,4 +50,4 @@ class GateViews:
             self._checkpoint_s, self._outcome, state = now.s, outcome, self._gate.checkpoint(now)
             parameters = self._parameters | state['values']
             checkpoint = {'ros_ns': now.ros_ns, 'parameters': parameters, 'gate': state}
-            self._checkpoints.publish(String(data=json.dumps(checkpoint)))
+            self._checkpoints.publish(String(data=json.dumps(self._run | checkpoint)))

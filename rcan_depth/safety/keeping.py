@@ -8,17 +8,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rcan_depth.geometry import Points, Pose
+from rcan_depth.geometry import ZERO, Points, Pose
+from rcan_depth.safety.items import TICK_S
 from rcan_depth.safety.kept import Coast, Kept, KeptMap, KeptValue, is_close
 from rcan_depth.safety.placing import Placing, places_of
 
-_MOVING_S, _RESTING_S = 0.2, 0.5  # between two looks at the map
+_MOVING_S, _RESTING_S = 0.15, 0.5  # between two looks at the map
 _MOVED_M, _MOVED_RAD = 0.03, 0.03
 _ALIVE_S = 1.0
 _HAZARD_LINGERS_S = 30.0  # or each passer-by and each doorpost would cost two writes
 _CELL_M, _NEAR_M = 0.05, 2.0  # noise moves a cell by less than the first, within the second
-_ROW = 1 << 16
-_NEIGHBOURS = (np.arange(-1, 2) + _ROW * np.arange(-1, 2)[:, None]).ravel()
+_SIDE = round(2 * _NEAR_M / _CELL_M) + 8
+_NEIGHBOURS = (np.arange(-1, 2) + _SIDE * np.arange(-1, 2)[:, None]).ravel()
 _IN_MEMORY = 'it was in the runtime folder, which is gone, as after a power cut'
 
 
@@ -35,8 +36,8 @@ class Keeping:
     def __init__(self, placing: Placing | None) -> None:
         self._placing = placing  # None without braking
         self._runtime = self._disk = Kept({})
-        self._looked_s = self._saved_s = self._hazard_s = -math.inf
-        self._pose, self._coast, self._outcome = Pose(), Coast(), ''
+        self._checked_s = self._looked_s = self._saved_s = self._hazard_s = -math.inf
+        self._pose, self._coast, self._outcome, self._sent = Pose(), Coast(), '', ZERO
 
     def due(self, now_s: float, values: dict[str, KeptValue], *, force: bool = False) -> Saves:
         """Say what has changed. Ask after every step, since the next may never come."""
@@ -59,6 +60,10 @@ class Keeping:
         saved, age_s = self._runtime.map, now_s - self._looked_s
         if placing.waiting:
             return placing.waiting
+        is_as_before = placing.sent == self._sent and placing.outcome == self._outcome
+        if is_as_before and now_s - self._checked_s < TICK_S:
+            return saved
+        self._checked_s, self._sent = now_s, placing.sent
         pose, coast = placing.pose, placing.coast
         has_moved = not is_close(pose, self._pose, _MOVED_M, _MOVED_RAD)
         is_due = coast.exceeds(self._coast) or placing.outcome != self._outcome
@@ -92,10 +97,12 @@ def _differs(one: KeptMap, other: KeptMap) -> bool:
 
 def _has_more(places: Points, others: Points) -> bool:
     """Whether something nearby has none of the others beside it."""
-    covered = np.unique(_keys(others))[:, None] + _NEIGHBOURS
-    return not np.isin(_keys(places[np.abs(places) < _NEAR_M]), covered).all()
+    covered = np.zeros(_SIDE * _SIDE, bool)
+    covered[_slots(others, _NEAR_M + 2 * _CELL_M)[:, None] + _NEIGHBOURS] = True
+    return not covered[_slots(places, _NEAR_M)].all()
 
 
-def _keys(places: Points) -> NDArray[np.int64]:
-    keys = np.rint(places.real / _CELL_M) * _ROW + np.rint(places.imag / _CELL_M)
-    return np.asarray(keys, np.int64)
+def _slots(places: Points, within_m: float) -> NDArray[np.int64]:
+    near = places[np.abs(places) < within_m] / _CELL_M
+    x, y = np.rint([near.real, near.imag]).astype(np.int64) + _SIDE // 2
+    return np.asarray(x * _SIDE + y)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rcan_depth.collision.brake import Brake
-from rcan_depth.geometry import ZERO, Points, Pose
+from rcan_depth.geometry import ZERO, Points, Pose, Velocity
 from rcan_depth.safety.decision import Event, Limit
 from rcan_depth.safety.items import Now, Odometry
 from rcan_depth.safety.kept import SLACK_M, SLACK_RAD, Coast, KeptMap, is_close
@@ -36,6 +36,11 @@ class Placing:
         """Where odometry has the robot, or would if it had not paused."""
         odometry, estimate = self._fix or (Pose(), Pose())
         return odometry.then(self._motion.best.pose.seen_from(estimate))
+
+    @property
+    def sent(self) -> Velocity:
+        """The last command that the base was given."""
+        return self._motion.under_way()[-1][1]
 
     @property
     def coast(self) -> Coast:
@@ -73,7 +78,7 @@ class Placing:
         """Stop holding the robot after a while. Late odometry serves until the robot moves."""
         if self.waiting and self.outcome == 'waiting' and now_s > self._held_until_s:
             self._drop(self.waiting, 'no odometry has come')
-        if self.waiting and self.outcome == 'dropped' and self._motion.under_way()[-1][1] != ZERO:
+        if self.waiting and self.outcome == 'dropped' and self.sent != ZERO:
             self.give_up()
 
     def give_up(self) -> None:

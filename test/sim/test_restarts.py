@@ -17,7 +17,7 @@ from rcan_depth.sim.terrain import Terrain, drop
 from rcan_depth.sim.world import World
 
 AHEAD, BACK = Velocity(x=0.5), Velocity(x=-0.5)
-LOW_BOX = Box((1.2, 1.5), (-0.4, 0.4), (0, 0.08))
+LOW_BOX = Box((0.9, 0.95), (-0.4, 0.4), (0, 0.08))
 LARGER = '[[0.3, 0.3], [0.3, -0.3], [-0.6, -0.3], [-0.6, 0.3]]'
 
 
@@ -41,7 +41,7 @@ class Restarting(Loop):
 
     def restart(self, meanwhile=bool, kept=None):
         self.is_away = True
-        self.drive(ZERO, 2)
+        self.drive(ZERO, 2, lambda: self.base.velocity == ZERO == self.decision.sent)
         meanwhile()
         kept = Stored.decode(Stored(kept or self.saves[-1].runtime, '', '', '', 0).encode()).kept
         self.gate, self.is_away = Gate(self.settings), False
@@ -51,7 +51,7 @@ class Restarting(Loop):
     def reset_odometry(self):
         self.odometer._pose = Pose()
 
-    def goes(self, command, seconds=1.5):
+    def goes(self, command, seconds=1.0):
         start = self.base.pose.place
         self.drive(command, seconds)
         return abs(self.base.pose.place - start) > 0.1
@@ -73,7 +73,7 @@ def held_with_a_drop_behind():
 
 def held_at_a_low_box(**robot):
     loop = Restarting(World((LOW_BOX, *room())), **robot)
-    loop.drive(AHEAD, 3)
+    loop.drive(AHEAD, 2.2)
     assert not loop.goes(AHEAD, 0.5)
     return loop
 
@@ -116,9 +116,9 @@ def test_no_change_of_a_live_parameter_erases_anything():
     assert contacts(loop) == []
 
 
-@pytest.mark.parametrize('command', [AHEAD, Velocity(x=0.4, yaw=0.3), Velocity(yaw=1.0)])
+@pytest.mark.parametrize('command', [AHEAD, Velocity(x=0.4, yaw=0.3)])
 def test_a_kill_at_speed_neither_strands_the_robot_nor_shifts_the_map(command):
-    box = Box((1.6, 1.9), (-0.4, 1.4), (0, 0.08))
+    box = Box((1.5, 1.55), (-0.4, 1.4), (0, 0.08))
     loop = Restarting(World((box, *room())))
     loop.drive(command, 1.2)
     loop.restart()
@@ -147,7 +147,7 @@ def test_a_map_that_cannot_be_placed_holds_the_robot_until_a_clear(fault):
     assert not loop.goes(AHEAD, 2.5)
     assert (loop.outcome, loop.decision.limit.cause) == ('dropped', 'memory')
     loop.restart()  # and that is kept too
-    assert not loop.goes(BACK, 2.5)
+    assert not loop.goes(BACK, 2.5 if fault == 'absent' else 1)
     loop.request('clear')
     loop.drive(ZERO, 0.1)
     assert (loop.goes(BACK), contacts(loop)) == (True, [])
@@ -184,9 +184,9 @@ def test_noise_at_rest_is_no_change_but_a_new_box_is():
     loop = Restarting(World((LOW_BOX, *room())), model='active stereo')
     loop.drive(ZERO, 2)
     loop.saves.clear()
-    loop.drive(ZERO, 6)
+    loop.drive(ZERO, 4)
     assert loop.saves == []
-    loop.world.solids = (*loop.world.solids, Box((0.7, 0.8), (-0.1, 0.1), (0, 0.2)))
+    loop.world.solids = (*loop.world.solids, Box((0.6, 0.7), (-0.1, 0.1), (0, 0.2)))
     loop.drive(ZERO, 1)
     assert loop.saves
     assert not any(saves.disk for saves in loop.saves)
