@@ -13,12 +13,16 @@ from rcan_depth.records.clock import now_ms
 
 CAP, OUTLINE = 'max_linear_speed_mps', 'robot.footprint'
 TOWING = '[[0.2,0.2],[0.2,-0.2],[-0.9,-0.2],[-0.9,0.2]]'
+RAISES_ON_SIGUSR1 = 'import signal; signal.signal(signal.SIGUSR1, signal.default_int_handler)'
 
 
 def restarted(graph, parameters, state):
     """Start a gate, and return it with what its status says was kept."""
     since_ms = now_ms()
-    gate = graph.start('safety_gate', parameters, env={'XDG_RUNTIME_DIR': str(graph.folder)})
+    (graph.folder / 'sitecustomize.py').write_text(RAISES_ON_SIGUSR1)
+    path = f'{graph.folder}:{graph.env["PYTHONPATH"]}'
+    env = {'XDG_RUNTIME_DIR': str(graph.folder), 'PYTHONPATH': path}
+    gate = graph.start('safety_gate', parameters, env=env)
     wait_for(lambda: int(graph.wait_for_state(state)['at_ms']) > since_ms)
     return gate, json.loads(graph.wait_for_state(state)['kept'])
 
@@ -30,7 +34,7 @@ def in_force(graph):
     return cap.double_value, outline.string_value
 
 
-def test_live_values_outlive_a_kill_and_an_end_but_not_a_change_in_the_files(graph):
+def test_live_values_outlive_a_kill_and_an_exception_but_not_a_change_in_the_files(graph):
     given, live, driver = {'depth_enabled': False}, {CAP: 0.25, OUTLINE: TOWING}, Driver(graph)
     gate, _ = restarted(graph, given, 'running')
     assert not list(graph.folder.rglob('*.kept'))
@@ -44,9 +48,10 @@ def test_live_values_outlive_a_kill_and_an_end_but_not_a_change_in_the_files(gra
     assert graph.call('safety/clear').success
     driver.wait_for_output(0.25)
     assert graph.records('start')[-1]['parameters'][CAP] == 0.25
-    assert gate.end(signal.SIGTERM) == 0
+    gate.end(signal.SIGUSR1)
 
-    gate, kept = restarted(graph, given | {CAP: 0.4}, 'limited')
+    gate, kept = restarted(graph, given | {CAP: 0.4}, 'estop')
+    assert 'internal error' in graph.wait_for_state('estop')['reason']
     [warning] = kept['warnings']
     assert (CAP in warning, warning in gate.output) == (True, True)
     assert in_force(graph) == (0.4, TOWING)
