@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 
@@ -10,6 +11,7 @@ from rcan_depth.recorder.history import Message, standing_key
 from rcan_depth.records.incidents import CHECKPOINT_TOPIC, UNHEARD
 
 LEAD_IN_NS = 800_000_000  # a checkpoint holds no readings, and three make a sensor fresh
+_RUN = re.compile(rb'"started_ms": \d+')
 _LEEWAY_NS = 20_000_000  # the gate and the recorder hear a message a moment apart
 
 
@@ -42,8 +44,12 @@ def cut(
     """Return the wanted span, from a checkpoint's lead-in on, or less if that is too large."""
     messages = [message for message in messages if message.time_ns <= wanted[1]]
     checkpoint_ns: float = math.inf
+    runs: set[bytes] = set()
     for message in reversed(messages):
         if message.topic == CHECKPOINT_TOPIC and message.time_ns < stop_ns - _LEEWAY_NS:
+            runs.update(_RUN.findall(message.data))
+            if len(runs) > 1:  # the gate's last run had another map, and other stops
+                break
             size = sum(len(m.stored) for m in messages if m.time_ns >= message.time_ns - LEAD_IN_NS)
             if checkpoint_ns <= wanted[0] or (size > max_bytes and checkpoint_ns < math.inf):
                 break
