@@ -15,6 +15,7 @@ _ODOMETRY_TIMEOUT_S = 0.3
 _OFF_THE_EARTH = 1e9
 _JUMP_M, _JUMP_RAD = 0.1, 0.2
 _SPIKE_MPS, _SPIKE_RADPS = 2.0, 5.0  # no base gains as much between two messages
+_GRIP_MPS2 = 8.0  # of rubber on a good floor
 _APART_M, _APART_RAD = 0.04, 0.12
 _STEP_S = 0.05
 _LONGEST_COAST_S = 10.0
@@ -129,7 +130,7 @@ class Motion:
 
     def receive(self, now: Now, odometry: Odometry) -> None:
         """Replace the estimate since the last odometry by the measured step, unless it jumped."""
-        last, (pose, velocity, stamp_ns) = self.odometry, odometry
+        last, (pose, velocity, stamp_ns), before = self.odometry, odometry, self.best.velocity
         is_repeat = last and stamp_ns and stamp_ns == last.stamp_ns
         numbers = (pose.place.real, pose.place.imag, pose.heading_rad)
         if is_repeat or not (is_valid(velocity) and all(abs(n) < _OFF_THE_EARTH for n in numbers)):
@@ -148,6 +149,10 @@ class Motion:
         is_confirmed = self._commanded is self.best
         if velocity == ZERO or self.doubts:  # some fill in the pose alone, and a twist can freeze
             velocity = self.best.velocity
+        if self.has_odometry:
+            # Odometry that catches up after a pause claims more speed than wheels can gain.
+            most_mps = abs(before.linear) + _GRIP_MPS2 * (now.s - self._odometry_s)
+            velocity = velocity.scaled(velocity._replace(yaw=0).factor_within(most_mps, math.inf))
         self.best = self.best._replace(pose=self._anchor.driven(velocity, lag_s), velocity=velocity)
         if is_confirmed:
             self._commanded = self.best

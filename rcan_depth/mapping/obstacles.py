@@ -93,7 +93,7 @@ class Obstacles:
                 # Only an upright surface that stands still speaks for what lies above and below.
                 is_wall = (hits.tops_m > hits.lows_m + _CELL_M) > is_moving
                 is_joined = is_hit & (shows | is_wall[partners])
-                is_hit &= shows | is_joined
+                is_hit &= is_joined | (np.abs(hits.lows_m[partners] - old[LOW]) < _LAYER_M / 2)
                 np.maximum.at(patience, partners[is_hit], _rewarded(old)[is_hit])
                 # At the view's edge the old cell stays, or a wall would wear away as it left.
                 is_edge = is_cut[partners] | ~image.view.is_inner[at.beams]

@@ -256,7 +256,8 @@ def test_the_body_does_not_turn_slide_or_back_into_what_it_has_passed():
 
 def test_from_inside_the_margin_a_motion_that_keeps_or_widens_the_gap_passes():
     rover = Rover(**PATH, braking__side_margin_m=0.2)
-    rover.look(*(x + 0.5j for x in np.arange(0.55, 2, 0.02)))
+    for _ in range(2):
+        rover.look(*(x + 0.5j for x in np.arange(0.55, 2, 0.02)))
     rover.move(0.6)
     rover.feed(Change('robot.footprint', '[[0.2, 0.47], [-0.2, 0.47], [-0.2, -0.2], [0.2, -0.2]]'))
     for command in (Velocity(x=0.1), Velocity(x=-0.1), Velocity(y=-0.1)):

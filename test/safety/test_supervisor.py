@@ -257,8 +257,8 @@ def look(desk, *points):
 @pytest.fixture
 def remembering(tmp_path):
     desk = Desk(tmp_path, braking__enabled=True)
-    look(desk, 0.5)
-    look(desk)
+    for points in ([0.5], [0.5], []):
+        look(desk, *points)
     assert desk.cause == 'memory'
     return desk
 

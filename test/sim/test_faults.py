@@ -4,7 +4,6 @@ import pytest
 
 from rcan_depth.geometry import ZERO, Mount, Pose, Velocity
 from rcan_depth.safety.items import Now
-from rcan_depth.safety.surroundings import VIEWER
 from rcan_depth.sim.camera import Camera, Lens
 from rcan_depth.sim.loop import Loop
 from rcan_depth.sim.ranging import Sonar
@@ -74,8 +73,8 @@ def test_what_a_dead_sensor_last_saw_is_no_longer_in_view():
     loop = at_rest_among(Box((-0.1, 0.1), (0.5, 0.6), (0, 1)), side=sonar)
     loop.faults['side'], loop.world.solids = 'dead', ()
     loop.drive(ZERO, 1)
-    points = loop.gate.checkpoint(Now.offline(loop.now_s))['brake']['points_mm']
-    assert set(points[2 + VIEWER]) == {-1000}
+    view = loop.gate.surroundings(Now.offline(loop.now_s))
+    assert (view['seen'], bool(view['remembered'])) == ([], True)
 
 
 def test_odometry_is_believed_again_once_a_push_has_ended():

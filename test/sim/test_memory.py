@@ -5,7 +5,6 @@ import pytest
 
 from rcan_depth.geometry import ZERO, Mount, Velocity
 from rcan_depth.safety.items import Now, Restore
-from rcan_depth.safety.surroundings import ERROR, VIEWER
 from rcan_depth.sim.camera import Camera, Lens
 from rcan_depth.sim.loop import Loop
 from rcan_depth.sim.robot import SQUARE, Robot
@@ -24,8 +23,9 @@ def among(*solids):
 
 def remember(loop, place, error_m, height_m=0.28):
     now = Now.offline(loop.now_s)
-    checkpoint, point = loop.gate.checkpoint(now), [place.real, place.imag, 0, 0, 0, height_m, 0.8]
-    point[2 + ERROR], point[2 + VIEWER] = error_m, -1
+    # As the first checkpoints have it: x, y, kind, error, viewer, height and range.
+    checkpoint = loop.gate.checkpoint(now)
+    point = [place.real, place.imag, 0, error_m, -1, height_m, 0.8]
     checkpoint['brake']['points_mm'] = [[1000 * value] for value in point]
     loop.gate.step(now, Restore(checkpoint))
 
