@@ -121,7 +121,7 @@ class View:
         level = np.minimum(np.maximum(shares * rows, 0), rows - 1).astype(np.intp)
         return np.asarray(self.free_m[level, np.arange(len(level))])
 
-    @property
+    @cached_property
     def proven_free_m(self) -> Floats:
         """How far returns prove each cell to be free."""
         return self.ranges_m if self.proven_m is None else np.minimum(self.ranges_m, self.proven_m)

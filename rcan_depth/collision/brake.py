@@ -23,8 +23,9 @@ from rcan_depth.collision.stopping import (
 )
 from rcan_depth.collision.sweep import contact_times_s
 from rcan_depth.geometry import ZERO, Footprint, Mover, Pose, Velocity
+from rcan_depth.mapping.evidence import CONFIRMED, MAX_DRIFT_M, STEADY
 from rcan_depth.mapping.local_map import LocalMap
-from rcan_depth.mapping.obstacles import CONFIRMED, MAX_DRIFT_M, STEADY, Kind
+from rcan_depth.mapping.traits import Kind
 from rcan_depth.mapping.world import World
 from rcan_depth.observation import Observation
 from rcan_depth.safety.decision import Limit
@@ -200,9 +201,10 @@ class Brake:
         coast_m = _coast_m([*twists, command], self._braking)
         limit, obstacles, kinds = self._along_arc(local, command, coast_m)
         yield limit
-        if movers := self.movers(now_s):
+        movers = []
+        if moving := self.movers(now_s):
             stop_s = 2 * max(horizon_s(each, self._braking) for each in (local.velocity, command))
-            movers = threats(body, movers, command, coast_m, stop_s)
+            movers = threats(body, moving, command, coast_m, stop_s)
         factor = min(limit.factor, 1)
         if not (movers or len(kinds)):
             return

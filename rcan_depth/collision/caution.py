@@ -12,7 +12,7 @@ from rcan_depth.collision.sweep import contact_times_s
 from rcan_depth.geometry import Footprint, Numbers, Points, Velocity
 from rcan_depth.mapping import free_space
 from rcan_depth.mapping.local_map import LocalMap
-from rcan_depth.mapping.obstacles import Kind
+from rcan_depth.mapping.traits import Kind
 from rcan_depth.safety.decision import Limit
 from rcan_depth.safety.sensors import Camera, Sensor
 from rcan_depth.settings.gate import GateSettings

@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rcan_depth.collision.path import Obstacles
 from rcan_depth.collision.sweep import contact_times_s

@@ -23,7 +23,7 @@ _OVERHEAD_M = 1.2
 _MOVED_M, _MOVED_RAD, _AGAIN_S = 0.08, 0.08, 0.5
 # The robot is taken to have driven straight to where it starts, along a lane as free as this.
 _RUN_UP_M = (0.0, 0.6, 1.2)
-_WAKE_M = 0.6  # about a stride
+_WAKE_M = 0.45  # about a step
 
 
 class FreeSpace:

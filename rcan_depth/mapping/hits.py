@@ -24,6 +24,7 @@ class Hits(NamedTuple):
     tops_m: Numbers
     slacks_m: Numbers  # how far behind the hit its surface may really lie
     is_speck: Flags
+    is_cut: Flags  # nothing was seen to pass over it, so it may be taller
 
     @classmethod
     def of(cls, image: RangeImage) -> Hits:
@@ -35,25 +36,28 @@ class Hits(NamedTuple):
         noise_m = view.noise_m(ranges_m)
         # The nearest of many noisy returns falls short of its surface.
         slacks_m, is_speck = 2 * noise_m, ~_is_wide(image, cells, ranges_m, noise_m)
+        is_cut = np.ones(len(cells), bool)
         if image.rows > 1:
             behind_m = view.ranges_m.take(beams, axis=1) - ranges_m
-            tops_m = np.maximum(_tops_m(image, cells, ranges_m, abs(behind_m) < noise_m), lows_m)
+            tops_m, above = _follow_up(image, cells, ranges_m, abs(behind_m) < noise_m)
+            tops_m = np.maximum(tops_m, lows_m)
+            over_m = np.minimum(view.proven_free_m, view.free_m).take(above, mode='clip') - ranges_m
+            is_cut = (above >= view.ranges_m.size) | ~(over_m > noise_m + SPECK_M / 2)
             is_speck &= tops_m < lows_m + SPECK_M
             # What stands out from the next surface is no noise on that.
             next_m = behind_m.min(axis=0, where=behind_m > noise_m, initial=np.inf)
             slacks_m = np.minimum(slacks_m, next_m / 2)
         is_speck |= view.is_smeared
         places = image.places_at(beams, ranges_m)
-        return cls(places, cells, ranges_m, lows_m, tops_m, slacks_m, is_speck)
+        return cls(places, cells, ranges_m, lows_m, tops_m, slacks_m, is_speck, is_cut)
 
     @classmethod
     def on_floor(cls, image: RangeImage, edges_m: Floats) -> Hits:
         """Read the edges of a view's floor. Perception has already dropped the narrow ones."""
         beams = np.isfinite(edges_m).nonzero()[0]
         ranges_m, zeros = edges_m[beams].astype(float), np.zeros(len(beams))
-        return cls(
-            image.places_at(beams, ranges_m), beams, ranges_m, zeros, zeros, zeros, zeros > 0
-        )
+        places = image.places_at(beams, ranges_m)
+        return cls(places, beams, ranges_m, zeros, zeros, zeros, zeros > 0, zeros == 0)
 
     def only(self, which: Flags) -> Hits:
         """Return some of them."""
@@ -69,10 +73,13 @@ def _is_wide(image: RangeImage, cells: Indices, ranges_m: Numbers, noise_m: Numb
     return np.asarray((goes_on[:-1] & goes_on[1:]).any(axis=0))
 
 
-def _tops_m(image: RangeImage, cells: Indices, ranges_m: Numbers, is_same: Flags) -> Numbers:
-    """Follow each surface up its beam for as long as it is unbroken, to its last row's lower edge."""
+def _follow_up(
+    image: RangeImage, cells: Indices, ranges_m: Numbers, is_same: Flags
+) -> tuple[Numbers, Indices]:
+    """Follow each surface up its beam. Return the height that it surely has, and the cell above."""
     (rows, beams), view = np.divmod(cells, image.count), image.view
     is_same |= np.arange(image.rows)[:, None] <= rows
     lasts = np.logical_and.accumulate(is_same).sum(axis=0) - 1
     slopes = view.bottom[beams] + (view.top - view.bottom)[beams] * (lasts / image.rows)
-    return np.where(lasts > rows, slopes * ranges_m + image.height_m, -np.inf)
+    tops_m = np.where(lasts > rows, slopes * ranges_m + image.height_m, -np.inf)
+    return tops_m, (lasts + 1) * image.count + beams

@@ -12,9 +12,10 @@ from rcan_depth.geometry import Footprint, Mount, Mover, Numbers, Points, Pose, 
 from rcan_depth.mapping.free_space import FreeSpace
 from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.motion import Estimate
-from rcan_depth.mapping.obstacles import DRIFT, KIND, NOBODY, PATIENCE, VIEWER, Kind, Obstacles
+from rcan_depth.mapping.obstacles import Obstacles
 from rcan_depth.mapping.poses import Poses
 from rcan_depth.mapping.range_image import Flags, RangeImage
+from rcan_depth.mapping.traits import DRIFT, KIND, NOBODY, PATIENCE, VIEWER, Kind
 from rcan_depth.observation import View
 from rcan_depth.tracking.intrusion import PastViews
 
@@ -75,7 +76,7 @@ class LocalMap:
 
     def fork(self) -> LocalMap:
         """Return a map that goes its own way from here. The views so far are shared."""
-        shared = {id(image): image for past in self._past.values() for image, _ in past.views}
+        shared = {id(image): image for past in self._past.values() for image in past.images}
         return copy.deepcopy(self, shared)
 
     def follow(self, now_s: float, estimate: Estimate) -> None:
@@ -89,23 +90,14 @@ class LocalMap:
         viewer, view = reading[:2]
         image = self._place(reading)
         hits, past = Hits.of(image), self._past.setdefault(viewer, PastViews())
-        departed, slack = None, self._estimate.slack
-        if past.is_due(image.time_s) and not view.is_smeared:
-            if past.views and self._poses.align(
-                [each for each, _ in past.views], image, hits.places
-            ):
-                image = self._place(reading)
-                beams = hits.cells % image.count
-                hits = hits._replace(places=image.places_at(beams, hits.ranges_m))
-            self._track(viewer, image, hits, past.intruders(image, hits, slack))
-            if image.rows > 1:  # a lidar sees all of a thing's width, and knows nothing of its top
-                departed = past.departed(image, hits, slack)
-            past.add(image, hits)
+        is_compared = past.is_due(image.time_s) and not view.is_smeared
+        if is_compared and past.views and self._poses.align(past.images, image, hits.places):
+            image = self._place(reading)
+            hits = hits._replace(places=image.places_at(hits.cells % image.count, hits.ranges_m))
+        if is_compared:
+            self._compare(viewer, image, hits, lane_m)
         movers = self._trackers[viewer].movers(image.time_s) if viewer in self._trackers else []
-        self.obstacles.update(viewer, image, hits, _are_with(movers, hits.places))
-        if departed:
-            self.obstacles.let_go(image, departed, lane_m)
-            self.free_space.observe_wake(image, departed.places)
+        self.obstacles.update(viewer, image, hits, _are_with(movers, hits.places), lane_m)
         if (ground := view.ground) and ground.has_edges:
             drops, missing = (Hits.on_floor(image, m) for m in (ground.drops_m, ground.missing_m))
             self.obstacles.add_floor(viewer, image.time_s, Kind.DROP, drops, False)
@@ -148,13 +140,21 @@ class LocalMap:
         poses = poses[::-1] if view.sweep_s < 0 else poses
         return RangeImage(view, start_s + abs(view.sweep_s) / 2, mount.height_m, *poses)
 
-    def _track(self, viewer: int, image: RangeImage, hits: Hits, intrudes: Flags) -> None:
+    def _compare(self, viewer: int, image: RangeImage, hits: Hits, lane_m: float) -> None:
+        """Hold a view against the sensor's last ones, for what has come and what has gone."""
         if viewer not in self._trackers:
             # SciPy takes a while to import, which a gate that does not brake is spared.
             from rcan_depth.tracking.tracker import Tracker
 
             self._trackers[viewer] = Tracker()
-        self._trackers[viewer].observe(image, hits, intrudes)
+        past, slack = self._past[viewer], self._estimate.slack
+        self._trackers[viewer].observe(image, hits, past.intruders(image, hits, slack))
+        # A lidar sees all of a thing's width, and knows nothing of its height.
+        if image.rows > 1 and (departed := past.departed(image, hits, slack)):
+            band_m = departed.lows_m.max(), departed.tops_m.max()
+            self.obstacles.let_go(image, departed.places, band_m, lane_m)
+            self.free_space.observe_wake(image, departed.places)
+        past.add(image, hits)
 
     def _allow_for_drift(self, body: Footprint) -> None:
         last, now = self._followed, self._estimate

@@ -68,7 +68,9 @@ class Poses:
         if variance < _LEAST_RAD**2 or len(places) < _LEAST_HITS:
             return False
         centre, deviation_rad = self.at(image.time_s).place, math.sqrt(variance)
-        error_rad, left = heading_error(_reference(past, image), centre, places, deviation_rad, step_m / 3)
+        error_rad, left = heading_error(
+            _reference(past, image), centre, places, deviation_rad, step_m / 3
+        )
 
         # Of the error, the lasting slip takes its share, as in a Kalman filter.
         gain = self._slip_variance * turn_rad / variance

@@ -35,7 +35,7 @@ class Located(NamedTuple):
 
 
 class RangeImage:
-    """`first` and `last` are the sensor's poses at its outermost beams, if it takes time to turn."""
+    """A sensor that takes time to turn has one pose at its first beam, and one at its last."""
 
     def __init__(
         self, view: View, time_s: float, height_m: float, first: Pose, last: Pose | None = None

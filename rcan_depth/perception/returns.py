@@ -50,7 +50,7 @@ def is_veil(ranges_m: Floats, noise_m: Any) -> Flags:
         nearness = 1 / ranges_m
         steps, least = np.diff(nearness), ((noise_m + _APART_M) * nearness**2)[..., 1:-1]
         before, after = steps[..., :-1], steps[..., 1:]
-        is_apart = np.minimum(np.abs(before), np.abs(after)) > least / 2
+        is_apart = np.minimum(np.abs(before), np.abs(after)) > least / 4
         is_off_wall = np.abs(after - before) > least
         is_off_wall |= np.abs(after + before) > _GRAZING_STEP * nearness[..., 1:-1]
         found = np.zeros(ranges_m.shape, bool)

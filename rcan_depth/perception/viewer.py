@@ -137,11 +137,10 @@ class Viewer:
         # The rows up to the first hole count as full, but for the last of them.
         is_last = has_ended.copy()
         is_last[:-1] |= has_ended[1:]
-        rows = np.where(is_last, np.minimum(fills, 1), 1).sum(
-            axis=0, where=~(has_ended & is_measured)
-        )
-        sinks = -bottom - rows * self._row_height
+        shares = np.where(is_last, np.minimum(fills, 1), 1) * ~(has_ended & is_measured)
+        sinks = -bottom - shares.sum(axis=0) * self._row_height
         floor_m = (self._settings.mount.height_m or np.inf) / np.maximum(sinks, 1e-6)
+        floor_m = np.fmin(floor_m, np.fmin.reduce(ranges_m))
         is_proven = (fills >= 1) | (is_measured & (np.isfinite(ranges_m) | ~has_ended[-1]))
         return np.where(is_proven, _INF, np.where(has_begun, floor_m, 0)).astype(np.float32)
 

@@ -12,7 +12,8 @@ from rcan_depth.collision.brake import Brake
 from rcan_depth.collision.movers import HIDDEN_M
 from rcan_depth.collision.stopping import horizon_s
 from rcan_depth.geometry import ZERO, Mover, Points, Pose, Velocity
-from rcan_depth.mapping.obstacles import REACH_M, Kind
+from rcan_depth.mapping.obstacles import REACH_M
+from rcan_depth.mapping.traits import Kind
 from rcan_depth.safety import limits
 from rcan_depth.safety.command import HeldCommand
 from rcan_depth.safety.decision import Limit, Report

@@ -11,7 +11,7 @@ from rcan_depth.geometry import Points
 from rcan_depth.mapping.hits import SPECK_M, Hits
 from rcan_depth.mapping.range_image import Flags, RangeImage
 
-STRIDE_M = 0.6  # hits this close are one thing, as two legs are
+STRIDE_M = 0.45  # hits this close are one thing, as two legs are in a long step
 SWAY_M = 0.1  # of a cluster's middle, as its parts swing and hide each other
 _MOST = 24
 _SPACING_M = 0.12

@@ -29,6 +29,11 @@ class PastViews:
     def __init__(self) -> None:
         self.views: deque[tuple[RangeImage, Hits]] = deque()
 
+    @property
+    def images(self) -> list[RangeImage]:
+        """All that are kept, the oldest first."""
+        return [image for image, _ in self.views]
+
     def is_due(self, time_s: float) -> bool:
         """Whether a view of this time differs enough from the last to be worth a look."""
         return not self.views or time_s - self.views[-1][0].time_s >= _KEPT_EVERY_S

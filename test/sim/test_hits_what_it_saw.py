@@ -140,3 +140,44 @@ def test_it_spins_slowly_or_not_at_all_with_a_dead_lidar(body, yaw):
     loop.drive(ZERO, 0.7)
     loop.drive(Velocity(yaw=yaw), 1)
     assert max(abs(moment.sent.yaw) for moment in loop.log) * body.reach_m <= SLOW_MPS * 1.01
+
+
+def test_a_passer_by_does_not_take_along_a_table_top_that_is_above_the_view():
+    top, person = Box((2, 2.8), (-0.6, 0.6), (0.7, 0.75)), Walker(1.8 - 2.4j, 0.8j)
+    loop = started(robot_with(replace(SQUARE, height_m=1)), *room(), top, walkers=(person,))
+    loop.drive(Velocity(x=0.6), 1.7)
+    loop.drive(ZERO, 3)
+    assert_rests_short(loop, Velocity(x=0.5))
+
+
+@pytest.mark.parametrize('crosses_s', [2.6, 2.9, 3.2])
+def test_someone_who_crosses_behind_a_low_box_does_not_take_it_along(crosses_s):
+    box, person = Box((2, 2.1), (-0.1, 0.1), (0, 0.12)), Walker(2.3 - 0.6j * crosses_s, 0.6j)
+    loop = started(robot_with(height_m=0.6), *room(y=(-4, 4)), box, walkers=(person,))
+    loop.drive(Velocity(x=0.5), 7)
+    assert (contacts(loop), x_m(loop) > 1) == ([], True)
+
+
+@pytest.mark.parametrize(('height_m', 'pitch_deg'), [(0.08, 10), (0.15, 0)])
+def test_the_front_of_a_deep_low_box_stays_while_its_top_slides_under_the_view(height_m, pitch_deg):
+    box = Box((1.3, 1.8), (-0.6, 0.6), (0, height_m))
+    loop = started(robot_with(pitch_deg=pitch_deg), *room(), box)
+    assert_rests_short(loop, Velocity(x=0.3))
+
+
+def test_the_camera_does_not_talk_away_a_flickering_leg_that_only_the_lidar_sees():
+    leg = Box(
+        (1.5, 1.52), (0.04, 0.07), (0.199, 0.201), Finish(flicker=Flicker(4, shows_behind=True))
+    )
+    loop = started(robot_with(further=lidar()), *room(), leg)
+    assert_rests_short(loop, Velocity(x=0.6))
+
+
+def test_the_lidar_does_not_erase_a_pole_that_only_the_camera_sees():
+    def look_through(scan):
+        scan.ranges[scan.ranges < 2] = 3
+
+    pole = Post(1.5 + 0j, 0.04, TALL)
+    loop = started(robot_with(further=lidar()), *room(), pole, tamper={'lidar': look_through})
+    loop.drive(lambda _, pose: Velocity(yaw=min(3 * (math.pi - pose.heading_rad), 1.5)), 3.5)
+    assert_rests_short(loop, Velocity(x=-0.4))

@@ -58,12 +58,12 @@ def once(change):
 
 
 @pytest.mark.parametrize(
-    ('ways', 'recess_m', 'further'),
-    [((1,), 0, dict), ((-1, 1), 0.06, dict), ((-1, 1), 0, lidar)],
-    ids=['one leaf', 'two recessed leaves', 'with a lidar'],
+    ('ways', 'speed_mps', 'recess_m', 'further'),
+    [((1,), 0.6, 0, dict), ((-1, 1), 0.06, 0.06, dict), ((-1, 1), 0.6, 0, lidar)],
+    ids=['one leaf', 'two slow, recessed leaves', 'with a lidar'],
 )
-def test_it_drives_through_a_door_that_slides_open(ways, recess_m, further):
-    door = Door(1.3, (-0.45, 0.45), ways, 0.6, recess_m=recess_m)
+def test_it_drives_through_a_door_that_slides_open(ways, speed_mps, recess_m, further):
+    door = Door(1.3, (-0.45, 0.45), ways, speed_mps, recess_m=recess_m)
     fixed = (*room(), *door.jambs)
     loop = started(robot_with(further=further()), *fixed, *door.leaves(0))
     loop.drive(AHEAD, 4)

@@ -1,0 +1,43 @@
+"""What was one thing leaves as one, although a near view shows only a part of it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rcan_depth.geometry import Numbers, Points, gaps_m
+from rcan_depth.mapping.evidence import CELL_M, LAYER_M
+from rcan_depth.mapping.range_image import Flags, RangeImage
+from rcan_depth.mapping.traits import CUT, FOUND_FROM, KIND, LOW, NOBODY, TOP, VIEWER, Kind
+
+_JOINED_M = 0.15  # as wide as the gap between two legs
+
+
+def unseen_parts(
+    image: RangeImage,
+    places: Points,
+    traits: Numbers,
+    departed: Points,
+    band_m: tuple[float, float],
+    lane_m: float,
+) -> Flags:
+    """Say which cells out of view were part of what has departed, at this band of heights.
+
+    Those lay right above or below it, or were joined to it at its height, within `lane_m` to each
+    side of the sensor. What stood out from it stays: a box at someone's feet, or a table's edge.
+    """
+    local = image.pose.to_local(places)
+    is_loose = (traits[KIND] != Kind.DROP) & (traits[VIEWER] == NOBODY)
+    reach_m = np.abs(departed - image.pose.place).max() + _JOINED_M
+    near, is_part = (is_loose & (np.abs(local) < reach_m)).nonzero()[0], np.zeros(len(local), bool)
+    on_m = image.view.noise_m(traits[FOUND_FROM, near]) + CELL_M
+    is_part[near] = gaps_m(places[near], departed) < on_m
+
+    is_loose &= (traits[CUT] > 0) | (traits[TOP] > band_m[0] - LAYER_M / 2)
+    is_loose &= traits[LOW] < band_m[1] + LAYER_M / 2
+    is_loose &= (np.abs(local.imag) < lane_m) & (np.abs(local) < 2 * lane_m + _JOINED_M)
+    front, rest = departed, is_loose.nonzero()[0]
+    while len(front) and len(rest):
+        is_joined = gaps_m(places[rest], front) < _JOINED_M
+        is_part[rest[is_joined]] = True
+        front, rest = places[rest[is_joined]], rest[~is_joined]
+    return is_part
