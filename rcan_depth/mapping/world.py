@@ -131,7 +131,7 @@ def _without_body(view: View, mount: Mount, body: Footprint) -> View:
     near = (view.ranges_m.ravel() <= body.reach_m + abs(mount.pose.place)).nonzero()[0]
     if not len(near):
         return view
-    ways = np.exp(1j * (view.angle_min_rad + view.increment_rad * (near % len(view.top))))
+    ways: Any = np.exp(1j * view.bearings_rad[near % len(view.top)])
     is_own = body.gaps_m(mount.pose.to_world(ways * view.ranges_m.take(near))) <= 0
     ranges_m = view.ranges_m.copy()
     ranges_m.put(near[is_own], np.nan)

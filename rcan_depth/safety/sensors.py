@@ -19,7 +19,7 @@ from rcan_depth.settings.shared import Sensor as SensorSettings
 from rcan_depth.zones import Zones, threshold_cm
 
 _FLAP_S = 1.0
-_BORDER_RAD, _BORDER_M = math.radians(3), 0.5
+_BORDER_RAD, _BORDER_M = math.radians(12), 0.5  # the side of a pitched image spans some bearings
 _OPEN_SPACE_HINT = ' (if nothing is in its range, set its open_space)'
 
 
