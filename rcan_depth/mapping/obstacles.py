@@ -162,10 +162,10 @@ class Obstacles:
         return obstacles
 
     def _note_gone(self, image: RangeImage, gone: Any, lane_m: float) -> None:
-        """Let cells expire. Those that stood steadily before a camera at rest have departed."""
+        """Let cells expire. Those that stood before a camera at rest have departed."""
         self._expire(gone, image.time_s + PASSING_S)
         old = self.traits[:, gone]
-        has_departed = (old[PATIENCE] >= STEADY) & (old[DRIFT] < CELL_M / 10) & (old[CUT] > 0)
+        has_departed = (old[PATIENCE] >= CONFIRMED) & (old[DRIFT] < CELL_M / 10) & (old[CUT] > 0)
         if image.rows > 1 and has_departed.any():
             band_m = old[LOW, has_departed].max(), old[TOP, has_departed].max()
             self.let_go(image, self.places[gone[has_departed]], band_m, lane_m)

@@ -13,6 +13,7 @@ from rcan_depth.mapping.range_image import Flags, RangeImage
 
 STRIDE_M = 0.45  # hits this close are one thing, as two legs are in a long step
 SWAY_M = 0.1  # of a cluster's middle, as its parts swing and hide each other
+_EDGE_M = 0.35  # half of a person, and a stereo camera's blind strip
 _MOST = 24
 _SPACING_M = 0.12
 
@@ -25,6 +26,7 @@ class Cluster(NamedTuple):
     noise_m: float
     sight: complex  # the way to it from the sensor, of length 1
     width_m: float  # across that
+    is_cut: bool  # by the view's edge, perhaps
     weight: float  # 1, but for a speck
 
 
@@ -50,11 +52,14 @@ def _describe(image: RangeImage, places: Points) -> Cluster:
     along, across = [each.real for each in local], [each.imag for each in local]
     middle = complex(min(along) + max(along), min(across) + max(across)) / 2 * way
     spaced = {(round(p.real / _SPACING_M), round(p.imag / _SPACING_M)): p for p in local[::-1]}
+    beam = float(image.polar(np.array([middle]))[0][0])
+    edge = _EDGE_M / range_m / image.step_rad
     return Cluster(
         np.array([*spaced.values()]) * way,
         middle,
         math.hypot(SWAY_M, image.view.noise_m(range_m) / 2),
         way,
         max(across) - min(across),
+        not image.view.is_all_round and min(beam, image.count - beam) < edge,
         min(len(local) * image.step_rad * range_m / (1.5 * SPECK_M), 1),
     )

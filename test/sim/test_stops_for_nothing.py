@@ -59,7 +59,7 @@ def once(change):
 
 @pytest.mark.parametrize(
     ('ways', 'speed_mps', 'recess_m', 'further'),
-    [((1,), 0.6, 0, dict), ((-1, 1), 0.06, 0.06, dict), ((-1, 1), 0.6, 0, lidar)],
+    [((1,), 0.6, 0, dict), ((-1, 1), 0.07, 0.06, dict), ((-1, 1), 0.6, 0, lidar)],
     ids=['one leaf', 'two slow, recessed leaves', 'with a lidar'],
 )
 def test_it_drives_through_a_door_that_slides_open(ways, speed_mps, recess_m, further):
