@@ -19,7 +19,7 @@ _NO_CELL = np.iinfo(np.int64).min
 _SPACING_M = 0.052  # no cell fits between samples this far apart
 _LOW_THING_M = 0.1  # floor counts as seen where a thing this high would show
 # One as high as the robot must show too, or else the place must have been seen from this far.
-_OVERHEAD_M = 1.2
+_OVERHEAD_M = 1.0
 _MOVED_M, _MOVED_RAD, _AGAIN_S = 0.08, 0.08, 0.5
 # The robot is taken to have driven straight to where it starts, along a lane as free as this.
 _RUN_UP_M = (0.0, 0.6, 1.2)

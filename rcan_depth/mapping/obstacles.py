@@ -101,10 +101,17 @@ class Obstacles:
         expires_s = np.where(is_again > is_hidden, math.inf, now_s + PASSING_S)
         self._add(viewer, now_s, kind, hits, CONFIRMED, expires_s)
 
-    def let_go(self, image: RangeImage, departed: Points, band_m: Any, lane_m: float) -> None:
+    def let_go(
+        self,
+        image: RangeImage,
+        departed: Points,
+        band_m: Any,
+        lane_m: float,
+        wait_s: float = PASSING_S,
+    ) -> None:
         """Give the unseen parts of what has departed a moment to get clear, and then drop them."""
         is_part = unseen_parts(image, self.places, self.traits, departed, band_m, lane_m)
-        self._expire(is_part, image.time_s + PASSING_S)
+        self._expire(is_part, image.time_s + wait_s)
 
     def end_view(self, viewer: int) -> None:
         """Note that a sensor no longer has anything in view."""
@@ -168,7 +175,7 @@ class Obstacles:
         has_departed = (old[PATIENCE] >= CONFIRMED) & (old[DRIFT] < CELL_M / 10) & (old[CUT] > 0)
         if image.rows > 1 and has_departed.any():
             band_m = old[LOW, has_departed].max(), old[TOP, has_departed].max()
-            self.let_go(image, self.places[gone[has_departed]], band_m, lane_m)
+            self.let_go(image, self.places[gone[has_departed]], band_m, lane_m, PASSING_S / 2)
 
     def _expire(self, which: Any, at_s: float) -> None:
         self.traits[EXPIRES_S, which] = np.minimum(self.traits[EXPIRES_S, which], at_s)
