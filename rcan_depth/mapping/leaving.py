@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rcan_depth.geometry import Numbers, Points, gaps_m
@@ -12,30 +14,33 @@ from rcan_depth.mapping.traits import CUT, FOUND_FROM, KIND, LOW, NOBODY, TOP, V
 _JOINED_M = 0.15  # as wide as the gap between two legs
 
 
+class Gone(NamedTuple):
+    """Places that a view has shown to be empty now, and the band of heights that it showed."""
+
+    places: Points
+    low_m: float
+    top_m: float
+
+
 def unseen_parts(
-    image: RangeImage,
-    places: Points,
-    traits: Numbers,
-    departed: Points,
-    band_m: tuple[float, float],
-    lane_m: float,
+    image: RangeImage, places: Points, traits: Numbers, gone: Gone, lane_m: float
 ) -> Flags:
-    """Say which cells out of view were part of what has departed, at this band of heights.
+    """Say which cells out of view were part of what has gone.
 
     Those lay right above or below it, or were joined to it at its height, within `lane_m` to each
     side of the sensor. What stood out from it stays: a box at someone's feet, or a table's edge.
     """
     local = image.pose.to_local(places)
-    is_loose = (traits[KIND] != Kind.DROP) & (traits[VIEWER] == NOBODY)
-    reach_m = np.abs(departed - image.pose.place).max() + _JOINED_M
+    is_loose = (traits[KIND] == Kind.OBSTACLE) & (traits[VIEWER] == NOBODY)
+    reach_m = np.abs(gone.places - image.pose.place).max() + _JOINED_M
     near, is_part = (is_loose & (np.abs(local) < reach_m)).nonzero()[0], np.zeros(len(local), bool)
     on_m = image.view.noise_m(traits[FOUND_FROM, near]) + CELL_M
-    is_part[near] = gaps_m(places[near], departed) < on_m
+    is_part[near] = gaps_m(places[near], gone.places) < on_m
 
-    is_loose &= (traits[CUT] > 0) | (traits[TOP] > band_m[0] - LAYER_M / 2)
-    is_loose &= traits[LOW] < band_m[1] + LAYER_M / 2
+    is_loose &= (traits[CUT] > 0) | (traits[TOP] > gone.low_m - LAYER_M / 2)
+    is_loose &= traits[LOW] < gone.top_m + LAYER_M / 2
     is_loose &= (np.abs(local.imag) < lane_m) & (np.abs(local) < 2 * lane_m + _JOINED_M)
-    front, rest = departed, is_loose.nonzero()[0]
+    front, rest = gone.places, is_loose.nonzero()[0]
     while len(front) and len(rest):
         is_joined = gaps_m(places[rest], front) < _JOINED_M
         is_part[rest[is_joined]] = True

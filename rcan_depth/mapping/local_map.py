@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from rcan_depth.geometry import Footprint, Mount, Mover, Numbers, Points, Pose, Velocity, gaps_m
+from rcan_depth.mapping.evidence import PASSING_S
 from rcan_depth.mapping.free_space import FreeSpace
 from rcan_depth.mapping.hits import Hits
+from rcan_depth.mapping.leaving import Gone
 from rcan_depth.mapping.motion import Estimate
 from rcan_depth.mapping.obstacles import Obstacles
 from rcan_depth.mapping.poses import Poses
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from rcan_depth.tracking.tracker import Tracker
 
 _WITH_MOVER_M = 0.25
+_AT_REST_MPS = 0.05
 _READ = (KIND, DRIFT, VIEWER, PATIENCE)
 
 
@@ -97,7 +100,10 @@ class LocalMap:
         if is_compared:
             self._compare(viewer, image, hits, lane_m)
         movers = self._trackers[viewer].movers(image.time_s) if viewer in self._trackers else []
-        self.obstacles.update(viewer, image, hits, _are_with(movers, hits.places), lane_m)
+        gone = self.obstacles.update(viewer, image, hits, _are_with(movers, hits.places))
+        # What creeps away, as a slow door does, shows only to a camera at rest.
+        if gone and image.rows > 1 and body.top_speed_mps(self.velocity) < _AT_REST_MPS:
+            self.obstacles.let_go(image, gone, lane_m, PASSING_S / 2)
         if (ground := view.ground) and ground.has_edges:
             drops, missing = (Hits.on_floor(image, m) for m in (ground.drops_m, ground.missing_m))
             self.obstacles.add_floor(viewer, image.time_s, Kind.DROP, drops, False)
@@ -151,8 +157,8 @@ class LocalMap:
         self._trackers[viewer].observe(image, hits, past.intruders(image, hits, slack))
         # A lidar sees all of a thing's width, and knows nothing of its height.
         if image.rows > 1 and (departed := past.departed(image, hits, slack)):
-            band_m = departed.lows_m.max(), departed.tops_m.max()
-            self.obstacles.let_go(image, departed.places, band_m, lane_m)
+            gone = Gone(departed.places, departed.lows_m.max(), departed.tops_m.max())
+            self.obstacles.let_go(image, gone, lane_m, PASSING_S)
             self.free_space.observe_wake(image, departed.places)
         past.add(image, hits)
 

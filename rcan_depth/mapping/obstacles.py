@@ -11,7 +11,7 @@ from rcan_depth.geometry import Footprint, Numbers, Points, Pose, gaps_m
 from rcan_depth.mapping import evidence
 from rcan_depth.mapping.evidence import CELL_M, CONFIRMED, LAYER_M, MAX_DRIFT_M, PASSING_S, STEADY
 from rcan_depth.mapping.hits import Hits
-from rcan_depth.mapping.leaving import unseen_parts
+from rcan_depth.mapping.leaving import Gone, unseen_parts
 from rcan_depth.mapping.range_image import Flags, RangeImage
 from rcan_depth.mapping.traits import (
     COVERED,
@@ -60,10 +60,8 @@ class Obstacles:
         is_there = (patience >= CONFIRMED) & (self.traits[MISSES] < patience)
         return np.asarray(self.in_view | is_there)
 
-    def update(
-        self, viewer: int, image: RangeImage, hits: Hits, is_moving: Flags, lane_m: float
-    ) -> None:
-        """Take in one view. The body reaches `lane_m` to each side of its sensor."""
+    def update(self, viewer: int, image: RangeImage, hits: Hits, is_moving: Flags) -> Gone | None:
+        """Take in one view, and return the obstacles that it shows to have gone."""
         traits, now_s = self.traits, image.time_s
         was_own = traits[VIEWER] == viewer
         traits[VIEWER, was_own] = NOBODY
@@ -73,7 +71,7 @@ class Obstacles:
         at = image.locate(self.places)
         at = at.only((is_kept > is_theirs)[at.which])
         patience = np.where(hits.is_speck, float(evidence.SPECK), CONFIRMED)
-        is_spare = hits.ranges_m > REACH_M
+        departed = None
         if len(which := at.which):
             old = traits.take(which, axis=1)
             shows, is_hit, partners, is_replaced, is_missed = evidence.weigh(
@@ -87,13 +85,15 @@ class Obstacles:
             is_watched &= shows & (old[HIT_S] > now_s - PASSING_S / 2)
             traits[VIEWER, which[is_watched]] = viewer
             if len(gone := which[is_missed & (misses == old[PATIENCE])]):
-                self._note_gone(image, gone, lane_m)
+                self._expire(gone, now_s + PASSING_S)
+                departed = self._describe(gone)
         if image.view.is_smeared:  # the thing is somewhere on the arc, which any sensor may clear
             patience = np.minimum(patience, STEADY - 1)
         expires_s = np.where(is_moving | (patience < CONFIRMED), now_s + PASSING_S, math.inf)
-        expires_s[is_spare] = now_s
+        expires_s[hits.ranges_m > REACH_M] = now_s
         self._keep(is_kept)
         self._add(viewer, now_s, Kind.OBSTACLE, hits, patience, expires_s)
+        return departed
 
     def add_floor(self, viewer: int, now_s: float, kind: Kind, hits: Hits, is_hidden: Any) -> None:
         """Add the edges of a view's floor. One lasts if it was there before, and nobody hid it."""
@@ -101,17 +101,10 @@ class Obstacles:
         expires_s = np.where(is_again > is_hidden, math.inf, now_s + PASSING_S)
         self._add(viewer, now_s, kind, hits, CONFIRMED, expires_s)
 
-    def let_go(
-        self,
-        image: RangeImage,
-        departed: Points,
-        band_m: Any,
-        lane_m: float,
-        wait_s: float = PASSING_S,
-    ) -> None:
-        """Give the unseen parts of what has departed a moment to get clear, and then drop them."""
-        is_part = unseen_parts(image, self.places, self.traits, departed, band_m, lane_m)
-        self._expire(is_part, image.time_s + wait_s)
+    def let_go(self, image: RangeImage, gone: Gone, lane_m: float, after_s: float) -> None:
+        """Give the unseen parts of what has gone a moment to get clear, and then drop them."""
+        is_part = unseen_parts(image, self.places, self.traits, gone, lane_m)
+        self._expire(is_part, image.time_s + after_s)
 
     def end_view(self, viewer: int) -> None:
         """Note that a sensor no longer has anything in view."""
@@ -168,14 +161,13 @@ class Obstacles:
         traits[FINDER], traits[HIT_S] = traits[VIEWER], now_s - PASSING_S
         return obstacles
 
-    def _note_gone(self, image: RangeImage, gone: Any, lane_m: float) -> None:
-        """Let cells expire. Those that stood before a camera at rest have departed."""
-        self._expire(gone, image.time_s + PASSING_S)
+    def _describe(self, gone: Any) -> Gone | None:
+        """Pick those that were confirmed, and may have been part of something taller."""
         old = self.traits[:, gone]
-        has_departed = (old[PATIENCE] >= CONFIRMED) & (old[DRIFT] < CELL_M / 10) & (old[CUT] > 0)
-        if image.rows > 1 and has_departed.any():
-            band_m = old[LOW, has_departed].max(), old[TOP, has_departed].max()
-            self.let_go(image, self.places[gone[has_departed]], band_m, lane_m, PASSING_S / 2)
+        is_part = (old[PATIENCE] >= CONFIRMED) & (old[CUT] > 0) & (old[KIND] == Kind.OBSTACLE)
+        if not is_part.any():
+            return None
+        return Gone(self.places[gone[is_part]], old[LOW, is_part].max(), old[TOP, is_part].max())
 
     def _expire(self, which: Any, at_s: float) -> None:
         self.traits[EXPIRES_S, which] = np.minimum(self.traits[EXPIRES_S, which], at_s)

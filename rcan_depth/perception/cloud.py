@@ -22,6 +22,7 @@ _BEAM_RAD = math.tau / _BEAMS
 _MAX_SLOPE = 1.5  # steeper returns count in the outermost rows
 _MAX_RANGE_M = 1000.0
 _RANGE_PER_DEPTH = 1.4  # a camera's minimum is a depth, which is a longer way at the view's edge
+_DENSE, _USUAL_MIN_RANGE_M = 6, 0.3  # points in a cell; and where none is given
 _FLOAT_OF_DATATYPE = {7: 'f4', 8: 'f8'}
 
 
@@ -65,7 +66,10 @@ def cloud_view(sensor: Sensor, cloud: Any, mount: Mount, settings: GeometrySetti
 
     first, count = _arc(~np.isnan(bottom))
     shown = (first + np.arange(count)) % _BEAMS
-    near_m = max(sensor.camera_min_range_m * _RANGE_PER_DEPTH, NEAR_M)
+    # What is too near to measure gives a few false returns from far beyond it.
+    is_sparse = np.bincount(cells, minlength=_ROWS * _BEAMS).reshape(_ROWS, _BEAMS) < _DENSE
+    least_m = sensor.camera_min_range_m or np.where(is_sparse[:, shown], _USUAL_MIN_RANGE_M, 0)
+    near_m = np.maximum(least_m * _RANGE_PER_DEPTH, NEAR_M)
     return View(
         math.remainder(first * _BEAM_RAD, math.tau),
         _BEAM_RAD,

@@ -95,5 +95,7 @@ def _are_absent(
         at = at.only(passed)
         cells, shows = other.probe(at, hits.lows_m[at.which], hits.tops_m[at.which])
         is_clear = shows & (other.view.free_m.take(cells) > at.ranges_m + most_m[passed])
+        if other.time_s > own.time_s:  # a thing that turns into holes has not gone
+            is_clear &= other.view.proven_free_m.take(cells) > at.ranges_m + most_m[passed]
         is_absent[at.which] = is_clear[0] | is_clear[-1]
     return is_absent

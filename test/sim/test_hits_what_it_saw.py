@@ -42,9 +42,12 @@ def test_it_rests_short_of_a_shelf_on_a_wall_that_has_left_the_top_of_the_view(h
     assert_rests_short(loop, Velocity(x=0.8))
 
 
-@pytest.mark.parametrize(('y_m', 'model'), [(0, 'clean'), (0.12, 'active stereo')])
-def test_it_rests_short_of_a_pole_that_turns_into_holes_nearby(y_m, model):
-    pole = Post(complex(2.2, y_m), 0.04, TALL, Finish(holes_within_m=1))
+@pytest.mark.parametrize(
+    ('y_m', 'model', 'radius_m'),
+    [(0, 'clean', 0.04), (0.12, 'active stereo', 0.04), (0, 'clean', 0.2)],
+)
+def test_it_rests_short_of_a_pole_that_turns_into_holes_nearby(y_m, model, radius_m):
+    pole = Post(complex(2.2, y_m), radius_m, TALL, Finish(holes_within_m=1))
     loop = started(robot_with(model=model), *room(), pole, preset='mobile_base')
     assert_rests_short(loop, Velocity(x=0.6))
 
