@@ -35,6 +35,7 @@ from rcan_depth.settings.gate import Braking, GateSettings
 
 # An answer serves this long. With the wait for the next tick, that is within REVISION_S.
 _REUSED_S = 0.04
+_AT_REST_S = 0.2  # and this long, unless a view comes, while nothing moves or is let go
 # Apart, since noise leaves remembered points a little nearer than the same obstacle in view.
 _HELD_MPS, _FREE_MPS = 0.05, 0.2
 _CRAWL_MPS = 0.1
@@ -122,8 +123,15 @@ class Brake:
         if not self.is_enabled:
             return []
         answer = self._answer
-        if not (answer and answer[1] == command and now_s - answer[0] < _REUSED_S):
-            answer = self._answer = (now_s, command, list(self._limits(now_s, command)))
+        if not (answer and answer[1] == command and now_s < answer[0]):
+            limits = list(self._limits(now_s, command))
+            is_sent = command != ZERO and all(limit.factor for limit in limits)
+            is_still = self.motion.is_at_rest and not (is_sent or self.movers(now_s))
+            answer = self._answer = (
+                now_s + (_AT_REST_S if is_still else _REUSED_S),
+                command,
+                limits,
+            )
         return answer[2]
 
     def top_factor(self, now_s: float, command: Velocity) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from rcan_depth.geometry import Numbers, Points, gaps_m
 from rcan_depth.mapping.evidence import CELL_M, LAYER_M
 from rcan_depth.mapping.range_image import Flags, RangeImage
-from rcan_depth.mapping.traits import CUT, FOUND_FROM, KIND, LOW, NOBODY, TOP, VIEWER, Kind
+from rcan_depth.mapping.traits import CUT, FOUND_FROM, KIND, LOW, MISSES, NOBODY, TOP, VIEWER, Kind
 
 _JOINED_M = 0.15  # as wide as the gap between two legs
 
@@ -37,7 +37,7 @@ def unseen_parts(
     on_m = image.view.noise_m(traits[FOUND_FROM, near]) + CELL_M
     is_part[near] = gaps_m(places[near], gone.places) < on_m
 
-    is_loose &= (traits[CUT] > 0) | (traits[TOP] > gone.low_m - LAYER_M / 2)
+    is_loose &= (traits[CUT] + traits[MISSES] > 0) | (traits[TOP] > gone.low_m - LAYER_M / 2)
     is_loose &= traits[LOW] < gone.top_m + LAYER_M / 2
     is_loose &= (np.abs(local.imag) < lane_m) & (np.abs(local) < 2 * lane_m + _JOINED_M)
     front, rest = gone.places, is_loose.nonzero()[0]

@@ -105,6 +105,12 @@ class Motion:
         """Whether odometry is arriving."""
         return self._time_s - self._odometry_s <= _ODOMETRY_TIMEOUT_S
 
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether the base stands, and has been told nothing else."""
+        is_told = self._in_flight or self._target != ZERO
+        return self.best.velocity == self._commanded.velocity == ZERO and not is_told
+
     def under_way(self) -> list[tuple[float, Velocity]]:
         """List how long the base will follow each command that it has been sent, over its delay."""
         starts = [(self._time_s, self._target), *self._in_flight]
