@@ -127,11 +127,8 @@ class Brake:
             limits = list(self._limits(now_s, command))
             is_sent = command != ZERO and all(limit.factor for limit in limits)
             is_still = self.motion.is_at_rest and not (is_sent or self.movers(now_s))
-            answer = self._answer = (
-                now_s + (_AT_REST_S if is_still else _REUSED_S),
-                command,
-                limits,
-            )
+            until_s = now_s + (_AT_REST_S if is_still else _REUSED_S)
+            answer = self._answer = (until_s, command, limits)
         return answer[2]
 
     def top_factor(self, now_s: float, command: Velocity) -> float:

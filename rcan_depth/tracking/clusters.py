@@ -12,6 +12,8 @@ from rcan_depth.mapping.hits import SPECK_M, Hits
 from rcan_depth.mapping.range_image import Flags, RangeImage
 
 STRIDE_M = 0.45  # hits this close are one thing, as two legs are in a long step
+# In depth they may lie further apart, since only near sides show, and with more noise.
+_IN_DEPTH = 1 - (STRIDE_M / 0.8) ** 2
 SWAY_M = 0.1  # of a cluster's middle, as its parts swing and hide each other
 _EDGE_M = 0.35  # half of a person, and a stereo camera's blind strip
 _MOST = 24
@@ -35,8 +37,12 @@ def find_clusters(image: RangeImage, hits: Hits, intrudes: Flags) -> list[Cluste
     which = intrudes.nonzero()[0]
     if len(which) < 2:
         return []
-    places = hits.places[which[hits.ranges_m[which].argsort()]]
-    is_linked = np.abs(places[:, None] - places) < STRIDE_M
+    which = which[hits.ranges_m[which].argsort()]
+    places, ranges_m = hits.places[which], hits.ranges_m[which]
+    squares = (
+        np.abs(places[:, None] - places) ** 2 - _IN_DEPTH * (ranges_m[:, None] - ranges_m) ** 2
+    )
+    is_linked = squares < STRIDE_M**2
     labels = is_linked.argmax(axis=1)
     while (spread := np.where(is_linked, labels, len(labels)).min(axis=1)).sum() < labels.sum():
         labels = spread[spread]

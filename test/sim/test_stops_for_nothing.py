@@ -72,7 +72,7 @@ def test_it_drives_through_a_door_that_slides_open(ways, speed_mps, recess_m, fu
     def slide():
         loop.world.solids = (*fixed, *door.leaves(loop.now_s - opens_s))
 
-    to_slide_m = 0.2 if len(ways) == 2 else 0.65
+    to_slide_m = 0.23 if len(ways) == 2 else 0.68  # beyond the body and its side margin
     assert_drives_on_within_2_s(loop, opens_s + to_slide_m / door.speed_mps, 1.5, slide)
 
 
