@@ -108,10 +108,11 @@ class Pose(NamedTuple):
 
 
 class Mover(NamedTuple):
-    """What shows of something that moves, and its velocity."""
+    """What shows of something that moves, its velocity, and the drift that its gait may feign."""
 
     points: Points
     velocity: complex
+    sway_mps: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -114,8 +114,8 @@ class Brake:
         """List what is moving, in the robot's frame."""
         robot = self.world.trusted.robot
         return [
-            Mover(robot.to_local(points), velocity * cmath.rect(1, -robot.heading_rad))
-            for points, velocity in self.world.trusted.movers(now_s)
+            Mover(robot.to_local(points), velocity * cmath.rect(1, -robot.heading_rad), sway_mps)
+            for points, velocity, sway_mps in self.world.trusted.movers(now_s)
         ]
 
     def limits(self, now_s: float, command: Velocity) -> list[Limit]:

@@ -31,7 +31,7 @@ def threats(
         if abs(nearest) < reach_m and not is_left:
             gap_m = float(body.gaps_m(mover.points).min())
             margin_m = min(_MARGIN_M, max(gap_m - _LEAST_MARGIN_M, _LEAST_MARGIN_M))
-            found.append((mover, margin_m))
+            found.append((_steadied(mover, command), margin_m))
             # Someone who comes at a slant may be rounding a bend of the same corridor.
             bend_rad = cmath.phase(nearest / command.linear) if command.linear else math.inf
             share = -(mover.velocity / nearest).real * abs(nearest) / abs(mover.velocity)
@@ -40,6 +40,15 @@ def threats(
                     (Mover(mover.points, -nearest / abs(nearest) * abs(mover.velocity)), margin_m)
                 )
     return found
+
+
+def _steadied(mover: Mover, command: Velocity) -> Mover:
+    """Take someone to walk along the robot's way, if their sway can explain the difference."""
+    way = command.linear / abs(command.linear) if command.linear else 1
+    local = mover.velocity / way
+    if abs(local.imag) < min(mover.sway_mps, abs(local.real)):
+        return mover._replace(velocity=local.real * way)
+    return mover
 
 
 def _is_on_arc(body: Footprint, command: Velocity, place: complex, bearing_rad: float) -> bool:
@@ -52,7 +61,7 @@ def _is_on_arc(body: Footprint, command: Velocity, place: complex, bearing_rad: 
 
 def met_mover(body: Footprint, paths: Paths, found: list[tuple[Mover, float]]) -> complex | None:
     """Return the place of a mover who would reach the robot on one of these paths."""
-    for (points, velocity), margin_m in found:
+    for (points, velocity, _), margin_m in found:
         local = paths.seen_along(points[:, None, None] + velocity * (paths.times_s + _EARLY_S))
         gaps_m = body.gaps_m(local.ravel()).reshape(local.shape)
         if (gaps_m < margin_m + _SPREAD_MPS * paths.times_s).any():

@@ -12,7 +12,7 @@ from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.range_image import Flags, RangeImage
 from rcan_depth.tracking.clusters import STRIDE_M, SWAY_M, Cluster, find_clusters
 
-_LEAST_MPS, _WALK_MPS, _TOP_MPS = 0.2, 1.5, 3.5
+_WALK_MPS, _TOP_MPS = 1.5, 3.5
 _NIMBLE_MPS2 = 0.6  # how much a walker's velocity wanders in a second
 _NARROWING_MPS = 0.2
 _GATE = 3.5  # standard deviations
@@ -34,7 +34,7 @@ class Track:
     @property
     def is_moving(self) -> bool:
         """Whether it is real, has left where it first showed, and is faster than the doubt."""
-        least_mps = max(_LEAST_MPS, math.sqrt(self.covariance[2]))
+        least_mps = min(self.sway_mps, math.sqrt(self.covariance[2]))
         is_known = self._evidence > _CONVINCING and self._origin is None
         return is_known and least_mps < abs(self.velocity) < _TOP_MPS
 
@@ -42,6 +42,16 @@ class Track:
     def coast_s(self) -> float:
         """How long it is taken to walk on unseen: no longer than it has been seen to."""
         return min(max(self.seen_s - self._born_s, _LOST_S), _COAST_S)
+
+    @property
+    def sway_mps(self) -> float:
+        """The speed that its sway could feign, which is less the longer it has been seen."""
+        return 4 * SWAY_M / self.coast_s
+
+    def mover(self, time_s: float) -> Mover:
+        """Return it as it is at this time."""
+        place = self.place + self.velocity * (time_s - self.time_s)
+        return Mover(self.shape + place, self.velocity, self.sway_mps)
 
     def predict(self, time_s: float) -> None:
         """Go on to this time."""
@@ -86,7 +96,7 @@ class Tracker:
     def movers(self, now_s: float) -> list[Mover]:
         """List what is moving, at its place at this time."""
         return [
-            Mover(each.shape + (each.place + each.velocity * (now_s - each.time_s)), each.velocity)
+            each.mover(now_s)
             for each in self._tracks
             if each.is_moving and now_s - each.seen_s < each.coast_s
         ]

@@ -17,6 +17,7 @@ const CAUSES = {
   awaiting_idle: ['Coming to rest', 'Waiting for the driver to let go'],
   protective: ['Stopping for an obstacle', 'Stopped for an obstacle', 'Obstacle'],
   stale: ['Stopping: no depth', 'Stopped: no depth'],
+  restoring: ['Stopping: placing the map', 'Starting: placing the map'],
   stop: ['Stopping on request', 'Stopped on request'],
   latch: [null, 'Emergency stop', 'Obstacle'],
 };
@@ -43,6 +44,9 @@ const RECORDS = {
   creep_end: ['Creep ended'],
   forget: [null, 'Forgetting refused'],
   memory_dropped: ['Obstacles forgotten'],
+  map_restored: ['Map taken back'],
+  map_dropped: ['Map dropped', 'Map dropped'],
+  kept_damaged: ['Kept state damaged', 'Kept state damaged'],
   log_torn: ['Log repaired'],
   log_damaged: ['Log damaged'],
   log_replaced: ['Log replaced'],
