@@ -72,6 +72,7 @@ def test_a_hold_replays_and_odometry_is_judged_by_what_the_base_was_sent(cli, tm
     assert ('not reproduced' in out, 'odometry disagrees' in err) == (True, False)
 
 
-def test_a_stored_incident_of_format_1_still_opens(cli):
-    [listed] = incidents.list_incidents(STORED)
-    assert verdict(cli, STORED / listed['id']) == (listed['cause'], pytest.approx(0, abs=0.05))
+@pytest.mark.parametrize('folder', [STORED, STORED.with_name('incident-v1-checksums')])
+def test_a_stored_incident_of_format_1_still_opens(cli, folder):
+    [listed] = incidents.list_incidents(folder)
+    assert verdict(cli, folder / listed['id']) == (listed['cause'], pytest.approx(0, abs=0.05))
