@@ -14,7 +14,7 @@ from rcan_depth.geometry import Footprint, Mover, Velocity
 HIDDEN_M = 0.1  # only a mover's near side shows
 _MARGIN_M, _LEAST_MARGIN_M = HIDDEN_M + 0.05, 0.03
 _SPREAD_MPS = 0.08  # how far off its velocity may be
-_SLANT = math.cos(math.radians(45))
+_SLANT = math.cos(math.radians(70))
 _EARLY_S = np.array([0, 0.45])[:, None, None, None]  # the robot rests a step before it arrives
 
 
