@@ -43,11 +43,12 @@ def threats(
 
 
 def _steadied(mover: Mover, command: Velocity) -> Mover:
-    """Take someone to walk along the robot's way, if their sway can explain the difference."""
+    """Take someone to walk along the robot's way, and briskly, as far as their sway may hide it."""
     way = command.linear / abs(command.linear) if command.linear else 1
     local = mover.velocity / way
     if abs(local.imag) < min(mover.sway_mps, abs(local.real)):
-        return mover._replace(velocity=local.real * way)
+        brisk_mps = local.real + math.copysign(mover.sway_mps / 3, local.real)
+        return mover._replace(velocity=brisk_mps * way)
     return mover
 
 

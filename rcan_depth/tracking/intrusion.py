@@ -81,7 +81,8 @@ def _are_absent(
     doubt = slack + STAMP_S / max(abs(own.time_s - other.time_s), _SOON_S)
     off_m = at.ranges_m * (slack * abs(step.heading_rad)) + (_CLEAR_M + doubt * abs(step.place))
     beyond_m = other.view.level_m[at.beams] - at.ranges_m
-    most_m, is_absent = off_m + other.view.noise_m(at.ranges_m), np.zeros(len(hits.places), bool)
+    most_m = np.hypot(off_m, other.view.noise_m(at.ranges_m))
+    is_absent = np.zeros(len(hits.places), bool)
     if not len(passed := (beyond_m > most_m).nonzero()[0]):
         return is_absent
     # If most of a room seems to have moved, it is the robot's pose that is wrong.
