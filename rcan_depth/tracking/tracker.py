@@ -34,7 +34,7 @@ class Track:
     @property
     def is_moving(self) -> bool:
         """Whether it is real, has left where it first showed, and is faster than the doubt."""
-        least_mps = min(self.sway_mps, math.sqrt(self.covariance[2] / 2))
+        least_mps = min(self.sway_mps, math.sqrt(self.covariance[2]))
         is_known = self._evidence > _CONVINCING and self._origin is None
         return is_known and least_mps < abs(self.velocity) < _TOP_MPS
 
