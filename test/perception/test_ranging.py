@@ -8,6 +8,7 @@ from rcan_depth.errors import InputError
 from rcan_depth.geometry import Mount
 from rcan_depth.perception.ranging import observe, observe_in
 from rcan_depth.perception.transforms import Tree
+from rcan_depth.safety.crop import Crop
 from rcan_depth.settings.shared import Body, GeometrySettings, Sensor
 
 SETTINGS = GeometrySettings(robot=Body(radius_m=0.17, height_m=0.6))
@@ -101,9 +102,16 @@ def test_open_space_is_clear_in_each_drivers_words_but_not_beyond_trust(silence)
 def test_silence_is_unknown_where_it_is_no_sign_of_open_space():
     beside_a_hand, beside_inf = room(0), room(NAN)
     beside_a_hand[79], beside_inf[200] = 0.2, INF
-    masked, error_code, mostly_covered = room(13.0), room(0.004), room(0, slice(20, None))
-    for ranges in (room(0, 90), beside_a_hand, beside_inf, masked, error_code, mostly_covered):
+    for ranges in (room(0, 90), beside_a_hand, beside_inf, room(0, slice(20, None))):
         assert np.isnan(view_of('scan', scan(ranges)).ranges_m[0, 90])
+
+
+@pytest.mark.parametrize('silence', [0, NAN, 13.0, 0.004])
+def test_a_silent_sector_is_unknown_until_it_has_had_an_echo(silence):
+    crop, silent = Crop(), view_of('scan', scan(room(silence)))
+    assert np.isnan(crop.apply(silent).ranges_m[0, 90])
+    crop.apply(view_of('scan', scan(room())))
+    assert np.isinf(crop.apply(silent).ranges_m[0, 90])
 
 
 @pytest.mark.parametrize('silence', [0, NAN, INF])
