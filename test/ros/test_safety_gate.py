@@ -140,6 +140,7 @@ def test_emergency_stop_latches_on_true_only(graph, reliable):
     driver.wait_for_output(0.5)
     button.data = True
     graph.wait_for_state('estop')
+    wait_for(lambda: driver.outputs[-1].linear.x == 0)  # earlier outputs may still be queued
     assert 'emergency_stop was True' in graph.call('safety/clear').message
     button.data = False
     assert driver.next_outputs() == {0}
