@@ -16,11 +16,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from passers_by import PassersBy
-from planting import trials
-from real_drive import Drive
 
 from rcan_depth.errors import require
+from real.passers_by import PassersBy
+from real.planting import trials
+from real.real_drive import Drive
 
 DATA = Path(os.environ.get('RCAN_DEPTH_DATA', Path(__file__).parents[2] / 'shared' / 'data'))
 IN_VAIN, MOST_IN_VAIN = ('moving', 'memory'), 2

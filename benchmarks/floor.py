@@ -7,16 +7,16 @@ from __future__ import annotations
 
 from itertools import product
 
+from rcan_depth.demo.world.camera import Camera, Lens
+from rcan_depth.demo.world.robot import SQUARE, Robot
+from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import Mount, Pose, Velocity
-from rcan_depth.perception.frame import Intrinsics
-from rcan_depth.perception.pipeline import Perception
+from rcan_depth.sensors.depth.frame import Intrinsics
+from rcan_depth.sensors.depth.pipeline import Perception
 from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import ZonesSettings
-from rcan_depth.sim.camera import Camera, Lens
-from rcan_depth.sim.loop import Loop
-from rcan_depth.sim.robot import SQUARE, Robot
-from rcan_depth.sim.scenarios.floors import SPEC
-from rcan_depth.sim.world import World
+from sim.loop import Loop
+from sim.scenarios.floors import SPEC
 
 LENS = Lens.of(424, 240)
 

@@ -19,7 +19,7 @@ import numpy as np
 
 from rcan_depth.bringup.environment import isolate_this_process
 from rcan_depth.cli.main import main as cli
-from rcan_depth.sim.mishaps import MISHAPS, Staged, record
+from sim.mishaps import MISHAPS, Staged, record
 
 _VERDICT = re.compile(
     r'^incident .*\n *([\d.]+) s  (\w+):.*\n(?:reproduced at ([\d.]+))?', re.MULTILINE
@@ -75,7 +75,8 @@ def cost(seconds: float) -> bool:
     """Run real nodes at 848x480 and 30 Hz: without the recorder, with it, and while it writes."""
     isolate_this_process()
     import frames
-    from rig import rigs
+
+    from cost.rig import rigs
 
     def stops_ms(rig: object, counts: object = lambda: True) -> list[float]:
         delays_ms, end_s = [], time.monotonic() + seconds / _TURNS

@@ -8,13 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import cv2
-import frames
-import kernels
-import live
 import numpy as np
-import release
-import replay_scaling
 
+from cost import frames, kernels, live, release, replay_scaling
 from rcan_depth.bringup.environment import isolate
 from rcan_depth.bringup.executables import tune_process
 

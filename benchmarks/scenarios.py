@@ -9,16 +9,16 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from rcan_depth.bringup.executables import tune_process
+from rcan_depth.demo.world.camera import Camera
+from rcan_depth.demo.world.robot import SQUARE, Robot
+from rcan_depth.demo.world.scene import Box
+from rcan_depth.demo.world.sensor import SensorSpec
+from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import Velocity
-from rcan_depth.sim.camera import Camera
-from rcan_depth.sim.loop import Loop
-from rcan_depth.sim.robot import SQUARE, Robot
-from rcan_depth.sim.scenarios.approaches import MOUNT
-from rcan_depth.sim.scenarios.table import PARTS, SCENARIOS
-from rcan_depth.sim.scenarios.trial import LENS, Outcome, Scenario
-from rcan_depth.sim.scene import Box
-from rcan_depth.sim.sensor import SensorSpec
-from rcan_depth.sim.world import World
+from sim.loop import Loop
+from sim.scenarios.approaches import MOUNT
+from sim.scenarios.table import PARTS, SCENARIOS
+from sim.scenarios.trial import LENS, Outcome, Scenario
 
 HEAD = '| Scenario | Runs | Goal met | Contacts | E-stops | Least gap | |\n' + '|---' * 7 + '|'
 

@@ -8,18 +8,18 @@ import struct
 import time
 from collections.abc import Callable
 
-import frames
 import numpy as np
 import rclpy
 from rclpy.serialization import serialize_message
-from rig import Rig, rigs
 from sensor_msgs.msg import LaserScan, PointCloud2, PointField
 from std_msgs.msg import Bool
 
+from cost import frames
+from cost.rig import Rig, rigs
 from rcan_depth.bringup.environment import isolate
 from rcan_depth.bringup.executables import tune_process
-from rcan_depth.perception.frame import Intrinsics
-from rcan_depth.ros import runtime
+from rcan_depth.nodes import runtime
+from rcan_depth.sensors.depth.frame import Intrinsics
 
 _TURNS, _FRAMES, _STOPS = 5, 90, 30
 

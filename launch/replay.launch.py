@@ -8,7 +8,7 @@ from launch import LaunchContext, LaunchDescription
 from rcan_depth.bringup import actions
 from rcan_depth.bringup.plan import make_plan
 from rcan_depth.demo.room import DEMO_WIRING
-from rcan_depth.offline.sources import open_recording
+from rcan_depth.replay.recordings.sources import open_recording
 
 ARGUMENTS = (
     'preset',

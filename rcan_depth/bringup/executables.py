@@ -12,11 +12,11 @@ from rcan_depth.bringup.environment import large_frame_variables
 from rcan_depth.errors import InputError
 
 _MODULES = {
-    'depth_zones': 'rcan_depth.ros.zones_node',
-    'safety_gate': 'rcan_depth.ros.gate_node',
-    'rcan_bridge': 'rcan_depth.ros.bridge_node',
-    'cloud_reader': 'rcan_depth.ros.cloud_reader',
-    'incident_recorder': 'rcan_depth.ros.recorder_node',
+    'depth_zones': 'rcan_depth.nodes.zones.node',
+    'safety_gate': 'rcan_depth.nodes.gate.node',
+    'rcan_bridge': 'rcan_depth.nodes.bridge.node',
+    'cloud_reader': 'rcan_depth.nodes.gate.cloud_reader',
+    'incident_recorder': 'rcan_depth.nodes.recorder.node',
     'demo_bridge': 'rcan_depth.demo.bridge',
     'bag_player': 'rcan_depth.demo.player',
     'demo_robot': 'rcan_depth.demo.robot',

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rcan_depth.bringup.image_topics import COMPRESSED_TRANSPORTS, camera_info_beside
 from rcan_depth.errors import InputError
 from rcan_depth.settings.gate import THRESHOLD, GateSettings
+from rcan_depth.settings.image_topics import COMPRESSED_TRANSPORTS, camera_info_beside
 from rcan_depth.settings.sensors import cameras, for_sensor
 from rcan_depth.settings.sources import (
     NODE_SETTINGS,

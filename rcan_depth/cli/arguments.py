@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from rcan_depth.errors import printable
-from rcan_depth.offline.topics import ROLES
+from rcan_depth.replay.recordings.topics import ROLES
 from rcan_depth.settings.sources import meant_for, parse_assignments, read_params_file
 
 

@@ -10,10 +10,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from rcan_depth.audit import chain, files
+from rcan_depth.audit.chain import BadRecordError, Record
+from rcan_depth.audit.clock import utc_text
 from rcan_depth.errors import printable
-from rcan_depth.records import chain, files
-from rcan_depth.records.chain import BadRecordError, Record
-from rcan_depth.records.clock import utc_text
 
 _ROW = '{:>6}  {:<23}  {:<15}  {:<7}  {:<7}  {:<14}  {}'
 _FACTS = {

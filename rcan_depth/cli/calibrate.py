@@ -9,9 +9,9 @@ from argparse import Namespace
 from rcan_depth.cli.arguments import given_parameters, tell, wanted_topics
 from rcan_depth.errors import InputError
 from rcan_depth.observation import MAIN
-from rcan_depth.offline.calibration import FRAMES, Frames, calibrate
-from rcan_depth.offline.recording import Depth, Lens, Recording
-from rcan_depth.offline.sources import open_recording
+from rcan_depth.replay.calibration import FRAMES, Frames, calibrate
+from rcan_depth.replay.recordings.recording import Depth, Lens, Recording
+from rcan_depth.replay.recordings.sources import open_recording
 from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import ZonesSettings
 
@@ -20,7 +20,9 @@ def run(args: Namespace) -> int:
     """Print the parameter file, and repeat its verdict where a redirection does not hide it."""
     given = given_parameters(args, 'depth_zones')
     if args.topic:
-        frames = importlib.import_module('rcan_depth.ros.snapshot').live_frames(args.topic, FRAMES)
+        frames = importlib.import_module('rcan_depth.nodes.probes.snapshot').live_frames(
+            args.topic, FRAMES
+        )
         result = calibrate(frames, resolve(ZonesSettings, given)[0])
     else:
         with open_recording(args.source, wanted_topics(args)) as recording:

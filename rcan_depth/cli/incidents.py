@@ -5,21 +5,22 @@ from __future__ import annotations
 from argparse import Namespace
 from collections import Counter
 
+from rcan_depth.audit import files
+from rcan_depth.audit.clock import utc_text
 from rcan_depth.errors import InputError, printable
-from rcan_depth.records import files, incidents
-from rcan_depth.records.clock import utc_text
+from rcan_depth.incidents import store
 
 _ROW = '{:<21}  {:<23}  {:<10}  {}'
 
 
 def run(args: Namespace) -> int:
     """List the incidents, oldest first, and count them by cause."""
-    folder = args.folder or incidents.default_folder('', files.default_path())
+    folder = args.folder or store.default_folder('', files.default_path())
     if not folder.is_dir():
-        raise InputError(f'{folder}: no such folder; incidents.enabled has the robot make one')
+        raise InputError(f'{folder}: no such folder; store.enabled has the robot make one')
     found = [
         each
-        for each in incidents.list_incidents(folder)
+        for each in store.list_incidents(folder)
         if args.since <= each['timestamp_ms'] <= args.until
     ]
     print(_ROW.format('id', 'time (UTC)', 'cause', 'reason'))

@@ -14,9 +14,9 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from rcan_depth import __version__
+from rcan_depth.audit.clock import now_ms
 from rcan_depth.bringup.executables import tune_process
 from rcan_depth.errors import InputError, printable
-from rcan_depth.records.clock import now_ms
 
 _MODULES = {
     'demo': 'rcan_depth.demo.command',

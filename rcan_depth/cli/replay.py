@@ -13,12 +13,12 @@ from rcan_depth.cli import replay_output
 from rcan_depth.cli.arguments import given_parameters, tell, wanted_topics
 from rcan_depth.errors import InputError, printable, require
 from rcan_depth.observation import MAIN
-from rcan_depth.offline.expectation import NODES, Expectation, differences
-from rcan_depth.offline.playback import Playback
-from rcan_depth.offline.recording import Recording
-from rcan_depth.offline.replay import Options, Run
-from rcan_depth.offline.sources import open_recording
-from rcan_depth.offline.timeline import Timeline
+from rcan_depth.replay.expectation import NODES, Expectation, differences
+from rcan_depth.replay.playback import Playback
+from rcan_depth.replay.recordings.recording import Recording
+from rcan_depth.replay.recordings.sources import open_recording
+from rcan_depth.replay.run import Options, Run
+from rcan_depth.replay.timeline import Timeline
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.sources import parse_value, resolve
 from rcan_depth.settings.zones import ZonesSettings

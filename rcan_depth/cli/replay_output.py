@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TextIO
 
 from rcan_depth.observation import MAIN
-from rcan_depth.offline.expectation import describe
-from rcan_depth.offline.playback import Playback
-from rcan_depth.offline.recording import Recording
-from rcan_depth.offline.replay import Row, Run
-from rcan_depth.offline.stops import Stop
-from rcan_depth.perception.overlay import encode_jpeg
+from rcan_depth.replay.expectation import describe
+from rcan_depth.replay.playback import Playback
+from rcan_depth.replay.recordings.recording import Recording
+from rcan_depth.replay.run import Row, Run
+from rcan_depth.replay.stops import Stop
+from rcan_depth.sensors.images.overlay import encode_jpeg
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.zones import CM_FIELDS
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from rcan_depth.collision import path
-from rcan_depth.collision.caution import LOST_MAP, Caution
 from rcan_depth.collision.movers import met_mover, threats
 from rcan_depth.collision.path import Obstacles
+from rcan_depth.collision.slowdown import LOST_MAP, Caution
 from rcan_depth.collision.standoff import Standoff
 from rcan_depth.collision.stopping import (
     first_touched,
@@ -22,15 +22,15 @@ from rcan_depth.collision.stopping import (
     stopping_paths,
 )
 from rcan_depth.collision.sweep import contact_times_s
+from rcan_depth.gate.decision import Limit
+from rcan_depth.gate.items import Now, Odometry
 from rcan_depth.geometry import ZERO, Footprint, Mover, Pose, Velocity
 from rcan_depth.mapping.evidence import CONFIRMED, MAX_DRIFT_M, STEADY
 from rcan_depth.mapping.local_map import LocalMap
 from rcan_depth.mapping.traits import Kind
 from rcan_depth.mapping.world import World
 from rcan_depth.observation import Observation
-from rcan_depth.safety.decision import Limit
-from rcan_depth.safety.items import Now, Odometry
-from rcan_depth.safety.sensors import Sensor, Sensors
+from rcan_depth.sensors.health.monitors import Sensor, Sensors
 from rcan_depth.settings.gate import Braking, GateSettings
 
 # An answer serves this long. With the wait for the next tick, that is within REVISION_S.

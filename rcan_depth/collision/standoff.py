@@ -12,7 +12,7 @@ import numpy as np
 from rcan_depth.collision.path import Obstacles
 from rcan_depth.collision.sweep import contact_times_s
 from rcan_depth.geometry import Footprint, Numbers, Velocity
-from rcan_depth.safety.sensors import Sensors
+from rcan_depth.sensors.health.monitors import Sensors
 from rcan_depth.settings.gate import GateSettings
 
 _KEPT_IN_SIGHT_M = 0.03

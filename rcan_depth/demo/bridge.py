@@ -11,11 +11,12 @@ from std_msgs.msg import Empty
 
 from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.geometry import Velocity
-from rcan_depth.ros import bridge_node, messages, runtime
-from rcan_depth.web.auth import Caller
-from rcan_depth.web.body import Body
+from rcan_depth.nodes import messages, runtime
+from rcan_depth.nodes.bridge.node import serve
+from rcan_depth.web.access.auth import Caller
+from rcan_depth.web.access.body import Body
+from rcan_depth.web.access.guard import Need
 from rcan_depth.web.errors import RefusalError
-from rcan_depth.web.guard import Need
 from rcan_depth.web.server import Routes, index_route, page_routes
 
 _TOP_SPEED_MPS = 0.8
@@ -66,4 +67,4 @@ class Wheel:
 def main(interrupt: Interrupt) -> None:
     """Run the node, under the real one's name so that it reads the same parameters."""
     with runtime.ros_node('rcan_bridge') as node:
-        asyncio.run(bridge_node.serve(node, interrupt, Wheel(node).routes()))
+        asyncio.run(serve(node, interrupt, Wheel(node).routes()))

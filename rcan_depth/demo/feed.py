@@ -16,12 +16,12 @@ from sensor_msgs.msg import CameraInfo, Image, LaserScan
 from std_msgs.msg import Empty, Header
 
 from rcan_depth.demo.driver import Driver
+from rcan_depth.gate.inputs import velocity_from
 from rcan_depth.geometry import ZERO, Mount, Pose, Velocity
-from rcan_depth.offline.bag_writer import BagWriter
-from rcan_depth.perception.frame import Intrinsics, Pixels
-from rcan_depth.ros import messages, runtime, tf
-from rcan_depth.ros.diagnostics import values_from
-from rcan_depth.safety.inputs import velocity_from
+from rcan_depth.incidents.bag_writer import BagWriter
+from rcan_depth.nodes import messages, runtime, tf
+from rcan_depth.nodes.diagnostics import values_from
+from rcan_depth.sensors.depth.frame import Intrinsics, Pixels
 from rcan_depth.zones import Zones
 
 _OPTICAL = 'camera_optical_frame'

@@ -14,13 +14,15 @@ from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 
 from rcan_depth.bringup.executables import Interrupt
-from rcan_depth.bringup.image_topics import camera_info_beside
 from rcan_depth.demo.feed import Feed, camera_info
 from rcan_depth.demo.robot import Script, perform
 from rcan_depth.errors import InputError, printable
+from rcan_depth.gate.items import Command, Odometry
 from rcan_depth.geometry import Velocity
+from rcan_depth.nodes import messages, runtime, tf
+from rcan_depth.nodes.recorder.node import message_class
 from rcan_depth.observation import MAIN
-from rcan_depth.offline.recording import (
+from rcan_depth.replay.recordings.recording import (
     Color,
     Depth,
     Input,
@@ -30,13 +32,11 @@ from rcan_depth.offline.recording import (
     Sample,
     Transforms,
 )
-from rcan_depth.offline.replay import Options
-from rcan_depth.offline.sources import open_recording
-from rcan_depth.offline.topics import ROLES
-from rcan_depth.perception.frame import Intrinsics
-from rcan_depth.ros import messages, runtime, tf
-from rcan_depth.ros.recorder_node import message_class
-from rcan_depth.safety.items import Command, Odometry
+from rcan_depth.replay.recordings.sources import open_recording
+from rcan_depth.replay.recordings.topics import ROLES
+from rcan_depth.replay.run import Options
+from rcan_depth.sensors.depth.frame import Intrinsics
+from rcan_depth.settings.image_topics import camera_info_beside
 from rcan_depth.settings.sensors import image_topic
 
 _PAUSE_S = 0.1

@@ -12,9 +12,9 @@ from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.demo import room
 from rcan_depth.demo.driver import Driver
 from rcan_depth.demo.feed import Feed
-from rcan_depth.perception.frame import Intrinsics
-from rcan_depth.ros import runtime
-from rcan_depth.sim.base import STEP_S, Base
+from rcan_depth.demo.world.base import STEP_S, Base
+from rcan_depth.nodes import runtime
+from rcan_depth.sensors.depth.frame import Intrinsics
 
 Script = Iterator[float]
 _FRAME_S = 1 / 15

@@ -14,14 +14,14 @@ from __future__ import annotations
 
 import math
 
+from rcan_depth.demo.world.camera import Camera, Lens
+from rcan_depth.demo.world.ranging import Lidar, LidarSpec
+from rcan_depth.demo.world.robot import SQUARE, Robot
+from rcan_depth.demo.world.scene import Box, Finish, Post, Solid
+from rcan_depth.demo.world.sensor import SensorSpec
+from rcan_depth.demo.world.terrain import Terrain, stairs
+from rcan_depth.demo.world.world import Walker
 from rcan_depth.geometry import Mount
-from rcan_depth.sim.camera import Camera, Lens
-from rcan_depth.sim.ranging import Lidar, LidarSpec
-from rcan_depth.sim.robot import SQUARE, Robot
-from rcan_depth.sim.scene import Box, Finish, Post, Solid
-from rcan_depth.sim.sensor import SensorSpec
-from rcan_depth.sim.terrain import Terrain, stairs
-from rcan_depth.sim.world import Walker
 
 _MOUNT = Mount(height_m=0.4, pitch_deg=15.0, x_m=0.15)
 LIDAR = Lidar(Mount(height_m=0.2), LidarSpec())

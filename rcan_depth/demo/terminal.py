@@ -13,9 +13,9 @@ from rcan_depth.demo import robot
 from rcan_depth.demo.feed import Feed
 from rcan_depth.demo.player import Player
 from rcan_depth.errors import printable
-from rcan_depth.offline.bag_writer import BagWriter
-from rcan_depth.offline.recording import Recording
-from rcan_depth.ros import runtime
+from rcan_depth.incidents.bag_writer import BagWriter
+from rcan_depth.nodes import runtime
+from rcan_depth.replay.recordings.recording import Recording
 from rcan_depth.zones import ZONE_NAMES
 
 _ERASE_LINE = '\r\x1b[K'

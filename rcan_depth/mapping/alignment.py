@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from rcan_depth.geometry import Numbers, Points
-from rcan_depth.mapping.range_image import RangeImage
+from rcan_depth.mapping.placed_image import RangeImage
 
 _SPACING_RAD, _STEPS = 0.0125, 28
 _TRIALS_RAD = _SPACING_RAD * np.arange(-_STEPS, _STEPS + 1)

@@ -12,7 +12,7 @@ import numpy as np
 
 from rcan_depth.geometry import Numbers, Points
 from rcan_depth.mapping.hits import Hits
-from rcan_depth.mapping.range_image import Flags, Indices, Located, RangeImage
+from rcan_depth.mapping.placed_image import Flags, Indices, Located, RangeImage
 from rcan_depth.mapping.traits import (
     DRIFT,
     EXPIRES_S,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rcan_depth.geometry import Footprint, Numbers, Points, Pose
-from rcan_depth.mapping.range_image import RangeImage
+from rcan_depth.mapping.placed_image import RangeImage
 
 CELL_M = 0.08
 RANGE_M = 2.4

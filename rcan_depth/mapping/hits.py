@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rcan_depth.geometry import Numbers, Points
-from rcan_depth.mapping.range_image import Flags, Indices, RangeImage
+from rcan_depth.mapping.placed_image import Flags, Indices, RangeImage
 from rcan_depth.observation import Floats
 
 # Dust, glints and a stereo matcher's mistakes are smaller than this, both across and upward.

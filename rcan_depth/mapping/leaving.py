@@ -8,7 +8,7 @@ import numpy as np
 
 from rcan_depth.geometry import Numbers, Points, gaps_m
 from rcan_depth.mapping.evidence import CELL_M, LAYER_M
-from rcan_depth.mapping.range_image import Flags, RangeImage
+from rcan_depth.mapping.placed_image import Flags, RangeImage
 from rcan_depth.mapping.traits import CUT, FOUND_FROM, KIND, LOW, MISSES, NOBODY, TOP, VIEWER, Kind
 
 _JOINED_M = 0.15  # as wide as the gap between two legs

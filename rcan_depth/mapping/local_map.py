@@ -15,8 +15,8 @@ from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.leaving import Gone
 from rcan_depth.mapping.motion import Estimate
 from rcan_depth.mapping.obstacles import Obstacles
+from rcan_depth.mapping.placed_image import Flags, RangeImage
 from rcan_depth.mapping.poses import Poses
-from rcan_depth.mapping.range_image import Flags, RangeImage
 from rcan_depth.mapping.traits import DRIFT, KIND, NOBODY, PATIENCE, VIEWER, Kind
 from rcan_depth.observation import View
 from rcan_depth.tracking.intrusion import PastViews

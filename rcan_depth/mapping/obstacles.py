@@ -12,7 +12,7 @@ from rcan_depth.mapping import evidence
 from rcan_depth.mapping.evidence import CELL_M, CONFIRMED, LAYER_M, MAX_DRIFT_M, PASSING_S, STEADY
 from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.leaving import Gone, unseen_parts
-from rcan_depth.mapping.range_image import Flags, RangeImage
+from rcan_depth.mapping.placed_image import Flags, RangeImage
 from rcan_depth.mapping.traits import (
     COVERED,
     CUT,

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from rcan_depth.geometry import Points, Pose
 from rcan_depth.mapping.alignment import heading_error
-from rcan_depth.mapping.range_image import STAMP_S, RangeImage
+from rcan_depth.mapping.placed_image import STAMP_S, RangeImage
 
 _KEPT, _SPACING_S = 24, 0.03
 # Wheels slip in a turn: by a share that lasts, as from a wrong track width, and one that varies.

@@ -14,8 +14,8 @@ from rcan_depth.mapping.local_map import LocalMap, Reading
 from rcan_depth.mapping.motion import Motion
 from rcan_depth.mapping.obstacles import REACH_M
 from rcan_depth.observation import MAIN, Observation, View
-from rcan_depth.safety.coarse_view import coarse_view
-from rcan_depth.safety.sensors import Sensor
+from rcan_depth.sensors.from_zones import coarse_view
+from rcan_depth.sensors.health.monitors import Sensor
 from rcan_depth.settings.gate import GateSettings
 
 _FAR_APART_M, _FAR_APART_RAD = 0.3, 0.5

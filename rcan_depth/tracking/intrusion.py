@@ -10,7 +10,7 @@ import numpy as np
 
 from rcan_depth.geometry import Points, gaps_m
 from rcan_depth.mapping.hits import Hits
-from rcan_depth.mapping.range_image import STAMP_S, Flags, RangeImage
+from rcan_depth.mapping.placed_image import STAMP_S, Flags, RangeImage
 
 # A brisk walker has left their own width behind after the first, and a slow one after the second.
 _SOON_S, _LATER_S = 0.3, 1.3

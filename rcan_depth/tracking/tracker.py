@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from rcan_depth.geometry import Mover, Points, gaps_m
 from rcan_depth.mapping.hits import Hits
-from rcan_depth.mapping.range_image import Flags, RangeImage
+from rcan_depth.mapping.placed_image import Flags, RangeImage
 from rcan_depth.tracking.clusters import STRIDE_M, SWAY_M, Cluster, find_clusters
 
 _WALK_MPS, _TOP_MPS = 1.5, 3.5

@@ -10,8 +10,8 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
-from rcan_depth.records.clock import now_ms
-from rcan_depth.safety.inputs import REFUSED
+from rcan_depth.audit.clock import now_ms
+from rcan_depth.gate.inputs import REFUSED
 from rcan_depth.web.errors import RefusalError
 from rcan_depth.web.kept import Kept
 

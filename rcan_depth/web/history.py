@@ -10,8 +10,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from rcan_depth.records import files
-from rcan_depth.records.chain import BadRecordError, Record
+from rcan_depth.audit import files
+from rcan_depth.audit.chain import BadRecordError, Record
 
 _MAX_STOPS = 10_000
 _STOPS = ('estop', 'stop', 'protective_stop', 'stale_stop', 'sensor_lost', 'held')

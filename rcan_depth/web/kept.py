@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from rcan_depth.records import files
+from rcan_depth.audit import files
 
 
 class Kept:

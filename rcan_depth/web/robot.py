@@ -11,10 +11,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from rcan_depth.audit import files
+from rcan_depth.audit.clock import now_ms
 from rcan_depth.geometry import Pose, Velocity
-from rcan_depth.records import files
-from rcan_depth.records.clock import now_ms
-from rcan_depth.safety.freshness import Freshness
+from rcan_depth.sensors.health.freshness import Freshness
 from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.web.shown import Shown
 from rcan_depth.web.stream import Item, Stream, worse_of

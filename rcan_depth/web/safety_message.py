@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from rcan_depth.web.body import Body
+from rcan_depth.web.access.body import Body
 
 _ACTIONS = {'STOP': 'stop', 'ESTOP': 'estop', 'E_STOP': 'estop', 'EMERGENCY_STOP': 'estop'}
 # A SAFETY message, a command, and the compact form of a command.

@@ -15,16 +15,16 @@ from aiohttp import web
 
 from rcan_depth.errors import InputError
 from rcan_depth.web import reports
-from rcan_depth.web.auth import Authenticator, Caller
-from rcan_depth.web.body import MAX_BODY_BYTES
-from rcan_depth.web.connection import MAX_CONNECTIONS, Connection
+from rcan_depth.web.access.auth import Authenticator, Caller
+from rcan_depth.web.access.body import MAX_BODY_BYTES
+from rcan_depth.web.access.connection import MAX_CONNECTIONS, Connection
+from rcan_depth.web.access.guard import Guard, Handler, Need, is_loopback
 from rcan_depth.web.errors import RefusalError
 from rcan_depth.web.gate_client import GateClient
-from rcan_depth.web.guard import Guard, Handler, Need, is_loopback
-from rcan_depth.web.live_routes import LiveRoutes
-from rcan_depth.web.record_routes import INCIDENT_PARTS, RecordRoutes
 from rcan_depth.web.robot import Robot
-from rcan_depth.web.safety_routes import SafetyRoutes
+from rcan_depth.web.routes.live import LiveRoutes
+from rcan_depth.web.routes.records import INCIDENT_PARTS, RecordRoutes
+from rcan_depth.web.routes.safety import SafetyRoutes
 
 Routes = dict[tuple[str, str], tuple[Need, Handler]]
 _PAGE_TYPES = {'css': 'text/css', 'js': 'text/javascript', 'svg': 'image/svg+xml'}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from rcan_depth.records.clock import now_ms
+from rcan_depth.audit.clock import now_ms
 from rcan_depth.settings.bridge import Link
 from rcan_depth.web.errors import RefusalError
 

@@ -9,7 +9,7 @@ import time
 
 from aiohttp import web
 
-from rcan_depth.web.auth import Caller
+from rcan_depth.web.access.auth import Caller
 
 _SIOCOUTQNSD = 0x894B  # Linux: bytes that the socket has not yet sent
 _STALL_LIMIT_S = 60.0

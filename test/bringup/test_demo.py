@@ -16,15 +16,15 @@ from support.waiting import wait_for
 from rcan_depth import Zones
 from rcan_depth.demo import room
 from rcan_depth.demo.driver import Driver
+from rcan_depth.demo.world.base import STEP_S, STEPS_PER_COMMAND
+from rcan_depth.demo.world.camera import Camera, Lens
+from rcan_depth.demo.world.robot import SQUARE, Robot
+from rcan_depth.demo.world.scene import Box
+from rcan_depth.demo.world.sensor import SensorSpec
+from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import Mount, Velocity
 from rcan_depth.observation import Observation
-from rcan_depth.sim.base import STEP_S, STEPS_PER_COMMAND
-from rcan_depth.sim.camera import Camera, Lens
-from rcan_depth.sim.loop import Loop
-from rcan_depth.sim.robot import SQUARE, Robot
-from rcan_depth.sim.scene import Box
-from rcan_depth.sim.sensor import SensorSpec
-from rcan_depth.sim.world import World
+from sim.loop import Loop
 
 PATIENT = ['-p', 'depth_timeout_s:=5', '-p', 'cmd_timeout_s:=5']
 

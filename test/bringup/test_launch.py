@@ -1,4 +1,4 @@
-"""The launch files under the real `launch`. Plain processes cover the same nodes in test/ros."""
+"""The launch files under the real `launch`. Plain processes cover the same nodes in test/nodes."""
 
 import os
 import re

@@ -7,7 +7,7 @@ import numpy as np
 from rosbags import rosbag2
 from rosbags.typesys import Stores, get_typestore
 
-from rcan_depth.sim.tap import make_message
+from sim.tap import make_message
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 START_NS = 1_700_000_000 * 10**9

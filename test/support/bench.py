@@ -5,11 +5,11 @@ import math
 
 import numpy as np
 
+from rcan_depth.gate.gate import Gate
+from rcan_depth.gate.items import TICK_S, Button, Command, Now, Odometry, Request, Tick
 from rcan_depth.geometry import Pose, Velocity
 from rcan_depth.observation import Observation, Scan
-from rcan_depth.safety.coarse_view import Pairing
-from rcan_depth.safety.gate import Gate
-from rcan_depth.safety.items import TICK_S, Button, Command, Now, Odometry, Request, Tick
+from rcan_depth.sensors.from_zones import Pairing
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.sources import resolve
 from rcan_depth.zones import Zones

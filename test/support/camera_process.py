@@ -8,7 +8,7 @@ import rclpy
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from rcan_depth.ros.messages import image_message
+from rcan_depth.nodes.messages import image_message
 
 rclpy.init()
 node = rclpy.create_node('camera')

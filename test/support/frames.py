@@ -6,13 +6,13 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
+from rcan_depth.demo.world.camera import Camera
+from rcan_depth.demo.world.sensor import SensorSpec
 from rcan_depth.geometry import Pose
-from rcan_depth.perception.frame import Intrinsics
-from rcan_depth.perception.pipeline import Perception
+from rcan_depth.sensors.depth.frame import Intrinsics
+from rcan_depth.sensors.depth.pipeline import Perception
 from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import ZonesSettings
-from rcan_depth.sim.camera import Camera
-from rcan_depth.sim.sensor import SensorSpec
 
 LENS = Intrinsics.from_fov(424, 240, 87)
 

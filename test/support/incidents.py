@@ -5,7 +5,7 @@ import json
 import cv2
 import numpy as np
 
-from rcan_depth.records.incidents import FILES
+from rcan_depth.incidents.store import FILES
 
 SURROUNDINGS = {
     'footprint': [[0.2, 0.15], [-0.2, 0.15], [-0.2, -0.15], [0.2, -0.15]],

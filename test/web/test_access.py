@@ -15,8 +15,8 @@ from support.waiting import wait_for
 
 from rcan_depth.errors import InputError
 from rcan_depth.settings.bridge import BridgeSettings
-from rcan_depth.web.auth import Authenticator
-from rcan_depth.web.connection import MAX_CONNECTIONS
+from rcan_depth.web.access.auth import Authenticator
+from rcan_depth.web.access.connection import MAX_CONNECTIONS
 
 OPERATOR, VIEWER, SECRET = 'operator-' + 'o' * 32, 'viewer-' + 'v' * 32, 's' * 64
 SECRETS = {

@@ -6,7 +6,7 @@ from support.graph import Camera, Driver
 from support.incidents import SURROUNDINGS, write_incident
 from support.waiting import wait_for
 
-from rcan_depth.records import checksums
+from rcan_depth.incidents import checksums
 from rcan_depth.web.history import History
 
 TOKEN = 't' * 32

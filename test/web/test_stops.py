@@ -9,7 +9,7 @@ import pytest
 from support.graph import Driver
 from support.waiting import wait_for
 
-from rcan_depth.records.clock import now_ms
+from rcan_depth.audit.clock import now_ms
 from rcan_depth.web.gate_client import GateClient
 from rcan_depth.web.kept import Kept
 

@@ -1,0 +1,1 @@
+"""The parts of `run.py`, which measures time, CPU and memory."""

@@ -1,0 +1,46 @@
+"""The frames that the benchmarks use: real ones where they can be had, else simulated."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from rcan_depth.demo.room import FURNITURE
+from rcan_depth.demo.world.camera import Camera, Lens
+from rcan_depth.demo.world.sensor import SensorSpec
+from rcan_depth.geometry import Mount, Pose
+from rcan_depth.sensors.depth.frame import Intrinsics
+
+_DATA = Path(os.environ.get('RCAN_DEPTH_DATA', Path(__file__).parents[3] / 'shared' / 'data'))
+_REAL = _DATA / 'realsense-approach'
+ORIGIN = 'a real RealSense frame, rescaled' if _REAL.is_dir() else 'a simulated frame'
+MOBILE_BASE = {
+    'preset': 'mobile_base',
+    'mount.height_m': 0.63,
+    'mount.pitch_deg': 20.0,
+    'mount.roll_deg': 10.0,
+}
+
+
+class Scene(NamedTuple):
+    """Depth with nothing under the threshold, its colour, and its camera."""
+
+    depth: np.ndarray
+    color: np.ndarray
+    camera: Intrinsics
+
+
+def scene(width: int, height: int) -> Scene:
+    """Return the scene at this size."""
+    lens = Intrinsics.from_fov(640, 480, 80)
+    if _REAL.is_dir():
+        depth = cv2.imread(str(_REAL / 'depth' / '020.png'), cv2.IMREAD_UNCHANGED)
+        color = cv2.imread(str(_REAL / 'color' / '020.jpg'))
+    else:
+        camera = Camera(Lens.of(640, 480, 80), Mount(0.63, 20, 10), SensorSpec(min_range_m=0.35))
+        view = camera.look(FURNITURE, Pose())
+        depth, color = camera.depth(view), camera.color(view)
+    depth = cv2.resize(depth, (width, height), interpolation=cv2.INTER_NEAREST)
+    return Scene(depth, cv2.resize(color, (width, height)), lens.resized(width, height))

@@ -1,0 +1,1 @@
+"""The parts of `drives.py`, which judges the gate on real recordings."""

@@ -1,0 +1,1 @@
+"""The audit log on disk, and the state that is kept beside it."""

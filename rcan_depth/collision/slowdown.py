@@ -1,0 +1,132 @@
+"""The causes that only slow the robot, since it cannot know enough of what lies that way."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from rcan_depth.collision.stopping import factor_to_rest, horizon_s
+from rcan_depth.collision.sweep import contact_times_s
+from rcan_depth.gate.decision import Limit
+from rcan_depth.geometry import Footprint, Numbers, Points, Velocity
+from rcan_depth.mapping import free_space
+from rcan_depth.mapping.local_map import LocalMap
+from rcan_depth.mapping.traits import Kind
+from rcan_depth.sensors.health.monitors import Camera, Sensor
+from rcan_depth.settings.gate import GateSettings
+
+_SLOW_MPS = 0.3  # over doubtful floor, where braking.slow_mps is off
+# Such a curve leaves a camera's view sooner than a robot at over this speed can stop.
+_TIGHT_CURVE_M, _TIGHT_CURVE_MPS = 2.0, 0.5
+LOST_MAP = Limit(
+    'memory',
+    'a hazard was nearby before the restart, and odometry cannot place it: look, then forget it',
+)
+
+
+class Caution:
+    """Holds the robot to a walking pace, or slows it so that it is down to that in time."""
+
+    def __init__(self, settings: GateSettings, body: Footprint) -> None:
+        self._settings, self._braking, self._body = settings, settings.braking, body
+        self._slow_mps = settings.braking.slow_mps or _SLOW_MPS
+        self._outline: list[complex] = body.outline[:: 1 + (len(body.corners) == 1)].tolist()
+
+    def by_sensors(self, command: Velocity, working: list[Sensor]) -> Iterator[Limit]:
+        """Limit a command by which way the working sensors face, and how far they can judge."""
+        for sensor in working:
+            if sensor.view and (ground := sensor.view.ground):
+                yield from self._within_sight(command, sensor, ground.sure_m)
+        slow_mps, top_mps = self._braking.slow_mps, self._body.top_speed_mps(command)
+        if not 0 < slow_mps < top_mps:
+            return
+        is_near = any(isinstance(sensor, Camera) and sensor.is_near() for sensor in working)
+        if is_near and self._settings.obstacle_stop == 'path':
+            yield Limit('near', 'slowed while a zone is under the threshold', slow_mps / top_mps)
+        linear, turning = command.linear, 1j * command.yaw
+        if facing := [sensor for sensor in working if sensor.view and sensor.sees(linear)]:
+            yield from self._within_range(command, facing)
+        for way in sorted({linear + turning * at for at in self._outline}, key=abs, reverse=True):
+            if abs(way) > slow_mps and not any(sensor.sees(way) for sensor in working):
+                yield Limit('unseen', 'slowed, since no sensor faces this way', slow_mps / abs(way))
+                return
+
+    def by_places(
+        self,
+        local: LocalMap,
+        command: Velocity,
+        most: float,
+        working: list[Sensor],
+    ) -> Iterator[Limit]:
+        """Be slow by where the floor is missing or has not been seen, unless `most` already is."""
+        body, braking, robot = self._body, self._braking, local.robot
+        top_mps = body.top_speed_mps(command)
+        if local.is_lost and (unseen := self._first_unseen(local, command)):
+            yield LOST_MAP._replace(place=unseen[1])
+        if (slow := self._slow_mps / top_mps) >= most:
+            return
+        if self._settings.floor.missing == 'slow':
+            missing = local.cells.places[local.cells.kinds == Kind.MISSING_FLOOR]
+            places = robot.to_local(missing)
+            times_s = contact_times_s(body, command, places, np.full(len(places), braking.margin_m))
+            if (free_s := times_s.min(initial=math.inf)) < math.inf:
+                factor = factor_to_rest(free_s, command, braking, slow)
+                yield Limit(
+                    'drop', 'slowed for floor that does not show', factor, places[times_s.argmin()]
+                )
+        if not braking.slow_mps:
+            is_tight = abs(command.yaw) * _TIGHT_CURVE_M > abs(command.linear) > 0
+            is_faced = is_tight and any(sensor.faces(command.linear) for sensor in working)
+            slow = _TIGHT_CURVE_MPS / abs(command.linear) if is_faced else math.inf
+        if slow < most and (unseen := self._first_unseen(local, command)):
+            reason = 'slowed, since no sensor has seen this part of the path'
+            yield Limit(
+                'unseen', reason, factor_to_rest(unseen[0], command, braking, slow), unseen[1]
+            )
+
+    def _first_unseen(self, local: LocalMap, command: Velocity) -> tuple[float, complex] | None:
+        """Return when and where the body would enter floor that has not been seen."""
+        times_s, places = _swept_rim(self._body, command, horizon_s(command, self._braking))
+        if (is_seen := local.free_space.has_seen(local.robot.to_world(places))).all():
+            return None
+        step, point = divmod(int(is_seen.argmin()), places.shape[1])
+        early_s = 2 * free_space.CELL_M / self._body.top_speed_mps(command)
+        return max(times_s[step] - early_s, 0), places[step, point]
+
+    def _within_range(self, command: Velocity, facing: list[Sensor]) -> Iterator[Limit]:
+        """Be slow by where the sensor that looks furthest this way stops seeing."""
+        way = command.linear
+        far_m = max(sensor.view.far_m + sensor.ahead_m(way) for sensor in facing if sensor.view)
+        if far_m < math.inf:
+            room_m = max(far_m - self._body.extent_m(way) - self._braking.margin_m, 0)
+            slow = self._slow_mps / abs(way)
+            factor = factor_to_rest(room_m / abs(way), command, self._braking)
+            yield Limit('unseen', 'slowed, since no sensor sees far this way', max(factor, slow))
+
+    def _within_sight(self, command: Velocity, sensor: Sensor, sure_m: float) -> Iterator[Limit]:
+        """Be able to stop for a drop or a low box, which show only nearby."""
+        if not sure_m and sensor.is_approached_by(command):
+            under_view = sensor.mount.pose.place + sensor.facing * sensor.mount.height_m
+            yield Limit('drop', 'the floor ends somewhere under the view', 0, under_view)
+        elif sensor.faces(way := command.linear):
+            room_m = (
+                sure_m + sensor.ahead_m(way) - self._body.extent_m(way) - self._braking.margin_m
+            )
+            factor = factor_to_rest(min(max(room_m, 0), 1e3) / abs(way), command, self._braking)
+            reason = 'slowed to stop within the floor that the camera can judge'
+            yield Limit('sight', reason, max(factor, self._slow_mps / abs(way)))
+
+
+def _swept_rim(body: Footprint, command: Velocity, time_s: float) -> tuple[Numbers, Points]:
+    """Sample the floor that the body newly covers along a command: [step, point]."""
+    step_s = free_space.CELL_M / body.top_speed_mps(command)
+    most = int((free_space.RANGE_M - 0.3) / free_space.CELL_M)
+    times_s = np.arange(1, min(int(time_s / step_s) + 3, most) + 1, dtype=np.float64) * step_s
+    rim, outward = body.rim
+    leading = rim[((command.linear + 1j * command.yaw * rim) * outward.conjugate()).real > 1e-6]
+    if abs(command.yaw) * time_s < 1e-3:
+        return times_s, leading + command.linear * times_s[:, None]
+    centre = 1j * command.linear / command.yaw
+    return times_s, centre + (leading - centre) * np.exp(1j * command.yaw * times_s[:, None])

@@ -1,0 +1,145 @@
+"""A base that obeys late and changes speed slowly, and the odometry that it reports."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from random import Random
+from typing import Literal
+
+from rcan_depth.demo.world.faults import NO_FAULTS, Faults
+from rcan_depth.geometry import ZERO, Pose, Velocity
+
+STEP_S = 1 / 60
+STEPS_PER_COMMAND = 3
+_COMMAND_TIMEOUT_S = 1.0
+_SLIP_RAD = 0.3  # the wheels keep their grip, or their slip, for about this much turn
+
+Driver = Callable[[float, Pose], Velocity]  # from the time and the true pose
+OdometryKind = Literal['true', 'drifting', 'absent', 'zero', 'frozen', 'reversed']
+
+
+@dataclass(frozen=True)
+class Drive:
+    """What a base can do. The defaults are the worst that the gate's own defaults allow for."""
+
+    acceleration_mps2: float = 2.0
+    deceleration_mps2: float = 1.0
+    turn_acceleration_radps2: float = 4.0
+    turn_deceleration_radps2: float = 2.0
+    delay_s: float = 0.1
+    is_omni: bool = False
+
+    @classmethod
+    def varied(cls, random: Random, *, is_omni: bool = False) -> Drive:
+        """Draw one. Half of the time, each figure that the gate relies on is at its worst."""
+
+        def better(worst: float, best: float) -> float:
+            return random.choice([worst, round(random.uniform(worst, best), 2)])
+
+        speed_up, spin_up = round(random.uniform(0.8, 3), 2), round(random.uniform(2, 8), 2)
+        return cls(speed_up, better(1, 2.5), spin_up, better(2, 6), better(0.1, 0.02), is_omni)
+
+
+class Base:
+    """Each axis follows its command at its own rate, so a change of command bends the path."""
+
+    def __init__(self, drive: Drive, pose: Pose = Pose()) -> None:
+        self.pose = pose
+        self.velocity = ZERO
+        self._drive = drive
+        self._now_s = 0.0
+        self._in_flight: deque[tuple[float, Velocity]] = deque()
+        self._target = (-math.inf, ZERO)
+
+    def command(self, velocity: Velocity) -> None:
+        """Take a command, which acts after the delay."""
+        self._in_flight.append((self._now_s + self._drive.delay_s, velocity))
+
+    def step(self, step_s: float = STEP_S) -> None:
+        """Move on by one step."""
+        while self._in_flight and self._in_flight[0][0] <= self._now_s + 1e-9:
+            self._target = self._in_flight.popleft()
+        since_s, target = self._target
+        if self._now_s - since_s > _COMMAND_TIMEOUT_S:
+            target = ZERO
+        drive, before = self._drive, self.velocity
+        linear = drive.acceleration_mps2, drive.deceleration_mps2, step_s
+        angular = drive.turn_acceleration_radps2, drive.turn_deceleration_radps2, step_s
+        self.velocity = after = Velocity(
+            x=_follow(before.x, target.x, *linear),
+            y=_follow(before.y, target.y * drive.is_omni, *linear),
+            yaw=_follow(before.yaw, target.yaw, *angular),
+        )
+        way = complex(before.x + after.x, before.y + after.y) * step_s / 2
+        self.pose = _moved(self.pose, way, (before.yaw + after.yaw) * step_s / 2)
+        self._now_s += step_s
+
+
+def _follow(now: float, target: float, up: float, down: float, step_s: float) -> float:
+    most = (down if (target - now) * now < 0 else up) * step_s
+    return min(max(target, now - most), now + most)
+
+
+def _moved(pose: Pose, way: complex, turn_rad: float) -> Pose:
+    """Take one short step, by the midpoint rule."""
+    place = pose.place + way * cmath.rect(1, pose.heading_rad + turn_rad / 2)
+    return Pose(place, pose.heading_rad + turn_rad)
+
+
+def rehearse(drive: Drive, driver: Driver, start: Pose = Pose()) -> Iterator[Pose]:
+    """Yield the pose at each command, with no gate and nothing in the way."""
+    base, now_s = Base(drive, start), 0.0
+    while True:
+        base.command(driver(now_s, base.pose))
+        for _ in range(STEPS_PER_COMMAND):
+            base.step()
+        now_s += STEP_S * STEPS_PER_COMMAND
+        yield base.pose
+
+
+class Odometer:
+    """Sums the base's steps. Drift is up to 2% of distance and of turn, and 0.5° a metre."""
+
+    def __init__(
+        self, kind: OdometryKind, random: Random, start: Pose = Pose(), faults: Faults = NO_FAULTS
+    ) -> None:
+        self.kind = kind
+        drift = kind == 'drifting'
+        self._scale = -1 if kind == 'reversed' else 1 + drift * random.uniform(-0.02, 0.02)
+        self._turn_scale = -1 if kind == 'reversed' else 1 + drift * random.uniform(-0.02, 0.02)
+        self._veer_radpm = drift * math.radians(random.uniform(-0.5, 0.5))
+        self._true = start
+        self._pose = Pose(complex(random.uniform(-9, 9), random.uniform(-9, 9)), random.random())
+        self._velocity = ZERO
+        self._random, self._faults, self._slip = random, faults, 0.0
+
+    def read(self, base: Base) -> tuple[Pose, Velocity] | None:
+        """Return what the base would publish. It must be read often."""
+        before, self._true = self._true, base.pose
+        if self.kind == 'absent':
+            return None
+        if self.kind == 'zero':
+            return Pose(), ZERO
+        if self.kind != 'frozen':
+            turn_rad = base.pose.heading_rad - before.heading_rad
+            way = (base.pose.place - before.place) / cmath.rect(
+                1, before.heading_rad + turn_rad / 2
+            )
+            turn_scale = self._turn_scale * (1 + self._slipped(turn_rad))
+            turn_rad = turn_rad * turn_scale + way.real * self._veer_radpm
+            self._pose = _moved(self._pose, way * self._scale, turn_rad)
+            x, y, *_, yaw = base.velocity
+            self._velocity = Velocity(x * self._scale, y * self._scale, yaw=yaw * turn_scale)
+        heading_rad = math.remainder(self._pose.heading_rad, math.tau)
+        return Pose(self._pose.place, heading_rad), self._velocity
+
+    def _slipped(self, turn_rad: float) -> float:
+        """Return the share by which this bit of turn is overcounted."""
+        kept = math.exp(-abs(turn_rad) / _SLIP_RAD)
+        fresh = self._random.gauss(0, self._faults.turn_slip * math.sqrt(1 - kept**2))
+        self._slip = kept * self._slip + fresh
+        return self._faults.turn_error + self._slip

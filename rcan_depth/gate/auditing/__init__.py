@@ -1,0 +1,1 @@
+"""What the audit trail must show, and the order of output, record and reply."""

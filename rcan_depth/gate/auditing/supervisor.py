@@ -1,0 +1,185 @@
+"""Orders output, audit and replies: a stop acts first, and a release is on disk first."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rcan_depth.gate.auditing.journal import Disk, Journal
+from rcan_depth.gate.decision import Decision, Event
+from rcan_depth.gate.gate import Gate
+from rcan_depth.gate.items import RELEASES, Change, Command, Item, Now, Request, Tick
+from rcan_depth.geometry import Velocity
+from rcan_depth.settings.gate import THRESHOLD, GateSettings
+
+_STOP_REPLY_S = 0.25
+_RELEASE_TIMEOUT_S = 1.0
+_NOT_ON_DISK = 'the audit record is not on disk yet'
+
+
+class Answer(NamedTuple):
+    """The reply to a request."""
+
+    ok: bool
+    reason: str
+    is_recorded: bool = True
+
+
+Reply = Callable[[Answer], None]
+
+
+class _Waiting(NamedTuple):
+    ticket: int
+    deadline_s: float
+    when_synced: Callable[[Now], object]
+    when_late: Callable[[Now], object]
+
+
+class Supervisor:
+    """Runs a gate against a disk. Nothing here blocks."""
+
+    def __init__(
+        self,
+        gate: Gate,
+        settings: GateSettings,
+        disk: Disk,
+        send: Callable[[Velocity], None],
+        now: Now,
+    ) -> None:
+        self._gate, self._disk, self._send = gate, disk, send
+        self.settings = self._wanted = settings  # those in force, and those that soon will be
+        self._journal = Journal(settings, disk, now.s)
+        self._waiting: list[_Waiting] = []
+        self.decision = gate.step(now, Tick())
+
+    def feed(self, now: Now, item: Item) -> Decision:
+        """Take one step, send its output, and then record what happened."""
+        self.decision = decision = self._gate.step(now, item)
+        if decision.output is not None:
+            self._send(decision.output)
+        for event in decision.events:
+            self.record(now, event)
+        if isinstance(item, Command):
+            self._journal.count_command(now, decision, item.velocity)
+        elif isinstance(item, Tick):
+            self._journal.record_counts(now, decision)
+            self.poll(now)
+        return decision
+
+    def record(self, now: Now, event: Event) -> None:
+        """Add a record, with the gate's present state."""
+        self._journal.record(now, self.decision, event)
+
+    def flush_counts(self, now: Now) -> None:
+        """Record what has only been counted so far."""
+        self._journal.record_counts(now, self.decision, force=True)
+
+    def poll(self, now: Now) -> None:
+        """Finish whatever was waiting for the disk."""
+        waiting, self._waiting = self._waiting, []
+        for item in waiting:
+            if now.s > item.deadline_s:
+                item.when_late(now)
+            elif self._disk.synced >= item.ticket:
+                item.when_synced(now)
+            else:
+                self._waiting.append(item)
+
+    def request(self, now: Now, request: Request, reply: Reply) -> None:
+        """Carry out a request, and answer once its record is on disk."""
+        if request.action in RELEASES:
+            self._release(now, request, reply)
+            return
+        reason = self.feed(now, request).limit.reason
+        self._wait(
+            now.s + _STOP_REPLY_S,
+            lambda _: reply(Answer(True, reason)),
+            lambda _: reply(Answer(True, f'{reason} ({_NOT_ON_DISK})', is_recorded=False)),
+        )
+        self.poll(now)
+
+    def refuse(self, now: Now, action: str, principal: str, reply: Reply, why: str) -> None:
+        """Record a refusal, and pass it on."""
+        self.record(now, Event(action, 'operator', why, principal, 'blocked'))
+        reply(Answer(False, why, is_recorded=False))
+
+    def change(self, now: Now, values: dict[str, Any]) -> str:
+        """Make a stricter change at once, and any other once it is on disk. Return any refusal."""
+        self.settings.with_live_values(values)
+        return next(filter(None, (self._change(now, *each) for each in values.items())), '')
+
+    def _change(self, now: Now, parameter: str, value: Any) -> str:
+        old = self.settings.live_values()[parameter]
+        changed = self.settings.with_live_values({parameter: value})
+        details = {'parameter': parameter, 'old': old, 'new': value}
+        reason = f'{parameter} from {_shown(old)} to {_shown(value)}'
+        event = Event('config', 'operator', reason, 'ros', details=details)
+        is_stricter = _is_stricter(parameter, self.settings, changed)
+        if not is_stricter and (fault := self._disk.fault()):
+            self.record(now, replace(event, outcome='blocked', reason=fault))
+            return fault
+
+        def take_effect(at: Now) -> None:
+            if self._wanted.live_values()[parameter] == value:
+                self.settings = self.settings.with_live_values({parameter: value})
+                self.feed(at, Change(parameter, value))
+
+        self._wanted = self._wanted.with_live_values({parameter: value})
+        self.record(now, event)
+        if is_stricter:
+            take_effect(now)
+        else:
+            self._wait(math.inf, take_effect, take_effect)
+        return ''
+
+    def _release(self, now: Now, request: Request, reply: Reply) -> None:
+        def refuse(at: Now, why: str) -> None:
+            self.refuse(at, request.action, request.principal, reply, why)
+
+        def take_effect(at: Now) -> None:
+            trial = self.feed(at, request._replace(is_trial=True))
+            if why := trial.refusal or 'a new stop came first' * (
+                trial.stop_count != asked.stop_count
+            ):
+                refuse(at, why)
+                return
+            self.feed(at, request)
+            reply(Answer(True, self.decision.limit.reason))
+
+        asked = self.feed(now, request._replace(is_trial=True))
+        if why := self._disk.fault() or asked.refusal:
+            refuse(now, why)
+            return
+        # Whatever changes while it waits, it ends nothing but what it found.
+        request = request._replace(meant_for=request.meant_for or asked.limit.cause)
+        event = Event(request.action, 'operator', request.reason, request.principal)
+        self.record(now, replace(event, details={'meant_for': request.meant_for}))
+        too_slow = 'the audit log is not reaching the disk in time'
+        self._wait(now.s + _RELEASE_TIMEOUT_S, take_effect, lambda at: refuse(at, too_slow))
+
+    def _wait(
+        self,
+        deadline_s: float,
+        when_synced: Callable[[Now], object],
+        when_late: Callable[[Now], object],
+    ) -> None:
+        self._waiting.append(
+            _Waiting(self._journal.last_ticket, deadline_s, when_synced, when_late)
+        )
+
+
+def _is_stricter(parameter: str, old: GateSettings, new: GateSettings) -> bool:
+    if parameter == 'robot.footprint':
+        return bool(np.all(new.robot.shape().gaps_m(old.robot.shape().rim[0]) < 1e-6))
+    before, after = old.live_values()[parameter], new.live_values()[parameter]
+    return bool(
+        after >= before if parameter == THRESHOLD else (after or math.inf) <= (before or math.inf)
+    )
+
+
+def _shown(value: Any) -> str:
+    return f'{value:g}' if isinstance(value, float) else repr(value)

@@ -1,0 +1,98 @@
+"""Compares each step with the last, and gathers the events that the audit trail must show."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from rcan_depth.gate.command import HeldCommand
+from rcan_depth.gate.decision import Event, Limit, State
+from rcan_depth.gate.items import Now
+from rcan_depth.gate.stops import Stops
+from rcan_depth.geometry import ZERO, Velocity
+from rcan_depth.mapping.motion import Motion
+from rcan_depth.sensors.health.monitors import Sensors
+
+_HELD_S = 3.0
+_STANDSTILL = 0.02  # in m/s, and in rad/s
+
+
+class History:
+    """`state` and `limit` are those of the last step that was closed."""
+
+    def __init__(
+        self, stops: Stops, sensors: Sensors, command: HeldCommand, motion: Motion
+    ) -> None:
+        self._stops, self._sensors, self._command, self._motion = stops, sensors, command, motion
+        self.state: State = 'stopped'
+        self.limit = Limit('stale', '')
+        self.since_ms = -math.inf
+        self._events: list[Event] = []
+        self._was_stale = True
+        self._held_due_s = math.inf
+        self._is_held = False
+
+    def note(self, event: Event) -> None:
+        """Add an event to this step."""
+        self._events.append(event)
+
+    def close_step(self, now: Now, state: State, limit: Limit) -> tuple[Event, ...]:
+        """Return the step's events, each with what the robot saw and did."""
+        stale = self._sensors.camera.why_stale(now.s)
+        went_stale, self._was_stale = bool(stale) and not self._was_stale, bool(stale)
+        self._stops.count += went_stale
+        is_first, before = self.since_ms == -math.inf, self.limit.cause
+        # Beneath a standing stop, stale depth stops nothing.
+        if (limit.cause == 'stale' != before) or (went_stale and before not in {'latch', 'stop'}):
+            self.note(Event('stale_stop', 'watchdog', stale))
+        for name, why in self._sensors.newly_lost(now.s).items():
+            self.note(Event('sensor_lost', 'watchdog', why, details={'sensor': name}))
+        if limit.cause != before and not (self._events or is_first):
+            self.note(Event('state', 'sensor', limit.reason))
+        if self._has_just_been_held(now.s, state, limit):
+            self.note(Event('held', 'sensor', limit.reason))
+
+        if limit.cause != before or is_first:
+            self.since_ms = now.unix_ms
+        self.state, self.limit = state, limit
+        events, self._events = self._events, []
+        return tuple(replace(e, details=self._details() | e.details) for e in events)
+
+    def _has_just_been_held(self, now_s: float, state: State, limit: Limit) -> bool:
+        asked, sent = self._command.asked, self._command.sent
+        if state == 'limited' and limit.cause != 'awaiting_idle' and _moves(asked) > _moves(sent):
+            self._held_due_s = min(self._held_due_s, now_s + _HELD_S)
+        else:
+            self._held_due_s = math.inf
+        was_held, self._is_held = self._is_held, now_s >= self._held_due_s
+        return self._is_held and not was_held
+
+    def _details(self) -> dict[str, Any]:
+        camera, motion, pose = self._sensors.camera, self._motion, None
+        if motion.odometry and motion.has_odometry:
+            place, heading_rad = motion.odometry.pose
+            pose = _rounded(x_m=place.real, y_m=place.imag, yaw_rad=heading_rad)
+        at = self.limit.place
+        where = {'x_m': None, 'y_m': None} if at is None else _rounded(x_m=at.real, y_m=at.imag)
+        return {
+            'reading': camera.zones and camera.zones.cm,
+            'threshold_m': camera.threshold_m,
+            'command': self._command.asked._asdict(),
+            'pose': pose,
+            'speed': planar(motion.best.velocity),
+            'limit': {'cause': self.limit.cause, **where},
+        }
+
+
+def planar(velocity: Velocity) -> dict[str, float]:
+    """Describe the three axes that a base has."""
+    return _rounded(x=velocity.x, y=velocity.y, yaw=velocity.yaw)
+
+
+def _moves(velocity: Velocity) -> bool:
+    return velocity != ZERO and max(map(abs, velocity)) > _STANDSTILL
+
+
+def _rounded(**values: float) -> dict[str, float]:
+    return {name: round(value, 3) for name, value in values.items()}

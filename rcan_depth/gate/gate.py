@@ -1,0 +1,242 @@
+"""The gate: one step takes whatever happened, and decides what may leave.
+
+Each cause ends only by its own rule, and the strictest one present decides.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from rcan_depth.collision.brake import Brake
+from rcan_depth.gate import limits, report
+from rcan_depth.gate.auditing.transitions import History
+from rcan_depth.gate.command import HeldCommand
+from rcan_depth.gate.decision import RUNNING, Decision, Limit, Report, State, Stop
+from rcan_depth.gate.items import (
+    TICK_S,
+    Button,
+    Change,
+    Command,
+    Followed,
+    Item,
+    Now,
+    Odometry,
+    Request,
+    Restore,
+    Tick,
+    is_a_stop,
+)
+from rcan_depth.gate.modes import Mode, Modes
+from rcan_depth.gate.requests import Requests
+from rcan_depth.gate.restart.kept import KeptMap
+from rcan_depth.gate.restart.placing import Placing
+from rcan_depth.gate.stops import Stops, reasons
+from rcan_depth.geometry import ZERO, Velocity
+from rcan_depth.observation import Observation
+from rcan_depth.sensors.health.monitors import Sensors
+from rcan_depth.settings.gate import GateSettings
+
+__all__ = ['CAUSES', 'TICK_S', 'Gate']
+
+# In order of strictness. Among the limits, the one that lets least through decides.
+CAUSES: dict[str, State] = {
+    'latch': 'estop',  # an e-stop stands
+    'stop': 'stopped',  # an RCAN STOP stands
+    'stale': 'stopped',  # the main camera cannot be believed
+    'restoring': 'stopped',  # the last run's map waits for odometry
+    'protective': 'stopped',  # an obstacle is too near, for now
+    'awaiting_idle': 'limited',  # released, but the commander has not yet let go
+    'retreat': 'limited',  # backing away
+    'speed_cap': 'limited',
+    'creep': 'limited',  # docking
+    'sensor': 'limited',  # the further sensor that faces this way is lost
+    'drop': 'limited',  # the floor ends in the path
+    'moving': 'limited',  # someone is on their way into the path
+    'memory': 'limited',  # only what has left the view is in the path
+    'braking': 'limited',  # an obstacle is in the path
+    'blind': 'limited',  # the main camera measures too little
+    'near': 'limited',  # a zone is under the threshold
+    'unseen': 'limited',  # no sensor faces the way, or has seen it
+    'sight': 'limited',  # the floor is not known far enough ahead
+    '': 'running',
+}
+_RANKS = {cause: rank for rank, cause in enumerate(CAUSES)}
+_ZEROS_AFTER_TIMEOUT_S = 0.25
+
+
+class Gate:
+    """Has no clock and does no I/O. `step` is the only way in; the other methods only look."""
+
+    def __init__(self, settings: GateSettings, stops: Iterable[Stop] = ()) -> None:
+        self._settings = settings
+        self._stops = Stops(stops)
+        self._sensors = Sensors(settings)
+        self._command = HeldCommand()
+        self._base_follows = True  # in a replay, it follows the recording instead
+        self._brake = Brake(settings, self._sensors)
+        self._history = History(self._stops, self._sensors, self._command, self._brake.motion)
+        self._modes = Modes(settings, self._sensors.camera, self._command, self._history.note)
+        self.placing = Placing(self._brake, self._history.note)
+        self._requests = Requests(
+            settings,
+            self._stops,
+            self._modes,
+            self._sensors,
+            self._brake,
+            self.placing,
+            self._history,
+        )
+        self._last: Decision | None = None
+
+    @property
+    def is_mapping(self) -> bool:
+        """Whether there is a map to keep."""
+        return self._brake.is_enabled
+
+    def step(self, now: Now, item: Item) -> Decision:
+        """Take in one item."""
+        if isinstance(item, Odometry) and self._last:
+            may_place = self.placing.waiting
+            self._brake.locate(now, item)
+            self.placing.locate(now, item)
+            if not may_place:
+                # It can come far too often to decide afresh each time; the next tick will.
+                return self._last._replace(output=None, events=(), refusal='')
+        self._brake.advance(now.s)
+        self.placing.advance(now.s)
+        self._modes.advance(now.s)
+        self._stops.follow_clock(now)
+        self._drop_old_command(now)
+        refusal = self._take(now, item)
+
+        is_stopped = bool(self._stops.standing or self._sensors.camera.why_stale(now.s))
+        if (why := self._modes.watch(is_stopped=is_stopped)) and not self._stops.has('estop'):
+            self._requests.latch(now, why)
+        present = sorted(self._causes(now), key=_strictness)
+        limit = present[0] if present else RUNNING
+        state = CAUSES[limit.cause]
+
+        output = self._output(now, item, state, limit.factor)
+        self._last = Decision(
+            output=output,
+            state=state,
+            limit=limit,
+            causes=tuple(dict.fromkeys(each.cause for each in present)),
+            asked=self._command.asked,
+            sent=self._command.sent,
+            stops=self._stops.standing,
+            events=self._history.close_step(now, state, limit),
+            refusal=refusal,
+            stop_count=self._stops.count,
+        )
+        return self._last
+
+    def report(self, now: Now, *, with_ways: bool = True) -> Report:
+        """Say what is wrong, and which ways are free."""
+        return report.health(now, self._settings, self._sensors, self._brake, with_ways=with_ways)
+
+    def surroundings(self, now: Now) -> dict[str, Any]:
+        """Describe the view from above, as JSON."""
+        limit = self._history.limit
+        return report.from_above(now, self._sensors, self._brake, self._command, limit)
+
+    def checkpoint(self, now: Now) -> dict[str, Any]:
+        """Describe, as JSON, all that a `Restore` needs."""
+        return {
+            'values': self._settings.live_values(),
+            'stops': [stop._asdict() for stop in self._stops.standing],
+            'modes': self._modes.as_json(),
+            'brake': self._brake.as_json(),
+            'placing': self.placing.as_json(),
+        }
+
+    def _take(self, now: Now, item: Item) -> str:
+        """Hand an item to the part that it concerns. Return any refusal."""
+        match item:
+            case Observation():
+                self._observe(now, item)
+            case Command(velocity, age_s):
+                self._command.take(now.s - age_s, velocity)
+                self._drop_old_command(now)
+                if velocity == ZERO:
+                    self._modes.end(Mode.AWAITING_IDLE)
+            case Request():
+                return self._requests.carry_out(now, item)
+            case Button():
+                self._requests.follow_button(now, item)
+            case Change(parameter, value):
+                self._configure({parameter: value})
+            case Followed(velocity):
+                self._base_follows = False
+                self._brake.motion.note_sent(velocity)
+            case Restore(checkpoint):
+                self._configure(checkpoint['values'])
+                self._stops.restore(now, checkpoint['stops'])
+                self._modes.restore(checkpoint['modes'])
+                self._brake.restore(now.s, checkpoint['brake'])
+                self.placing.restore(now.s, checkpoint.get('placing', {}))
+            case KeptMap() if self.is_mapping:
+                self.placing.recall(now.s, item)
+        return ''
+
+    def _observe(self, now: Now, seen: Observation) -> None:
+        camera, sensor = self._sensors.camera, self._sensors[seen.sensor]
+        was_near, last_view = camera.is_near(), sensor.view
+        sensor.receive(now, seen)
+        if sensor.is_refreshing and (seen.view is None or seen.view is not last_view):
+            self._brake.observe(now.s, sensor, seen)
+        if camera.is_near() and not was_near and self._requests.needs_free_way:
+            self._stops.count += 1
+
+    def _causes(self, now: Now) -> Iterator[Limit]:
+        """Yield every cause that is present."""
+        settings, sensors, stops = self._settings, self._sensors, self._stops.standing
+        if latch := reasons(stops, 'estop'):
+            yield Limit('latch', f'{latch}. To go on, {self._requests.way_out()}')
+        if stop := reasons(stops, 'stop'):
+            yield Limit('stop', f'{stop}. To go on, send RESUME')
+        if stale := sensors.camera.why_stale(now.s):
+            yield Limit('stale', stale)
+        yield from self.placing.limits()
+
+        command = self._command.live.flushed()
+        yield from limits.speed_cap(command, settings)
+        if Mode.CREEP not in self._modes:
+            yield from limits.lost_sensors(now.s, command, sensors, settings)
+            yield from limits.blind_camera(now.s, command, sensors, settings)
+            for limit in self._brake.limits(now.s, command) if not (stops or stale) else ():
+                if limit.cause == 'protective':
+                    self._modes.protect(limit.reason)
+                else:
+                    yield limit
+        yield from self._modes.limits()
+
+    def _output(self, now: Now, item: Item, state: State, factor: float) -> Velocity | None:
+        """Return what must go out now. A stop goes out at once, and again on every tick."""
+        is_stop = state in {'estop', 'stopped'}
+        if is_stop:
+            self._command.drop()
+        if (output := self._command.output(factor)) is not None:
+            if self._base_follows:
+                self._brake.motion.note_sent(output)
+            return output
+        overdue_s = now.s - self._command.asked_s - self._settings.cmd_timeout_s
+        if isinstance(item, Tick):
+            return ZERO if is_stop or 0 < overdue_s < _ZEROS_AFTER_TIMEOUT_S else None
+        return ZERO if is_stop and (is_a_stop(item) or state != self._history.state) else None
+
+    def _drop_old_command(self, now: Now) -> None:
+        if now.s - self._command.asked_s > self._settings.cmd_timeout_s:
+            self._command.expire()
+        if self._sensors.camera.why_stale(now.s):
+            self._command.drop()
+
+    def _configure(self, values: dict[str, Any]) -> None:
+        self._settings = self._settings.with_live_values(values)
+        self._sensors.camera.threshold_m = self._settings.agent.min_obstacle_m
+        self._brake.configure(self._settings)
+
+
+def _strictness(limit: Limit) -> tuple[bool, float, int]:
+    return CAUSES[limit.cause] == 'limited', limit.factor, _RANKS[limit.cause]

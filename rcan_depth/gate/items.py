@@ -1,0 +1,112 @@
+"""All that can happen to the gate. The node, replay and the simulator feed it these alike."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Literal, NamedTuple
+
+from rcan_depth.gate.restart.kept import KeptMap
+from rcan_depth.geometry import Pose, Velocity
+from rcan_depth.observation import Observation
+
+TICK_S = 0.05
+_SEEN_FOR_MS = 3000
+Action = Literal['estop', 'stop', 'clear', 'forget', 'resume', 'creep_start', 'creep_end']
+RELEASES = ('clear', 'forget', 'resume', 'creep_start')
+
+
+class Now(NamedTuple):
+    """One moment on the three clocks."""
+
+    s: float  # never goes back; ages and motion count by it
+    ros_ns: int  # what stamps are compared with
+    unix_ms: int  # what people and records go by
+
+    @classmethod
+    def offline(cls, s: float, origin_ns: int = 0) -> Now:
+        """Return the moment of a recording or a simulation, where the three are one clock."""
+        ns = origin_ns + round(s * 1e9)
+        return cls(s, ns, ns // 10**6)
+
+
+class Tick(NamedTuple):
+    """Time has passed. Send one every `TICK_S`."""
+
+
+class Command(NamedTuple):
+    """A velocity that is asked for, and how long it may have waited to be read."""
+
+    velocity: Velocity
+    age_s: float = 0.0
+
+
+class Odometry(NamedTuple):
+    """Where the base says that it is."""
+
+    pose: Pose
+    velocity: Velocity
+    stamp_ns: int = 0
+
+
+class Request(NamedTuple):
+    """A stop or a release, and who asks for it."""
+
+    action: Action
+    principal: str = 'ros'
+    reason: str = ''
+    id: str = ''  # a stop that is sent again under one id is one stop
+    seen_ms: float = math.inf  # a release ends no stop that came after this
+    expires_ms: float = math.inf  # and does not take effect after this
+    is_trial: bool = False  # only say whether it would be refused
+    meant_for: str | None = None  # the cause that a clear is to end; None is the present one
+
+    @property
+    def last_ms(self) -> float:
+        """When a release is too late."""
+        return self.expires_ms if self.expires_ms < math.inf else self.seen_ms + _SEEN_FOR_MS
+
+
+class Button(NamedTuple):
+    """`emergency_stop`: a passing True, or whether a transient-local publisher holds one."""
+
+    event: Literal['pressed', 'held', 'released']
+
+
+class Change(NamedTuple):
+    """A new, checked value of a parameter that can be set while running."""
+
+    parameter: str
+    value: Any
+
+
+class Restore(NamedTuple):
+    """Go on from what `Gate.checkpoint` returned, as when an incident is replayed."""
+
+    checkpoint: dict[str, Any]
+
+
+class Followed(NamedTuple):
+    """What a recorded base was really sent. Its odometry answers to this, not to a replay."""
+
+    velocity: Velocity
+
+
+Item = (
+    Observation
+    | Tick
+    | Command
+    | Odometry
+    | Request
+    | Button
+    | Change
+    | Restore
+    | Followed
+    | KeptMap
+)
+
+
+def is_a_stop(item: Item) -> bool:
+    """Whether someone is asking the robot to stop."""
+    if isinstance(item, Button):
+        return item.event != 'released'
+    return isinstance(item, Request) and item.action in {'estop', 'stop'}

@@ -1,0 +1,44 @@
+"""The causes that need no map: speed caps, and sensors that cannot see the way."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from rcan_depth.gate.decision import Limit
+from rcan_depth.geometry import Velocity
+from rcan_depth.sensors.health.monitors import Sensors
+from rcan_depth.settings.gate import GateSettings
+
+
+def speed_cap(command: Velocity, settings: GateSettings) -> Iterator[Limit]:
+    """Hold the command to the configured caps."""
+    factor = command.factor_within(
+        settings.max_linear_speed_mps or math.inf, settings.max_angular_speed_radps or math.inf
+    )
+    if factor < 1:
+        yield Limit('speed_cap', 'the command is above the speed cap', factor)
+
+
+def lost_sensors(
+    now_s: float, command: Velocity, sensors: Sensors, settings: GateSettings
+) -> Iterator[Limit]:
+    """Refuse motion toward what a further sensor faced, once it is stale or blind."""
+    for sensor in sensors.further:
+        if not (why := sensors.why_lost(sensor, now_s)):
+            continue
+        slow = command.factor_within(math.inf, settings.blind.turn_radps)
+        if sensor.is_approached_by(command):
+            yield Limit('sensor', f'{why}; motion toward what {sensor.name} faced is refused')
+        elif slow < 1 and sensor.watches_a_flank:
+            yield Limit('sensor', f'{why}; turning is slowed', slow)
+
+
+def blind_camera(
+    now_s: float, command: Velocity, sensors: Sensors, settings: GateSettings
+) -> Iterator[Limit]:
+    """Pass nothing that moves toward a blind main camera's view, and the rest slowly."""
+    if why := sensors.camera.why_blind(now_s):
+        slow = command.factor_within(settings.blind.speed_mps, settings.blind.turn_radps)
+        factor = 0 if sensors.camera.is_approached_by(command) else slow
+        yield Limit('blind', f'{why}: forward motion is refused', factor)

@@ -1,0 +1,169 @@
+"""Describes the gate for people: what is wrong, which ways are free, and the view from above."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from rcan_depth.collision.brake import Brake
+from rcan_depth.collision.movers import HIDDEN_M
+from rcan_depth.collision.stopping import horizon_s
+from rcan_depth.gate import limits
+from rcan_depth.gate.auditing.transitions import planar
+from rcan_depth.gate.command import HeldCommand
+from rcan_depth.gate.decision import Limit, Report
+from rcan_depth.gate.items import Now
+from rcan_depth.geometry import ZERO, Mover, Points, Pose, Velocity
+from rcan_depth.mapping.obstacles import REACH_M
+from rcan_depth.mapping.traits import Kind
+from rcan_depth.sensors.health.monitors import Sensor, Sensors
+from rcan_depth.settings.gate import GateSettings
+
+_WAYS = {
+    'forward': Velocity(x=2.0),
+    'back': Velocity(x=-2.0),
+    'left': Velocity(y=2.0),
+    'right': Velocity(y=-2.0),
+    'turn_left': Velocity(yaw=2.0),
+    'turn_right': Velocity(yaw=-2.0),
+}
+_MOST_SHOWN = 500
+_VIEW_CORNERS = 48
+
+
+def health(
+    now: Now, settings: GateSettings, sensors: Sensors, brake: Brake, *, with_ways: bool
+) -> Report:
+    """Gather what the status and the diagnostics show beside the decision."""
+    errors = [sensors.camera.why_stale(now.s)]
+    errors += [sensors.why_lost(sensor, now.s) for sensor in sensors.further]
+    values = {
+        'threshold_m': settings.agent.min_obstacle_m,
+        'max_linear_speed_mps': settings.max_linear_speed_mps,
+        'max_angular_speed_radps': settings.max_angular_speed_radps,
+        'stamp_skew_s': round(sensors.camera.freshness.skew_s or 0.0, 3),
+    }
+    ways = _free_ways(now, settings, sensors, brake) if with_ways else {}
+    return Report(
+        list(filter(None, errors)), list(_warnings(now, settings, sensors, brake)), values, ways
+    )
+
+
+def from_above(
+    now: Now, sensors: Sensors, brake: Brake, command: HeldCommand, limit: Limit
+) -> dict[str, Any]:
+    """Describe the robot and all around it, in metres in its own frame."""
+    robot, cells = brake.world.maps[0].robot, brake.world.maps[0].cells
+    places, in_view = robot.to_local(cells.places), cells.in_view
+    is_obstacle, working = cells.kinds == Kind.OBSTACLE, sensors.working(now.s)
+    at = limit.place
+    where = (
+        {'x': None, 'y': None} if at is None else {'x': round(at.real, 3), 'y': round(at.imag, 3)}
+    )
+    return {
+        'footprint': _pairs(brake.body.outline),
+        'sensors': [
+            {
+                'name': each.name or 'camera',
+                'fresh': each in working,
+                'view': _pairs(_outline(each)),
+            }
+            for each in sensors
+        ],
+        'seen': _pairs(places[is_obstacle & in_view]),
+        'remembered': _pairs(places[is_obstacle & ~in_view]),
+        'drops': _pairs(places[~is_obstacle]),
+        'moving': [_disc(mover) for mover in brake.movers(now.s)],
+        'path': _path(brake, command.asked.flushed()),
+        'limit': {'cause': limit.cause, **where} if limit.cause else None,
+        'asked': planar(command.asked),
+        'allowed': planar(command.sent),
+        'free': _free_ways(now, brake.settings, sensors, brake),
+    }
+
+
+def _free_ways(
+    now: Now, settings: GateSettings, sensors: Sensors, brake: Brake
+) -> dict[str, float]:
+    """Return the top speed each way, up to 2, as far as sensors and obstacles go."""
+    ways = {}
+    for name, command in _WAYS.items() if brake.is_enabled else ():
+        found = [
+            *limits.speed_cap(command, settings),
+            *limits.lost_sensors(now.s, command, sensors, settings),
+            *limits.blind_camera(now.s, command, sensors, settings),
+        ]
+        most = min((limit.factor for limit in found), default=1.0)
+        ways[name] = round(2 * most * (most and brake.top_factor(now.s, command.scaled(most))), 2)
+    return ways
+
+
+def _warnings(now: Now, settings: GateSettings, sensors: Sensors, brake: Brake) -> Iterator[str]:
+    """Name what weakens the checks without stopping the robot."""
+    camera = sensors.camera
+    if camera.is_fitted and settings.obstacle_stop != 'path':
+        threshold = f'the threshold of {camera.threshold_m:g} m'
+        if camera.threshold_m <= camera.min_range_m:
+            yield (
+                f'{threshold} is inside camera_min_range_m ({camera.min_range_m:g} m): '
+                'an obstacle vanishes before it trips the e-stop'
+            )
+        ahead_m = camera.ahead_m(camera.facing)
+        if (body_m := brake.body.extent_m(camera.facing) - ahead_m) >= camera.threshold_m:
+            yield (
+                f'{threshold} lies inside the body, which reaches {body_m:.2f} m beyond the '
+                'camera: the robot touches an obstacle before the e-stop trips; check mount.x_m'
+            )
+    if 'some frames' in (flicker := camera.why_blind(now.s)):
+        yield flicker
+    for sensor in sensors:
+        if (skew_s := sensor.freshness.skew_s) is not None:
+            side = 'behind' if skew_s > 0 else 'ahead of'
+            yield f'clock skew: the {sensor.label} stamps are {side} this clock; lag is not judged'
+    if brake.is_enabled and camera.zones and not (camera.view or camera.why_stale(now.s)):
+        yield 'no depth/scan: braking on the zones alone'
+    if sensors.further and not brake.is_enabled:
+        yield 'without braking.enabled, what further sensors see stops nothing'
+    if brake.is_enabled and brake.motion.doubts and brake.motion.has_odometry:
+        yield (
+            'odometry disagrees with the commands sent: it is frozen or of the wrong sign, or '
+            'the base has stalled; braking for both'
+        )
+
+
+def _outline(sensor: Sensor) -> Points:
+    """Trace how far a sensor sees."""
+    if sensor.view is None:
+        bearings = np.linspace(-sensor.half_view_rad, sensor.half_view_rad, 8)
+        ranges_m = np.full(len(bearings), min(sensor.nearest_cm / 100, REACH_M))
+    else:
+        view = sensor.view
+        starts = np.arange(0, len(view.top), math.ceil(len(view.top) / _VIEW_CORNERS))
+        bearings = view.bearings_rad[starts]
+        ranges_m = np.nan_to_num(np.fmin.reduceat(view.nearest_m, starts), posinf=REACH_M)
+        ranges_m = np.minimum(ranges_m, min(view.far_m, REACH_M))
+    return sensor.mount.pose.to_world(np.append(ranges_m * np.exp(1j * bearings), 0))
+
+
+def _path(brake: Brake, command: Velocity) -> list[list[float]]:
+    """Follow the command for as long as the robot would need to come to rest from it."""
+    if command == ZERO:
+        return []
+    time_s = horizon_s(command, brake.settings.braking)
+    poses = [Pose().driven(command, time_s * step / 8) for step in range(9)]
+    return [[round(n, 3) for n in (place.real, place.imag, heading)] for place, heading in poses]
+
+
+def _disc(mover: Mover) -> dict[str, float]:
+    middle, velocity = complex(mover.points.mean()), mover.velocity
+    radius_m = float(np.abs(mover.points - middle).max()) + HIDDEN_M
+    values = (middle.real, middle.imag, velocity.real, velocity.imag, radius_m)
+    return dict(zip(('x', 'y', 'vx', 'vy', 'radius'), values, strict=True))
+
+
+def _pairs(places: Points) -> list[list[float]]:
+    places = places[:: max(math.ceil(len(places) / _MOST_SHOWN), 1)]
+    return list(np.column_stack([places.real, places.imag]).round(3).tolist())

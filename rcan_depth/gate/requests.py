@@ -1,0 +1,162 @@
+"""Carries out stops, and decides on releases."""
+
+from __future__ import annotations
+
+from rcan_depth.collision.brake import Brake
+from rcan_depth.gate.auditing.transitions import History
+from rcan_depth.gate.decision import Event, Source, Stop
+from rcan_depth.gate.items import Button, Now, Request
+from rcan_depth.gate.modes import Mode, Modes
+from rcan_depth.gate.restart.placing import Placing
+from rcan_depth.gate.stops import GATE, Stops, describe
+from rcan_depth.sensors.health.monitors import Sensor, Sensors
+from rcan_depth.settings.gate import GateSettings
+
+_CHANGED = 'what holds the robot has changed, so nothing was forgotten; look, and try again'
+_DROP_STAYS = (
+    'a drop in the floor holds the robot, and that is never cleared or forgotten: '
+    'back away until the camera sees whole floor there'
+)
+
+
+class Requests:
+    """A stop is never refused. A release is, unless all is well."""
+
+    def __init__(
+        self,
+        settings: GateSettings,
+        stops: Stops,
+        modes: Modes,
+        sensors: Sensors,
+        brake: Brake,
+        placing: Placing,
+        history: History,
+    ) -> None:
+        self._settings, self._stops, self._modes = settings, stops, modes
+        self._sensors, self._brake, self._history = sensors, brake, history
+        self._placing = placing
+
+    @property
+    def needs_free_way(self) -> bool:
+        """Whether a release is refused while an obstacle is under the threshold."""
+        is_lenient = self._modes.may_retreat or Mode.CREEP in self._modes
+        return not is_lenient and self._settings.obstacle_stop != 'path'
+
+    def carry_out(self, now: Now, request: Request) -> str:
+        """Return the refusal, or ''."""
+        action = request.action
+        if action == 'estop' or action == 'stop':
+            self._stop(Stop(action, request.principal, request.reason, now.unix_ms, request.id))
+        elif action == 'creep_end':
+            self._stops.count += 1
+            self._modes.end_creep('operator', 'creep was ended on request')
+        elif (refusal := self._why_not(now, request)) or request.is_trial:
+            return refusal
+        elif action == 'creep_start':
+            self._modes.begin(Mode.CREEP)
+        elif action == 'clear':
+            self._clear(now, request)
+        elif action == 'forget':
+            self._forget(request)
+        elif self._stops.has('stop'):
+            self._stops.end('stop')
+            self._modes.release()
+            self._history.note(Event('stop_end', 'operator', 'the STOP was ended by RESUME'))
+        return ''
+
+    def follow_button(self, now: Now, button: Button) -> None:
+        """Latch on a True, once for as long as it is repeated or held."""
+        if button.event != 'released' and self._stops.press_button(now.s):
+            self._stop(Stop('estop', 'ros', 'emergency_stop is True', now.unix_ms))
+        if button.event != 'pressed':
+            self._stops.is_button_held = button.event == 'held'
+
+    def latch(self, now: Now, reason: str) -> None:
+        """Latch the e-stop for what the camera sees."""
+        self._stop(Stop('estop', GATE, reason, now.unix_ms), 'sensor')
+
+    def way_out(self) -> str:
+        """Say how to end the latch."""
+        if not self._sensors.camera.is_near() or self._settings.obstacle_stop == 'path':
+            return 'clear the e-stop'
+        if self._modes.may_retreat:
+            return 'clear the e-stop and back away'
+        return 'move the obstacle or the robot and clear, or set allow_retreat to back away'
+
+    def _stop(self, stop: Stop, source: Source = 'operator') -> None:
+        if self._stops.add(stop):
+            details = {'request_id': stop.id} if stop.id else {}
+            self._history.note(
+                Event(stop.kind, source, describe(stop), stop.principal, details=details)
+            )
+            if stop.kind == 'estop':
+                self._modes.end(Mode.RETREAT)
+                self._modes.end_creep(source, 'the e-stop latched')
+
+    def _why_not(self, now: Now, request: Request) -> str:
+        if request.action == 'resume' and not self._stops.has('stop'):
+            return ''
+        if why := self._stops.why_not_release(now, request):
+            return why
+        if request.action == 'clear':
+            return self._why_not_clear(now) or self._why_in_vain(now, request)
+        if request.action == 'forget':
+            return self._why_not_forget(request) or self._why_not_clear(now)
+        if request.action == 'resume':
+            return ''
+        if not self._settings.allow_creep:
+            return 'creep needs allow_creep'
+        return 'creep never ends a latch; clear the e-stop first' * self._stops.has('estop')
+
+    def _why_not_clear(self, now: Now) -> str:
+        camera = self._sensors.camera
+        if why := self._stops.why_pressed(now.s):
+            return why
+        if camera.senders.survivor(now.s):
+            return ''
+        if (stale := camera.why_stale(now.s)) or not self.needs_free_way:
+            return stale
+        if camera.is_near():
+            return f'{camera.describe_obstacle()}: {self.way_out()}'
+        return camera.why_blind(now.s)
+
+    def _why_in_vain(self, now: Now, request: Request) -> str:
+        """Refuse a clear that would leave the robot held by what it was meant to end."""
+        if request.meant_for == 'latch' or self._stops.has('estop') or self._doubted(now):
+            return ''
+        is_for_the_map = {'memory', 'drop'} & {self._history.limit.cause, request.meant_for}
+        return self._why_not_forget(request) if is_for_the_map else ''
+
+    def _why_not_forget(self, request: Request) -> str:
+        cause = self._history.limit.cause
+        if cause == 'drop':
+            return _DROP_STAYS
+        if request.meant_for not in {None, cause} or self._history.since_ms > request.seen_ms:
+            return _CHANGED
+        return '' if cause == 'memory' else 'no remembered obstacle is what holds the robot'
+
+    def _doubted(self, now: Now) -> list[Sensor]:
+        return [sensor for sensor in self._sensors if sensor.senders.survivor(now.s)]
+
+    def _clear(self, now: Now, request: Request) -> None:
+        """End one thing: doubt about a sender, the latch, or the memory that holds the robot."""
+        doubted, is_latched = self._doubted(now), self._stops.has('estop')
+        if request.meant_for == 'latch' and not is_latched:
+            return  # another clear was quicker, and this one must not go on to the next thing
+        if is_latched and self._sensors.camera not in doubted:
+            self._stops.end('estop')
+            self._modes.release()
+            self._modes.retreat_if_blocked()
+        elif doubted:
+            for sensor in doubted:
+                sensor.senders.accept_survivor(now.s)
+            self._modes.release()
+        elif self._history.limit.cause == 'memory':
+            self._forget(request)
+
+    def _forget(self, request: Request) -> None:
+        self._brake.forget()
+        self._placing.give_up()
+        self._modes.release()
+        reason = 'remembered obstacles were dropped'
+        self._history.note(Event('memory_dropped', 'operator', reason, request.principal))

@@ -1,0 +1,1 @@
+"""What outlives a restart, and how the next run takes it back."""

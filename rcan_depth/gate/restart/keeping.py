@@ -1,0 +1,108 @@
+"""Decides when what outlives the gate has changed, and whether that is worth a write to disk."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rcan_depth.gate.items import TICK_S
+from rcan_depth.gate.restart.kept import Coast, Kept, KeptMap, KeptValue, is_close
+from rcan_depth.gate.restart.placing import Placing, places_of
+from rcan_depth.geometry import ZERO, Points, Pose
+
+_MOVING_S, _RESTING_S = 0.15, 0.5  # between two looks at the map
+_MOVED_M, _MOVED_RAD = 0.03, 0.03
+_ALIVE_S = 1.0
+_HAZARD_LINGERS_S = 30.0  # or each passer-by and each doorpost would cost two writes
+_CELL_M, _NEAR_M = 0.05, 2.0  # noise moves a cell by less than the first, within the second
+_SIDE = round(2 * _NEAR_M / _CELL_M) + 8
+_NEIGHBOURS = (np.arange(-1, 2) + _SIDE * np.arange(-1, 2)[:, None]).ravel()
+_IN_MEMORY = 'it was in the runtime folder, which is gone, as after a power cut'
+
+
+class Saves(NamedTuple):
+    """What to write now, if anything."""
+
+    runtime: Kept | None
+    disk: Kept | None
+
+
+class Keeping:
+    """The runtime copy follows the robot. The disk has only what a power cut must not take."""
+
+    def __init__(self, placing: Placing | None) -> None:
+        self._placing = placing  # None without braking
+        self._runtime = self._disk = Kept({})
+        self._checked_s = self._looked_s = self._saved_s = self._hazard_s = -math.inf
+        self._pose, self._coast, self._outcome, self._sent = Pose(), Coast(), '', ZERO
+
+    def due(self, now_s: float, values: dict[str, KeptValue], *, force: bool = False) -> Saves:
+        """Say what has changed. Ask after every step, since the next may never come."""
+        kept = Kept(values, self._map(now_s, self._placing) if self._placing else None)
+        lasting = Kept(values, kept.map and self._lasting(now_s, kept.map))
+        is_for_disk = force or lasting != self._disk
+        # Saving values again is how the next run knows for how long the gate was away.
+        is_overdue = values and now_s - self._saved_s >= _ALIVE_S
+        if not (is_for_disk or is_overdue or kept.map is not self._runtime.map):
+            return Saves(None, None)
+        self._runtime, self._disk, self._saved_s = kept, lasting, now_s
+        return Saves(kept, lasting if is_for_disk else None)
+
+    def last(self, values: dict[str, KeptValue]) -> Kept:
+        """Return all there is, for the disk, as the gate ends."""
+        return Kept(values, self._placing.describe() if self._placing else None)
+
+    def _map(self, now_s: float, placing: Placing) -> KeptMap | None:
+        """Return the map that was saved, unless it is out of date."""
+        saved, age_s = self._runtime.map, now_s - self._looked_s
+        if placing.waiting:
+            return placing.waiting
+        is_as_before = placing.sent == self._sent and placing.outcome == self._outcome
+        if is_as_before and now_s - self._checked_s < TICK_S:
+            return saved
+        self._checked_s, self._sent = now_s, placing.sent
+        pose, coast = placing.pose, placing.coast
+        has_moved = not is_close(pose, self._pose, _MOVED_M, _MOVED_RAD)
+        is_due = coast.exceeds(self._coast) or placing.outcome != self._outcome
+        is_due |= age_s >= _MOVING_S and (has_moved or self._coast.exceeds(coast))
+        if is_due or age_s >= _RESTING_S:
+            self._looked_s, present = now_s, placing.describe()
+            if is_due or saved is None or _differs(present, saved):
+                self._pose, self._coast, self._outcome = pose, coast, placing.outcome
+                return present
+        return saved
+
+    def _lasting(self, now_s: float, kept: KeptMap) -> KeptMap:
+        if kept.has_hazard:
+            self._hazard_s = now_s
+        if self._placing and self._placing.waiting:
+            return kept
+        return KeptMap(now_s - self._hazard_s < _HAZARD_LINGERS_S, _IN_MEMORY)
+
+
+def _differs(one: KeptMap, other: KeptMap) -> bool:
+    """Compare two maps of a robot at rest. A hazard that flickers out is not worth a write."""
+    if one.fault != other.fault or one.has_hazard > other.has_hazard:
+        return True
+    if not (one.cells and other.cells):
+        return one.has_hazard != other.has_hazard
+    if one.cells['is_lost'] != other.cells['is_lost']:
+        return True
+    these, those = places_of(one.cells), places_of(other.cells)
+    return _has_more(these, those) or _has_more(those, these)
+
+
+def _has_more(places: Points, others: Points) -> bool:
+    """Whether something nearby has none of the others beside it."""
+    covered = np.zeros(_SIDE * _SIDE, bool)
+    covered[_slots(others, _NEAR_M + 2 * _CELL_M)[:, None] + _NEIGHBOURS] = True
+    return not covered[_slots(places, _NEAR_M)].all()
+
+
+def _slots(places: Points, within_m: float) -> NDArray[np.int64]:
+    near = places[np.abs(places) < within_m] / _CELL_M
+    x, y = np.rint([near.real, near.imag]).astype(np.int64) + _SIDE // 2
+    return np.asarray(x * _SIDE + y)

@@ -1,0 +1,139 @@
+"""Ties the map to odometry: describes it for the next run, and places that of the last."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from rcan_depth.collision.brake import Brake
+from rcan_depth.gate.decision import Event, Limit
+from rcan_depth.gate.items import Now, Odometry
+from rcan_depth.gate.restart.kept import SLACK_M, SLACK_RAD, Coast, KeptMap, is_close
+from rcan_depth.geometry import ZERO, Points, Pose, Velocity
+
+_WAIT_S = 2.0
+_HAZARD_M = 1.0
+_MOST_LAG_S = 0.3
+
+
+class Placing:
+    """`waiting` is the last run's map, for as long as odometry may still come and place it."""
+
+    def __init__(self, brake: Brake, note: Callable[[Event], None]) -> None:
+        self._brake, self._motion, self._note = brake, brake.motion, note
+        self._sensors = tuple(sensor.name for sensor in brake.settings.sensors)
+        self._fix: tuple[Pose, Pose] | None = None  # one moment, by odometry and by the estimate
+        self._held_until_s = math.inf
+        self.waiting: KeptMap | None = None
+        self.outcome = 'none'  # or waiting, restored or dropped
+        self.warning = ''
+
+    @property
+    def pose(self) -> Pose:
+        """Where odometry has the robot, or would if it had not paused."""
+        odometry, estimate = self._fix or (Pose(), Pose())
+        return odometry.then(self._motion.best.pose.seen_from(estimate))
+
+    @property
+    def sent(self) -> Velocity:
+        """The last command that the base was given."""
+        return self._motion.under_way()[-1][1]
+
+    @property
+    def coast(self) -> Coast:
+        """How far the base could go without the gate."""
+        twists = [self._motion.best.velocity, *(sent for _, sent in self._motion.under_way())]
+        return Coast.of(twists, self._brake.settings.braking)
+
+    def recall(self, now_s: float, kept: KeptMap) -> None:
+        """Hold the robot until odometry has placed this map, or drop it if none could."""
+        if kept.sensors != self._sensors:
+            kept = kept.without_cells('the robot has other sensors now')
+        if kept.fault:
+            self._drop(kept, kept.fault)
+        else:
+            self.waiting, self.outcome, self._held_until_s = kept, 'waiting', now_s + _WAIT_S
+
+    def locate(self, now: Now, odometry: Odometry) -> None:
+        """Take in odometry, after the brake has."""
+        if self._motion.odometry is not odometry:
+            return  # it was not believed
+        lag_s = (now.ros_ns - odometry.stamp_ns) / 1e9
+        pose = odometry.pose.driven(odometry.velocity, lag_s if 0 < lag_s < _MOST_LAG_S else 0)
+        if kept := self.waiting:
+            self.waiting = None
+            if why := kept.why_not_at(pose):
+                self._drop(kept, why)
+            else:
+                try:
+                    self._place(now, kept, odometry, pose.seen_from(kept.pose))
+                except (LookupError, TypeError, ValueError):
+                    self._drop(kept._replace(has_hazard=True), 'its cells cannot be read')
+        self._fix = pose, self._motion.best.pose
+
+    def advance(self, now_s: float) -> None:
+        """Stop holding the robot after a while. Late odometry serves until the robot moves."""
+        if self.waiting and self.outcome == 'waiting' and now_s > self._held_until_s:
+            self._drop(self.waiting, 'no odometry has come')
+        if self.waiting and self.outcome == 'dropped' and self.sent != ZERO:
+            self.give_up()
+
+    def give_up(self) -> None:
+        """Never place the last run's map."""
+        self.waiting = None
+
+    def limits(self) -> Iterator[Limit]:
+        """Let nothing pass on an empty map while a better one waits."""
+        if self.outcome == 'waiting':
+            yield Limit('restoring', 'waiting for odometry, to place the map of the last run')
+
+    def describe(self) -> KeptMap:
+        """Return what the next run needs, should this one end now."""
+        if self.waiting:
+            return self.waiting
+        cells, coast, estimates = self._brake.as_json(), self.coast, self._motion.estimates
+        gaps_m = self._brake.body.gaps_m(places_of(cells))
+        has_hazard = bool(cells['is_lost'] or (gaps_m < _HAZARD_M + coast.reach_m).any())
+        if not self._fix:
+            return KeptMap(has_hazard, 'the last run had no odometry')
+        if not is_close(estimates[0].pose, estimates[-1].pose, SLACK_M, SLACK_RAD):
+            # These cells go by odometry, so they cannot tell what is near either.
+            return KeptMap(True, 'odometry disagreed with the commands sent')
+        place, heading_rad = self.pose
+        odometry = (place.real, place.imag, heading_rad)
+        return KeptMap(has_hazard, '', cells, odometry, coast, self._sensors)
+
+    def as_json(self) -> dict[str, Any]:
+        """Describe a wait for `restore`."""
+        return {'waiting': self.waiting and self.waiting._asdict(), 'outcome': self.outcome}
+
+    def restore(self, now_s: float, stored: dict[str, Any]) -> None:
+        """Go on from what `as_json` returned, or from nothing for a checkpoint without it."""
+        self.waiting = KeptMap.from_json(kept) if (kept := stored.get('waiting')) else None
+        self.outcome, self._held_until_s = stored.get('outcome', 'none'), now_s + _WAIT_S
+        self._fix = None
+
+    def _place(self, now: Now, kept: KeptMap, odometry: Odometry, moved: Pose) -> None:
+        cells = {**(kept.cells or {}), 'velocity': list(self._motion.best.velocity)}
+        self._brake.restore(now.s, cells, moved)
+        self._motion.note_sent(ZERO)
+        self._brake.locate(now, odometry)
+        self.outcome, self.warning = 'restored', ''
+        reason = f'the map of the last run is back; the robot has moved {abs(moved.place):.2f} m'
+        self._note(Event('map_restored', 'watchdog', reason))
+
+    def _drop(self, kept: KeptMap, why: str) -> None:
+        self.outcome, self.warning = 'dropped', f'the map of the last run was dropped: {why}'
+        if kept.has_hazard:
+            self._brake.lose_map()
+            self.warning += '. Motion toward unseen floor waits for a clear'
+        self._note(Event('map_dropped', 'watchdog', self.warning, outcome='error'))
+
+
+def places_of(cells: dict[str, Any]) -> Points:
+    """Return where the obstacles and drops of `Brake.as_json` lie, in the robot's frame."""
+    x_mm, y_mm = np.array(cells['points_mm'][:2], float)
+    return np.asarray((x_mm + 1j * y_mm) / 1000)

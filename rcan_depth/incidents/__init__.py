@@ -1,0 +1,1 @@
+"""Incidents: when there is one, and writing, storing and reading it. No ROS."""

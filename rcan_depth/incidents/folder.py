@@ -1,0 +1,159 @@
+"""Writes one incident's folder."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import math
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cv2
+import yaml
+
+from rcan_depth import __version__
+from rcan_depth.audit.clock import utc_text
+from rcan_depth.errors import InputError
+from rcan_depth.incidents import excerpt, pictures, store, topics
+from rcan_depth.incidents.bag_writer import BagWriter, message_types
+from rcan_depth.incidents.recorder import Draft
+from rcan_depth.incidents.ring_buffer import Message
+from rcan_depth.incidents.store import CHECKPOINT_TOPIC, FILES
+from rcan_depth.sensors.depth.frame import Intrinsics, Pixels
+from rcan_depth.sensors.depth.pipeline import Perception
+from rcan_depth.sensors.images.decode import decode_color, decode_depth
+from rcan_depth.sensors.images.overlay import encode_jpeg
+from rcan_depth.sensors.transforms import Tree
+from rcan_depth.settings.schema import values_of
+from rcan_depth.settings.zones import ZonesSettings
+
+_OTHER_FILES_BYTES = 300_000
+# Their values are stored one by one, and their files may not be where an incident is replayed.
+_RESOLVED = ('preset', 'rcan_config')
+
+
+def write_incident(
+    draft: Draft, settings: ZonesSettings, folder: Path, pause: Callable[[], object] = bool
+) -> Path:
+    """Write an incident whole, or raise and leave nothing. Memory is freed as the bag grows.
+
+    `pause` is called before each large message.
+    """
+    max_bytes = settings.incidents.max_mb * 10**6
+    try:
+        details = _details(draft, settings)
+        draft.messages = _excerpt(draft, settings, max_bytes - _OTHER_FILES_BYTES)
+        surroundings = _surroundings(draft)
+        nodes = {node: {'ros__parameters': v} for node, v in details['parameters'].items()}
+        contents = {
+            'details': json.dumps(details, indent=2).encode(),
+            'parameters': yaml.safe_dump({f'/**/{node}': v for node, v in nodes.items()}).encode(),
+            'surroundings': json.dumps(surroundings).encode(),
+            'above': cv2.imencode('.png', pictures.from_above(surroundings))[1].tobytes(),
+            'picture': encode_jpeg(_picture(draft, settings, details), 85),
+        }
+        size = sum(len(message.stored) for message in draft.messages) + _OTHER_FILES_BYTES
+        with store.new_incident(folder, draft.id, size, max_bytes) as place:
+            _write_bag(place, draft, details, pause)
+            for kind, content in contents.items():
+                (place / FILES[kind]).write_bytes(content)
+    finally:
+        draft.messages, draft.unwritten_ns = deque(), math.inf
+    return folder / draft.id
+
+
+def _excerpt(draft: Draft, settings: ZonesSettings, max_bytes: int) -> deque[Message]:
+    pairs = topics.observed_images(settings).items()
+    heard = excerpt.as_heard(draft.messages, {topics.in_bag(a): topics.in_bag(b) for a, b in pairs})
+    return deque(excerpt.cut(heard, draft.time_ns, (draft.start_ns, draft.end_ns), max_bytes))
+
+
+def _details(draft: Draft, settings: ZonesSettings) -> dict[str, Any]:
+    first = draft.records[0]
+    where = draft.messages, CHECKPOINT_TOPIC, draft.time_ns
+    checkpoint = excerpt.before(*where) or excerpt.after(*where)
+    parameters = {
+        'depth_zones': values_of(settings),
+        'safety_gate': json.loads(_read(checkpoint).data)['parameters'] if checkpoint else {},
+    }
+    return {
+        'format_version': store.FORMAT_VERSION,
+        'release': __version__,
+        'id': draft.id,
+        'timestamp_ms': first['timestamp_ms'],
+        'bag_time_ns': draft.time_ns,
+        'event': first['event'],
+        'cause': store.CAUSE_OF_EVENT.get(first['event'], first['cause']),
+        'reason': first['reason'],
+        'records': draft.records,
+        'parameters': {
+            node: {name: value for name, value in values.items() if name not in _RESOLVED}
+            for node, values in parameters.items()
+        },
+    }
+
+
+def _surroundings(draft: Draft) -> dict[str, Any]:
+    """Take the first view from above that knows of the stop, or else the last before it."""
+    where = draft.messages, topics.in_bag(topics.SURROUNDINGS), draft.time_ns
+    view = excerpt.after(*where) or excerpt.before(*where)
+    return json.loads(_read(view).data) if view else {}
+
+
+def _picture(draft: Draft, settings: ZonesSettings, details: dict[str, Any]) -> Pixels:
+    def at_stop(name: str, find: Callable[..., Message | None] = excerpt.before) -> Any:
+        if not (message := find(draft.messages, topics.in_bag(name), draft.time_ns)):
+            raise InputError(f'nothing came on {name}')
+        return _read(message)
+
+    # What cannot be drawn is left out: the bag and the reason still count.
+    depth = color = camera = None
+    with contextlib.suppress(InputError):
+        color = decode_color(
+            at_stop(topics.image('color', settings.color_transport)[0], excerpt.after)
+        )
+    with contextlib.suppress(InputError):
+        camera = Intrinsics.from_message(at_stop('depth/camera_info'))
+    with contextlib.suppress(InputError):
+        image = at_stop(topics.image('depth', settings.depth_transport)[0])
+        perception = Perception(settings)
+        with contextlib.suppress(InputError):
+            frame_id, tree = image.header.frame_id, _tree(draft)
+            perception.set_mount(tree.mount_of(settings, settings.mount, frame_id, optical=True))
+        seen = perception.measure(decode_depth(image), camera)
+        depth = pictures.marked_depth(seen, perception.settings, draft.records[0])
+    caption = f'{utc_text(details["timestamp_ms"])[:19]}  {details["cause"]}'
+    reason = f': {details["reason"]}' if details['reason'].isascii() else ''  # all the font has
+    return pictures.side_by_side(depth, color, caption + reason)
+
+
+def _tree(draft: Draft) -> Tree:
+    tree = Tree()
+    moving = [m for m in draft.messages if m.topic == '/tf' and m.time_ns <= draft.time_ns]
+    for message in [*(m for m in draft.messages if m.topic == '/tf_static'), *moving[-200:]]:
+        for transform in _read(message).transforms:
+            tree.add(transform, static=message.topic == '/tf_static')
+    return tree
+
+
+def _write_bag(
+    place: Path, draft: Draft, details: dict[str, Any], pause: Callable[[], object]
+) -> None:
+    types, messages = message_types(), draft.messages
+    time_ns = max(messages[0].time_ns - 1, 0) if messages else draft.time_ns
+    text = types.serialize_cdr(types.types[topics.STRING](json.dumps(details)), topics.STRING)
+    with contextlib.closing(BagWriter(place)) as bag:
+        bag.write(store.DETAILS_TOPIC, topics.STRING, time_ns, text)
+        while messages:
+            message = messages.popleft()
+            if message.is_packed:
+                pause()
+            # No two share a time, so that every reader gives them in this order.
+            draft.unwritten_ns = time_ns = max(message.time_ns, time_ns + 1)
+            bag.write(message.topic, message.kind, time_ns, message.data)
+
+
+def _read(message: Message) -> Any:
+    return message_types().deserialize_cdr(message.data, message.kind)

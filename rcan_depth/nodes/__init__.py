@@ -1,0 +1,1 @@
+"""The nodes, a folder each, and what they share. They receive, call and publish."""

@@ -1,0 +1,115 @@
+"""`emergency_stop`: passing Trues, and those that a transient-local publisher holds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
+from std_msgs.msg import Bool
+
+from rcan_depth.gate.items import Button
+from rcan_depth.nodes import runtime
+
+_TOPIC = 'emergency_stop'
+_QUIET_S = 0.04
+_AGAIN_S = 0.5
+_HISTORY = 1000
+_UNCOUNTED = (
+    f'the transient-local publishers on {_TOPIC} cannot be told apart on this ROS, so a True '
+    'anywhere in their histories counts as held; give each a history of depth 1'
+)
+
+
+class EmergencyButton:
+    """A new subscription is sent what each publisher holds, so that is how they are asked."""
+
+    def __init__(self, node: Node, feed: Callable[[Button], object]) -> None:
+        self._node, self._feed = node, feed
+        self._topic = node.resolve_topic_name(_TOPIC)
+        self._holders: set[bytes] = set()
+        self._subscription: Any = None
+        self._heard: list[tuple[int, bool]] = []
+        self._judged = self._answers = 0
+        self._asked_s = -math.inf
+        self._is_held = self._has_news = False
+        # Best effort hears every publisher, and reliable never misses a single True.
+        for reliable in (False, True):
+            runtime.subscribe(
+                node, Bool, _TOPIC, self._on_signal, runtime.qos(100, reliable=reliable)
+            )
+
+    def do_chores(self, now_s: float) -> None:
+        """Follow the graph, and judge the answers. Call this between spins."""
+        holders = [
+            publisher
+            for publisher in self._node.get_publishers_info_by_topic(self._topic)
+            if publisher.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL
+        ]
+        names = {bytes(holder.endpoint_gid) for holder in holders}
+        self._answers = max(self._answers - len(self._holders - names), 0)
+        is_due = self._has_news and len(names) > 1 and now_s - self._asked_s > _AGAIN_S
+        if names != self._holders or is_due:
+            self._ask(now_s, holders)
+            self._holders = names
+        if not names:
+            self._hold(is_held=False)
+        elif len(self._heard) != self._judged and now_s - self._asked_s > _QUIET_S:
+            self._judge()
+        elif not (self._heard or self._answers) and now_s - self._asked_s > _AGAIN_S:
+            self._hold(is_held=False)
+
+    def _ask(self, now_s: float, holders: list[Any]) -> None:
+        if self._subscription:
+            self._node.destroy_subscription(self._subscription)
+        self._subscription, self._heard, self._judged = None, [], 0
+        self._asked_s, self._has_news = now_s, False
+        if holders:
+            kinds = {holder.qos_profile.reliability for holder in holders}
+            profile = runtime.qos(
+                _HISTORY, reliable=kinds == {ReliabilityPolicy.RELIABLE}, latched=True
+            )
+            self._subscription = runtime.subscribe_with_info(
+                self._node, Bool, _TOPIC, self._on_held, profile
+            )
+
+    def _judge(self) -> None:
+        del self._heard[: -_HISTORY if len(self._holders) > 1 else -1]
+        self._judged, last_words = len(self._heard), _last_words(self._heard, len(self._holders))
+        if any(last_words) and len(self._heard) > len(self._holders) and not self._heard[0][0]:
+            self._node.get_logger().warning(_UNCOUNTED, once=True)
+        # One that answered before and is silent now may be frozen with its button down.
+        if any(last_words) or len(last_words) >= self._answers:
+            self._answers = len(last_words)
+            self._hold(is_held=any(last_words))
+
+    def _hold(self, *, is_held: bool) -> None:
+        if is_held != self._is_held:
+            self._is_held = is_held
+            self._feed(Button('held' if is_held else 'released'))
+
+    def _on_signal(self, signal: Bool) -> None:
+        self._has_news = True
+        if signal.data:
+            self._feed(Button('pressed'))
+
+    def _on_held(self, signal: Bool, info: Mapping[str, Any]) -> None:
+        # What follows news cannot be told to its publisher, so they are all asked again.
+        if len(self._holders) == 1 or not (self._has_news and self._judged):
+            self._heard.append((info.get('publication_sequence_number') or 0, signal.data))
+
+
+def _last_words(heard: list[tuple[int, bool]], publishers: int) -> list[bool]:
+    """Find each publisher's last value among their histories, by the counts of the messages."""
+    if len(heard) <= publishers or publishers == 1:
+        return [value for _, value in heard[-publishers:]]
+    if not heard[0][0]:  # Humble does not count them, so any True may be someone's last word
+        return sorted((value for _, value in heard), reverse=True)[:publishers]
+    ends: list[tuple[int, bool]] = []
+    for count, value in heard:
+        if earlier := [end for end in ends if end[0] == count - 1]:
+            ends.remove(earlier[-1])
+        ends.append((count, value))
+    return [value for _, value in ends]

@@ -1,0 +1,54 @@
+"""The gate's time, which follows a simulated clock and notices when the process was held up."""
+
+from __future__ import annotations
+
+import time
+
+from rclpy.node import Node
+
+from rcan_depth.audit.clock import now_ms
+from rcan_depth.gate.items import Now
+
+_STALLED_S = 0.5
+_FASTEST_SIMULATION = 100
+_FROZEN_S = 0.2  # the gate's tick alone reads the clock four times in this
+_THAW_S = 0.25
+
+
+class GateClock:
+    """Simulated time that stalls gives way to the steady clock, so that watchdogs still fire."""
+
+    def __init__(self, node: Node) -> None:
+        self._clock = node.get_clock()
+        self._is_simulated = node.get_parameter('use_sim_time').value
+        self._steady_s = self._ticked_s = self._thawed_s = time.monotonic()
+        self._last = self._before_freeze = Now(self._steady_s, 0, now_ms())
+        self.thaws = 0
+
+    def now(self) -> Now:
+        """Read the three clocks."""
+        steady_s, ros_ns, last = time.monotonic(), self._clock.now().nanoseconds, self._last
+        step_s, self._steady_s = steady_s - self._steady_s, steady_s
+        if step_s > _FROZEN_S:
+            if steady_s - step_s - self._thawed_s > _THAW_S:
+                self._before_freeze = last
+            self._thawed_s, self.thaws = steady_s, self.thaws + 1
+        if self._is_simulated:
+            still_s = steady_s - self._ticked_s
+            if ros_ns != last.ros_ns:
+                most_s = _FASTEST_SIMULATION * max(still_s, 0.01)
+                simulated_s, self._ticked_s = (ros_ns - last.ros_ns) / 1e9, steady_s
+                step_s = simulated_s if 0 < simulated_s < most_s else step_s
+            elif still_s < _STALLED_S:
+                step_s = 0.0
+        self._last = Now(last.s + step_s, ros_ns, now_ms())
+        return self._last
+
+    @property
+    def is_thawing(self) -> bool:
+        """Whether the input now being read may have waited out a freeze."""
+        return self._steady_s - self._thawed_s < _THAW_S
+
+    def earliest_arrival(self) -> Now:
+        """Return when the input now being read may have arrived: after a freeze, at its start."""
+        return self._before_freeze if self.is_thawing else self._last

@@ -1,0 +1,143 @@
+"""Reads the gate's point clouds in a child process, so that a stop never waits for one.
+
+A thread would not do: rclpy holds the GIL for as long as it copies a message in.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import math
+import os
+import socket
+import struct
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any
+
+from rclpy.node import Node
+from sensor_msgs.msg import PointCloud2
+
+from rcan_depth.bringup.executables import Interrupt
+from rcan_depth.bringup.processes import node_command
+from rcan_depth.nodes import runtime
+from rcan_depth.nodes.tf import TfListener
+from rcan_depth.observation import Observation
+from rcan_depth.sensors.ranging.readers import observe_in
+from rcan_depth.settings.shared import GeometrySettings, Sensor
+
+_RESPAWN_S = 1.0
+_POLL_S = 0.3  # the child says that it lives after every spin, which is at least thrice in this
+_FROZEN_S, _START_UP_S = 3.0, 60.0
+_FAREWELL_S = 0.5
+_NAMED_S = 3.0  # long enough for a new child to find its publishers
+
+
+class CloudReader:
+    """The gate's side. It calls `feed` on the node's thread, and replaces a child that fails."""
+
+    def __init__(
+        self, node: Node, settings: GeometrySettings, feed: Callable[[Observation], None]
+    ) -> None:
+        self._settings, self._feed = settings, feed
+        topics = [sensor.topic for sensor in _clouds(settings)]
+        rules = [f'__ns:={node.get_namespace()}'] + [
+            f'{topic}:={node.resolve_topic_name(topic)}'
+            for topic in (*topics, '/tf', '/tf_static', 'tf', 'tf_static')
+        ]
+        options = (word for rule in rules for word in ('-r', rule))
+        self._command = node_command('cloud_reader', '--ros-args', *options)
+        self._log = node.get_logger()
+        self._trouble, self._troubled_s = '', -math.inf
+        self._waiting: dict[str, Observation] = {}
+        self._ready = node.create_guard_condition(self._hand_over)
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name='clouds', daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        """End the child."""
+        self._closing.set()
+        self._thread.join()
+
+    def trouble(self) -> str:
+        """Say why clouds may be missing through no fault of their sensor, or ''."""
+        is_recent = time.monotonic() - self._troubled_s < _NAMED_S
+        return f'the process that reads clouds {self._trouble}' if is_recent else ''
+
+    def _run(self) -> None:
+        while not self._closing.is_set():
+            ours, theirs = socket.socketpair()
+            # A child can freeze in the middle of a message.
+            ours.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack('ll', 1, 0))
+            with theirs:
+                child = subprocess.Popen(self._command, stdin=theirs.fileno())
+            try:
+                with Connection(ours.detach()) as connection:  # closing it tells the child to go
+                    self._listen(connection)
+            except (TimeoutError, BlockingIOError):
+                self._replace('froze')
+            except (EOFError, OSError):
+                self._replace('ended')
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(_FAREWELL_S)
+            child.kill()
+            child.wait()
+            self._closing.wait(_RESPAWN_S)
+
+    def _listen(self, child: Connection) -> None:
+        """Silence is counted in polls, so that a pause of the whole machine is not the child's."""
+        child.send(self._settings)
+        silent_s, patience_s = 0.0, _START_UP_S
+        while not self._closing.is_set():
+            if child.poll(_POLL_S):
+                silent_s, patience_s = 0.0, _FROZEN_S
+                if seen := child.recv():
+                    self._waiting[seen.sensor] = seen
+                    self._ready.trigger()
+            elif (silent_s := silent_s + _POLL_S) >= patience_s:
+                raise TimeoutError
+            elif patience_s == _FROZEN_S:
+                self._trouble, self._troubled_s = 'does not answer', time.monotonic()
+            elif self._trouble:  # its replacement is still starting
+                self._troubled_s = time.monotonic()
+
+    def _replace(self, what: str) -> None:
+        self._trouble, self._troubled_s = f'{what}, and is being replaced', time.monotonic()
+        if not self._closing.is_set():
+            self._log.error(self.trouble())
+
+    def _hand_over(self) -> None:
+        for name in list(self._waiting):
+            self._feed(self._waiting.pop(name))
+
+
+def _clouds(settings: GeometrySettings) -> list[Sensor]:
+    return [sensor for sensor in settings.sensors if sensor.kind == 'cloud']
+
+
+def main(interrupt: Interrupt) -> None:
+    """Run the child, until the gate closes its end of standard input."""
+    with (
+        contextlib.suppress(EOFError, ConnectionError),
+        Connection(os.dup(0)) as gate,
+        runtime.ros_node('_cloud_reader') as node,
+    ):
+        settings = gate.recv()
+        importlib.import_module('rcan_depth.sensors.ranging.speckle')  # not while a cloud waits
+        tf = TfListener(node, settings, (sensor.mount for sensor in _clouds(settings)))
+
+        def on_cloud(sensor: Sensor, cloud: Any) -> None:
+            gate.send(observe_in(tf.tree, sensor, cloud, settings))
+
+        for sensor in _clouds(settings):
+            runtime.subscribe(node, PointCloud2, sensor.topic, partial(on_cloud, sensor))
+        with runtime.executor_for(node) as executor:
+            while not (interrupt.requested or gate.poll()):
+                executor.spin_once(timeout_sec=0.1)
+                tf.follow_demand(time.monotonic())
+                gate.send(None)

@@ -1,0 +1,105 @@
+"""Takes back what the gate's last run left, and keeps the same for its next."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import time
+
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from rcan_depth.audit.kept import KeptFiles
+from rcan_depth.errors import printable
+from rcan_depth.gate.auditing.supervisor import Supervisor
+from rcan_depth.gate.decision import Event
+from rcan_depth.gate.gate import Gate
+from rcan_depth.gate.items import Now
+from rcan_depth.gate.restart.keeping import Keeping
+from rcan_depth.gate.restart.kept import KeptValue, set_while_running, why_dropped
+from rcan_depth.settings.gate import GateSettings
+
+_WARNED_S = 60.0
+
+
+class GateKept:
+    """Make this before parameters can be set, and `start` it before any input is read."""
+
+    def __init__(self, node: Node, configured: GateSettings, gate: Gate, files: KeptFiles) -> None:
+        self._node, self._configured, self._files = node, configured, files
+        self._placing = gate.placing
+        self._keeping = Keeping(gate.placing if gate.is_mapping else None)
+        self._found = found = files.read()
+        self._whys = {
+            name: why_dropped(name, kept, found.away_s, configured)
+            for name, kept in found.kept.values.items()
+        }
+        self.taken = {n: found.kept.values[n].value for n, why in self._whys.items() if not why}
+        node.set_parameters([Parameter(name, value=value) for name, value in self.taken.items()])
+        self._warnings = list(found.warnings)
+        self._outcome, self._warned_s = 'none', time.monotonic()
+        self._in_force, self._values = configured, dict[str, KeptValue]()
+
+    def start(self, now: Now, supervisor: Supervisor) -> None:
+        """Say what was found, and hand the map to the gate."""
+        found, configured = self._found, self._configured.live_values()
+        for warning in found.warnings:
+            supervisor.record(now, Event('kept_damaged', 'watchdog', warning, outcome='error'))
+        for name, why in self._whys.items():
+            kept, given = found.kept.values[name].value, configured.get(name)
+            what = f'{name} was set to {kept!r} while running'
+            if why:
+                reason = printable(f'{what}, and is {given!r} again, since {why}')
+                self._warnings.append(reason)
+            else:
+                self._node.get_logger().info(reason := printable(f'{what}, and is taken back'))
+            old, new = (kept, given) if why else (given, kept)
+            if name in configured:
+                details = {'parameter': name, 'old': old, 'new': new}
+                supervisor.record(now, Event('config', 'operator', reason, details=details))
+        for warning in self._warnings:
+            self._node.get_logger().warning(warning)
+        if found.kept.map:
+            supervisor.feed(now, found.kept.map)
+        # What is not taken back must not come back later.
+        values, has_files = self._values_of(supervisor), bool(found.warnings) or any(found.kept)
+        self._files.save(*self._keeping.due(time.monotonic(), values, force=has_files))
+
+    def follow(self, steady_s: float, supervisor: Supervisor) -> None:
+        """Save what has changed. Call this between spins, when any stop has already left."""
+        self._files.save(*self._keeping.due(steady_s, self._values_of(supervisor)))
+        if (outcome := self._placing.outcome) != self._outcome:
+            self._outcome = outcome
+            if outcome == 'restored':
+                self._node.get_logger().info('the map of the last run is taken back')
+            elif outcome == 'dropped':
+                self._node.get_logger().warning(printable(self._placing.warning))
+
+    def warnings(self, steady_s: float) -> list[str]:
+        """Name what is not being kept, and for a while what was dropped."""
+        return self._files.faults() + self._dropped() * (steady_s - self._warned_s < _WARNED_S)
+
+    def status(self) -> str:
+        """Say, as JSON, what became of all that the last run left."""
+        return json.dumps(
+            {'map': self._placing.outcome, 'values': self.taken, 'warnings': self._dropped()}
+        )
+
+    def close(self, supervisor: Supervisor) -> None:
+        """Leave everything on the disk."""
+        last = None
+        # After a fault the map may be past describing. The last save then stands.
+        with contextlib.suppress(Exception):
+            last = self._keeping.last(self._values_of(supervisor))
+        self._files.close(last if last and any(last) else None)
+        for fault in self._files.faults():
+            self._node.get_logger().warning(printable(fault))
+
+    def _dropped(self) -> list[str]:
+        return list(filter(None, [*self._warnings, self._placing.warning]))
+
+    def _values_of(self, supervisor: Supervisor) -> dict[str, KeptValue]:
+        if supervisor.settings is not self._in_force:
+            self._in_force = supervisor.settings
+            self._values = set_while_running(self._configured, self._in_force)
+        return self._values

@@ -1,0 +1,206 @@
+"""`safety_gate`: receives, feeds the gate, and publishes what it decides."""
+
+from __future__ import annotations
+
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+from geometry_msgs.msg import Twist, TwistStamped
+from nav_msgs.msg import Odometry
+from rclpy.node import Node
+from std_msgs.msg import String
+
+from rcan_depth import __version__
+from rcan_depth.audit import chain, files, restart
+from rcan_depth.audit.kept import KeptFiles
+from rcan_depth.audit.log import Log
+from rcan_depth.audit.writer import Writer
+from rcan_depth.bringup.executables import Interrupt
+from rcan_depth.errors import printable
+from rcan_depth.gate.auditing.supervisor import Supervisor
+from rcan_depth.gate.decision import Event
+from rcan_depth.gate.gate import Gate
+from rcan_depth.gate.inputs import odometry_from, velocity_from
+from rcan_depth.gate.items import TICK_S, Change, Command, Item, Request, Tick
+from rcan_depth.gate.stops import GATE
+from rcan_depth.geometry import ZERO, is_valid
+from rcan_depth.nodes import runtime, wiring
+from rcan_depth.nodes.diagnostics import Diagnostics
+from rcan_depth.nodes.gate.button import EmergencyButton
+from rcan_depth.nodes.gate.cameras import GateCameras
+from rcan_depth.nodes.gate.clock import GateClock
+from rcan_depth.nodes.gate.kept import GateKept
+from rcan_depth.nodes.gate.output import GateOutput
+from rcan_depth.nodes.gate.requests import GateRequests
+from rcan_depth.nodes.gate.sensor_inputs import SensorInputs
+from rcan_depth.nodes.gate.status import GateStatus
+from rcan_depth.nodes.gate.surroundings import GateViews
+from rcan_depth.nodes.parameters import declare_settings
+from rcan_depth.observation import MAIN, Observation
+from rcan_depth.settings.gate import LIVE, GateSettings
+from rcan_depth.settings.schema import values_of
+
+# Time for the last zero to leave before the process does.
+_FAREWELL_S = 0.1
+_TICKS_PER_VIEW = 4
+_EARLY_S = 0.02
+# Constant, since a new timeout makes rclpy begin its round again and starve the last input.
+_SPIN_S = 0.025
+
+
+class SafetyGate:
+    """Decides on one thread. Each file has another, and point clouds have a process."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._settings = settings = declare_settings(node, GateSettings, live=LIVE)
+        self._output = GateOutput(node, stamped=settings.output_stamped)
+
+        path = Path(settings.audit.path or files.default_path(node.get_namespace())).expanduser()
+        self._log = log = Log(path, settings.audit, chain.read_key(settings.audit.key_file))
+        boot_id = restart.boot_id()
+        self._gate = gate = Gate(settings, restart.open_and_restore(log, boot_id))
+        self._audit = runtime.advertise(node, String, 'safety/audit', 100, latched=True)
+        self._synced = node.create_guard_condition(self._on_synced)
+        self._writer = Writer(log, {'ruri': settings.ruri, 'boot_id': boot_id}, self._on_written)
+
+        self._clock = clock = GateClock(node)
+        self._kept = kept = GateKept(
+            node, settings, gate, KeptFiles(log.path, settings.ruri, boot_id)
+        )
+        for change in kept.taken.items():
+            gate.step(clock.now(), Change(*change))
+        in_force = settings.with_live_values(kept.taken)
+        self._supervisor = Supervisor(gate, in_force, self._writer, self._output.send, clock.now())
+        self._status = GateStatus(node, settings, gate, self._writer, log.path, kept.status)
+        self._views = GateViews(node, settings, gate)
+        self._diagnostics = Diagnostics(node, settings.ruri)
+        self._tick_s, self._ticks, self._thaws = -math.inf, 0, 0
+        details = {'version': __version__, 'parameters': values_of(in_force)}
+        self._record(
+            Event('start', 'operator', self._supervisor.decision.limit.reason, details=details)
+        )
+        for note in settings.start_notes():
+            node.get_logger().warning(note)
+
+        # The executor serves subscriptions in this order, so stops go before a waiting command.
+        self._cameras = GateCameras(node, settings, self._on_observation, self._diagnostics.error)
+        self._button = EmergencyButton(node, self._feed)
+        self._requests = GateRequests(node, self._supervisor, clock)
+        self._sensors = SensorInputs(node, settings, self._on_observation)
+        if settings.braking.enabled or settings.incidents.enabled:
+            runtime.subscribe(node, Odometry, 'odom', lambda odom: self._feed(odometry_from(odom)))
+        kind = TwistStamped if settings.input_stamped else Twist
+        runtime.subscribe(node, kind, 'cmd_vel_in', self._on_command)
+        kept.start(clock.now(), self._supervisor)
+
+    def between_spins(self) -> None:
+        """Tick and publish if it is time."""
+        steady_s = time.monotonic()
+        # A tick that is nearly due goes now, which spares the executor a round of its own.
+        if steady_s - self._tick_s >= TICK_S - _EARLY_S:
+            self._tick_s = max(self._tick_s + TICK_S, steady_s - TICK_S / 2)
+            self._tick(steady_s)
+        self._kept.follow(steady_s, self._supervisor)
+        if self._status.is_due(steady_s, self._supervisor.decision):
+            self._status.publish(steady_s, self._clock.now(), self._supervisor.decision)
+
+    def close(self, fault: BaseException | None) -> None:
+        """Send zero before anything else. After a fault the next run starts latched."""
+        self._output.send(ZERO)
+        now = self._clock.now()
+        try:
+            if fault:
+                self._feed(Request('estop', GATE, printable(f'internal error: {fault!r}')))
+                self._status.publish(time.monotonic(), now, self._supervisor.decision)
+            else:
+                self._supervisor.flush_counts(now)
+                self._record(Event('shutdown', 'operator', 'the gate was asked to end'))
+        finally:
+            self._kept.close(self._supervisor)  # while the log is still locked
+            if lost := self._writer.close():
+                self._node.get_logger().error(f'{lost} audit records could not be written')
+            self._sensors.close()
+            time.sleep(_FAREWELL_S)
+
+    def _feed(self, item: Item) -> None:
+        self._supervisor.feed(self._clock.now(), item)
+
+    def _record(self, event: Event) -> None:
+        self._supervisor.record(self._clock.now(), event)
+
+    def _on_observation(self, seen: Observation) -> None:
+        started_s = time.monotonic()
+        self._feed(seen)
+        if seen.sensor == MAIN and seen.zones:
+            self._diagnostics.count_input(started_s)
+        self._count_decision(started_s)
+
+    def _on_command(self, message: Any) -> None:
+        started_s, now, clock = time.monotonic(), self._clock.now(), self._clock
+        velocity = velocity_from(message.twist if self._settings.input_stamped else message)
+        # Only the newest command is queued, so only the first after a freeze can have waited.
+        age_s = now.s - clock.earliest_arrival().s if clock.thaws != self._thaws else 0.0
+        self._thaws = clock.thaws
+        with self._output.answering(message, velocity, now):
+            self._supervisor.feed(now, Command(velocity, age_s))
+        if not is_valid(velocity):
+            self._diagnostics.error('a command held NaN, Inf or an absurd speed, and became zero')
+        self._count_decision(started_s)
+
+    def _count_decision(self, started_s: float) -> None:
+        self._status.loop_count += 1
+        self._status.loop_latency_s = time.monotonic() - started_s
+
+    def _tick(self, steady_s: float) -> None:
+        self._feed(Tick())
+        self._ticks += 1
+        # One chore a tick, so that no input waits for them all.
+        match self._ticks % _TICKS_PER_VIEW:
+            case 0:
+                self._views.publish(self._clock.now())
+            case 2:
+                self._sensors.do_chores(steady_s)
+                if self._diagnostics.is_due(steady_s):
+                    self._diagnose(steady_s)
+            case _:
+                self._cameras.do_chores(steady_s)
+                self._button.do_chores(steady_s)
+
+    def _on_synced(self) -> None:
+        if reason := self._log.late_stop:
+            self._log.late_stop = ''
+            self._feed(Request('stop', GATE, reason))
+        self._supervisor.poll(self._clock.now())
+
+    def _on_written(self, records: list[chain.Record]) -> None:
+        self._synced.trigger()
+        for record in records:
+            self._audit.publish(String(data=chain.canonical(record).decode()))
+
+    def _diagnose(self, steady_s: float) -> None:
+        decision = self._supervisor.decision
+        report = self._gate.report(self._clock.now(), with_ways=False)
+        errors = list(filter(None, [self._writer.fault(), *report.errors]))
+        warnings = [decision.limit.reason] if decision.stops else []
+        warnings += wiring.command_problems(self._node, self._settings)
+        warnings += [*report.warnings, *self._output.warnings(), *self._kept.warnings(steady_s)]
+        values = {'state': decision.state, 'stamp_skew_s': report.values['stamp_skew_s']}
+        self._diagnostics.publish(steady_s, errors, warnings, values)
+
+
+def main(interrupt: Interrupt) -> None:
+    """Run the node on the standard executor."""
+    with runtime.ros_node('safety_gate') as node:
+        gate = SafetyGate(node)
+        with runtime.executor_for(node) as executor:
+            try:
+                while not interrupt.requested:
+                    gate.between_spins()
+                    executor.spin_once(timeout_sec=_SPIN_S)
+            except BaseException as fault:
+                gate.close(fault)
+                raise
+            gate.close(None)

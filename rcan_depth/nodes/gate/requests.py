@@ -1,0 +1,108 @@
+"""The ways of asking the gate for something: services, `safety/request` and live parameters."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable
+from typing import Any
+
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from rclpy.task import Future
+from std_msgs.msg import String
+from std_srvs.srv import SetBool, Trigger
+
+from rcan_depth.errors import InputError
+from rcan_depth.gate.auditing.supervisor import Answer, Reply, Supervisor
+from rcan_depth.gate.inputs import ACTIONS, REFUSED, parse_request
+from rcan_depth.gate.items import Action, Request
+from rcan_depth.gate.stops import as_json
+from rcan_depth.nodes.gate.clock import GateClock
+from rcan_depth.nodes.runtime import advertise, qos, subscribe
+from rcan_depth.settings.gate import LIVE
+from rcan_depth.settings.sources import SPECS
+
+_RELEASE_LIFE_MS = 2000
+_STALLED = 'the gate had just stalled, and this may have waited; look, and try again'
+
+
+class GateRequests:
+    """Relays requests to the supervisor. Answers wait for the disk, while the gate goes on."""
+
+    def __init__(self, node: Node, supervisor: Supervisor, clock: GateClock) -> None:
+        self._node, self._supervisor, self._clock = node, supervisor, clock
+        self._replies = advertise(node, String, 'safety/reply', 100)
+        subscribe(node, String, 'safety/request', self._on_request, qos(100, reliable=False))
+        # Calls that wait together are served in this order, so that a stop has the last word.
+        self._serve(Trigger, 'safety/clear', lambda _: 'clear')
+        self._serve(Trigger, 'safety/forget', lambda _: 'forget')
+        self._serve(SetBool, 'safety/creep', lambda ask: 'creep_start' if ask.data else 'creep_end')
+        self._serve(Trigger, 'safety/stop', lambda _: 'estop')
+        node.add_on_set_parameters_callback(self._on_parameters)
+
+    def _ask(self, request: Request, reply: Reply) -> None:
+        """Count a release from its arrival, so that one that waited out a freeze is late."""
+        now = self._clock.now()
+        arrived_ms = self._clock.earliest_arrival().unix_ms
+        if request.last_ms < math.inf:
+            arrived_ms = now.unix_ms  # its sender has timed it
+        expires_ms = min(request.last_ms, arrived_ms + _RELEASE_LIFE_MS)
+        timed = request._replace(seen_ms=min(request.seen_ms, arrived_ms), expires_ms=expires_ms)
+
+        def explain(answer: Answer) -> None:
+            reply(answer if answer.ok else answer._replace(reason=f'{answer.reason}: {_STALLED}'))
+
+        self._supervisor.request(now, timed, explain if self._clock.is_thawing else reply)
+
+    def _serve(self, kind: Any, name: str, action_of: Callable[[Any], Action]) -> None:
+        async def handle(ask: Any, response: Any) -> Any:
+            answer = Future(executor=self._node.executor)
+            self._ask(Request(action_of(ask)), answer.set_result)
+            response.success, response.message, _ = await answer
+            return response
+
+        # In the default group, a handler that awaits would hold up every other callback.
+        self._node.create_service(kind, name, handle, callback_group=ReentrantCallbackGroup())
+
+    def _on_request(self, message: String) -> None:
+        try:
+            identifier, action, request = parse_request(message.data)
+        except InputError as error:
+            self._replies.publish(
+                String(data=json.dumps({'id': None, 'ok': False, 'reason': str(error)}))
+            )
+            return
+
+        def reply(answer: Answer) -> None:
+            self._reply(identifier, answer)
+
+        if action == REFUSED:
+            self._supervisor.refuse(
+                self._clock.now(), action, request.principal, reply, request.reason
+            )
+        elif action in ACTIONS:
+            self._ask(request, reply)
+        else:
+            reply(Answer(False, f'action must be one of {", ".join(ACTIONS)}', is_recorded=False))
+
+    def _reply(self, identifier: str | int | None, answer: Answer) -> None:
+        fields = {
+            'id': identifier,
+            'ok': answer.ok,
+            'reason': answer.reason,
+            'recorded': answer.is_recorded,
+            'stops': as_json(self._supervisor.decision.stops),
+        }
+        self._replies.publish(String(data=json.dumps(fields)))
+
+    def _on_parameters(self, parameters: list[Any]) -> SetParametersResult:
+        try:
+            values = {
+                p.name: SPECS[p.name].check(p.name, p.value) for p in parameters if p.name in LIVE
+            }
+            refusal = self._supervisor.change(self._clock.now(), values)
+        except InputError as error:
+            refusal = str(error)
+        return SetParametersResult(successful=not refusal, reason=refusal)

@@ -1,0 +1,1 @@
+"""Short-lived nodes by which the command line listens to a running robot."""

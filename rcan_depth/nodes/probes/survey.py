@@ -1,0 +1,143 @@
+"""Listens to a running robot for a few seconds, for `rcan_depth check`. It publishes nothing."""
+
+from __future__ import annotations
+
+import cmath
+import json
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from nav_msgs.msg import Odometry
+from rclpy.node import Node
+from std_msgs.msg import String
+
+from rcan_depth.bringup.checkup import Health, Link, OdometrySample, Survey
+from rcan_depth.errors import InputError
+from rcan_depth.nodes import runtime
+from rcan_depth.nodes.diagnostics import values_from
+from rcan_depth.settings.gate import GateSettings
+from rcan_depth.settings.schema import build
+from rcan_depth.zones import stamp_ns_of
+
+_DISCOVER_S = 4.0
+_LISTEN_S = 3.0
+_STATUS = '/safety/status'
+_TWISTS = ('geometry_msgs/msg/Twist', 'geometry_msgs/msg/TwistStamped')
+_ODOMETRY = ('nav_msgs/msg/Odometry',)
+
+
+def take_survey(namespace: str | None) -> Survey:
+    """Find the gate, and gather what it and its sensors' nodes say."""
+    arguments = ['--ros-args', '--disable-rosout-logs', '--disable-external-lib-logs']
+    with runtime.ros_node(f'_rcan_depth_check_{os.getpid()}', arguments) as node:
+        for publisher in list(node.publishers):
+            node.destroy_publisher(publisher)
+        with runtime.executor_for(node) as executor:
+
+            def spin(duration_s: float, until: Callable[[], object] = bool) -> None:
+                end_s = time.monotonic() + duration_s
+                while not until() and time.monotonic() < end_s:
+                    executor.spin_once(timeout_sec=0.05)
+
+            return _Surveyor(node, namespace).run(spin)
+
+
+class _Surveyor:
+    def __init__(self, node: Node, namespace: str | None) -> None:
+        self._node, self._wanted = node, namespace
+        self._survey = Survey()
+        self._space = ''
+
+    def run(self, spin: Callable[..., None]) -> Survey:
+        node, survey = self._node, self._survey
+        spin(1.0)  # so that a second robot is found too
+        spin(_DISCOVER_S - 1, self._find_gate)
+        if not (gate := self._find_gate()):
+            survey.topics_seen = {
+                name: kinds[0].rpartition('/')[2]
+                for name, kinds in node.get_topic_names_and_types()
+            }
+            return survey
+        self._space = space = gate.node_namespace.rstrip('/')
+        survey.gate = f'{space}/{gate.node_name}'
+        runtime.subscribe(node, DiagnosticStatus, space + _STATUS, self._on_status)
+        runtime.subscribe(node, String, f'{space}/safety/checkpoint', self._on_checkpoint)
+        deep = runtime.qos(100, reliable=False)
+        runtime.subscribe(node, DiagnosticArray, '/diagnostics', self._on_diagnostics, deep)
+
+        inputs = node.get_subscriber_names_and_types_by_node(gate.node_name, gate.node_namespace)
+        outputs = node.get_publisher_names_and_types_by_node(gate.node_name, gate.node_namespace)
+        for topic, kinds in inputs:
+            if kinds[0] in _ODOMETRY:
+                runtime.subscribe(node, Odometry, topic, self._on_odometry, deep)
+        spin(_LISTEN_S)
+        spin(1.0, lambda: survey.settings and survey.status)
+        survey.commands = self._link(inputs, _TWISTS, node.get_publishers_info_by_topic)
+        survey.base = self._link(outputs, _TWISTS, node.get_subscriptions_info_by_topic)
+        survey.odometry = self._link(inputs, _ODOMETRY, node.get_publishers_info_by_topic)
+        return survey
+
+    def _find_gate(self) -> Any:
+        gates = {
+            publisher.node_namespace.strip('/'): publisher
+            for topic, _ in self._node.get_topic_names_and_types()
+            if topic.endswith(_STATUS)
+            for publisher in self._node.get_publishers_info_by_topic(topic)
+            if 'UNKNOWN' not in publisher.node_name  # its node is not yet discovered
+        }
+        if self._wanted is not None:
+            return gates.get(self._wanted.strip('/'))
+        if len(gates) > 1:
+            choices = ' or '.join(f'/{space}' for space in sorted(gates))
+            raise InputError(f'more than one gate is running; give --namespace {choices}')
+        return next(iter(gates.values()), None)
+
+    def _link(self, own: list[Any], kinds: tuple[str, ...], peers_of: Callable[[str], Any]) -> Link:
+        """Describe the gate's topic of one of these types, and what else could stand for it."""
+        topic, (kind, *_) = next((pair for pair in own if pair[1][0] in kinds), ('', kinds))
+
+        def peers(name: str) -> list[str]:
+            names = {
+                f'{peer.node_namespace.rstrip("/")}/{peer.node_name}'
+                for peer in peers_of(name)
+                if not peer.node_name.startswith(('_', 'rcan_bridge', 'incident_recorder'))
+            }
+            return sorted(names - {self._survey.gate})
+
+        others = [
+            name
+            for name, types in self._node.get_topic_names_and_types()
+            if name != topic and types[0] in kinds and peers(name)
+        ]
+        return Link(topic, kind.rpartition('/')[2], peers(topic) if topic else [], others)
+
+    def _on_status(self, status: DiagnosticStatus) -> None:
+        self._survey.status = values_from(status) | {'state': status.message}
+
+    def _on_checkpoint(self, message: String) -> None:
+        self._survey.settings = build(GateSettings, json.loads(message.data)['parameters'])
+
+    def _on_diagnostics(self, array: DiagnosticArray) -> None:
+        for status in array.status:
+            node = status.name.partition(':')[0]
+            is_beside_gate = f'/{node}'.rpartition('/')[0] == self._space
+            if is_beside_gate and status.hardware_id.startswith('rcan://'):
+                problem = '' if status.level == DiagnosticStatus.OK else status.message
+                self._survey.health[status.name] = Health(problem, values_from(status))
+
+    def _on_odometry(self, message: Odometry) -> None:
+        pose, twist = message.pose.pose, message.twist.twist
+        self._survey.samples.append(
+            OdometrySample(
+                received_s=time.monotonic(),
+                stamp_s=stamp_ns_of(message) / 1e9,
+                place=complex(pose.position.x, pose.position.y),
+                heading_rad=2 * cmath.phase(complex(pose.orientation.w, pose.orientation.z)),
+                linear=complex(twist.linear.x, twist.linear.y),
+                turn_radps=twist.angular.z,
+                sent_mps=json.loads(self._survey.status.get('allowed', '{}')).get('x', 0.0),
+            )
+        )

@@ -1,0 +1,214 @@
+"""`incident_recorder`: every input in; a folder for each stop out. Nothing waits for it."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import itertools
+import math
+import os
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.node import Node
+from rclpy.serialization import deserialize_message
+from std_msgs.msg import String
+
+from rcan_depth.audit import files
+from rcan_depth.audit.clock import now_ms
+from rcan_depth.bringup.executables import Interrupt
+from rcan_depth.errors import InputError, one_line, printable
+from rcan_depth.incidents import store, topics
+from rcan_depth.incidents.folder import write_incident
+from rcan_depth.incidents.frame_gaps import Lull
+from rcan_depth.incidents.recorder import Draft, Recorder
+from rcan_depth.nodes import runtime, tf
+from rcan_depth.nodes.diagnostics import Diagnostics, values_from
+from rcan_depth.nodes.observation_message import topic_of
+from rcan_depth.nodes.parameters import declare_settings, given_to
+from rcan_depth.observation import MAIN
+from rcan_depth.settings.gate import GateSettings
+from rcan_depth.settings.json_file import parse_object
+from rcan_depth.settings.sensors import cameras
+from rcan_depth.settings.sources import resolve
+from rcan_depth.settings.zones import ZonesSettings
+
+_CHORES_S = 0.1
+_COLOR_WAIT_S = 2.0
+_PAUSED_S = 3.0
+_NICENESS = 10
+_EVERY_MESSAGE = runtime.qos(20, reliable=False)  # a reliable reader could hold its sender up
+_NO_ROSBAGS = 'no incidents are kept: the Python package rosbags is missing; pip install rosbags'
+
+
+class IncidentRecorder:
+    """Keeps messages as they come, and writes on a thread that gives way to everything else."""
+
+    def __init__(self, node: Node, settings: ZonesSettings, *, is_braking: bool) -> None:
+        self._node = node
+        self._settings = settings
+        self._recorder = Recorder(settings.incidents, on_drop=self._note_lost)
+        self._writer = ThreadPoolExecutor(1, 'incidents', _give_way, (os.SCHED_IDLE,))
+        self._job: Future[None] | None = None
+        self._started_s = self._clock_moved_s = time.monotonic()
+        self._clock_ns = 0
+        self._status = b''
+        self._commands: set[str] = set()
+        self._color_until_s = -math.inf
+        self._lost_counts = itertools.count(1)  # two threads draw from it
+        self.problem, self.lost_count, self.last_lost = '', 0, ''
+
+        depth, kind = topics.image('depth', settings.depth_transport)
+        topic = runtime.transport_topic(node, 'depth/image', settings.depth_transport)
+        self._depth, self._lull = depth, Lull()
+        self._keep(depth, kind, topic)
+        # To ask for a view that the gate does not want would make each camera's node work it out.
+        as_the_gate = {
+            topic_of(camera, with_view=True): topic_of(camera, with_view=is_braking)
+            for camera in (MAIN, *cameras(settings))
+        }
+        for name, kind in topics.steady_inputs(settings).items():
+            self._keep(name, kind, as_the_gate.get(name, name))
+        if settings.base_frame and tf.message_type():
+            for name, profile in (('tf_static', runtime.qos(100, latched=True)), ('tf', None)):
+                for topic in tf.topics(node, name):
+                    self._keep(name, 'tf2_msgs/msg/TFMessage', topic, profile)
+        subscribe = partial(runtime.subscribe, node, raw=True)
+        subscribe(DiagnosticStatus, 'safety/status', self._on_status, _EVERY_MESSAGE)
+        subscribe(String, 'safety/checkpoint', self._on_checkpoint, _EVERY_MESSAGE)
+        subscribe(String, 'safety/audit', self._on_record, runtime.qos(100, latched=True))
+
+        color, kind = topics.image('color', settings.color_transport)
+        topic = runtime.transport_topic(node, 'color/image', settings.color_transport)
+        take = partial(subscribe, message_class(kind), topic, partial(self._on_color, color, kind))
+        self._color = runtime.OnDemand(node, take, linger_s=0)
+
+    def do_chores(self, now_s: float) -> None:
+        """Take colour if it is wanted, and start on a finished incident. Call between spins."""
+        self._color.update(now_s, wanted=now_s < self._color_until_s)
+        if (clock_ns := self._now_ns()) != self._clock_ns:
+            self._clock_ns, self._clock_moved_s = clock_ns, now_s
+        is_paused = now_s - self._clock_moved_s > _PAUSED_S  # as a simulator can be
+        is_idle = not self._job or self._job.done()
+        if is_idle and (draft := self._recorder.take(math.inf if is_paused else clock_ns)):
+            self._job = self._writer.submit(self._write, draft)
+
+    def close(self) -> None:
+        """Write what is still waiting."""
+        while draft := self._recorder.take():
+            self._writer.submit(self._write, draft)
+        self._writer.shutdown()
+
+    def _keep(self, name: str, kind: str, topic: str = '', profile: Any = None) -> None:
+        hear, profile = partial(self._hear, name, kind), profile or _EVERY_MESSAGE
+        runtime.subscribe(self._node, message_class(kind), topic or name, hear, profile, raw=True)
+
+    def _hear(self, name: str, kind: str, data: bytes, age_ns: int = 0) -> None:
+        if name == self._depth:
+            self._lull.note_frame(time.monotonic())
+        self._recorder.hear(topics.in_bag(name), kind, self._now_ns(), data, age_ns)
+
+    def _now_ns(self) -> int:
+        return int(self._node.get_clock().now().nanoseconds)
+
+    def _on_status(self, data: bytes) -> None:
+        self._status = data
+        self._hear('safety/status', 'diagnostic_msgs/msg/DiagnosticStatus', data)
+
+    def _on_checkpoint(self, data: bytes) -> None:
+        with contextlib.suppress(InputError, KeyError, TypeError):
+            parameters = parse_object(deserialize_message(data, String).data)['parameters']
+            for name, flag in (('cmd_vel_in', 'input_stamped'), ('cmd_vel_out', 'output_stamped')):
+                if name not in self._commands:
+                    self._keep(name, f'geometry_msgs/msg/Twist{"Stamped" * parameters[flag]}')
+                    self._commands.add(name)
+            self._hear(store.CHECKPOINT_TOPIC, topics.STRING, data)
+
+    def _on_record(self, data: bytes) -> None:
+        with contextlib.suppress(InputError, KeyError, TypeError, ValueError, OverflowError):
+            record = parse_object(deserialize_message(data, String).data)
+            # A record is published once it is on disk, and again to whoever subscribes later.
+            age_ns = max(int(now_ms() - record['timestamp_ms']), 0) * 10**6
+            now_s = time.monotonic()
+            if age_ns / 1e9 > now_s - self._started_s:
+                return
+            self._hear(store.AUDIT_TOPIC, topics.STRING, data, age_ns)
+            has_begun = self._recorder.note(record, self._now_ns() - age_ns)
+            if has_begun and self._settings.incidents.color:
+                self._color_until_s = now_s + _COLOR_WAIT_S
+
+    def _on_color(self, name: str, kind: str, data: bytes) -> None:
+        if self._color_until_s > -math.inf:
+            self._color_until_s = -math.inf
+            self._hear(name, kind, data)
+
+    def _write(self, draft: Draft) -> None:
+        try:
+            written = write_incident(draft, self._settings, self._folder(), self._lull.wait)
+        except Exception as error:  # a worker's error would otherwise vanish with its future
+            self._note_lost(draft.id, one_line(error))
+        else:
+            self.problem = ''
+            self._node.get_logger().info(f'kept {written}')
+
+    def _note_lost(self, incident_id: str, why: str) -> None:
+        self.lost_count, self.last_lost = next(self._lost_counts), incident_id
+        self.problem = printable(f'incident {incident_id} was not kept: {why}')
+        self._node.get_logger().error(f'{self.problem} ({self.lost_count} lost so far)')
+
+    def _folder(self) -> Path:
+        status = self._status and deserialize_message(self._status, DiagnosticStatus)
+        audit_path = status and values_from(status).get('audit_path')
+        audit_path = audit_path or files.default_path(self._node.get_namespace())
+        return store.default_folder(self._settings.incidents.path, Path(audit_path))
+
+
+def _give_way(policy: int) -> None:
+    """Set how this thread, and those that it starts, are scheduled."""
+    with contextlib.suppress(OSError):  # a sandbox may forbid it
+        os.sched_setscheduler(0, policy, os.sched_param(0))
+
+
+def message_class(kind: str) -> Any:
+    """Return the class of a type such as sensor_msgs/msg/Image."""
+    package, _, name = kind.split('/')
+    return getattr(importlib.import_module(f'{package}.msg'), name)
+
+
+def main(interrupt: Interrupt) -> None:
+    """Run the node. Without rosbags it says so and idles, since launch would only restart it."""
+    cv2.setNumThreads(0)
+    # The threads of DDS interrupt nobody, but hold locks that the gate needs and must not starve.
+    _give_way(os.SCHED_BATCH)
+    with runtime.ros_node('incident_recorder') as node, contextlib.ExitStack() as stack:
+        os.nice(_NICENESS)  # on Linux, of this thread only
+        is_braking = resolve(GateSettings, given_to(node))[0].braking.enabled
+        settings = declare_settings(node, ZonesSettings)
+        diagnostics = Diagnostics(node, settings.ruri)
+        try:
+            importlib.import_module('rosbags.rosbag2')
+        except ImportError:
+            recorder = None
+        else:
+            recorder = IncidentRecorder(node, settings, is_braking=is_braking)
+            stack.callback(recorder.close)
+        executor = stack.enter_context(runtime.executor_for(node, fast=True))
+        chores_s = 0.0
+        while not interrupt.requested:
+            executor.spin_once(timeout_sec=_CHORES_S)
+            if (now_s := time.monotonic()) - chores_s >= _CHORES_S:
+                chores_s = now_s
+                if recorder:
+                    recorder.do_chores(now_s)
+                if diagnostics.is_due(now_s):
+                    problem = recorder.problem if recorder else _NO_ROSBAGS
+                    lost = recorder and {
+                        'lost': recorder.lost_count,
+                        'last_lost': recorder.last_lost,
+                    }
+                    diagnostics.publish(now_s, [], [problem] if problem else [], lost or {})

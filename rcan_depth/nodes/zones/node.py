@@ -1,0 +1,179 @@
+"""`depth_zones`: depth frames in; zones, scan, overlay and markers out."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import cv2
+from rclpy.node import Node
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from rcan_depth.bringup.executables import Interrupt
+from rcan_depth.errors import InputError
+from rcan_depth.nodes import runtime, wiring
+from rcan_depth.nodes.diagnostics import Diagnostics, sensor_values
+from rcan_depth.nodes.parameters import declare_settings
+from rcan_depth.nodes.publishers import Publishers
+from rcan_depth.nodes.tf import TfListener
+from rcan_depth.nodes.zones.camera_info import LatestCameraInfo
+from rcan_depth.nodes.zones.outputs import ZonesOutputs
+from rcan_depth.nodes.zones.overlay_publisher import OverlayPublisher
+from rcan_depth.sensors.depth.pipeline import Measurement, Perception
+from rcan_depth.sensors.images.decode import decode_depth, wrap_warning
+from rcan_depth.sensors.transforms import needs_tf
+from rcan_depth.settings.image_topics import camera_info_beside
+from rcan_depth.settings.sensors import cameras, for_sensor, image_topic
+from rcan_depth.settings.zones import ZonesSettings
+from rcan_depth.zones import stamp_ns_of
+
+_CHORES_S = 0.1
+_MOUNT_CHECK_S = 3.0
+
+
+class DepthZones:
+    """Serves one camera: the main one, or the further one that `sensor` names."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        declared = declare_settings(node, ZonesSettings)
+        self._settings = settings = for_sensor(declared, declared.sensor)
+        self._diagnostics = Diagnostics(node, settings.ruri, settings.sensor or 'status')
+        self._perception = Perception(settings)
+        self._tf = TfListener(node, settings, [settings.mount] * settings.depth_enabled)
+        self._takes_tf = needs_tf(settings, settings.mount)
+        self._info = LatestCameraInfo()
+        self._latest: Measurement | None = None
+        self._unusable_s = self._mount_checked_s = -math.inf
+        self._mount_checker = ThreadPoolExecutor(1, 'mount')
+        self._mount_fault = self._format_warning = ''
+        self._cameras = Publishers()
+        self._own_name = f'{node.get_name()} (process {os.getpid()})'
+        self._outputs = ZonesOutputs(node, settings)
+        self._overlay = OverlayPublisher(node, settings, self._diagnostics)
+
+        image, info = 'depth/image', 'depth/camera_info'
+        if settings.sensor:
+            image = image_topic(cameras(settings)[settings.sensor])
+            info = camera_info_beside(image)
+        self._kind = Image if settings.depth_transport == 'raw' else CompressedImage
+        self._topic = runtime.transport_topic(node, image, settings.depth_transport)
+        if settings.depth_enabled:
+            runtime.subscribe(node, CameraInfo, info, self._info.store, raw=True)
+            self._frames = runtime.subscribe(
+                node, self._kind, self._topic, lambda image: self._on_frame(image, {})
+            )
+
+    def do_chores(self, now_s: float) -> None:
+        """Follow demand and report health. Call this between spins."""
+        for part in (self._overlay, self._outputs, self._tf):
+            part.follow_demand(now_s)
+        if self._latest and now_s - self._mount_checked_s > _MOUNT_CHECK_S:
+            self._mount_checked_s = now_s
+            self._mount_checker.submit(self._perception.check_mount, self._latest)
+        if self._diagnostics.is_due(now_s):
+            self._diagnose(now_s)
+
+    @property
+    def is_topic_shared(self) -> bool:
+        """Whether a second camera may be sending on the depth topic."""
+        return self._settings.depth_enabled and self._node.count_publishers(self._topic) > 1
+
+    def tell_cameras_apart(self) -> None:
+        """Take each frame with its publisher's count, which the fast executor cannot deliver."""
+        self._node.destroy_subscription(self._frames)
+        runtime.subscribe_with_info(self._node, self._kind, self._topic, self._on_frame)
+
+    def close(self) -> None:
+        """End the worker threads."""
+        self._overlay.close()
+        self._mount_checker.shutdown()
+
+    def _on_frame(self, image: Any, info: Mapping[str, Any]) -> None:
+        now_s = time.monotonic()
+        source = f'{self._cameras.name(image.header.frame_id, info)} through {self._own_name}'
+        if self._takes_tf and not self._follow_mount(image):
+            self._outputs.publish_fault(image, self._mount_fault, source)
+            self._diagnostics.count_input(now_s, stamp_ns_of(image))
+            return
+        try:
+            codes = decode_depth(image)
+            camera = self._info.get(now_s, codes.shape)
+            seen = self._perception.measure(codes, camera)
+            self._outputs.publish(image, seen, source)
+        except InputError as error:
+            self._unusable_s = now_s
+            self._diagnostics.error(f'unusable depth frame: {error}')
+            return
+        self._latest = seen
+        self._diagnostics.count_input(now_s, stamp_ns_of(image))
+        self._overlay.offer(now_s, image.header, seen, camera)
+        self._outputs.broadcast_frame(image.header, self._perception.mount)
+        self._format_warning = wrap_warning(image, self._settings.camera_min_range_m)
+
+    def _follow_mount(self, image: Any) -> bool:
+        """Take the frame's mount from TF, or note why there is none."""
+        settings, frame, stamp_ns = self._settings, image.header.frame_id, stamp_ns_of(image)
+        try:
+            self._perception.set_mount(
+                self._tf.tree.mount_of(
+                    settings, settings.mount, frame, optical=True, stamp_ns=stamp_ns
+                )
+            )
+        except InputError as error:
+            self._mount_fault, self._latest = str(error), None
+        else:
+            self._mount_fault = ''
+        return not self._mount_fault
+
+    def _diagnose(self, now_s: float) -> None:
+        settings, errors, warnings = self._settings, [], []
+        if settings.depth_enabled and self._diagnostics.age_s(now_s) > settings.depth_timeout_s:
+            if now_s - self._unusable_s > max(settings.depth_timeout_s, 1.0):
+                errors.append(wiring.why_silent(self._node, self._topic, self._kind.__name__))
+            else:
+                errors.append('no usable depth frame')
+        elif self._mount_fault:
+            errors.append(self._mount_fault)
+        elif self._latest and (blind := self._latest.zones.blind(settings.min_valid_share)):
+            warnings.append(f'too few depth pixels in {" and ".join(blind)}')
+        if self._info.problem:
+            warnings.append(f'{self._info.problem}; assuming camera_fov_deg')
+        warnings += filter(None, [*self._perception.warnings, self._format_warning])
+        mount = self._perception.mount if self._latest or not self._takes_tf else None
+        pacer = self._overlay.pacer
+        values = {
+            **sensor_values(settings.sensor, self._topic, mount, from_tf=self._takes_tf),
+            'filters': ','.join(self._perception.settings.filters),
+            'overlay_rate_hz': round(pacer.rate_hz if self._overlay.is_wanted else 0.0, 1),
+            'overlay_cost_ms': round(pacer.cost_s * 1000, 1),
+            'overlay_near_m': settings.overlay.near_m,
+            'overlay_far_m': settings.overlay.far_m,
+        }
+        self._diagnostics.publish(now_s, errors, warnings, values)
+
+
+def _spin(zones: DepthZones, executor: Any, is_over: Callable[[], bool]) -> None:
+    """Chores run between spins, since the fast executor's timers are unreliable."""
+    while not is_over():
+        chores_s = time.monotonic() + _CHORES_S
+        while (now_s := time.monotonic()) < chores_s:
+            executor.spin_once(timeout_sec=_CHORES_S)
+        zones.do_chores(now_s)
+
+
+def main(interrupt: Interrupt) -> None:
+    """Run the node."""
+    cv2.setNumThreads(0)
+    with runtime.ros_node('depth_zones') as node, contextlib.closing(DepthZones(node)) as zones:
+        with runtime.executor_for(node, fast=True) as executor:
+            _spin(zones, executor, lambda: interrupt.requested or zones.is_topic_shared)
+        if not interrupt.requested:
+            zones.tell_cameras_apart()
+            with runtime.executor_for(node) as executor:
+                _spin(zones, executor, lambda: interrupt.requested)

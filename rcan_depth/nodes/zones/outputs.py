@@ -1,0 +1,116 @@
+"""What `depth_zones` publishes of each frame: the gate's observation first, and all on demand."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.node import Node
+from sensor_msgs.msg import LaserScan, PointCloud2, Range
+from std_msgs.msg import Header
+from visualization_msgs.msg import MarkerArray
+
+from rcan_depth.geometry import Mount
+from rcan_depth.nodes import messages, runtime, tf
+from rcan_depth.nodes.diagnostics import values_from
+from rcan_depth.nodes.observation_message import observation_message, topic_of
+from rcan_depth.nodes.zones.markers import zone_markers
+from rcan_depth.observation import Observation
+from rcan_depth.sensors.depth.pipeline import Measurement
+from rcan_depth.sensors.depth.rays import level_frame_quaternion
+from rcan_depth.settings.gate import Agent
+from rcan_depth.settings.sensors import own_topic
+from rcan_depth.settings.zones import ZonesSettings
+from rcan_depth.zones import stamp_ns_of
+
+
+class ZonesOutputs:
+    """A further camera's topics lie under its name."""
+
+    def __init__(self, node: Node, settings: ZonesSettings) -> None:
+        def advertise(kind: Any, topic: str, depth: int = 10) -> Any:
+            return runtime.advertise(node, kind, own_topic(settings, topic), depth)
+
+        self._settings = settings
+        self._observations = {
+            view: runtime.advertise(node, PointCloud2, topic_of(settings.sensor, with_view=view))
+            for view in (False, True)
+        }
+        self._zones = advertise(LaserScan, 'depth/zones')
+        self._scan = advertise(LaserScan, 'depth/scan')
+        self._nearest = advertise(Range, 'depth/nearest')
+        self._markers = advertise(MarkerArray, 'depth/markers', 1)
+        self._zones_message = LaserScan(range_max=settings.max_range_m)
+        self._zones_message.header.frame_id = settings.output_frame
+
+        kind = tf.message_type() if settings.publish_tf else None
+        topics = tf.topics(node, 'tf_static') if kind else set()
+        self._tf = [runtime.advertise(node, kind, topic, 1, latched=True) for topic in topics]
+        self._broadcast: tuple[object, ...] = ()
+
+        self._threshold_m = Agent().min_obstacle_m
+        self._gate_status = runtime.OnDemand(
+            node,
+            lambda: runtime.subscribe(node, DiagnosticStatus, 'safety/status', self._on_status),
+        )
+
+    def follow_demand(self, now_s: float) -> None:
+        """Follow the gate's threshold while the markers are watched. Call this between spins."""
+        self._gate_status.update(now_s, wanted=bool(self._markers.get_subscription_count()))
+
+    def publish(self, image: Any, seen: Measurement, source: str) -> None:
+        """Publish what is wanted of a frame."""
+        header = self._zones_message.header
+        header.stamp = image.header.stamp
+        for with_view, publisher in self._observations.items():
+            if publisher.get_subscription_count():
+                observation = seen.observation(
+                    stamp_ns_of(image), source=source, with_view=with_view
+                )
+                publisher.publish(observation_message(header, observation))
+        self._publish_extras(header, seen)
+
+    def publish_fault(self, image: Any, fault: str, source: str) -> None:
+        """Tell the gate why a frame could not be placed."""
+        header = Header(stamp=image.header.stamp, frame_id=self._settings.output_frame)
+        message = observation_message(header, Observation(source=source, fault=fault))
+        for publisher in self._observations.values():
+            publisher.publish(message)
+
+    def broadcast_frame(self, header: Header, mount: Mount) -> None:
+        """Hang the level frame from the image's, anew whenever the camera's tilt changes."""
+        link, child = (
+            (header.frame_id, mount.pitch_deg, mount.roll_deg),
+            self._settings.output_frame,
+        )
+        if link != self._broadcast and header.frame_id not in {'', child}:
+            self._broadcast = link
+            for publisher in self._tf:
+                transform = messages.static_transform(header, child, level_frame_quaternion(mount))
+                publisher.publish(publisher.msg_type(transforms=[transform]))
+
+    def _publish_extras(self, header: Header, seen: Measurement) -> None:
+        settings, zones, fov_rad = self._settings, seen.zones, seen.camera.fov_rad
+        if self._zones.get_subscription_count():
+            self._zones.publish(messages.fill_zones(self._zones_message, zones, fov_rad))
+        if self._scan.get_subscription_count():
+            self._scan.publish(messages.scan_message(header, seen.scan, settings.max_range_m))
+        if self._nearest.get_subscription_count() and not zones.blind(settings.min_valid_share):
+            self._nearest.publish(
+                messages.nearest_message(header, zones, fov_rad, settings.max_range_m)
+            )
+        if self._markers.get_subscription_count():
+            markers = zone_markers(
+                header,
+                zones,
+                blind=zones.blind(settings.min_valid_share),
+                fov_rad=fov_rad,
+                threshold_m=self._threshold_m,
+                lifetime_s=settings.depth_timeout_s,
+            )
+            self._markers.publish(markers)
+
+    def _on_status(self, status: DiagnosticStatus) -> None:
+        with contextlib.suppress(KeyError, ValueError):
+            self._threshold_m = float(values_from(status)['threshold_m'])

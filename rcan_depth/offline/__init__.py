@@ -1,1 +1,0 @@
-"""Recordings, replay and calibration, without ROS."""

@@ -1,1 +1,0 @@
-"""The incident recorder, apart from ROS, so that a simulation can drive it too."""

@@ -1,1 +1,0 @@
-"""What is kept on disk: the audit log and incidents."""

@@ -1,0 +1,1 @@
+"""Replay and calibration from recordings, without ROS."""

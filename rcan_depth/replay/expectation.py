@@ -1,0 +1,105 @@
+"""Expectation files: a run's stops, and all that is needed to run it again."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from rcan_depth.errors import InputError
+from rcan_depth.replay.run import Options
+from rcan_depth.replay.stops import Stop, Stops
+from rcan_depth.settings.json_file import read_json_object
+
+FORMAT_VERSION = 2
+NODES = ('depth_zones', 'safety_gate')
+_READABLE = (1, FORMAT_VERSION)
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """The content of one file."""
+
+    parameters: dict[str, dict[str, Any]]
+    options: Options
+    topics: dict[str, str | None]
+    tolerance_s: float
+    stops: list[Stop]
+    format_version: int = FORMAT_VERSION
+
+    def covered(self, stops: Stops) -> list[Stop]:
+        """Return the stops that this file speaks of. Format 1 knew three, and no standstills."""
+        if self.format_version == 1:
+            events = {'estop', 'protective_stop', 'stale_stop'}
+            return [stop for event, stop in stops.recorded if event in events]
+        return stops.found
+
+    def save(self, path: Path) -> None:
+        """Write the file."""
+        stops = [stop._asdict() for stop in self.stops]
+        content = {'format_version': self.format_version, **asdict(self), 'stops': stops}
+        path.write_text(json.dumps(content, indent=2) + '\n')
+
+    @classmethod
+    def load(cls, path: Path) -> Expectation:
+        """Read a file of any released format."""
+        content = read_json_object(path)
+        if (version := content.get('format_version')) not in _READABLE:
+            raise InputError(
+                f'{path}: format_version is {version!r}, but this release reads 1 and 2'
+            )
+        try:
+            options = content['options']
+            duration_s = options['duration_s']
+            if not isinstance(options['auto_clear'], bool):
+                raise TypeError('auto_clear must be true or false')
+            return cls(
+                {node: dict(content['parameters'][node]) for node in NODES},
+                Options(
+                    _amount(options['speed_mps']),
+                    options['auto_clear'],
+                    _amount(options['start_s']),
+                    None if duration_s is None else _amount(duration_s),
+                ),
+                {role: name and str(name) for role, name in dict(content['topics']).items()},
+                _amount(content['tolerance_s']),
+                [
+                    Stop(_amount(s['time_s']), str(s['cause']), s['reason'])
+                    for s in content['stops']
+                ],
+                version,
+            )
+        except KeyError as error:
+            raise InputError(f'{path}: {error} is missing') from error
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InputError(f'{path}: not an expectation file: {error}') from error
+
+
+def differences(expected: Sequence[Stop], actual: Sequence[Stop], tolerance_s: float) -> list[str]:
+    """List, in order of time, the stops with no partner of their cause within the tolerance."""
+    new, missing = list(actual), []
+    for stop in sorted(expected):
+        partners = (
+            other
+            for other in new
+            if other.cause == stop.cause and abs(other.time_s - stop.time_s) <= tolerance_s + 1e-9
+        )
+        if partner := next(partners, None):
+            new.remove(partner)
+        else:
+            missing.append(stop)
+    marked = [(stop, '- expected') for stop in missing] + [(stop, '+ now     ') for stop in new]
+    return [f'{mark} {describe(stop)}' for stop, mark in sorted(marked)]
+
+
+def describe(stop: Stop) -> str:
+    """Put a stop on one line."""
+    return f'{stop.time_s:8.2f} s  {stop.cause}: {stop.reason}'
+
+
+def _amount(value: Any) -> float:
+    if isinstance(value, bool) or not 0 <= float(value) < 1e12:
+        raise ValueError(f'{value!r} is not a number of 0 or more')
+    return float(value)

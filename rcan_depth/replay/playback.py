@@ -1,0 +1,148 @@
+"""Feeds one pass over a recording to any number of runs."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+from rcan_depth.errors import InputError, one_line
+from rcan_depth.observation import MAIN
+from rcan_depth.replay.recordings.recording import (
+    Color,
+    Depth,
+    Input,
+    Lens,
+    Ranges,
+    Recording,
+    Transforms,
+)
+from rcan_depth.replay.run import Options, Row, Run
+from rcan_depth.sensors.depth.frame import Intrinsics, Pixels
+from rcan_depth.sensors.images.overlay import render_overlay
+from rcan_depth.sensors.transforms import Tree
+
+
+class Playback:
+    """Decodes each frame once, and counts what it finds."""
+
+    def __init__(self, recording: Recording, runs: Sequence[Run], options: Options) -> None:
+        self._recording = recording
+        self._runs = runs
+        self._options = options
+        self._tree = Tree()
+        self._lenses: dict[str, Intrinsics] = {}
+        self._color_camera: Intrinsics | None = None
+        self._color: Color | None = None
+        self._next_color: Color | None = None
+        self._first_s = self._last_s = math.nan
+        self._heard_s: dict[str, float] = {}
+        self._now_s = 0.0
+        self.frames = self.gaps = self.unusable = 0
+        self.longest_gap_s = 0.0
+        self.first_unusable = ''
+        self.error = ''
+        self.before_frame: Callable[[], None] = lambda: None
+
+    @property
+    def span_s(self) -> float:
+        """From the first frame to the last."""
+        return self._last_s - self._first_s if self.frames else 0.0
+
+    def rows(self, *, with_color: bool = False) -> Iterator[Row]:
+        """Yield the first run's row for every frame. A read error ends this, and is in `error`."""
+        start_s, duration_s = self._options.start_s, self._options.duration_s
+        try:
+            for sample in self._recording.samples(with_color):
+                now_s = (sample.time_ns - self._recording.start_ns) / 1e9
+                if duration_s is not None and now_s >= start_s + duration_s - 1e-9:
+                    break
+                if isinstance(sample, Lens | Color | Transforms):
+                    self._remember(sample)
+                elif now_s >= start_s:
+                    with self._blaming_incident():
+                        yield from self._play(now_s, sample)
+            for run in self._runs:
+                with self._blaming_incident():
+                    run.check_health(self._now_s)
+        except InputError as error:
+            self.error = str(error)
+
+    def overlay(self, run: Run) -> Pixels | None:
+        """Render the latest frame."""
+        if run.seen is None:
+            return None
+        color = None
+        with contextlib.suppress(InputError):
+            color = self._color.load() if self._color else None
+        cameras = (self._lenses.get(MAIN), self._color_camera)
+        return render_overlay(
+            run.seen.frame, color, run.zones_settings.overlay, cameras, run.seen.zones
+        )
+
+    @contextlib.contextmanager
+    def _blaming_incident(self) -> Iterator[None]:
+        """Name an incident whose state the gate trips over, at once or some steps later."""
+        try:
+            yield
+        except Exception as error:
+            if not (incident := self._recording.incident):
+                raise
+            fault = f'{error} is missing' if isinstance(error, KeyError) else one_line(error)
+            raise InputError(
+                f'incident {incident.id} has a damaged checkpoint or record: {fault}'
+            ) from error
+
+    def _remember(self, sample: Lens | Color | Transforms) -> None:
+        if isinstance(sample, Color):
+            self._next_color = sample
+        elif isinstance(sample, Transforms):
+            for transform in sample.message.transforms:
+                self._tree.add(transform, static=sample.is_static)
+        elif sample.is_color:
+            self._color_camera = sample.intrinsics
+        else:
+            self._lenses[sample.sensor] = sample.intrinsics
+
+    def _play(self, now_s: float, sample: Depth | Ranges | Input) -> Iterator[Row]:
+        self._now_s = now_s
+        for run in self._runs:
+            run.advance(now_s)
+            if isinstance(sample, Input):
+                run.feed(now_s, sample.item)
+        if isinstance(sample, Input):
+            return
+        if self._recording.is_frame(sample) and not self._runs[0].is_leading_in:
+            self.before_frame()
+            self._color = self._next_color
+            self._count(now_s, sample.sensor)
+            yield self._take(now_s, sample)
+        else:
+            self._take(now_s, sample)
+
+    def _count(self, now_s: float, sensor: str) -> None:
+        settings = self._runs[0].gate_settings
+        timeouts_s = {each.name: each.timeout_s for each in settings.sensors}
+        gap_s = now_s - self._heard_s.get(sensor, now_s)
+        self.longest_gap_s = max(self.longest_gap_s, gap_s)
+        self.gaps += gap_s > timeouts_s.get(sensor, settings.depth_timeout_s)
+        if not self.frames:
+            self._first_s = now_s
+        self.frames, self._last_s, self._heard_s[sensor] = self.frames + 1, now_s, now_s
+
+    def _take(self, now_s: float, sample: Depth | Ranges) -> Row:
+        if isinstance(sample, Depth):
+            return self._frame(now_s, sample)
+        rows = [run.ranges(now_s, sample, self._tree) for run in self._runs]
+        return rows[0]
+
+    def _frame(self, now_s: float, depth: Depth) -> Row:
+        try:
+            codes, lens = depth.load(), self._lenses.get(depth.sensor)
+            rows = [run.frame(now_s, depth, codes, lens, self._tree) for run in self._runs]
+        except InputError as error:
+            self.unusable += 1
+            whose = f' of sensors.{depth.sensor}' if depth.sensor else ''
+            self.first_unusable = self.first_unusable or f'at {now_s:.2f} s{whose}: {error}'
+            return self._runs[0].row(now_s, depth.name, {'available': False, 'reason': str(error)})
+        return rows[0]

@@ -1,0 +1,75 @@
+"""Opens a bag's files with rosbags, even those that are cut short or lack their metadata."""
+
+from __future__ import annotations
+
+import contextlib
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from rcan_depth.errors import InputError, require
+from rcan_depth.replay.recordings import mcap
+from rcan_depth.replay.recordings.recording import in_order
+
+_SUFFIXES = ('.mcap', '.db3', '.bag', '.mcap.zstd', '.db3.zstd')
+_ZSTD = 'compression.zstd' if sys.version_info >= (3, 14) else 'backports.zstd'
+
+
+def is_bag(path: Path) -> bool:
+    """Whether this is a bag's file or folder, going by names."""
+    return bool(_files(path)) or (path / 'metadata.yaml').exists()
+
+
+def open_reader(path: Path, stack: contextlib.ExitStack) -> Any:
+    """Return a reader. Of a file that is cut, it reads what is whole."""
+    highlevel, typesys = require('rosbags.highlevel'), require('rosbags.typesys')
+    files = _files(path)
+    cut = [file for file in _mcaps(path) if mcap.is_cut(file)]
+    parts = [path]
+    if cut or not (path / 'metadata.yaml').exists():
+        parts = [_readable(file, stack, is_cut=file in cut) for file in files]
+    # Humble's bags hold no message definitions.
+    types = typesys.get_typestore(typesys.Stores.ROS2_HUMBLE)
+    return stack.enter_context(highlevel.AnyReader(parts, default_typestore=types))
+
+
+def report_cut(path: Path) -> None:
+    """Refuse a bag that can be read only in part."""
+    for file in _mcaps(path):
+        if mcap.is_cut(file):
+            raise InputError(f'{file.name} is cut short')
+
+
+def report_altered(path: Path) -> None:
+    """Refuse a bag that fails a checksum. This reads all of it."""
+    for file in _mcaps(path):
+        if not mcap.is_cut(file) and mcap.is_altered(file):
+            raise InputError(f'{file.name} is damaged: it does not match its checksum')
+
+
+def _mcaps(path: Path) -> list[Path]:
+    return [file for file in _files(path) if file.suffix == '.mcap']
+
+
+def _files(path: Path) -> list[Path]:
+    members = set(path.iterdir()) if path.is_dir() else {path}
+    # `ros2 bag play` leaves an unpacked copy beside a compressed file.
+    copies = {
+        file for file in members if file.suffix == '.zstd' and file.with_suffix('') in members
+    }
+    return in_order(file for file in members - copies if file.name.endswith(_SUFFIXES))
+
+
+def _readable(file: Path, stack: contextlib.ExitStack, *, is_cut: bool) -> Path:
+    if not is_cut and file.suffix != '.zstd':
+        return file
+    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    copy = scratch / file.name.removesuffix('.zstd')
+    if is_cut:
+        mcap.copy_whole_records(file, copy)
+    else:
+        with require(_ZSTD).open(file) as source, copy.open('wb') as target:
+            shutil.copyfileobj(source, target)
+    return copy

@@ -1,0 +1,194 @@
+"""Chooses a bag's input topics."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from rcan_depth.errors import InputError
+from rcan_depth.observation import MAIN
+from rcan_depth.sensors.ranging.readers import MESSAGE_OF_KIND
+from rcan_depth.settings.image_topics import camera_info_beside
+from rcan_depth.settings.shared import GeometrySettings, Sensor
+
+ROLES = ('depth', 'color', 'cmd', 'odom')
+IMAGE_KINDS = {'Image', 'CompressedImage'}
+_KINDS_OF_ROLE = {
+    'depth': IMAGE_KINDS,
+    'color': IMAGE_KINDS,
+    'cmd': {'Twist', 'TwistStamped'},
+    'odom': {'Odometry'},
+}
+
+
+class Topic(NamedTuple):
+    """A topic with messages."""
+
+    name: str
+    kind: str
+    holds: str = ''  # depth or color; image_transport sends neither where a codec does not fit
+
+    @property
+    def base(self) -> str:
+        """The name without image_transport's suffix."""
+        return _base(self.name)
+
+
+class Use(NamedTuple):
+    """What a topic is read for."""
+
+    role: str
+    topic: Topic
+    sensor: str = MAIN
+
+    def __str__(self) -> str:
+        owner = f'sensors.{self.sensor} ' if self.sensor else ''
+        return f'{owner}{self.role}: {self.topic.name}'
+
+
+_Preference = Callable[[Topic], bool]
+_CANDIDATE: dict[str, _Preference] = {
+    'depth': lambda t: t.holds == 'depth',
+    'color': lambda t: t.holds == 'color' and 'depth/overlay' not in t.name,
+    # The gate's own output is not what it was asked for.
+    'cmd': lambda t: 'cmd' in t.name and not t.name.endswith('cmd_vel_out'),
+    'odom': lambda t: True,
+}
+_PREFERENCES: dict[str, list[_Preference]] = {
+    'depth': [
+        lambda t: 'depth' in t.base.lower(),
+        lambda t: 'aligned' not in t.name,  # aligning to colour narrows the view
+        lambda t: t.name in {t.base, f'{t.base}/compressedDepth'},
+    ],
+    'color': [
+        lambda t: 'color' in t.name.lower() or 'rgb' in t.name,
+        lambda t: t.name in {t.base, f'{t.base}/compressed'},
+    ],
+    'cmd': [lambda t: t.name.endswith('cmd_vel_in'), lambda t: t.name.endswith('cmd_vel')],
+    'odom': [lambda t: t.name.rpartition('/')[2] == 'odom'],
+}
+
+
+def choose_topics(
+    topics: Sequence[Topic],
+    wanted: Mapping[str, str | None],
+    settings: GeometrySettings,
+    *,
+    is_incident: bool = False,
+) -> tuple[list[Use], list[str]]:
+    """Return the topics to read, and notes on those that are lacking or in doubt."""
+    of_sensors = {sensor: _of_sensor(sensor, topics) for sensor in settings.sensors}
+    taken = {topic.base for found in of_sensors.values() for topic in found}
+    rest = [topic for topic in topics if topic.base not in taken]
+    uses, notes = [], []
+    for role in ROLES:
+        name = wanted.get(role)
+        found = _named(role, topics, name) if name else _candidates(role, rest)
+        if len(found) == 1:
+            uses.append(Use(role, found[0]))
+        elif role == 'depth' and found:
+            raise InputError(f'choose with --depth-topic among {_listing(found)}')
+        elif role == 'depth' and not is_incident and (settings.depth_enabled or not taken):
+            raise InputError(_without_depth(topics, settings))
+        elif found:
+            notes.append(f'{role}: none used; choose with --{role}-topic among {_listing(found)}')
+
+    camera = next((use.topic.name for use in uses if use.role == 'depth'), '')
+    for sensor, found in of_sensors.items():
+        if len(found := _nearest(found, camera)) > 1:
+            raise InputError(f'set sensors.{sensor.name}.topic to one of {_listing(found)}')
+        uses += [Use(sensor.kind, topic, sensor.name) for topic in found]
+    sent = [t for t in topics if t.kind in _KINDS_OF_ROLE['cmd'] and t.name.endswith('cmd_vel_out')]
+    uses += [Use('sent', topic) for topic in _nearest(sent, camera)[:1]]
+    uses += [companion for use in uses for companion in _companions(use, topics)]
+    if settings.base_frame:
+        uses += [
+            Use(role, topic) for role in ('tf_static', 'tf') for topic in _tf(role, topics, camera)
+        ]
+    return uses, notes
+
+
+def _without_depth(topics: Sequence[Topic], settings: GeometrySettings) -> str:
+    text = f'it has no depth topic; its topics are {_listing(topics)}'
+    if not settings.depth_enabled:
+        return f'{text}. depth_enabled is false, but no sensors.NAME.topic names one of them'
+    if any(topic.kind in MESSAGE_OF_KIND.values() for topic in topics):
+        return (
+            f'{text}. To replay a robot without a depth camera, give depth_enabled:=false '
+            'and its sensors.NAME.kind and .topic, as with a parameter file'
+        )
+    return text
+
+
+def _base(name: str) -> str:
+    return re.sub('/(compressedDepth|compressed|zstd)$', '', name)
+
+
+def _listing(topics: Sequence[Topic]) -> str:
+    return ', '.join(topic.name for topic in topics) or 'none'
+
+
+def _named(role: str, topics: Sequence[Topic], name: str) -> list[Topic]:
+    fitting = [topic for topic in topics if topic.kind in _KINDS_OF_ROLE[role]]
+    if named := [topic for topic in fitting if topic.name.strip('/') == name.strip('/')]:
+        return named
+    raise InputError(f'it has no {role} topic {name}; the candidates are {_listing(fitting)}')
+
+
+def _candidates(role: str, topics: Sequence[Topic]) -> list[Topic]:
+    found = [t for t in topics if t.kind in _KINDS_OF_ROLE[role] and _CANDIDATE[role](t)]
+    names = {topic.name for topic in found}
+    found = [topic for topic in found if topic.base == topic.name or topic.base not in names]
+    for prefer in _PREFERENCES[role]:
+        found = list(filter(prefer, found)) or found
+    return found
+
+
+def _of_sensor(sensor: Sensor, topics: Sequence[Topic]) -> list[Topic]:
+    """Find a sensor's topic. A relative name may lie in any namespace."""
+    name = f'/{_base(sensor.topic).strip("/")}'
+    found = [
+        topic
+        for topic in topics
+        if f'/{topic.base.strip("/")}' == name
+        or (topic.base.endswith(name) and not sensor.topic.startswith('/'))
+    ]
+    if sensor.kind != 'depth':
+        # `scan` must not be taken for our own output.
+        found = [t for t in found if t.base == name or not t.name.endswith('/depth/scan')]
+        return [topic for topic in found if topic.kind == MESSAGE_OF_KIND[sensor.kind]]
+    return _candidates('depth', found)
+
+
+def _nearest(topics: Sequence[Topic], camera: str) -> list[Topic]:
+    """Of several robots' topics, keep those that are closest to the camera's namespace."""
+
+    def closeness(topic: Topic) -> tuple[int, int]:
+        parts = topic.base.split('/')
+        shared = takewhile(bool, map(str.__eq__, parts, camera.split('/')))
+        return len(list(shared)), -len(parts)
+
+    best = max(map(closeness, topics), default=None)
+    return [topic for topic in topics if closeness(topic) == best]
+
+
+def _tf(role: str, topics: Sequence[Topic], camera: str) -> list[Topic]:
+    found = [t for t in topics if t.kind == 'TFMessage' and t.name.rpartition('/')[2] == role]
+    shared = [topic for topic in found if topic.name.strip('/') == role]
+    return shared + _nearest([topic for topic in found if topic not in shared], camera)
+
+
+def _companions(image: Use, topics: Sequence[Topic]) -> Iterator[Use]:
+    """Find an image's camera_info, and the lens and scale that the RealSense SDK records."""
+    if image.role not in {'depth', 'color'}:
+        return
+    base = image.topic.base
+    infos = {camera_info_beside(base), base.removesuffix('image/data') + 'info/camera_info'}
+    scales = {f'{base.rsplit("/", 3)[0]}/option/Depth{space}Units/value' for space in ' _'}
+    for topic in topics:
+        if topic.kind == 'CameraInfo' and topic.name.strip('/') in {n.strip('/') for n in infos}:
+            yield Use(f'{image.role}_info', topic, image.sensor)
+        elif topic.kind == 'Float32' and topic.name in scales and image[::2] == ('depth', MAIN):
+            yield Use('depth_units', topic)

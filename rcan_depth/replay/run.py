@@ -1,0 +1,241 @@
+"""Runs a recording through the nodes' own logic, on the recording's clock."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rcan_depth.errors import InputError
+from rcan_depth.gate.decision import Decision
+from rcan_depth.gate.gate import Gate
+from rcan_depth.gate.items import TICK_S, Change, Command, Item, Now, Request, Restore, Tick
+from rcan_depth.geometry import ZERO, Velocity
+from rcan_depth.observation import MAIN, Observation
+from rcan_depth.replay.recordings.recording import Depth, Ranges, Recording
+from rcan_depth.replay.stops import Stops
+from rcan_depth.sensors.depth.frame import Intrinsics, Pixels
+from rcan_depth.sensors.depth.pipeline import Measurement, Perception
+from rcan_depth.sensors.images.decode import wrap_warning
+from rcan_depth.sensors.ranging.readers import observe_in
+from rcan_depth.sensors.transforms import Tree
+from rcan_depth.settings.gate import THRESHOLD, GateSettings
+from rcan_depth.settings.sensors import cameras, for_sensor
+from rcan_depth.settings.zones import ZonesSettings
+from rcan_depth.zones import obstacles_json, threshold_cm, unix_ms, whole_cm
+
+# After a silence this long every watchdog has fired, and further ticks would change nothing.
+_LONGEST_TICKED_S = 15.0
+_JITTER_S = 0.005
+_HEALTH_CHECK_S = 1.0
+_MOUNT_CHECK_S = 3.0
+_MAX_WARNINGS = 20
+
+
+@dataclass(frozen=True)
+class Options:
+    """How a recording is replayed."""
+
+    speed_mps: float = 0.3
+    auto_clear: bool = False
+    start_s: float = 0.0
+    duration_s: float | None = None
+
+
+class Row(NamedTuple):
+    """What one frame of the main camera led to, or without one, a further sensor's message."""
+
+    time_s: float
+    name: str
+    obstacles: dict[str, Any]
+    state: str
+    cause: str
+    speed_mps: float
+
+
+class Run:
+    """One set of parameters, fed in order of time. It keeps no frames."""
+
+    def __init__(
+        self, zones: ZonesSettings, gate: GateSettings, options: Options, recording: Recording
+    ) -> None:
+        self.zones_settings, self.gate_settings = zones, gate
+        self.stops = Stops()
+        self.seen: Measurement | None = None
+        self.nearest: tuple[int, float] | None = None
+        self.mount_fault = ''  # stands until a leader has been placed and read once
+        self.gate = Gate(gate)
+        self._leaders, self._has_read = recording.leaders, False
+        self._body = gate.robot.shape()
+        self._decision: Decision | None = None
+        self._cameras = {name: for_sensor(zones, name) for name in (MAIN, *cameras(zones))}
+        self._perceptions = {name: Perception(own) for name, own in self._cameras.items()}
+        self._auto_clear = options.auto_clear
+        self._origin_ns = recording.start_ns
+        self._assumed = None if recording.has_commands else Velocity(x=options.speed_mps)
+        self._next_tick_s = math.inf
+        self._checked_s: dict[str | None, float] = {}
+        self._warnings: dict[str, str] = {}
+        incident = recording.incident
+        # An incident begins with a lead-in, in which the sensors turn fresh; its state comes after.
+        self.is_leading_in = bool(incident and incident.has_checkpoint)
+        # A watchdog fires on a tick, so one of these must fall where the robot's did.
+        self._tick_phase_s = incident and (incident.time_ns - self._origin_ns) / 1e9 + _JITTER_S
+        # What the user sets outranks what an incident's checkpoint and records say.
+        self._live = gate.live_values()
+        stored = recording.parameters_of('safety_gate')
+        self._overruled = [n for n, value in self._live.items() if stored.get(n, value) != value]
+
+    @property
+    def threshold_m(self) -> float:
+        """The threshold in force."""
+        return float(self._live[THRESHOLD])
+
+    @property
+    def warnings(self) -> list[str]:
+        """The first warning of each kind that the nodes would have given."""
+        return list(self._warnings.values())
+
+    def advance(self, now_s: float) -> None:
+        """Tick up to this time, as the node's timer would."""
+        until_s = min(now_s, self._next_tick_s + _LONGEST_TICKED_S)
+        while self._next_tick_s < until_s:
+            tick_s, self._next_tick_s = self._next_tick_s, self._next_tick_s + TICK_S
+            self._step(tick_s, Tick())
+            self._drive(tick_s)
+        if not now_s <= self._next_tick_s < math.inf:
+            phase_s = self._tick_phase_s or now_s + TICK_S / 2
+            self._next_tick_s = now_s + (phase_s - now_s) % TICK_S
+        if self._is_due(None, now_s, _HEALTH_CHECK_S):
+            self.check_health(now_s)
+
+    def check_health(self, now_s: float) -> None:
+        """Note the gate's warnings."""
+        now = Now.offline(now_s, self._origin_ns)
+        self._warn(now_s, self.gate.report(now, with_ways=False).warnings)
+
+    def feed(self, now_s: float, item: Item) -> None:
+        """Take in a recorded item."""
+        if isinstance(item, Restore):
+            self.is_leading_in = False
+            self._live |= item.checkpoint['values'] | {n: self._live[n] for n in self._overruled}
+            self._step(now_s, Restore(item.checkpoint | {'values': self._live}))
+        elif not isinstance(item, Change):
+            self._step(now_s, item)
+        elif item.parameter not in self._overruled:
+            self._live[item.parameter] = item.value
+            self._step(now_s, item)
+
+    def ranges(self, now_s: float, sample: Ranges, tree: Tree) -> Row:
+        """Take in a scan, a cloud or a range."""
+        sensor = next(each for each in self.gate_settings.sensors if each.name == sample.sensor)
+        observation = observe_in(tree, sensor, sample.message, self.gate_settings)
+        self._observe(now_s, observation)
+        return self._further_row(now_s, sample.time_ns, observation)
+
+    def frame(
+        self, now_s: float, depth: Depth, codes: Pixels, lens: Intrinsics | None, tree: Tree
+    ) -> Row:
+        """Take in a frame of any depth camera."""
+        if not (perception := self._perceptions.get(depth.sensor)):
+            return self.row(now_s, depth.name, {})
+        settings, stamp_ns = self._cameras[depth.sensor], depth.stamp_ns
+        try:
+            given, frame_id = settings.mount, depth.frame_id
+            mount = tree.mount_of(settings, given, frame_id, optical=True, stamp_ns=stamp_ns)
+        except InputError as error:
+            self._observe(now_s, Observation(depth.sensor, stamp_ns, fault=str(error)))
+            return self.row(now_s, depth.name, {'available': False, 'reason': str(error)})
+        perception.set_mount(mount)
+        seen = perception.measure(codes, lens)
+        with_view = self.gate_settings.braking.enabled
+        observation = seen.observation(stamp_ns, sensor=depth.sensor, with_view=with_view)
+        if self._is_due(depth.sensor, now_s, _MOUNT_CHECK_S):
+            perception.check_mount(seen)
+            wrap = wrap_warning(depth.message, settings.camera_min_range_m)
+            self._warn(now_s, [*perception.warnings, wrap], depth.sensor)
+        self._observe(now_s, observation)
+        if depth.sensor != MAIN:
+            return self._further_row(now_s, depth.time_ns, observation)
+
+        self.seen = seen
+        if self._auto_clear:
+            self._clear_if_free(now_s, seen)
+        self._drive(now_s)
+        self._note_nearest(now_s, seen.zones.nearest_cm)
+        timestamp_ms = unix_ms(stamp_ns, depth.time_ns // 10**6)
+        obstacles = obstacles_json(seen.zones, self.gate_settings.min_valid_share, timestamp_ms)
+        return self.row(now_s, depth.name, obstacles, seen.drop_m)
+
+    def row(
+        self, now_s: float, name: str, obstacles: dict[str, Any], drop_m: float | None = None
+    ) -> Row:
+        """Describe the gate as it stands."""
+        decision = self._decision or self._step(now_s, Tick())
+        if self.zones_settings.floor.track and MAIN in self._leaders:
+            obstacles['drop_cm'] = None if drop_m is None else whole_cm(drop_m)
+        cause, speed_mps = decision.limit.cause, decision.sent.x
+        return Row(now_s, name, obstacles, decision.state, cause, speed_mps)
+
+    def _further_row(self, now_s: float, time_ns: int, seen: Observation) -> Row:
+        obstacles: dict[str, Any] = {'sensor': seen.sensor, 'available': not seen.fault}
+        if seen.fault:
+            obstacles['reason'] = seen.fault
+        elif seen.sensor in self._leaders:
+            obstacles['nearest_cm'] = cm = self._nearest_cm(seen)
+            obstacles['timestamp_ms'] = unix_ms(seen.stamp_ns, time_ns // 10**6)
+            self._note_nearest(now_s, cm)
+        return self.row(now_s, seen.sensor, obstacles)
+
+    def _nearest_cm(self, seen: Observation) -> int | None:
+        """Measure from a further sensor to the nearest thing that is not the robot itself."""
+        if seen.view is None:
+            return seen.zones.nearest_cm if seen.zones else None
+        is_hit = np.isfinite(seen.view.nearest_m)
+        hits = seen.view.nearest_m[is_hit] * np.exp(1j * seen.view.bearings_rad[is_hit])
+        hits = hits[self._body.gaps_m(seen.mount.pose.to_world(hits)) > 0]
+        return whole_cm(float(abs(hits).min())) if len(hits) else None
+
+    def _note_nearest(self, now_s: float, cm: int | None) -> None:
+        if cm is not None:
+            self.nearest = min(self.nearest or (cm, now_s), (cm, now_s))
+
+    def _step(self, now_s: float, item: Item) -> Decision:
+        self._decision = self.gate.step(Now.offline(now_s, self._origin_ns), item)
+        if not self.is_leading_in:
+            self.stops.note(now_s, self._decision)
+        return self._decision
+
+    def _observe(self, now_s: float, observation: Observation) -> None:
+        self._warn(now_s, [observation.fault], observation.sensor)
+        if observation.sensor in self._leaders and not self._has_read:
+            self.mount_fault, self._has_read = observation.fault, not observation.fault
+        self._step(now_s, observation)
+
+    def _drive(self, now_s: float) -> None:
+        if self._assumed:
+            self._step(now_s, Command(self._assumed))
+
+    def _clear_if_free(self, now_s: float, seen: Measurement) -> None:
+        causes, cm = self._decision.causes if self._decision else (), seen.zones.nearest_cm
+        is_near = cm is not None and cm < threshold_cm(self.threshold_m)
+        is_blind = seen.zones.blind(self.gate_settings.min_valid_share)
+        if 'latch' in causes and not (is_near or is_blind or 'stale' in causes):
+            self._step(now_s, Request('clear'))
+            self._step(now_s, Command(ZERO))  # as an operator would let go of the stick
+
+    def _is_due(self, check: str | None, now_s: float, period_s: float) -> bool:
+        if is_due := now_s - self._checked_s.get(check, -math.inf) >= period_s:
+            self._checked_s[check] = now_s
+        return is_due
+
+    def _warn(self, now_s: float, warnings: Iterable[str], sensor: str = MAIN) -> None:
+        for warning in filter(None, warnings):
+            text = f'sensors.{sensor}: {warning}' if sensor else warning
+            kind = re.sub(r'-?\b[0-9][0-9.]*', '', text)
+            if len(self._warnings) < _MAX_WARNINGS:
+                self._warnings.setdefault(kind, f'warning at {now_s:.2f} s: {text}')

@@ -1,0 +1,80 @@
+"""Finds a replay's stops: those that the gate records, and every other standstill."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from rcan_depth.gate.decision import Decision
+from rcan_depth.geometry import Velocity
+from rcan_depth.incidents.store import CAUSE_OF_EVENT
+
+_AT_REST = 0.02  # in m/s, and in rad/s
+_LASTING_S = 0.15  # the base would not even notice a shorter zero
+_UNDER_WAY_S = 0.5  # a shorter motion does not end a standstill
+_START_UP_S = 1.0  # every gate starts with stale sensors
+_CAUSE_OF_LIMIT = {'latch': 'estop'}
+
+
+class Stop(NamedTuple):
+    """A stop, in seconds from the start of the recording."""
+
+    time_s: float
+    cause: str
+    reason: str
+
+
+class Stops:
+    """Is shown each decision. A standstill counts once for each of its causes."""
+
+    def __init__(self) -> None:
+        self.found: list[Stop] = []
+        self.recorded: list[tuple[str, Stop]] = []  # each event that can begin an incident
+        self._causes: set[str] = set()
+        self._beginning: Stop | None = None
+        self._first_s = math.inf
+        self._still_s = -math.inf
+
+    def note(self, now_s: float, decision: Decision) -> None:
+        """Take in a decision."""
+        self._first_s = min(self._first_s, now_s)
+        limit, time_s = decision.limit, round(now_s, 3)
+        if _is_at_rest(decision.sent):
+            self._still_s = now_s
+        elif now_s - self._still_s > _UNDER_WAY_S:
+            self._causes.clear()
+
+        for event in decision.events:
+            if cause := CAUSE_OF_EVENT.get(event.name):
+                self.recorded.append((event.name, Stop(time_s, cause, event.reason)))
+                self.found.append(self.recorded[-1][1])
+                self._causes.add(cause)
+                self._still_s, self._beginning = now_s, None
+            elif event.name == 'held':
+                self.recorded.append((event.name, Stop(time_s, limit.cause, event.reason)))
+
+        if decision.output is not None:
+            self._watch_standstill(time_s, decision)
+
+    def nearest(self, event: str, stop: Stop) -> Stop | None:
+        """Find the event of this name and cause that is nearest in time, within a second."""
+        alike = [s for name, s in self.recorded if (name, s.cause) == (event, stop.cause)]
+        best = min(alike, key=lambda other: abs(other.time_s - stop.time_s), default=None)
+        return best if best and abs(best.time_s - stop.time_s) < 1 else None
+
+    def _watch_standstill(self, time_s: float, decision: Decision) -> None:
+        cause = _CAUSE_OF_LIMIT.get(decision.limit.cause, decision.limit.cause)
+        is_held = _is_at_rest(decision.sent) and not _is_at_rest(decision.asked)
+        is_starting = cause in {'stale', 'sensor'} and time_s - self._first_s < _START_UP_S
+        if not is_held or is_starting:
+            self._beginning = None
+        elif self._beginning and time_s - self._beginning.time_s >= _LASTING_S:
+            self.found.append(self._beginning)
+            self._causes.add(self._beginning.cause)
+            self._beginning = None
+        elif not self._beginning and cause and cause not in self._causes:
+            self._beginning = Stop(time_s, cause, decision.limit.reason)
+
+
+def _is_at_rest(velocity: Velocity) -> bool:
+    return max(map(abs, velocity)) <= _AT_REST

@@ -1,1 +1,0 @@
-"""The nodes. This is the only package that imports rclpy."""

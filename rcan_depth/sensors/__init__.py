@@ -1,0 +1,1 @@
+"""From a sensor's message to an observation, and whether that can be believed. No ROS."""

@@ -1,0 +1,1 @@
+"""From a depth frame to zones, a scan and a range image."""

@@ -1,0 +1,129 @@
+"""What one frame shows: its zones at once, and the rest when it is asked for."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from rcan_depth.errors import InputError
+from rcan_depth.observation import MAIN, Observation, Scan, View
+from rcan_depth.sensors.depth.frame import DepthFrame, Pixels
+from rcan_depth.sensors.depth.kernel import nearest_m
+from rcan_depth.sensors.depth.layout import Layout
+from rcan_depth.sensors.depth.shares import is_measured, measured_shares
+from rcan_depth.sensors.depth.speckle_filter import find_ghosts
+from rcan_depth.sensors.ground.segmentation import Tracked
+from rcan_depth.zones import Zones
+
+# No depth camera sees nothing nearer than this, while any scene in millimetres reads so.
+_IMPLAUSIBLE_M = 100.0
+
+
+class Measurement:
+    """`frame` and `camera` are upright, whichever way the camera is mounted."""
+
+    def __init__(self, layout: Layout, frame: DepthFrame) -> None:
+        self.frame = frame
+        self.camera = layout.camera
+        self.mount = layout.mount
+        self._layout = layout
+        self._settings = settings = layout.settings
+        self._visible = frame = layout.without_robot(frame)
+        self._tracked: Tracked | None = None
+
+        # Floats are read pixel by pixel even when filtered, for their units and for -Inf.
+        literal = self._literal() if frame.is_float or not layout.is_filtering else None
+        self._has_too_close = -math.inf in (literal or ())
+        ranges_m = literal if literal and not layout.is_filtering else self._filtered()
+        shares = measured_shares(frame, settings.min_valid_share, layout.unmasked_shares)
+        if layout.is_filtering and not all(shares):
+            pairs = zip(literal or self._literal(), ranges_m, strict=True)
+            ranges_m = tuple(math.nan if math.isnan(raw) else metres for raw, metres in pairs)
+        limit_m = settings.max_range_m
+        self.zones = Zones(tuple(min(m, limit_m) for m in ranges_m), shares)
+
+    def observation(
+        self, stamp_ns: int, *, sensor: str = MAIN, source: str = '', with_view: bool = True
+    ) -> Observation:
+        """Return all that the gate needs of this frame. Only braking needs the view."""
+        view, fov_rad = self._view if with_view else None, self.camera.fov_rad
+        return Observation(sensor, stamp_ns, self.mount, view, self.zones, fov_rad, source)
+
+    @cached_property
+    def scan(self) -> Scan:
+        """The nearest obstacle, drop or missing floor by bearing."""
+        depth_m = np.maximum(self._obstacles[0], 0)
+        scan = self._layout.beams.scan(depth_m, self._measured, self._settings.min_valid_share)
+        if not self._tracked:
+            return scan
+        edges_m = self._tracked.edges_m(scan.bearings_rad)
+        is_edge = edges_m < np.nan_to_num(scan.ranges_m, nan=np.inf)
+        # An edge lies on the floor, so whoever reads the scan should keep it from now on.
+        return replace(
+            scan,
+            ranges_m=np.where(is_edge, edges_m, scan.ranges_m),
+            hidden_within_m=np.where(is_edge, edges_m, scan.hidden_within_m),
+        )
+
+    @property
+    def drop_m(self) -> float | None:
+        """How far ahead of the camera the floor ends, within the robot's width."""
+        if not self._tracked:
+            return None
+        bearings_rad = self._layout.beams.bearings_rad
+        edges = self._tracked.edges_m(bearings_rad) * np.exp(1j * bearings_rad)
+        right_m, left_m = self._settings.lane_m
+        ahead_m = edges.real[(right_m <= edges.imag) & (edges.imag <= left_m)]
+        return float(ahead_m.min()) if len(ahead_m) else None
+
+    def _literal(self) -> tuple[float, ...]:
+        literal = nearest_m(self._visible)
+        finite = [metres for metres in literal if math.isfinite(metres)]
+        if not self._settings.depth_scale and min(finite, default=0) >= _IMPLAUSIBLE_M:
+            raise InputError(
+                f'the nearest depth is {min(finite):g} m, which looks like the wrong units; '
+                'set depth_scale to 0.001 for millimetres, or to 1 if metres are right'
+            )
+        return literal
+
+    def _filtered(self) -> tuple[float, ...]:
+        depth_m = self._obstacles[0]
+        starts = self._layout.grid.zone_starts * depth_m.shape[1]
+        nearest = np.minimum.reduceat(depth_m.ravel(), starts).tolist()
+        # Whole codes again, since a float32 product can fall just short of a centimetre.
+        scale_m = self._frame16.scale_m
+        return tuple(round(metres / scale_m, 0) * scale_m for metres in nearest)
+
+    @cached_property
+    def _frame16(self) -> DepthFrame:
+        return self._visible.as_uint16()
+
+    @cached_property
+    def _measured(self) -> Pixels:
+        return is_measured(self._frame16, self._layout.grid.sample(self._frame16.codes))
+
+    @cached_property
+    def _obstacles(self) -> tuple[Pixels, Pixels]:
+        """Each cell's depth, +Inf without an obstacle; and the cells where one was doubted."""
+        grid, tracker = self._layout.grid, self._layout.tracker
+        cells = grid.pool(self._frame16.codes)
+        depth_m, holes, doubted = cells.depth_m, None, np.zeros(0, np.intp)
+        if tracker:
+            self._tracked = tracker.track(depth_m)
+            holes, doubted = np.isinf(depth_m), self._tracked.doubted
+            np.putmask(depth_m, ~self._tracked.is_obstacle, np.inf)
+        if min_area_cm2 := self._settings.min_obstacle_area_cm2:
+            ghosts = find_ghosts(cells, self.camera, min_area_cm2, holes)
+            depth_m.put(ghosts, np.inf)
+            doubted = np.concatenate([doubted, ghosts])
+        if self._has_too_close:
+            depth_m[grid.any_in_cell(self._visible.codes == -np.inf)] = -np.inf
+        return depth_m, doubted
+
+    @cached_property
+    def _view(self) -> View:
+        depth_m, doubted = self._obstacles
+        return self._layout.viewer.view(depth_m, self._measured, doubted, self._tracked)

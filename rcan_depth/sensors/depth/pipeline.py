@@ -1,0 +1,87 @@
+"""Frames in, measurements out. The node, replay and the simulator all use this."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import replace
+
+import numpy as np
+
+from rcan_depth.errors import InputError
+from rcan_depth.geometry import Mount
+from rcan_depth.sensors.depth.frame import DepthFrame, Intrinsics, Pixels
+from rcan_depth.sensors.depth.layout import Layout
+from rcan_depth.sensors.depth.measurement import Measurement
+from rcan_depth.sensors.ground.mounting import MountCheck, MountSearch, figures
+from rcan_depth.settings.zones import ZonesSettings
+
+__all__ = ['Measurement', 'Perception']
+
+_NO_NEAR_FLOOR = (
+    'floor.track finds no drops: the camera sees no floor steeply enough; pitch it down or raise it'
+)
+
+
+class Perception:
+    """Measures one camera's frames, in order."""
+
+    def __init__(self, settings: ZonesSettings) -> None:
+        self.settings = settings
+        self._given = settings.mount
+        self._layout: Layout | None = None
+        self._check = MountCheck()
+        self._search = MountSearch()
+
+    @property
+    def mount(self) -> Mount:
+        """The mount in force: as given, or as found from the floor."""
+        return self.settings.mount
+
+    @property
+    def warnings(self) -> list[str]:
+        """What is amiss with the mount, for diagnostics and replay."""
+        found, layout = [self._check.warning], self._layout
+        if self.settings.floor.track and not self.mount.height_m:
+            found = ['floor.track has found no floor yet, and mount.height_m is not set']
+        elif self.mount != self._given:
+            found.append(
+                f'no mount is given, so it was found from the floor: {figures(self.mount)}; '
+                'run rcan_depth calibrate to keep it'
+            )
+        if self.settings.floor.track and self.mount.height_m and layout and not layout.tracker:
+            found.append(_NO_NEAR_FLOOR)
+        return [warning for warning in found if warning]
+
+    def set_mount(self, mount: Mount) -> None:
+        """Replace the mount given, as when it comes from TF."""
+        if mount != self._given:
+            self._use(mount)
+            self._given, self._check, self._search = mount, MountCheck(), MountSearch()
+
+    def check_mount(self, seen: Measurement) -> None:
+        """Compare the mount with the floor in a frame. This is slow, and safe on another thread."""
+        self._check.look(seen)
+
+    def measure(self, codes: Pixels, camera: Intrinsics | None = None) -> Measurement:
+        """Measure a frame's zones. The rest of the result is worked out when it is asked for."""
+        settings = self.settings
+        is_float = codes.dtype == np.float32
+        scale_m = settings.depth_scale or (1.0 if is_float else 0.001)
+        frame = DepthFrame(codes, scale_m, settings.max_code_is_clear)
+        height, width = codes.shape
+        if camera:
+            camera = camera.resized(width, height)
+        else:
+            camera = Intrinsics.from_fov(width, height, settings.camera_fov_deg)
+
+        if settings.floor.track and not self._given.height_m:
+            with contextlib.suppress(InputError):  # a height that this robot cannot have
+                self._use(self._search.look(frame, camera, self._given) or self.mount)
+        key = (camera, 0.001 if is_float else scale_m)  # as in DepthFrame.as_uint16
+        if self._layout is None or self._layout.key != key:
+            self._layout = Layout(*key, self.settings)
+        return Measurement(self._layout, frame.turned(self._layout.turns))
+
+    def _use(self, mount: Mount) -> None:
+        if mount != self.mount:
+            self.settings, self._layout = replace(self.settings, mount=mount), None

@@ -1,0 +1,76 @@
+"""Finds a mount that was not given, and checks one that was, against the floor seen."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from dataclasses import replace
+
+from rcan_depth.geometry import Mount
+from rcan_depth.sensors.depth.frame import DepthFrame, Intrinsics, quarter_turns
+from rcan_depth.sensors.depth.measurement import Measurement
+from rcan_depth.sensors.ground.floor_fit import fit_floor, middle_mount, nearest_is_floor
+
+_FLOOR_HINT = 'the nearest reading looks like the floor; run rcan_depth calibrate to set mount.*'
+_OFF_DEG, _OFF_M = 2.5, 0.03
+_FRAMES_APART = 6
+_FITS = 9
+
+
+def figures(mount: Mount) -> str:
+    """Give the three figures that a floor tells."""
+    return (
+        f'height {mount.height_m:.2f} m, pitch {mount.pitch_deg:.1f} deg, '
+        f'roll {mount.roll_deg:.1f} deg'
+    )
+
+
+class MountSearch:
+    """Takes the first floor seen, and then the middle of those of the next seconds."""
+
+    def __init__(self) -> None:
+        self._frames = -1
+        self._found: list[Mount] = []
+
+    def look(self, frame: DepthFrame, camera: Intrinsics, given: Mount) -> Mount | None:
+        """Return a better mount, if this frame brings one."""
+        self._frames += 1
+        if len(self._found) == _FITS or self._frames % _FRAMES_APART:
+            return None
+        # A wall is a floor to a camera on its side, so which way is up is taken on trust.
+        if not (fit := fit_floor(frame, camera, quarter_turns(given.roll_deg))):
+            return None
+        self._found.append(fit.mount)
+        if len(self._found) not in {1, _FITS}:
+            return None
+        found = middle_mount(self._found)
+        return replace(
+            given, height_m=found.height_m, pitch_deg=found.pitch_deg, roll_deg=found.roll_deg
+        )
+
+
+class MountCheck:
+    """Warns while the floor seen disagrees with the mount."""
+
+    def __init__(self) -> None:
+        self.warning = ''
+        self._found: deque[Mount] = deque(maxlen=3)  # so that one ramp or nod is outvoted
+
+    def look(self, seen: Measurement) -> None:
+        """Judge by one more frame."""
+        mount, turns = seen.mount, seen.frame.turns
+        frame, camera = seen.frame.turned(-turns), seen.camera.turned(-turns)
+        if not mount.height_m:
+            is_nearest = nearest_is_floor(seen.frame, seen.camera, seen.zones)
+            self.warning = _FLOOR_HINT if is_nearest else ''
+        elif fit := fit_floor(frame, camera, turns) or fit_floor(frame, camera, turns + 2):
+            self._found.append(fit.mount)
+            found = middle_mount(list(self._found))
+            roll_deg = math.remainder(found.roll_deg - mount.roll_deg, 360)
+            is_off = max(abs(found.pitch_deg - mount.pitch_deg), abs(roll_deg)) > _OFF_DEG
+            self.warning = ''
+            if is_off or abs(found.height_m - mount.height_m) > _OFF_M:
+                self.warning = (
+                    f'the floor seen gives {figures(found)}, but the mount has {figures(mount)}; '
+                    'run rcan_depth calibrate'
+                )

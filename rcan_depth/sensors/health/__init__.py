@@ -1,0 +1,1 @@
+"""Whether each sensor can be believed. Pure: no I/O or clock."""

@@ -1,0 +1,219 @@
+"""What the gate knows of each sensor: whether it can be believed, and which way it faces."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from rcan_depth.gate.items import Now
+from rcan_depth.geometry import Mount, Velocity
+from rcan_depth.observation import MAIN, Observation, View
+from rcan_depth.sensors.health.crop import Crop
+from rcan_depth.sensors.health.freshness import Freshness
+from rcan_depth.sensors.health.senders import Senders
+from rcan_depth.settings.gate import GateSettings
+from rcan_depth.settings.shared import Sensor as SensorSettings
+from rcan_depth.zones import Zones, threshold_cm
+
+_FLAP_S = 1.0
+_BORDER_RAD, _BORDER_M = math.radians(12), 0.5  # the side of a pitched image spans some bearings
+_OPEN_SPACE_HINT = ' (if nothing is in its range, set its open_space)'
+
+
+class Sensor:
+    """One sensor. A doubtful observation can stop the robot, but never free it."""
+
+    def __init__(self, settings: GateSettings, own: SensorSettings | None = None) -> None:
+        self.name = own.name if own else MAIN
+        self.label = f'sensor {own.name}' if own else 'depth'
+        self.mount, self.min_range_m = (own or settings).mount, (own or settings).camera_min_range_m
+        timeout_s = own.timeout_s if own else settings.depth_timeout_s
+        self.freshness = Freshness(settings, timeout_s=timeout_s, subject=self.name or 'depth')
+        self.senders = Senders(timeout_s)
+        self.view: View | None = None
+        self.zones: Zones | None = None
+        self.nearest_cm: float = math.inf
+        self.half_view_rad = math.radians((own or settings).camera_fov_deg) / 2
+        self.is_refreshing = False
+        self._kind = own.kind if own else 'depth'
+        self._crop = Crop()
+        self._least_lag_s = math.inf
+        self._aim()
+        # Until it is heard, a lidar, a cloud, or a sensor that waits for TF may face any way.
+        is_placed = self.mount != Mount() or not settings.base_frame
+        if own and (own.kind in {'scan', 'cloud'} or not is_placed):
+            self._half_span_rad = math.pi
+        self._min_valid_share = settings.min_valid_share
+        self._fault = self._blindness = self._last_blindness = ''
+        self._blinded_s = self._flickers_until_s = -math.inf
+
+    def receive(self, now: Now, seen: Observation) -> None:
+        """Take in an observation. One with a view alone completes the last."""
+        is_own = self.senders.hear(now.s, seen.source)
+        if self.name == MAIN and not (seen.zones or seen.fault):
+            self.is_refreshing &= is_own
+        else:
+            self.is_refreshing = is_own and self.freshness.receive(now.s, seen.stamp_ns, now.ros_ns)
+            self._fault = seen.fault if is_own else self._fault
+            self.is_refreshing &= not seen.fault
+            self._judge(now.s, seen)
+        if self.is_refreshing:
+            self.mount, self.view = seen.mount, seen.view
+            if seen.view and self._kind == 'scan':
+                self.view = self._crop.apply(seen.view)
+            self._least_lag_s = min(self._least_lag_s, self.freshness.lag_s)
+            self.half_view_rad = seen.fov_rad / 2 or self.half_view_rad
+            if seen.zones or not self._blindness:  # an empty cloud does not say where it looks
+                self._aim()
+
+    @property
+    def age_s(self) -> float:
+        """How long before its arrival the last view began. Some lidars stamp a scan's end."""
+        sweep_s = abs(self.view.sweep_s) if self.view else 0.0
+        return self.freshness.lag_s + sweep_s * (self._least_lag_s < 0.9 * sweep_s)
+
+    @property
+    def watches_a_flank(self) -> bool:
+        """Whether it faces a side, to which the body swings when it turns."""
+        return self.faces(1j) or self.faces(-1j)
+
+    def why_stale(self, now_s: float) -> str:
+        """Return the reason, or '' while fresh."""
+        if conflict := self.senders.why_in_doubt(now_s):
+            return f'{self.label}: {conflict}'
+        stale = self.freshness.why_stale(now_s)
+        return f'{self.label}: {self._fault}' if self._fault and not stale else stale
+
+    def why_blind(self, now_s: float) -> str:
+        """Return the reason, or '' while it sees. Frames that flicker count as all blind."""
+        if now_s < self._flickers_until_s:
+            return f'{self._last_blindness} in some frames, as with an emitter that alternates'
+        return self._blindness
+
+    def faces(self, way: complex, at_least_rad: float = 0.0) -> bool:
+        """Whether a direction lies within its view, taken as at least this wide to each side."""
+        half_rad = max(self._half_span_rad, at_least_rad)
+        return way != 0 and abs(cmath.phase(way / self.facing)) <= half_rad
+
+    def sees(self, way: complex) -> bool:
+        """Whether it faces a direction, and that is not cropped from its scans."""
+        return self.faces(way) and not self._crop.hides(cmath.phase(way) - self._yaw_rad)
+
+    def ahead_m(self, way: complex) -> float:
+        """Return how far it sits from the turning centre in a direction."""
+        return (self.mount.x_m * way.real + self.mount.y_m * way.imag) / abs(way)
+
+    def is_approached_by(self, command: Velocity) -> bool:
+        """Whether a command moves the robot toward what this sensor faces."""
+        return self.faces(command.linear, math.pi / 2 - 1e-9)
+
+    def _aim(self) -> None:
+        """Find the middle of its view, as a direction in the robot's frame, and half its width."""
+        middle_rad, self._half_span_rad = 0.0, self.half_view_rad
+        if self.view and self.name != MAIN:
+            count, step_rad = len(self.view.top), self.view.increment_rad
+            middle_rad = self.view.angle_min_rad + step_rad * (count - 1) / 2
+            self._half_span_rad = step_rad * (count + 1) / 2
+        self._yaw_rad = math.radians(self.mount.yaw_deg)
+        self.facing = cmath.rect(1, self._yaw_rad + middle_rad)
+
+    def _judge(self, now_s: float, seen: Observation) -> None:
+        blindness, nearest_cm = '', math.inf
+        if seen.zones:
+            self.zones = seen.zones
+            nearest_cm = math.inf if (cm := seen.zones.nearest_cm) is None else cm
+            if blind := seen.zones.blind(self._min_valid_share):
+                blindness = f'too few depth pixels in {" and ".join(blind)}'
+        elif seen.view and np.isnan(seen.view.ranges_m).all():
+            blindness = 'no valid reading' + _OPEN_SPACE_HINT * (self._kind == 'scan')
+        if not self.is_refreshing:
+            nearest_cm, blindness = min(nearest_cm, self.nearest_cm), blindness or self._blindness
+        if blindness and not self._blindness:
+            if (period_s := now_s - self._blinded_s) < _FLAP_S:
+                self._flickers_until_s = now_s + 2.5 * period_s
+            self._blinded_s = now_s
+        self._blindness, self.nearest_cm = blindness, nearest_cm
+        self._last_blindness = blindness or self._last_blindness
+
+
+class Camera(Sensor):
+    """The main camera, whose zones are held against RCAN's threshold."""
+
+    def __init__(self, settings: GateSettings) -> None:
+        super().__init__(settings)
+        self.threshold_m = settings.agent.min_obstacle_m
+        self.is_fitted = settings.depth_enabled
+        self._near_s = -math.inf
+
+    def receive(self, now: Now, seen: Observation) -> None:
+        """Take in a frame, unless the robot is said to have no camera."""
+        if self.is_fitted:
+            super().receive(now, seen)
+            self._near_s = now.s if self.is_near() else self._near_s
+
+    def why_stale(self, now_s: float) -> str:
+        """Return the reason, or '' while fresh. Without depth hardware nothing is awaited."""
+        return super().why_stale(now_s) if self.is_fitted else ''
+
+    @property
+    def sees_border(self) -> bool:
+        """Whether a side of the image shows something near, and the beams just within do not."""
+        if not self.view:
+            return False
+        ranges_m, count = self.view.nearest_m, math.ceil(_BORDER_RAD / self.view.increment_rad)
+        return any(
+            np.fmin.reduce(side[:count]) < _BORDER_M < np.fmin.reduce(side[count:][:count]) / 2
+            for side in (ranges_m, ranges_m[::-1])
+            if len(side) > count
+        )
+
+    def is_near(self, margin_m: float = 0.0) -> bool:
+        """Compare in the whole centimetres that RCAN reports."""
+        return self.nearest_cm < threshold_cm(self.threshold_m + margin_m)
+
+    def is_blocked(self, now_s: float, margin_m: float) -> bool:
+        """Whether the way is blind or blocked, counting a reading that flaps about the limit."""
+        is_flapping = self.is_near(margin_m) and now_s - self._near_s < _FLAP_S
+        return bool(self.is_near() or self.why_blind(now_s) or is_flapping)
+
+    def is_free(self, now_s: float, margin_m: float) -> bool:
+        """Whether every zone is known to be this far beyond the threshold."""
+        return not (self.is_near(margin_m) or self.why_blind(now_s) or self.why_stale(now_s))
+
+    def describe_obstacle(self) -> str:
+        """Say what is too near."""
+        return f'obstacle at {self.nearest_cm} cm, under the {self.threshold_m * 100:g} cm limit'
+
+
+class Sensors:
+    """The main camera and all further sensors."""
+
+    def __init__(self, settings: GateSettings) -> None:
+        self.camera = Camera(settings)
+        self.further = [Sensor(settings, own) for own in settings.sensors]
+        self._by_name = {sensor.name: sensor for sensor in (self.camera, *self.further)}
+        self._working: set[str] = set()
+
+    def __getitem__(self, name: str) -> Sensor:
+        return self._by_name[name]
+
+    def __iter__(self) -> Iterator[Sensor]:
+        return iter([self.camera] * self.camera.is_fitted + self.further)
+
+    def why_lost(self, sensor: Sensor, now_s: float) -> str:
+        """Say why a sensor sees nothing now, or ''."""
+        blind = sensor.why_blind(now_s)
+        return sensor.why_stale(now_s) or (blind and f'{sensor.label}: {blind}')
+
+    def working(self, now_s: float) -> list[Sensor]:
+        """List the sensors that are fresh and not blind."""
+        return [sensor for sensor in self if not self.why_lost(sensor, now_s)]
+
+    def newly_lost(self, now_s: float) -> dict[str, str]:
+        """Say why, for each further sensor that has stopped working since the last call."""
+        whys = {sensor.name: self.why_lost(sensor, now_s) for sensor in self.further}
+        worked, self._working = self._working, {name for name, why in whys.items() if not why}
+        return {name: why for name, why in whys.items() if why and name in worked}

@@ -1,0 +1,1 @@
+"""Lidars, point clouds and range sensors. They need no OpenCV."""

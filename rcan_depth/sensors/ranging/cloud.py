@@ -1,0 +1,138 @@
+"""Reduces a PointCloud2 to a View, without its floor, its ceiling, speckle or the robot itself."""
+
+from __future__ import annotations
+
+import importlib
+import math
+from typing import Any
+
+import numpy as np
+
+from rcan_depth.errors import InputError
+from rcan_depth.geometry import Mount
+from rcan_depth.observation import RANGE_MIN_M, Floats, View
+from rcan_depth.sensors.ranging import returns
+from rcan_depth.sensors.ranging.returns import FAR_M, NEAR_M, Bins, Flags
+from rcan_depth.sensors.transforms import OPTICAL_TO_BODY, body_to_level, needs_tf
+from rcan_depth.settings.shared import GeometrySettings, Sensor
+
+MAX_POINTS = 1_000_000
+_BEAMS, _ROWS = 360, 8
+_BEAM_RAD = math.tau / _BEAMS
+_MAX_SLOPE = 1.5  # steeper returns count in the outermost rows
+_MAX_RANGE_M = 1000.0
+_RANGE_PER_DEPTH = 1.4  # a camera's minimum is a depth, which is a longer way at the view's edge
+_DENSE, _USUAL_MIN_RANGE_M = 6, 0.3  # points in a cell; and where none is given
+_FLOAT_OF_DATATYPE = {7: 'f4', 8: 'f8'}
+
+
+def is_optical(frame_id: str) -> bool:
+    """Whether a frame has z forward, which REP 103 puts in its name."""
+    return 'optical' in frame_id
+
+
+def cloud_view(sensor: Sensor, cloud: Any, mount: Mount, settings: GeometrySettings) -> View:
+    """Keep the nearest obstacle of each cell. The view reaches as far round as the points do."""
+    ranges_m, bearings_rad, rises_m = _level_points(cloud, mount)
+    # From TF, a height of 0 is a frame on the floor. In parameters it is unknown.
+    knows_floor = bool(mount.height_m) or needs_tf(settings, sensor.mount)
+    is_floor = returns.is_floor(ranges_m, rises_m, mount, settings) & knows_floor
+    # SciPy takes a while to import, which a process that reads no clouds is spared.
+    speckle = importlib.import_module('rcan_depth.sensors.ranging.speckle')
+    kept = ~speckle.find_speckle(ranges_m, bearings_rad, rises_m, ~is_floor)
+    kept &= ~returns.is_on_body(ranges_m, bearings_rad, mount, settings.robot)
+    ranges_m, bearings_rad, rises_m = ranges_m[kept], bearings_rad[kept], rises_m[kept]
+    is_floor = is_floor[kept]
+    is_passed = is_floor | (returns.is_overhead(rises_m, mount, settings) & knows_floor)
+
+    beams = (np.rint(bearings_rad / _BEAM_RAD).astype(np.int16) % _BEAMS).astype(np.int16)
+    slopes = (rises_m / ranges_m).clip(-_MAX_SLOPE, _MAX_SLOPE)
+    by_beam = Bins(beams, _BEAMS)
+    bottom, highest = by_beam.least(slopes), -by_beam.least(-slopes)
+    # Open space returns nothing. Above a beam that shows only floor, the view is taken to reach
+    # as far over the sensor's axis as it does under it.
+    is_open = by_beam.least(is_floor.astype(np.float32)) == 1
+    top = np.where(is_open, np.fmax(highest, _mirrored(bottom, mount)), highest)
+
+    row_height = np.maximum(top - bottom, np.float32(1e-6)) / _ROWS
+    rows = ((slopes - bottom[beams]) / row_height[beams]).astype(np.int16).clip(0, _ROWS - 1)
+    cells = rows * np.int16(_BEAMS) + beams
+    obstacles_m = np.where(is_passed, np.float32('inf'), ranges_m)
+    nearest_m = Bins(cells, _ROWS * _BEAMS).least(obstacles_m)
+    is_nearest = ranges_m == nearest_m[cells]
+    nearest_rises_m = np.full_like(nearest_m, np.nan)
+    nearest_rises_m[cells[is_nearest]] = rises_m[is_nearest]
+    nearest_m[np.tile(is_open, _ROWS)] = np.inf
+
+    first, count = _arc(~np.isnan(bottom))
+    shown = (first + np.arange(count)) % _BEAMS
+    # What is too near to measure gives a few false returns from far beyond it.
+    is_sparse = np.bincount(cells, minlength=_ROWS * _BEAMS).reshape(_ROWS, _BEAMS) < _DENSE
+    least_m = sensor.camera_min_range_m or np.where(is_sparse[:, shown], _USUAL_MIN_RANGE_M, 0)
+    near_m = np.maximum(least_m * _RANGE_PER_DEPTH, NEAR_M)
+    return View(
+        math.remainder(first * _BEAM_RAD, math.tau),
+        _BEAM_RAD,
+        bottom=np.nan_to_num(bottom[shown]),
+        top=np.nan_to_num(top[shown]),
+        ranges_m=nearest_m.reshape(_ROWS, _BEAMS)[:, shown],
+        rises_m=nearest_rises_m.reshape(_ROWS, _BEAMS)[:, shown],
+        near_m=np.full((_ROWS, count), near_m, np.float32),
+        far_m=FAR_M,
+        floor_m=settings.floor.tolerance_m if knows_floor else -math.inf,
+        floor_slope=returns.floor_slope(settings),
+    )
+
+
+def _level_points(cloud: Any, mount: Mount) -> tuple[Floats, Floats, Floats]:
+    """Return the horizontal range, bearing and rise of each measured point."""
+    turn = body_to_level(mount)
+    if is_optical(cloud.header.frame_id):
+        turn = turn @ OPTICAL_TO_BODY
+    with np.errstate(invalid='ignore', over='ignore'):
+        u, v, w = _coordinates(cloud)
+        x, y, z = (a * u + b * v + c * w for a, b, c in turn.tolist())
+        ranges_m = np.sqrt(x * x + y * y)
+    # Drivers mark a failed point with NaN, or put it at the origin.
+    valid = (ranges_m >= RANGE_MIN_M) & (ranges_m < _MAX_RANGE_M) & (abs(z) < _MAX_RANGE_M)
+    return ranges_m[valid], np.arctan2(y[valid], x[valid]), z[valid]
+
+
+def _coordinates(cloud: Any) -> list[Floats]:
+    width, height, step = int(cloud.width), int(cloud.height), int(cloud.point_step)
+    if width * height > MAX_POINTS:
+        raise InputError(f'a cloud may have {MAX_POINTS:,} points, not {width * height:,}; thin it')
+    if not width * height:
+        return [np.empty(0, np.float32)] * 3
+    row_step = max(int(cloud.row_step), width * step)  # some publishers leave it 0
+    if len(cloud.data) < (needed := row_step * (height - 1) + width * step):
+        raise InputError(f'a cloud of {width}x{height} needs {needed} bytes, not {len(cloud.data)}')
+    fields, columns = {field.name: field for field in cloud.fields}, []
+    for name in 'xyz':
+        if name not in fields or fields[name].datatype not in _FLOAT_OF_DATATYPE:
+            raise InputError(f'a cloud needs a field {name} of FLOAT32 or FLOAT64')
+        order, offset = '>' if cloud.is_bigendian else '<', int(fields[name].offset)
+        dtype = np.dtype(order + _FLOAT_OF_DATATYPE[fields[name].datatype])
+        if offset + dtype.itemsize > step:
+            raise InputError(f"the cloud's field {name} lies beyond its point_step of {step}")
+        column = np.ndarray((height, width), dtype, cloud.data, offset, (row_step, step))
+        columns.append(column.astype(np.float32).ravel())
+    return columns
+
+
+def _mirrored(slopes: Floats, mount: Mount) -> Floats:
+    """Mirror each beam's slope about the plane in which the sensor's axis lies."""
+    pitch_rad, bearings_rad = math.radians(mount.pitch_deg), _BEAM_RAD * np.arange(_BEAMS)
+    axis_rad = np.arctan(-math.tan(pitch_rad) * np.cos(bearings_rad))
+    limit_rad = math.atan(_MAX_SLOPE)
+    mirrored_rad = (2 * axis_rad - np.arctan(slopes)).clip(-limit_rad, limit_rad)
+    return np.asarray(np.tan(mirrored_rad), np.float32)
+
+
+def _arc(is_filled: Flags) -> tuple[int, int]:
+    """Return the first beam and the length of the shortest arc that holds all filled ones."""
+    filled = np.flatnonzero(is_filled)
+    if not len(filled):
+        return 0, _BEAMS
+    gaps = np.diff(filled, prepend=filled[-1] - _BEAMS)
+    return int(filled[gaps.argmax()]), _BEAMS + 1 - int(gaps.max())

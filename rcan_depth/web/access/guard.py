@@ -1,0 +1,125 @@
+"""What every request passes first: Host, Origin, token and rate."""
+
+from __future__ import annotations
+
+import ipaddress
+import time
+from collections.abc import Awaitable, Callable
+from enum import Enum, auto
+
+from aiohttp import web
+
+from rcan_depth.gate.auditing.token_bucket import Budget
+from rcan_depth.settings.bridge import BridgeSettings
+from rcan_depth.web.access.auth import Authenticator, Caller
+from rcan_depth.web.errors import RefusalError
+
+Handler = Callable[[web.Request, Caller], Awaitable[web.StreamResponse]]
+
+_ANYONE = Caller('', may_read=False)
+_INTRUDER = Caller('\n', may_read=False)  # a budget of its own, so that the page still loads
+_MAX_TRACKED_CALLERS = 4096
+_BURST_S = 2
+_HEADERS = {
+    'Cache-Control': 'no-store',
+    'Content-Security-Policy': (
+        "default-src 'self'; img-src 'self' blob:; connect-src 'self'; frame-ancestors 'none'"
+    ),
+    'Cross-Origin-Resource-Policy': 'same-origin',
+    'Referrer-Policy': 'same-origin',
+    'X-Content-Type-Options': 'nosniff',
+}
+_CORS_HEADERS = {
+    'Access-Control-Allow-Headers': 'Authorization, Content-Type',
+    'Access-Control-Allow-Methods': 'GET, POST',
+    'Access-Control-Expose-Headers': 'X-Timestamp, X-Age',
+    'Access-Control-Max-Age': '600',
+    'Vary': 'Origin',
+}
+
+
+class Need(Enum):
+    """What a route asks of its caller."""
+
+    NOTHING = auto()
+    TOKEN = auto()  # any valid one, and no rate limit: this is for stops
+    READ = auto()
+    CONTROL = auto()
+
+
+def is_loopback(host: str) -> bool:
+    """Whether a name or address can only mean this machine."""
+    try:
+        return host == 'localhost' or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def _token_of(request: web.Request) -> str:
+    """Return the Bearer token, or else the one in the query."""
+    scheme, _, token = request.headers.get('Authorization', '').partition(' ')
+    return token.strip() if scheme.lower() == 'bearer' else request.query.get('token', '')
+
+
+class Guard:
+    """Admits or refuses requests."""
+
+    def __init__(self, settings: BridgeSettings, authenticator: Authenticator) -> None:
+        self._authenticator = authenticator
+        self._rate_per_s = settings.max_requests_per_s
+        self._origins = {o.strip().lower() for o in settings.allowed_origins.split(',')} - {''}
+        self._budgets: dict[tuple[str | None, str], Budget] = {}
+
+    def admit(self, request: web.Request, need: Need) -> Caller:
+        """Return the caller, if they may use a route with this need."""
+        # A stop with a valid token must not fail because a proxy rewrote the Host.
+        if self._authenticator.is_open:
+            self._check_site(request, need)
+        try:
+            is_public = need is Need.NOTHING
+            caller = _ANYONE if is_public else self._authenticator.identify(_token_of(request))
+        except RefusalError:
+            self._spend(request, _INTRUDER)
+            raise
+        self.require(request, caller, need)
+        return caller
+
+    def require(self, request: web.Request, caller: Caller, need: Need) -> None:
+        """Check the caller's rate and rights."""
+        if need is not Need.TOKEN:
+            self._check_site(request, need)
+            self._spend(request, caller)
+        if need is Need.READ and not caller.may_read:
+            raise RefusalError(403, 'reading needs the scope status')
+        if need is Need.CONTROL and not caller.may_control:
+            raise RefusalError(403, 'this needs the operator token, or the scope control')
+
+    async def add_headers(self, request: web.Request, response: web.StreamResponse) -> None:
+        """Keep answers from being cached, framed or embedded by other sites."""
+        response.headers.update(_HEADERS)
+        if (origin := request.headers.get('Origin', '')).lower() in self._origins:
+            response.headers.update({**_CORS_HEADERS, 'Access-Control-Allow-Origin': origin})
+
+    def _check_site(self, request: web.Request, need: Need) -> None:
+        host = request.headers.get('Host', '').lower()
+        name = host[1:].partition(']')[0] if host.startswith('[') else host.partition(':')[0]
+        # A foreign site can point its own name at 127.0.0.1, and is then its own origin.
+        if self._authenticator.is_open and not is_loopback(name):
+            raise RefusalError(403, 'without a token configured, the Host must be localhost')
+        origin = request.headers.get('Origin')
+        own = {f'http://{host}', f'https://{host}'}
+        if origin is not None and origin.lower() not in own | self._origins:
+            raise RefusalError(403, 'this Origin is not in allowed_origins')
+        # An <img> or a no-cors fetch on a foreign page sends no Origin, but says where it is from.
+        is_foreign = request.headers.get('Sec-Fetch-Site') in {'cross-site', 'same-site'}
+        if is_foreign and origin is None and need is not Need.NOTHING:
+            raise RefusalError(403, 'other sites must send an Origin that is in allowed_origins')
+
+    def _spend(self, request: web.Request, caller: Caller) -> None:
+        key = (request.remote, caller.principal)
+        if key not in self._budgets:
+            if len(self._budgets) >= _MAX_TRACKED_CALLERS:
+                del self._budgets[next(iter(self._budgets))]
+            self._budgets[key] = Budget(_BURST_S * self._rate_per_s, self._rate_per_s)
+        if not self._budgets[key].spend(time.monotonic()):
+            raise RefusalError(429, f'more than {self._rate_per_s:g} requests a second')

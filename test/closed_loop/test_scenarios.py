@@ -1,0 +1,61 @@
+"""A few seeds of what benchmarks/scenarios.py runs in full."""
+
+from functools import partial
+
+import pytest
+
+from sim.scenarios.indoors import drive_carelessly
+from sim.scenarios.table import SCENARIOS
+
+LONG = {'careless', 'lidar', 'rear', 'open', 'open_floor'}
+QUICK = [name for name, scenario in SCENARIOS.items() if scenario.must_pass and name not in LONG]
+
+
+def briefly_careless(trial):
+    return drive_carelessly(trial, trial.any_robot(), 10)
+
+
+@pytest.mark.parametrize(('seed', 'name'), list(enumerate(QUICK)))
+def test_each_scenario_meets_its_goal(seed, name):
+    assert SCENARIOS[name].run(seed % 9).failure == ''
+
+
+@pytest.mark.parametrize('seed', [0, 4, 8])
+def test_a_careless_driver_hits_nothing_that_was_seen(seed):
+    outcome = SCENARIOS['careless']._replace(script=briefly_careless).run(seed)
+    assert (outcome.failure, outcome.figures['driven_m'] > 1) == ('', True)
+
+
+def test_the_defaults_hit_what_mobile_base_avoids_and_do_so_alike_each_time():
+    run = partial(SCENARIOS['box'].run, 0, preset='')
+    outcome = run()
+    assert [contact.kind for contact in outcome.contacts] == ['seen']
+    assert run() == outcome
+
+
+WALKER_CASES = {
+    'legs sway a metre aside': ('passing', 1009),
+    'legs cross a metre aside': ('passing', 1016),
+    'legs part a metre aside': ('passing', 1059),
+    'legs hide each other a metre aside': ('passing', 1027),
+    'a leg swings fast a metre aside': ('passing', 1055),
+    'far legs start a second track': ('passing', 1187),
+    'someone overtakes, a leg at a time': ('passing', 1223),
+    'the foot of a wall comes and goes': ('hall-passing', 19),
+    'a near leg has left the view': ('crossing', 3051),
+    'a leg is nearer to furniture than to the other': ('hall', 33),
+    'the legs of someone who halts are under the view': ('halts', 69),
+    'only a sliver shows at the bumper': ('head-on', 5109),
+    'a slow walker is known late': ('crossing', 2050),
+    'a leg hides the floor': ('veers', 201),
+    'someone halts, and leaves by the minimum range': ('halts', 116),
+}
+
+
+@pytest.mark.parametrize(('name', 'seed'), WALKER_CASES.values(), ids=WALKER_CASES)
+def test_it_neither_touches_a_walker_nor_is_held_by_one(name, seed):
+    assert SCENARIOS[name].run(seed).failure == ''
+
+
+def test_it_is_not_held_in_open_space_beside_the_posts_of_a_lidar():
+    assert SCENARIOS['reverse'].run(14).failure == ''
