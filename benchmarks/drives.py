@@ -48,11 +48,11 @@ def as_driven(drive: Drive, totals: Counter[str], plots: Path | None) -> Iterato
     for stop in (stop for stop in log.found if stop.cause in IN_VAIN):
         totals['in vain'] += 1
         if plots:
-            view = views[
+            range_image = views[
                 min(views, key=lambda s, stop=stop: (s < stop.time_s, abs(s - stop.time_s)))
             ]
             name = f'{drive.name}-{stop.time_s:.2f}s-{stop.cause}'
-            plot(plots / f'{name}.png', f'{name}\n{stop.reason}', view)
+            plot(plots / f'{name}.png', f'{name}\n{stop.reason}', range_image)
     if cut > (most := MOST_CUT_OF_DRIVE.get(drive.name, MOST_CUT)):
         yield f'{drive.name}: the speed is cut for {cut:.1%} of the way, over {most:.0%}'
 
@@ -85,18 +85,24 @@ def as_standing(drive: Drive, totals: Counter[str]) -> Iterator[str]:
         yield f'{drive.name}: {len(ghosts)} ghosts'
 
 
-def plot(path: Path, title: str, view: dict[str, Any]) -> None:
+def plot(path: Path, title: str, range_image: dict[str, Any]) -> None:
     """Draw the gate's view from above."""
     figure = require('matplotlib.figure').Figure(figsize=(7, 7), layout='constrained')
     axes = figure.subplots()
-    axes.fill(*np.array(view['footprint']).T, color='lightgrey')
+    axes.fill(*np.array(range_image['footprint']).T, color='lightgrey')
     for name, style in (('seen', 'k.'), ('remembered', 'C1.'), ('path', 'C2-')):
-        points = np.array([each[:2] for each in view[name]]).reshape(-1, 2)
+        points = np.array([each[:2] for each in range_image[name]]).reshape(-1, 2)
         axes.plot(*points.T, style, markersize=3, label=name)
-    for mover in view['moving']:
+    for mover in range_image['moving']:
         axes.arrow(*(mover[key] for key in ('x', 'y', 'vx', 'vy')), color='C3', width=0.02)
-    if view['limit'] and view['limit']['x'] is not None:
-        axes.plot(view['limit']['x'], view['limit']['y'], 'C3x', markersize=12, label='limit')
+    if range_image['limit'] and range_image['limit']['x'] is not None:
+        axes.plot(
+            range_image['limit']['x'],
+            range_image['limit']['y'],
+            'C3x',
+            markersize=12,
+            label='limit',
+        )
     axes.set(xlim=(-3, 5), ylim=(-4, 4), aspect='equal', xlabel='ahead (m)', ylabel='left (m)')
     axes.set_title(title, fontsize=9, wrap=True)
     axes.legend()

@@ -26,13 +26,17 @@ def row(height_m: float, pitch_deg: float) -> str:
     robot = Robot(SQUARE, Camera(LENS, Mount(height_m, pitch_deg, x_m=SQUARE.front_m), SPEC))
     given = robot.parameters() | {'preset': 'indoor'}
     perception = Perception(resolve(ZonesSettings, given)[0])
-    view = perception.measure(robot.camera.frame([], Pose()), Intrinsics(*LENS)).observation(0).view
-    if not (view and view.ground):
+    range_image = (
+        perception.measure(robot.camera.frame([], Pose()), Intrinsics(*LENS))
+        .observation(0)
+        .range_image
+    )
+    if not (range_image and range_image.ground):
         return f'| {height_m} m | {pitch_deg}° | no floor | | |'
     loop = Loop(robot, World(), given)
     loop.drive(Velocity(x=3), 2.5)
-    from_m = view.ground.from_m[abs(view.bearings_rad).argmin()]
-    figures = f'{from_m:.2f} m | {view.ground.sure_m:.2f} m | {loop.log[-1].sent.x:.2f} m/s'
+    from_m = range_image.ground.from_m[abs(range_image.bearings_rad).argmin()]
+    figures = f'{from_m:.2f} m | {range_image.ground.sure_m:.2f} m | {loop.log[-1].sent.x:.2f} m/s'
     return f'| {height_m} m | {pitch_deg}° | {figures} |'
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import copy
+import importlib
 import os
 import pickle
 import subprocess
@@ -19,7 +20,6 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from rcan_depth.safety.gate import Gate
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.schema import build, values_of
 
@@ -30,14 +30,29 @@ RUNS = {
     'A door that opens, with a lidar too': ('slides-lidar', 2),
 }
 DRIVEN_S = 30
+# Where the release has the classes that are sent to it.
+_RELEASE_MODULES = ('safety.gate', 'safety.items', 'observation', 'geometry', 'zones')
+_RELEASE_NAMES = {'RangeImage': 'View'}
+
+
+class _ForRelease(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if not module.startswith('rcan_depth'):
+            return super().find_class(module, name)
+        name = _RELEASE_NAMES.get(name, name)
+        modules = (importlib.import_module(f'rcan_depth.{each}') for each in _RELEASE_MODULES)
+        return next(getattr(each, name) for each in modules if hasattr(each, name))
+
+
+_READERS = {'serve-release': _ForRelease, 'serve': pickle.Unpickler}
 
 
 def recordings() -> Iterator[tuple[str, Any]]:
     """Yield the parameters and the inputs of each run."""
     from drives import DATA
-    from real_drive import Drive
-
-    from rcan_depth.sim.scenarios.table import SCENARIOS
+    from rcan_depth.gate.gate import Gate
+    from real.real_drive import Drive
+    from sim.scenarios.table import SCENARIOS
 
     inputs, step = [], Gate.step
 
@@ -48,20 +63,21 @@ def recordings() -> Iterator[tuple[str, Any]]:
     with patch.object(Gate, 'step', note):
         for title, (name, seed) in RUNS.items():
             SCENARIOS[name].run(seed)
-            yield title, inputs
+            yield title, (Gate, inputs)
             inputs.clear()
         for folder in sorted(DATA.glob('lidar-drives/*/')):
             drive = Drive(folder, DRIVEN_S)
             list(drive.replay(drive.samples)[2])
-            yield f'{folder.name}, its first {DRIVEN_S} s', inputs
+            yield f'{folder.name}, its first {DRIVEN_S} s', (Gate, inputs)
             inputs.clear()
 
 
-def serve() -> None:
+def serve(reader: type[pickle.Unpickler]) -> None:
     """Time a fresh gate on each file that is named on standard input."""
     for line in sys.stdin:
-        inputs = pickle.loads(Path(line.strip()).read_bytes())
-        gate, started_s = Gate(build(GateSettings, inputs[0][0])), time.process_time()
+        with Path(line.strip()).open('rb') as file:
+            gate_class, inputs = reader(file).load()
+        gate, started_s = gate_class(build(GateSettings, inputs[0][0])), time.process_time()
         for _, now, item in inputs:
             gate.step(now, item)
         print(time.process_time() - started_s, flush=True)
@@ -73,10 +89,11 @@ def main() -> None:
     parser.add_argument('--release', type=Path, required=True)
     parser.add_argument('--turns', type=int, default=3)
     args, options = parser.parse_args(), {'stdin': -1, 'stdout': -1, 'text': True, 'bufsize': 1}
-    command = [sys.executable, __file__, 'serve']
     servers = [
-        subprocess.Popen(command, env=os.environ | {'PYTHONPATH': str(root)}, **options)
-        for root in (args.release, Path(__file__).parents[1])
+        subprocess.Popen(
+            [sys.executable, __file__, role], env=os.environ | {'PYTHONPATH': str(root)}, **options
+        )
+        for role, root in zip(_READERS, (args.release, Path(__file__).parents[1]), strict=True)
     ]
 
     def seconds(server: Any, file: str) -> float:
@@ -85,8 +102,8 @@ def main() -> None:
 
     print('| Inputs | Release | Now | Ratio |\n|---|---|---|---|')
     with tempfile.NamedTemporaryFile() as file:
-        for title, inputs in recordings():
-            Path(file.name).write_bytes(pickle.dumps(inputs))
+        for title, (gate_class, inputs) in recordings():
+            Path(file.name).write_bytes(pickle.dumps((gate_class, inputs)))
             turns = [[seconds(each, file.name) for each in servers] for _ in range(args.turns)]
             old, new = (min(each) / inputs[-1][1].s for each in zip(*turns, strict=True))
             print(f'| {title} | {old:.1%} | {new:.1%} | {new / old:.2f} |', flush=True)
@@ -95,4 +112,4 @@ def main() -> None:
 
 
 if __name__ == '__main__':
-    serve() if sys.argv[1:] == ['serve'] else main()
+    serve(_READERS[sys.argv[-1]]) if sys.argv[-1] in _READERS else main()

@@ -56,7 +56,7 @@ class Ground:
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class RangeImage:
     """A coarse range image, indexed [row, beam], in a level frame at the sensor before its yaw.
 
     Beams run from right to left. A beam's rows divide its slopes, rise over horizontal range,
@@ -147,7 +147,7 @@ class Observation:
     sensor: str = MAIN
     stamp_ns: int = 0
     mount: Mount = field(default_factory=Mount)
-    view: View | None = None  # needed only for braking
+    range_image: RangeImage | None = None  # needed only for braking
     zones: Zones | None = None  # of a depth camera, from this same frame
     fov_rad: float = 0.0  # the width that the zones divide; 0 is `camera_fov_deg`
     source: str = ''  # tells two senders on one topic apart

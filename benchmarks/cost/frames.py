@@ -40,7 +40,7 @@ def scene(width: int, height: int) -> Scene:
         color = cv2.imread(str(_REAL / 'color' / '020.jpg'))
     else:
         camera = Camera(Lens.of(640, 480, 80), Mount(0.63, 20, 10), SensorSpec(min_range_m=0.35))
-        view = camera.look(FURNITURE, Pose())
-        depth, color = camera.depth(view), camera.color(view)
+        range_image = camera.cast(FURNITURE, Pose())
+        depth, color = camera.depth(range_image), camera.color(range_image)
     depth = cv2.resize(depth, (width, height), interpolation=cv2.INTER_NEAREST)
     return Scene(depth, cv2.resize(color, (width, height)), lens.resized(width, height))

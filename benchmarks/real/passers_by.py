@@ -55,9 +55,11 @@ class PassersBy:
     def ghosts(self) -> list[tuple[complex, float, float]]:
         """List the points that stayed though all scans of 2 s passed through them, and when."""
         found: dict[complex, tuple[complex, float, float]] = {}
-        for now, (now_s, view) in enumerate(zip(self._times_s, self._views, strict=True)):
+        for now, (now_s, range_image) in enumerate(zip(self._times_s, self._views, strict=True)):
             then = np.searchsorted(self._times_s, now_s - GHOST_S) - 1
-            points = np.array([complex(*pair) for pair in view['seen'] + view['remembered']])
+            points = np.array(
+                [complex(*pair) for pair in range_image['seen'] + range_image['remembered']]
+            )
             points = points[abs(points) < WITHIN_M]  # further off, a degree is wider than BESIDE_M
             if then < 0 or not len(points):
                 continue

@@ -72,8 +72,8 @@ class Feed:
         if isinstance(device, Lidar) and self._turn_s:
             sweep = Sweep(poses, self._turn_s, self._turn_s * abs(device.spec.span_rad) / math.tau)
             pose, at_s = sweep.middle, now_s - sweep.duration_s / 2
-        nod_rad = world.nod_rad(at_s)
-        frame = world.terrain.stance(pose, nod_rad).carrying(device.mount)
+        body_pitch_rad = world.body_pitch_rad(at_s)
+        frame = world.terrain.stance(pose, body_pitch_rad).carrying(device.mount)
         if isinstance(device, Lidar) and sweep:
             for walker in world.walkers:  # each is where they were as the beams passed them
                 place = walker.place(at_s)
@@ -85,7 +85,7 @@ class Feed:
             solids = _shroud(complex(*frame.origin[:2]))
             sweep = sweep and sweep._replace(poses=[pose])  # the cover goes where the lidar goes
         glance = Glance(at_s, device, frame, pose.place, velocity, now_s - at_s, missed)
-        view = solids, pose, world.terrain, nod_rad
+        view = solids, pose, world.terrain, body_pitch_rad
 
         if isinstance(device, Lidar):
             scan = device.message(*view, sweep)

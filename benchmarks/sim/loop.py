@@ -186,8 +186,10 @@ class Loop:
             self._last_sent[name] = (stamp_ns, data)
         if isinstance(device, Camera):
             measurement = self._perceptions[name].measure(data, Intrinsics(*device.lens))
-            with_view = self.settings.braking.enabled
-            observation = measurement.observation(stamp_ns, sensor=name, with_view=with_view)
+            with_range_image = self.settings.braking.enabled
+            observation = measurement.observation(
+                stamp_ns, sensor=name, with_range_image=with_range_image
+            )
         else:
             data.header = header(stamp_ns, name)
             sensor = next(sensor for sensor in self.settings.sensors if sensor.name == name)

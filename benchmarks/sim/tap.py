@@ -90,10 +90,10 @@ class Tap:
         for topic, period_s in _PERIODS_S.items():
             if now.s - self._sent_s.get(topic, -math.inf) >= period_s:
                 self._sent_s[topic] = now.s
-                self._send(topic, {'data': json.dumps(self._view(topic))})
+                self._send(topic, {'data': json.dumps(self._range_image(topic))})
         self.flush(now.ros_ns)
 
-    def _view(self, topic: str) -> dict[str, Any]:
+    def _range_image(self, topic: str) -> dict[str, Any]:
         if topic == topics.SURROUNDINGS:
             return self._loop.gate.surroundings(self._now)
         state = self._loop.gate.checkpoint(self._now)

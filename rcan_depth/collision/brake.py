@@ -12,7 +12,7 @@ import numpy as np
 from rcan_depth.collision import path
 from rcan_depth.collision.movers import met_mover, threats
 from rcan_depth.collision.path import Obstacles
-from rcan_depth.collision.slowdown import LOST_MAP, Caution
+from rcan_depth.collision.slowdown import LOST_MAP, Slowdown
 from rcan_depth.collision.standoff import Standoff
 from rcan_depth.collision.stopping import (
     first_touched,
@@ -67,7 +67,7 @@ class Brake:
         self.settings, self._braking = settings, settings.braking
         self.body = settings.robot.shape()
         self.world.configure(settings)
-        self._caution = Caution(settings, self.body)
+        self._slowdown = Slowdown(settings, self.body)
         self._standoff = Standoff(settings, self.body, self._sensors)
         self._answer: tuple[float, Velocity, list[Limit]] | None = None
 
@@ -134,7 +134,7 @@ class Brake:
     def top_factor(self, now_s: float, command: Velocity) -> float:
         """Return the share of a command that what is in its way allows, from rest."""
         limits = [self._along_arc(local, command)[0] for local in self.world.maps]
-        limits += self._caution.by_sensors(command, self._sensors.working(now_s))
+        limits += self._slowdown.by_sensors(command, self._sensors.working(now_s))
         return min(1.0, *(limit.factor for limit in limits))
 
     def _limits(self, now_s: float, command: Velocity) -> Iterator[Limit]:
@@ -149,12 +149,12 @@ class Brake:
         if self._sensors.camera.is_approached_by(command):
             self._last_approach = command
         maps, sensors = self.world.maps, self._sensors.working(now_s)
-        limits = list(self._caution.by_sensors(command, sensors))
+        limits = list(self._slowdown.by_sensors(command, sensors))
         for local in maps:
             limits += self._with_momentum(now_s, local, command)
         most = min(1.0, *(limit.factor for limit in limits))
         for local in maps:
-            limits += self._caution.by_places(local, command, most, sensors)
+            limits += self._slowdown.by_places(local, command, most, sensors)
         for limit in limits:
             if limit.factor < 1:
                 hint = _MASK_HINT * (

@@ -19,7 +19,7 @@ _AT_REST_M = 0.005
 # Inside its margin a robot may keep its gap, rounded down to this. Were it not rounded, a
 # tolerance for noise would let the robot close in by that much at every step.
 _GAP_STEP_M = 0.005
-_SAME_THING_M = 0.35  # a wall keeps its gap for this far on, which is beyond any standoff
+_SAME_CLUSTER_M = 0.35  # a wall keeps its gap for this far on, which is beyond any standoff
 _HALVINGS = 5
 
 
@@ -49,8 +49,8 @@ def yielding(body: Footprint, obstacles: Obstacles, command: Velocity) -> Obstac
     if not (is_inside := gaps_m <= margins_m[near]).any():
         return obstacles
     kept_m = (np.ceil(gaps_m[is_inside] / _GAP_STEP_M - 1e-6) - 1).clip(1) * _GAP_STEP_M
-    is_same_thing = np.abs(places[:, None] - places[near[is_inside]]) < _SAME_THING_M
-    margins_m = np.minimum(margins_m, np.where(is_same_thing, kept_m, math.inf).min(axis=1))
+    is_same_cluster = np.abs(places[:, None] - places[near[is_inside]]) < _SAME_CLUSTER_M
+    margins_m = np.minimum(margins_m, np.where(is_same_cluster, kept_m, math.inf).min(axis=1))
     if not (touches := gaps_m <= margins_m[near]).any():
         return Obstacles(places, margins_m, in_view)
     touching, gaps_m = near[touches], gaps_m[touches]

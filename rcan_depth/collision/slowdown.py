@@ -26,7 +26,7 @@ LOST_MAP = Limit(
 )
 
 
-class Caution:
+class Slowdown:
     """Holds the robot to a walking pace, or slows it so that it is down to that in time."""
 
     def __init__(self, settings: GateSettings, body: Footprint) -> None:
@@ -37,8 +37,8 @@ class Caution:
     def by_sensors(self, command: Velocity, working: list[Sensor]) -> Iterator[Limit]:
         """Limit a command by which way the working sensors face, and how far they can judge."""
         for sensor in working:
-            if sensor.view and (ground := sensor.view.ground):
-                yield from self._within_sight(command, sensor, ground.sure_m)
+            if sensor.range_image and (ground := sensor.range_image.ground):
+                yield from self._within_judged_floor(command, sensor, ground.sure_m)
         slow_mps, top_mps = self._braking.slow_mps, self._body.top_speed_mps(command)
         if not 0 < slow_mps < top_mps:
             return
@@ -46,7 +46,7 @@ class Caution:
         if is_near and self._settings.obstacle_stop == 'path':
             yield Limit('near', 'slowed while a zone is under the threshold', slow_mps / top_mps)
         linear, turning = command.linear, 1j * command.yaw
-        if facing := [sensor for sensor in working if sensor.view and sensor.sees(linear)]:
+        if facing := [sensor for sensor in working if sensor.range_image and sensor.sees(linear)]:
             yield from self._within_range(command, facing)
         for way in sorted({linear + turning * at for at in self._outline}, key=abs, reverse=True):
             if abs(way) > slow_mps and not any(sensor.sees(way) for sensor in working):
@@ -98,14 +98,20 @@ class Caution:
     def _within_range(self, command: Velocity, facing: list[Sensor]) -> Iterator[Limit]:
         """Be slow by where the sensor that looks furthest this way stops seeing."""
         way = command.linear
-        far_m = max(sensor.view.far_m + sensor.ahead_m(way) for sensor in facing if sensor.view)
+        far_m = max(
+            sensor.range_image.far_m + sensor.ahead_m(way)
+            for sensor in facing
+            if sensor.range_image
+        )
         if far_m < math.inf:
             room_m = max(far_m - self._body.extent_m(way) - self._braking.margin_m, 0)
             slow = self._slow_mps / abs(way)
             factor = factor_to_rest(room_m / abs(way), command, self._braking)
             yield Limit('unseen', 'slowed, since no sensor sees far this way', max(factor, slow))
 
-    def _within_sight(self, command: Velocity, sensor: Sensor, sure_m: float) -> Iterator[Limit]:
+    def _within_judged_floor(
+        self, command: Velocity, sensor: Sensor, sure_m: float
+    ) -> Iterator[Limit]:
         """Be able to stop for a drop or a low box, which show only nearby."""
         if not sure_m and sensor.is_approached_by(command):
             under_view = sensor.mount.pose.place + sensor.facing * sensor.mount.height_m

@@ -15,7 +15,7 @@ from rcan_depth.geometry import Footprint, Numbers, Velocity
 from rcan_depth.sensors.health.monitors import Sensors
 from rcan_depth.settings.gate import GateSettings
 
-_KEPT_IN_SIGHT_M = 0.03
+_KEPT_IN_VIEW_M = 0.03
 _SHOWN_M = 0.12  # of a thing's width, with a stereo camera's blind strip
 _TIGHT_CURVE_M, _WIDE_CURVE_M = 0.5, 4.0
 _rectangle = lru_cache(maxsize=4)(Footprint.rectangle)
@@ -30,7 +30,7 @@ class Standoff:
 
     def longest_m(self, way: complex) -> float:
         """No standoff in this direction reaches further beyond the circle around the body."""
-        longest_m = max([self._lead_m, self._body.reach_m + _SHOWN_M, *self._sight_leads_m(way)])
+        longest_m = max([self._lead_m, self._body.reach_m + _SHOWN_M, *self._view_leads_m(way)])
         if self._settings.obstacle_stop != 'path':
             guarded_m = abs(self._sensors.camera.mount.pose.place) + self._guard().reach_m
             longest_m = max(longest_m, guarded_m + self._lead_m - self._body.reach_m)
@@ -50,7 +50,7 @@ class Standoff:
     def _seen_lead_m(self, command: Velocity) -> float:
         """Keep a thing in sight, where it can be seen to go. A tight curve turns away anyway."""
         lead_m = self._lead_m
-        for wanted_m in self._sight_leads_m(command.linear):
+        for wanted_m in self._view_leads_m(command.linear):
             straightness = 1 - _TIGHT_CURVE_M * abs(command.yaw) / abs(command.linear)
             lead_m = max(lead_m, max(wanted_m, 0) * straightness)
         return lead_m
@@ -90,11 +90,11 @@ class Standoff:
             lead_s = self._lead_m / max(abs(command.linear), guard.top_speed_mps(twist) / 2)
             times_s[which] = np.minimum(times_s[which], guarded_s - lead_s)
 
-    def _sight_leads_m(self, way: complex) -> Iterator[float]:
+    def _view_leads_m(self, way: complex) -> Iterator[float]:
         for sensor in self._sensors:
             if sensor.min_range_m and sensor.faces(way):
                 blind_m = sensor.ahead_m(way) + sensor.min_range_m - self._body.extent_m(way)
-                yield blind_m + _KEPT_IN_SIGHT_M - self._settings.braking.side_margin_m
+                yield blind_m + _KEPT_IN_VIEW_M - self._settings.braking.side_margin_m
 
     def _guard(self) -> Footprint:
         """Return the area in front of the camera in which a thing would trip the threshold."""

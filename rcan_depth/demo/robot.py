@@ -49,7 +49,7 @@ def simulate(feed: Feed) -> Script:
             feed.scan(room.LIDAR.message(solids, base.pose, room.TERRAIN))
         else:
             frame_s = max(frame_s + _FRAME_S, now_s)
-            hits = camera.look(solids, base.pose, room.TERRAIN)
+            hits = camera.cast(solids, base.pose, room.TERRAIN)
             if feed.wants_color:
                 feed.image('color', camera.color(hits), lens)
             feed.image('depth', camera.depth(hits), lens)

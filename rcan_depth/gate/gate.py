@@ -10,7 +10,7 @@ from typing import Any
 
 from rcan_depth.collision.brake import Brake
 from rcan_depth.gate import limits, report
-from rcan_depth.gate.auditing.transitions import History
+from rcan_depth.gate.auditing.transitions import Transitions
 from rcan_depth.gate.command import HeldCommand
 from rcan_depth.gate.decision import RUNNING, Decision, Limit, Report, State, Stop
 from rcan_depth.gate.items import (
@@ -75,9 +75,11 @@ class Gate:
         self._command = HeldCommand()
         self._base_follows = True  # in a replay, it follows the recording instead
         self._brake = Brake(settings, self._sensors)
-        self._history = History(self._stops, self._sensors, self._command, self._brake.motion)
-        self._modes = Modes(settings, self._sensors.camera, self._command, self._history.note)
-        self.placing = Placing(self._brake, self._history.note)
+        self._transitions = Transitions(
+            self._stops, self._sensors, self._command, self._brake.motion
+        )
+        self._modes = Modes(settings, self._sensors.camera, self._command, self._transitions.note)
+        self.placing = Placing(self._brake, self._transitions.note)
         self._requests = Requests(
             settings,
             self._stops,
@@ -85,7 +87,7 @@ class Gate:
             self._sensors,
             self._brake,
             self.placing,
-            self._history,
+            self._transitions,
         )
         self._last: Decision | None = None
 
@@ -126,7 +128,7 @@ class Gate:
             asked=self._command.asked,
             sent=self._command.sent,
             stops=self._stops.standing,
-            events=self._history.close_step(now, state, limit),
+            events=self._transitions.close_step(now, state, limit),
             refusal=refusal,
             stop_count=self._stops.count,
         )
@@ -138,7 +140,7 @@ class Gate:
 
     def surroundings(self, now: Now) -> dict[str, Any]:
         """Describe the view from above, as JSON."""
-        limit = self._history.limit
+        limit = self._transitions.limit
         return report.from_above(now, self._sensors, self._brake, self._command, limit)
 
     def checkpoint(self, now: Now) -> dict[str, Any]:
@@ -182,9 +184,11 @@ class Gate:
 
     def _observe(self, now: Now, seen: Observation) -> None:
         camera, sensor = self._sensors.camera, self._sensors[seen.sensor]
-        was_near, last_view = camera.is_near(), sensor.view
+        was_near, last_image = camera.is_near(), sensor.range_image
         sensor.receive(now, seen)
-        if sensor.is_refreshing and (seen.view is None or seen.view is not last_view):
+        if sensor.is_refreshing and (
+            seen.range_image is None or seen.range_image is not last_image
+        ):
             self._brake.observe(now.s, sensor, seen)
         if camera.is_near() and not was_near and self._requests.needs_free_way:
             self._stops.count += 1
@@ -224,7 +228,7 @@ class Gate:
         overdue_s = now.s - self._command.asked_s - self._settings.cmd_timeout_s
         if isinstance(item, Tick):
             return ZERO if is_stop or 0 < overdue_s < _ZEROS_AFTER_TIMEOUT_S else None
-        return ZERO if is_stop and (is_a_stop(item) or state != self._history.state) else None
+        return ZERO if is_stop and (is_a_stop(item) or state != self._transitions.state) else None
 
     def _drop_old_command(self, now: Now) -> None:
         if now.s - self._command.asked_s > self._settings.cmd_timeout_s:

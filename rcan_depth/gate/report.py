@@ -123,7 +123,7 @@ def _warnings(now: Now, settings: GateSettings, sensors: Sensors, brake: Brake) 
         if (skew_s := sensor.freshness.skew_s) is not None:
             side = 'behind' if skew_s > 0 else 'ahead of'
             yield f'clock skew: the {sensor.label} stamps are {side} this clock; lag is not judged'
-    if brake.is_enabled and camera.zones and not (camera.view or camera.why_stale(now.s)):
+    if brake.is_enabled and camera.zones and not (camera.range_image or camera.why_stale(now.s)):
         yield 'no depth/scan: braking on the zones alone'
     if sensors.further and not brake.is_enabled:
         yield 'without braking.enabled, what further sensors see stops nothing'
@@ -136,15 +136,15 @@ def _warnings(now: Now, settings: GateSettings, sensors: Sensors, brake: Brake) 
 
 def _outline(sensor: Sensor) -> Points:
     """Trace how far a sensor sees."""
-    if sensor.view is None:
+    if sensor.range_image is None:
         bearings = np.linspace(-sensor.half_view_rad, sensor.half_view_rad, 8)
         ranges_m = np.full(len(bearings), min(sensor.nearest_cm / 100, REACH_M))
     else:
-        view = sensor.view
-        starts = np.arange(0, len(view.top), math.ceil(len(view.top) / _VIEW_CORNERS))
-        bearings = view.bearings_rad[starts]
-        ranges_m = np.nan_to_num(np.fmin.reduceat(view.nearest_m, starts), posinf=REACH_M)
-        ranges_m = np.minimum(ranges_m, min(view.far_m, REACH_M))
+        range_image = sensor.range_image
+        starts = np.arange(0, len(range_image.top), math.ceil(len(range_image.top) / _VIEW_CORNERS))
+        bearings = range_image.bearings_rad[starts]
+        ranges_m = np.nan_to_num(np.fmin.reduceat(range_image.nearest_m, starts), posinf=REACH_M)
+        ranges_m = np.minimum(ranges_m, min(range_image.far_m, REACH_M))
     return sensor.mount.pose.to_world(np.append(ranges_m * np.exp(1j * bearings), 0))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from rcan_depth.collision.brake import Brake
-from rcan_depth.gate.auditing.transitions import History
+from rcan_depth.gate.auditing.transitions import Transitions
 from rcan_depth.gate.decision import Event, Source, Stop
 from rcan_depth.gate.items import Button, Now, Request
 from rcan_depth.gate.modes import Mode, Modes
@@ -30,10 +30,10 @@ class Requests:
         sensors: Sensors,
         brake: Brake,
         placing: Placing,
-        history: History,
+        transitions: Transitions,
     ) -> None:
         self._settings, self._stops, self._modes = settings, stops, modes
-        self._sensors, self._brake, self._history = sensors, brake, history
+        self._sensors, self._brake, self._transitions = sensors, brake, transitions
         self._placing = placing
 
     @property
@@ -61,7 +61,7 @@ class Requests:
         elif self._stops.has('stop'):
             self._stops.end('stop')
             self._modes.release()
-            self._history.note(Event('stop_end', 'operator', 'the STOP was ended by RESUME'))
+            self._transitions.note(Event('stop_end', 'operator', 'the STOP was ended by RESUME'))
         return ''
 
     def follow_button(self, now: Now, button: Button) -> None:
@@ -86,7 +86,7 @@ class Requests:
     def _stop(self, stop: Stop, source: Source = 'operator') -> None:
         if self._stops.add(stop):
             details = {'request_id': stop.id} if stop.id else {}
-            self._history.note(
+            self._transitions.note(
                 Event(stop.kind, source, describe(stop), stop.principal, details=details)
             )
             if stop.kind == 'estop':
@@ -124,14 +124,14 @@ class Requests:
         """Refuse a clear that would leave the robot held by what it was meant to end."""
         if request.meant_for == 'latch' or self._stops.has('estop') or self._doubted(now):
             return ''
-        is_for_the_map = {'memory', 'drop'} & {self._history.limit.cause, request.meant_for}
+        is_for_the_map = {'memory', 'drop'} & {self._transitions.limit.cause, request.meant_for}
         return self._why_not_forget(request) if is_for_the_map else ''
 
     def _why_not_forget(self, request: Request) -> str:
-        cause = self._history.limit.cause
+        cause = self._transitions.limit.cause
         if cause == 'drop':
             return _DROP_STAYS
-        if request.meant_for not in {None, cause} or self._history.since_ms > request.seen_ms:
+        if request.meant_for not in {None, cause} or self._transitions.since_ms > request.seen_ms:
             return _CHANGED
         return '' if cause == 'memory' else 'no remembered obstacle is what holds the robot'
 
@@ -151,7 +151,7 @@ class Requests:
             for sensor in doubted:
                 sensor.senders.accept_survivor(now.s)
             self._modes.release()
-        elif self._history.limit.cause == 'memory':
+        elif self._transitions.limit.cause == 'memory':
             self._forget(request)
 
     def _forget(self, request: Request) -> None:
@@ -159,4 +159,4 @@ class Requests:
         self._placing.give_up()
         self._modes.release()
         reason = 'remembered obstacles were dropped'
-        self._history.note(Event('memory_dropped', 'operator', reason, request.principal))
+        self._transitions.note(Event('memory_dropped', 'operator', reason, request.principal))

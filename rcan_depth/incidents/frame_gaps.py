@@ -9,7 +9,7 @@ _FROM, _TO = 0.25, 0.65  # as shares of the time between frames
 _LONGEST_PERIOD_S = 0.2
 
 
-class Lull:
+class FrameGaps:
     """A lower priority is not enough, since cores share their caches and memory."""
 
     def __init__(self) -> None:
@@ -20,12 +20,12 @@ class Lull:
         self._frame_s, self._period_s = now_s, min(now_s - self._frame_s, _LONGEST_PERIOD_S)
 
     def due_in_s(self, now_s: float) -> float:
-        """Return the time until the next lull, which is 0 within one and once frames cease."""
+        """Return the time until the next gap, which is 0 within one and once frames cease."""
         since_s, period_s = now_s - self._frame_s, self._period_s
         if _FROM * period_s <= since_s <= _TO * period_s or since_s >= (1 + _FROM) * period_s:
             return 0.0
         return (_FROM * period_s - since_s) % period_s
 
     def wait(self) -> None:
-        """Sleep until a lull."""
+        """Sleep until a gap."""
         time.sleep(self.due_in_s(time.monotonic()))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from rcan_depth.audit.chain import Record
 from rcan_depth.incidents import store
 from rcan_depth.incidents.excerpt import LEAD_IN_NS
-from rcan_depth.incidents.ring_buffer import STAMP_END, History, Message
+from rcan_depth.incidents.ring_buffer import STAMP_END, Message, RingBuffer
 from rcan_depth.settings.shared import Incidents
 
 MAX_BYTES = 150_000_000
@@ -48,7 +48,7 @@ class Recorder:
         self._on_drop = on_drop  # is told the id and the reason
         self._before_ns = round(settings.before_s * 1e9)
         self._after_ns = max(round(settings.after_s * 1e9), _SETTLE_NS)
-        self._history = History(max_bytes)
+        self._buffer = RingBuffer(max_bytes)
         self._waiting: dict[str, Draft] = {}
         self._begun: deque[str] = deque(maxlen=_REMEMBERED_IDS)
         self._latest_ns = 0
@@ -57,7 +57,7 @@ class Recorder:
 
     def hear(self, topic: str, kind: str, now_ns: int, data: bytes, age_ns: int = 0) -> None:
         """Keep a serialised message, which has waited for `age_ns`."""
-        history = self._history
+        history = self._buffer
         if now_ns < self._latest_ns - _CHECKPOINT_NS and not self._waiting:
             history.forget_before(math.inf)  # the clock was set back
             self._latest_ns = now_ns
@@ -97,7 +97,7 @@ class Recorder:
         """Return the oldest incident if it is over, or if waiting would cost its beginning."""
         if not (draft := next(iter(self._waiting.values()), None)):
             return None
-        history = self._history
+        history = self._buffer
         is_full = history.size > 0.95 * history.max_bytes
         is_pressed = is_full and history.oldest_ns > draft.time_ns - _HOLD_NS - _CHECKPOINT_NS
         over_ns = draft.time_ns + _SETTLE_NS if is_pressed else draft.end_ns

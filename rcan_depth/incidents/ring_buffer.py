@@ -44,7 +44,7 @@ class Message(NamedTuple):
         return len(self.stored) + _OVERHEAD_BYTES
 
 
-class History:
+class RingBuffer:
     """Messages in order of arrival. Those that are sent only once outlive the others."""
 
     def __init__(self, max_bytes: int) -> None:

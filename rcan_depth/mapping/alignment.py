@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from rcan_depth.geometry import Numbers, Points
-from rcan_depth.mapping.placed_image import RangeImage
+from rcan_depth.mapping.placed_image import PlacedImage
 
 _SPACING_RAD, _STEPS = 0.0125, 28
 _TRIALS_RAD = _SPACING_RAD * np.arange(-_STEPS, _STEPS + 1)
@@ -21,7 +21,7 @@ _DEGREES_OF_FREEDOM = 6
 
 
 def heading_error(
-    before: RangeImage, centre: complex, places: Points, deviation_rad: float, slack_m: float
+    before: PlacedImage, centre: complex, places: Points, deviation_rad: float, slack_m: float
 ) -> tuple[float, float]:
     """Return the likeliest turn of these places about a centre, and the variance of that.
 
@@ -33,13 +33,13 @@ def heading_error(
     seen_m = np.interp(
         beams[0] + steps * (beams[1] - beams[0]),
         np.arange(0.5, before.count),
-        np.minimum(before.view.nearest_m, 1e3),
+        np.minimum(before.range_image.nearest_m, 1e3),
         np.nan,
         np.nan,
     )
     offs_m = seen_m - ranges_m[0] - steps * (ranges_m[1] - ranges_m[0])
     # A hit that does not fit is on something else, and costs little more the further off it is.
-    misfits = np.square(offs_m / (2 * before.view.noise_m(ranges_m[0]) + slack_m))
+    misfits = np.square(offs_m / (2 * before.range_image.noise_m(ranges_m[0]) + slack_m))
     misfits /= 1 + misfits
     counts = np.count_nonzero(misfits == misfits, axis=1)
     votes = counts[_STEPS] * stride * before.step_rad / _VOTE_RAD

@@ -12,7 +12,7 @@ import numpy as np
 
 from rcan_depth.geometry import Numbers, Points
 from rcan_depth.mapping.hits import Hits
-from rcan_depth.mapping.placed_image import Flags, Indices, Located, RangeImage
+from rcan_depth.mapping.placed_image import Flags, Indices, Located, PlacedImage
 from rcan_depth.mapping.traits import (
     DRIFT,
     EXPIRES_S,
@@ -50,8 +50,8 @@ class Verdict(NamedTuple):
 
 
 def weigh(
-    viewer: int,
-    image: RangeImage,
+    sensor_id: int,
+    image: PlacedImage,
     hits: Hits,
     is_moving: Flags,
     at: Located,
@@ -59,7 +59,7 @@ def weigh(
     old: Numbers,
 ) -> Verdict:
     """Judge the cells that lie within a view's width, given their places and traits."""
-    shows, is_passed = _look_for(image, at, old)
+    shows, is_passed = _search(image, at, old)
     is_hit = is_replaced = np.zeros(len(places), bool)
     partners = np.zeros(len(places), np.intp)
     if len(hits.cells):
@@ -69,7 +69,7 @@ def weigh(
         is_replaced = is_hit & (shows | (hits.tops_m > hits.lows_m + CELL_M)[partners])
         is_hit &= is_replaced | (np.abs(hits.lows_m[partners] - old[LOW]) < LAYER_M / 2)
         # At the view's edge the old cell stays, or a wall would wear away as it left the view.
-        is_inner = image.view.is_inner
+        is_inner = image.range_image.is_inner
         is_inner = is_inner[at.beams] & is_inner[hits.cells[partners] % image.count]
         is_replaced &= is_inner | (2 * at.ranges_m < old[FOUND_FROM])
         # Nor does what passes by take a lasting cell with it.
@@ -79,7 +79,9 @@ def weigh(
     is_open = old[HIT_S] < image.time_s - PASSING_S
     if image.rows == 1:
         is_open &= old[PATIENCE] < STEADY
-    is_missed = (is_passed > is_hit) & (is_open | (old[FINDER] == viewer) | (old[FINDER] == NOBODY))
+    is_missed = (is_passed > is_hit) & (
+        is_open | (old[FINDER] == sensor_id) | (old[FINDER] == NOBODY)
+    )
     return Verdict(shows, is_hit, partners, is_replaced, is_missed)
 
 
@@ -89,23 +91,23 @@ def rewarded(old: Numbers) -> Numbers:
     return np.asarray(np.maximum(steady, np.minimum(2 * old[MISSES] + 2, _FLICKERING)))
 
 
-def _look_for(image: RangeImage, at: Located, old: Numbers) -> tuple[Flags, Flags]:
+def _search(image: PlacedImage, at: Located, old: Numbers) -> tuple[Flags, Flags]:
     """Say which cells the view would show, and which its returns pass through."""
     cells, shows = image.probe(at, old[LOW], old[TOP], old[FOUND_FROM] + CELL_M)
-    passes = shows & (image.view.proven_free_m.take(cells) > at.ranges_m + old[SLACK])
+    passes = shows & (image.range_image.proven_free_m.take(cells) > at.ranges_m + old[SLACK])
     is_passed = passes[0] | passes[-1]
     # What has drifted may stand just out of sight of where it is remembered.
     if len(vague := (is_passed & (old[DRIFT] > CELL_M)).nonzero()[0]):
         is_passed[vague] = image.shows_around(at.only(vague), old[DRIFT, vague])
     if len(edges := old[KIND].nonzero()[0]):
-        ground, (_, beams, ranges_m) = image.view.ground, at.only(edges)
+        ground, (_, beams, ranges_m) = image.range_image.ground, at.only(edges)
         is_passed[edges] = ground is not None and (
             (ground.from_m[beams] <= ranges_m) & (ranges_m <= ground.to_m[beams])
         )
     return shows[0] | shows[-1], is_passed
 
 
-def _match(image: RangeImage, hits: Hits, at: Located, old: Numbers) -> tuple[Flags, Indices]:
+def _match(image: PlacedImage, hits: Hits, at: Located, old: Numbers) -> tuple[Flags, Indices]:
     """Find the cells that the view hits again, at any height, and the hit for each."""
     numbers = np.full((image.rows, image.count), -1)
     numbers.put(hits.cells, np.arange(len(hits.cells)))

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rcan_depth.geometry import Footprint, Numbers, Points, Pose
-from rcan_depth.mapping.placed_image import RangeImage
+from rcan_depth.mapping.placed_image import PlacedImage
 
 CELL_M = 0.08
 RANGE_M = 2.4
 _SIDE = 128  # the table wraps round, so that it stays with the robot
 _NO_CELL = np.iinfo(np.int64).min
 _SPACING_M = 0.052  # no cell fits between samples this far apart
-_LOW_THING_M = 0.1  # floor counts as seen where a thing this high would show
+_LOW_OBSTACLE_M = 0.1  # floor counts as seen where a thing this high would show
 # One as high as the robot must show too, or else the place must have been seen from this far.
 _OVERHEAD_M = 1.0
 _MOVED_M, _MOVED_RAD, _AGAIN_S = 0.08, 0.08, 0.5
@@ -34,15 +34,21 @@ class FreeSpace:
         self._last: dict[int, tuple[float, Pose]] = {}
 
     def observe(
-        self, viewer: int, image: RangeImage, body: Footprint, height_m: float, *, has_run_up: bool
+        self,
+        sensor_id: int,
+        image: PlacedImage,
+        body: Footprint,
+        height_m: float,
+        *,
+        has_run_up: bool,
     ) -> None:
         """Mark the floor that a view shows free, unless this sensor has just done so from here."""
-        if last := self._last.get(viewer):
+        if last := self._last.get(sensor_id):
             moved = image.pose.seen_from(last[1])
             has_moved = abs(moved.place) > _MOVED_M or abs(moved.heading_rad) > _MOVED_RAD
             if not has_moved and image.time_s - last[0] < _AGAIN_S:
                 return
-        self._last[viewer] = (image.time_s, image.pose)
+        self._last[sensor_id] = (image.time_s, image.pose)
         local = _free_floor(image, _from_m(image, height_m))
         if has_run_up and not last:
             lane = _free_floor(image, np.zeros(image.count))
@@ -50,7 +56,7 @@ class FreeSpace:
             local = np.concatenate([local, *(lane - back_m for back_m in _RUN_UP_M)])
         self.mark(image.pose.to_world(local))
 
-    def observe_wake(self, image: RangeImage, departed: Points) -> None:
+    def observe_wake(self, image: PlacedImage, departed: Points) -> None:
         """Mark the floor where someone has just walked, who needed the headroom too."""
         floor = image.pose.to_world(_free_floor(image, _from_m(image, 0.0)))
         floor = floor[np.abs(floor - departed.mean()) < _WAKE_M]
@@ -78,22 +84,24 @@ class FreeSpace:
         return np.asarray(places[self.has_seen(places)])
 
 
-def _from_m(image: RangeImage, height_m: float) -> Numbers:
+def _from_m(image: PlacedImage, height_m: float) -> Numbers:
     """Return the range from which each beam shows a low thing, and one this high."""
-    view = image.view
+    range_image = image.range_image
     # A level beam, as a lidar's, never comes down to low things; it is believed all the same.
-    sinks = np.where(view.bottom < -0.1, -view.bottom, math.inf)
-    from_m = max(image.height_m - _LOW_THING_M, 0) / sinks
+    sinks = np.where(range_image.bottom < -0.1, -range_image.bottom, math.inf)
+    from_m = max(image.height_m - _LOW_OBSTACLE_M, 0) / sinks
     if image.rows > 1:
-        whole_m = (height_m - image.height_m) / np.maximum(view.top, 1e-3)
+        whole_m = (height_m - image.height_m) / np.maximum(range_image.top, 1e-3)
         from_m = np.maximum(from_m, np.minimum(whole_m, _OVERHEAD_M))
     return np.asarray(from_m)
 
 
-def _free_floor(image: RangeImage, from_m: Numbers) -> Points:
-    view = image.view
-    places, beams, ranges_m = _samples(view.angle_min_rad, view.increment_rad, image.count)
-    to_m = np.minimum(view.nearest_m, view.far_m)
+def _free_floor(image: PlacedImage, from_m: Numbers) -> Points:
+    range_image = image.range_image
+    places, beams, ranges_m = _samples(
+        range_image.angle_min_rad, range_image.increment_rad, image.count
+    )
+    to_m = np.minimum(range_image.nearest_m, range_image.far_m)
     return places.compress((from_m.take(beams) <= ranges_m) & (to_m.take(beams) >= ranges_m))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rcan_depth.geometry import Numbers, Points
-from rcan_depth.mapping.placed_image import Flags, Indices, RangeImage
+from rcan_depth.mapping.placed_image import Flags, Indices, PlacedImage
 from rcan_depth.observation import Floats
 
 # Dust, glints and a stereo matcher's mistakes are smaller than this, both across and upward.
@@ -27,32 +27,35 @@ class Hits(NamedTuple):
     is_cut: Flags  # nothing was seen to pass over it, so it may be taller
 
     @classmethod
-    def of(cls, image: RangeImage) -> Hits:
+    def of(cls, image: PlacedImage) -> Hits:
         """Read them from the view."""
-        view = image.view
-        cells = np.isfinite(view.rises_m + view.ranges_m).ravel().nonzero()[0]
-        beams, ranges_m = cells % image.count, view.ranges_m.take(cells).astype(float)
-        lows_m = tops_m = view.rises_m.take(cells) + np.float64(image.height_m)
-        noise_m = view.noise_m(ranges_m)
+        range_image = image.range_image
+        cells = np.isfinite(range_image.rises_m + range_image.ranges_m).ravel().nonzero()[0]
+        beams, ranges_m = cells % image.count, range_image.ranges_m.take(cells).astype(float)
+        lows_m = tops_m = range_image.rises_m.take(cells) + np.float64(image.height_m)
+        noise_m = range_image.noise_m(ranges_m)
         # The nearest of many noisy returns falls short of its surface.
         slacks_m, is_speck = 2 * noise_m, ~_is_wide(image, cells, ranges_m, noise_m)
         is_cut = np.ones(len(cells), bool)
         if image.rows > 1:
-            behind_m = view.ranges_m.take(beams, axis=1) - ranges_m
+            behind_m = range_image.ranges_m.take(beams, axis=1) - ranges_m
             tops_m, above = _follow_up(image, cells, ranges_m, abs(behind_m) < noise_m)
             tops_m = np.maximum(tops_m, lows_m)
-            over_m = np.minimum(view.proven_free_m, view.free_m).take(above, mode='clip') - ranges_m
-            is_cut = (above >= view.ranges_m.size) | ~(over_m > noise_m + SPECK_M / 2)
+            over_m = (
+                np.minimum(range_image.proven_free_m, range_image.free_m).take(above, mode='clip')
+                - ranges_m
+            )
+            is_cut = (above >= range_image.ranges_m.size) | ~(over_m > noise_m + SPECK_M / 2)
             is_speck &= tops_m < lows_m + SPECK_M
             # What stands out from the next surface is no noise on that.
             next_m = behind_m.min(axis=0, where=behind_m > noise_m, initial=np.inf)
             slacks_m = np.minimum(slacks_m, next_m / 2)
-        is_speck |= view.is_smeared
+        is_speck |= range_image.is_smeared
         places = image.places_at(beams, ranges_m)
         return cls(places, cells, ranges_m, lows_m, tops_m, slacks_m, is_speck, is_cut)
 
     @classmethod
-    def on_floor(cls, image: RangeImage, edges_m: Floats) -> Hits:
+    def on_floor(cls, image: PlacedImage, edges_m: Floats) -> Hits:
         """Read the edges of a view's floor. Perception has already dropped the narrow ones."""
         beams = np.isfinite(edges_m).nonzero()[0]
         ranges_m, zeros = edges_m[beams].astype(float), np.zeros(len(beams))
@@ -64,22 +67,24 @@ class Hits(NamedTuple):
         return Hits._make(column[which] for column in self)
 
 
-def _is_wide(image: RangeImage, cells: Indices, ranges_m: Numbers, noise_m: Numbers) -> Flags:
+def _is_wide(image: PlacedImage, cells: Indices, ranges_m: Numbers, noise_m: Numbers) -> Flags:
     """Say whose surface goes on in its row, for half a speck to either side or a whole to one."""
     half = (SPECK_M / 2 / image.step_rad / ranges_m).astype(np.intp) + 1
     aside = half * np.array([[-2], [-1], [1], [2]])
-    off_m = np.abs(image.view.ranges_m.take(cells + aside, mode='clip') - ranges_m)
+    off_m = np.abs(image.range_image.ranges_m.take(cells + aside, mode='clip') - ranges_m)
     goes_on = off_m < noise_m + SPECK_M
     return np.asarray((goes_on[:-1] & goes_on[1:]).any(axis=0))
 
 
 def _follow_up(
-    image: RangeImage, cells: Indices, ranges_m: Numbers, is_same: Flags
+    image: PlacedImage, cells: Indices, ranges_m: Numbers, is_same: Flags
 ) -> tuple[Numbers, Indices]:
     """Follow each surface up its beam. Return the height that it surely has, and the cell above."""
-    (rows, beams), view = np.divmod(cells, image.count), image.view
+    (rows, beams), range_image = np.divmod(cells, image.count), image.range_image
     is_same |= np.arange(image.rows)[:, None] <= rows
     lasts = np.logical_and.accumulate(is_same).sum(axis=0) - 1
-    slopes = view.bottom[beams] + (view.top - view.bottom)[beams] * (lasts / image.rows)
+    slopes = range_image.bottom[beams] + (range_image.top - range_image.bottom)[beams] * (
+        lasts / image.rows
+    )
     tops_m = np.where(lasts > rows, slopes * ranges_m + image.height_m, -np.inf)
     return tops_m, (lasts + 1) * image.count + beams

@@ -8,8 +8,18 @@ import numpy as np
 
 from rcan_depth.geometry import Numbers, Points, gaps_m
 from rcan_depth.mapping.evidence import CELL_M, LAYER_M
-from rcan_depth.mapping.placed_image import Flags, RangeImage
-from rcan_depth.mapping.traits import CUT, FOUND_FROM, KIND, LOW, MISSES, NOBODY, TOP, VIEWER, Kind
+from rcan_depth.mapping.placed_image import Flags, PlacedImage
+from rcan_depth.mapping.traits import (
+    CUT,
+    FOUND_FROM,
+    KIND,
+    LOW,
+    MISSES,
+    NOBODY,
+    SENSOR_ID,
+    TOP,
+    Kind,
+)
 
 _JOINED_M = 0.15  # as wide as the gap between two legs
 
@@ -23,7 +33,7 @@ class Gone(NamedTuple):
 
 
 def unseen_parts(
-    image: RangeImage, places: Points, traits: Numbers, gone: Gone, lane_m: float
+    image: PlacedImage, places: Points, traits: Numbers, gone: Gone, lane_m: float
 ) -> Flags:
     """Say which cells out of view were part of what has gone.
 
@@ -31,10 +41,10 @@ def unseen_parts(
     side of the sensor. What stood out from it stays: a box at someone's feet, or a table's edge.
     """
     local = image.pose.to_local(places)
-    is_loose = (traits[KIND] == Kind.OBSTACLE) & (traits[VIEWER] == NOBODY)
+    is_loose = (traits[KIND] == Kind.OBSTACLE) & (traits[SENSOR_ID] == NOBODY)
     reach_m = np.abs(gone.places - image.pose.place).max() + _JOINED_M
     near, is_part = (is_loose & (np.abs(local) < reach_m)).nonzero()[0], np.zeros(len(local), bool)
-    on_m = image.view.noise_m(traits[FOUND_FROM, near]) + CELL_M
+    on_m = image.range_image.noise_m(traits[FOUND_FROM, near]) + CELL_M
     is_part[near] = gaps_m(places[near], gone.places) < on_m
 
     is_loose &= (traits[CUT] + traits[MISSES] > 0) | (traits[TOP] > gone.low_m - LAYER_M / 2)

@@ -15,25 +15,25 @@ from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.leaving import Gone
 from rcan_depth.mapping.motion import Estimate
 from rcan_depth.mapping.obstacles import Obstacles
-from rcan_depth.mapping.placed_image import Flags, RangeImage
+from rcan_depth.mapping.placed_image import Flags, PlacedImage
 from rcan_depth.mapping.poses import Poses
-from rcan_depth.mapping.traits import DRIFT, KIND, NOBODY, PATIENCE, VIEWER, Kind
-from rcan_depth.observation import View
-from rcan_depth.tracking.intrusion import PastViews
+from rcan_depth.mapping.traits import DRIFT, KIND, NOBODY, PATIENCE, SENSOR_ID, Kind
+from rcan_depth.observation import RangeImage
+from rcan_depth.tracking.intrusion import PastImages
 
 if TYPE_CHECKING:
     from rcan_depth.tracking.tracker import Tracker
 
 _WITH_MOVER_M = 0.25
 _AT_REST_MPS = 0.05
-_READ = (KIND, DRIFT, VIEWER, PATIENCE)
+_READ = (KIND, DRIFT, SENSOR_ID, PATIENCE)
 
 
 class Reading(NamedTuple):
     """A view, which sensor it is from, and when that took its first beam or its last."""
 
-    viewer: int
-    view: View
+    sensor_id: int
+    range_image: RangeImage
     mount: Mount
     start_s: float
 
@@ -58,7 +58,7 @@ class LocalMap:
         self.velocity: Velocity = estimate.velocity
         self._poses = Poses(estimate.pose)
         self._estimate = self._followed = estimate
-        self._past: dict[int, PastViews] = {}
+        self._past: dict[int, PastImages] = {}
         self._trackers: dict[int, Tracker] = {}
 
     @property
@@ -70,8 +70,8 @@ class LocalMap:
     def cells(self) -> Cells:
         """What the brake reads."""
         obstacles, which = self.obstacles, self.obstacles.counts.nonzero()[0]
-        kinds, drifts_m, viewers, patience = (obstacles.traits[row][which] for row in _READ)
-        return Cells(obstacles.places[which], kinds, drifts_m, viewers != NOBODY, patience)
+        kinds, drifts_m, sensor_ids, patience = (obstacles.traits[row][which] for row in _READ)
+        return Cells(obstacles.places[which], kinds, drifts_m, sensor_ids != NOBODY, patience)
 
     def movers(self, now_s: float) -> list[Mover]:
         """List what is moving."""
@@ -90,26 +90,30 @@ class LocalMap:
     def observe(self, reading: Reading, body: Footprint, lane_m: float, height_m: float) -> None:
         """Take in what a sensor saw, from where the robot was when it saw it."""
         self._allow_for_drift(body)
-        viewer, view = reading[:2]
+        sensor_id, range_image = reading[:2]
         image = self._place(reading)
-        hits, past = Hits.of(image), self._past.setdefault(viewer, PastViews())
-        is_compared = past.is_due(image.time_s) and not view.is_smeared
+        hits, past = Hits.of(image), self._past.setdefault(sensor_id, PastImages())
+        is_compared = past.is_due(image.time_s) and not range_image.is_smeared
         if is_compared and past.views and self._poses.align(past.images, image, hits.places):
             image = self._place(reading)
             hits = hits._replace(places=image.places_at(hits.cells % image.count, hits.ranges_m))
         if is_compared:
-            self._compare(viewer, image, hits, lane_m)
-        movers = self._trackers[viewer].movers(image.time_s) if viewer in self._trackers else []
-        gone = self.obstacles.update(viewer, image, hits, _are_with(movers, hits.places))
+            self._compare(sensor_id, image, hits, lane_m)
+        movers = (
+            self._trackers[sensor_id].movers(image.time_s) if sensor_id in self._trackers else []
+        )
+        gone = self.obstacles.update(sensor_id, image, hits, _are_with(movers, hits.places))
         # What creeps away, as a slow door does, shows only to a camera at rest.
         if gone and image.rows > 1 and body.top_speed_mps(self.velocity) < _AT_REST_MPS:
             self.obstacles.let_go(image, gone, lane_m, PASSING_S / 2)
-        if (ground := view.ground) and ground.has_edges:
+        if (ground := range_image.ground) and ground.has_edges:
             drops, missing = (Hits.on_floor(image, m) for m in (ground.drops_m, ground.missing_m))
-            self.obstacles.add_floor(viewer, image.time_s, Kind.DROP, drops, False)
+            self.obstacles.add_floor(sensor_id, image.time_s, Kind.DROP, drops, False)
             is_hidden = _are_with(movers, missing.places)
-            self.obstacles.add_floor(viewer, image.time_s, Kind.MISSING_FLOOR, missing, is_hidden)
-        self.free_space.observe(viewer, image, body, height_m, has_run_up=self._has_run_up)
+            self.obstacles.add_floor(
+                sensor_id, image.time_s, Kind.MISSING_FLOOR, missing, is_hidden
+            )
+        self.free_space.observe(sensor_id, image, body, height_m, has_run_up=self._has_run_up)
         self.changed()
 
     def changed(self) -> None:
@@ -139,22 +143,24 @@ class LocalMap:
         made.free_space.mark(moved.to_local(seen[0] + 1j * seen[1]))
         return made
 
-    def _place(self, reading: Reading) -> RangeImage:
-        _, view, mount, start_s = reading
-        ends_s = [start_s, start_s + abs(view.sweep_s)] if view.sweep_s else [start_s]
+    def _place(self, reading: Reading) -> PlacedImage:
+        _, range_image, mount, start_s = reading
+        ends_s = [start_s, start_s + abs(range_image.sweep_s)] if range_image.sweep_s else [start_s]
         poses = [self._poses.at(at_s).then(mount.pose) for at_s in ends_s]
-        poses = poses[::-1] if view.sweep_s < 0 else poses
-        return RangeImage(view, start_s + abs(view.sweep_s) / 2, mount.height_m, *poses)
+        poses = poses[::-1] if range_image.sweep_s < 0 else poses
+        return PlacedImage(
+            range_image, start_s + abs(range_image.sweep_s) / 2, mount.height_m, *poses
+        )
 
-    def _compare(self, viewer: int, image: RangeImage, hits: Hits, lane_m: float) -> None:
+    def _compare(self, sensor_id: int, image: PlacedImage, hits: Hits, lane_m: float) -> None:
         """Hold a view against the sensor's last ones, for what has come and what has gone."""
-        if viewer not in self._trackers:
+        if sensor_id not in self._trackers:
             # SciPy takes a while to import, which a gate that does not brake is spared.
             from rcan_depth.tracking.tracker import Tracker
 
-            self._trackers[viewer] = Tracker()
-        past, slack = self._past[viewer], self._estimate.slack
-        self._trackers[viewer].observe(image, hits, past.intruders(image, hits, slack))
+            self._trackers[sensor_id] = Tracker()
+        past, slack = self._past[sensor_id], self._estimate.slack
+        self._trackers[sensor_id].observe(image, hits, past.intruders(image, hits, slack))
         # A lidar sees all of a thing's width, and knows nothing of its height.
         if image.rows > 1 and (departed := past.departed(image, hits, slack)):
             gone = Gone(departed.places, departed.lows_m.max(), departed.tops_m.max())

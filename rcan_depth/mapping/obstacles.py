@@ -12,7 +12,7 @@ from rcan_depth.mapping import evidence
 from rcan_depth.mapping.evidence import CELL_M, CONFIRMED, LAYER_M, MAX_DRIFT_M, PASSING_S, STEADY
 from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.leaving import Gone, unseen_parts
-from rcan_depth.mapping.placed_image import Flags, RangeImage
+from rcan_depth.mapping.placed_image import Flags, PlacedImage
 from rcan_depth.mapping.traits import (
     COVERED,
     CUT,
@@ -27,9 +27,9 @@ from rcan_depth.mapping.traits import (
     NOBODY,
     PATIENCE,
     ROWS,
+    SENSOR_ID,
     SLACK,
     TOP,
-    VIEWER,
     Kind,
 )
 
@@ -51,7 +51,7 @@ class Obstacles:
     @property
     def in_view(self) -> Flags:
         """Which cells a sensor has in view."""
-        return np.asarray(self.traits[VIEWER] != NOBODY)
+        return np.asarray(self.traits[SENSOR_ID] != NOBODY)
 
     @property
     def counts(self) -> Flags:
@@ -60,11 +60,13 @@ class Obstacles:
         is_there = (patience >= CONFIRMED) & (self.traits[MISSES] < patience)
         return np.asarray(self.in_view | is_there)
 
-    def update(self, viewer: int, image: RangeImage, hits: Hits, is_moving: Flags) -> Gone | None:
+    def update(
+        self, sensor_id: int, image: PlacedImage, hits: Hits, is_moving: Flags
+    ) -> Gone | None:
         """Take in one view, and return the obstacles that it shows to have gone."""
         traits, now_s = self.traits, image.time_s
-        was_own = traits[VIEWER] == viewer
-        traits[VIEWER, was_own] = NOBODY
+        was_own = traits[SENSOR_ID] == sensor_id
+        traits[SENSOR_ID, was_own] = NOBODY
         # What another sensor has in view is for that one to judge.
         is_theirs = self.in_view
         is_kept = (traits[EXPIRES_S] > now_s) | is_theirs
@@ -75,7 +77,7 @@ class Obstacles:
         if len(which := at.which):
             old = traits.take(which, axis=1)
             shows, is_hit, partners, is_replaced, is_missed = evidence.weigh(
-                viewer, image, hits, is_moving, at, self.places[which], old
+                sensor_id, image, hits, is_moving, at, self.places[which], old
             )
             np.maximum.at(patience, partners[is_hit], evidence.rewarded(old)[is_hit])
             traits[MISSES, which] = misses = np.where(is_hit, 0, old[MISSES] + is_missed)
@@ -83,36 +85,40 @@ class Obstacles:
             # A thing that flickers stays in view between its hits.
             is_watched = (misses < old[PATIENCE]) & (old[PATIENCE] >= CONFIRMED) & was_own[which]
             is_watched &= shows & (old[HIT_S] > now_s - PASSING_S / 2)
-            traits[VIEWER, which[is_watched]] = viewer
+            traits[SENSOR_ID, which[is_watched]] = sensor_id
             if len(gone := which[is_missed & (misses == old[PATIENCE])]):
                 self._expire(gone, now_s + PASSING_S)
                 departed = self._describe(gone)
-        if image.view.is_smeared:  # the thing is somewhere on the arc, which any sensor may clear
+        if (
+            image.range_image.is_smeared
+        ):  # the thing is somewhere on the arc, which any sensor may clear
             patience = np.minimum(patience, STEADY - 1)
         expires_s = np.where(is_moving | (patience < CONFIRMED), now_s + PASSING_S, math.inf)
         expires_s[hits.ranges_m > REACH_M] = now_s
         self._keep(is_kept)
-        self._add(viewer, now_s, Kind.OBSTACLE, hits, patience, expires_s)
+        self._add(sensor_id, now_s, Kind.OBSTACLE, hits, patience, expires_s)
         return departed
 
-    def add_floor(self, viewer: int, now_s: float, kind: Kind, hits: Hits, is_hidden: Any) -> None:
+    def add_floor(
+        self, sensor_id: int, now_s: float, kind: Kind, hits: Hits, is_hidden: Any
+    ) -> None:
         """Add the edges of a view's floor. One lasts if it was there before, and nobody hid it."""
         is_again = gaps_m(hits.places, self.places[self.traits[KIND] == kind]) < 2 * MAX_DRIFT_M
         expires_s = np.where(is_again > is_hidden, math.inf, now_s + PASSING_S)
-        self._add(viewer, now_s, kind, hits, CONFIRMED, expires_s)
+        self._add(sensor_id, now_s, kind, hits, CONFIRMED, expires_s)
 
-    def let_go(self, image: RangeImage, gone: Gone, lane_m: float, after_s: float) -> None:
+    def let_go(self, image: PlacedImage, gone: Gone, lane_m: float, after_s: float) -> None:
         """Give the unseen parts of what has gone a moment to get clear, and then drop them."""
         is_part = unseen_parts(image, self.places, self.traits, gone, lane_m)
         self._expire(is_part, image.time_s + after_s)
 
-    def end_view(self, viewer: int) -> None:
+    def end_view(self, sensor_id: int) -> None:
         """Note that a sensor no longer has anything in view."""
-        self.traits[VIEWER, self.traits[VIEWER] == viewer] = NOBODY
+        self.traits[SENSOR_ID, self.traits[SENSOR_ID] == sensor_id] = NOBODY
 
-    def retract(self, viewer: int) -> None:
+    def retract(self, sensor_id: int) -> None:
         """Drop all that one sensor has found."""
-        self._keep(self.traits[FINDER] != viewer)
+        self._keep(self.traits[FINDER] != sensor_id)
 
     def forget(self) -> Points:
         """Drop what is out of view, but for drops, and return its places."""
@@ -158,7 +164,7 @@ class Obstacles:
         if len(rows) - 2 <= TOP:
             traits[TOP], traits[SLACK], traits[PATIENCE] = traits[LOW], CELL_M, CONFIRMED
         traits[EXPIRES_S] = np.where(traits[FINDER], now_s + PASSING_S, math.inf)
-        traits[FINDER], traits[HIT_S] = traits[VIEWER], now_s - PASSING_S
+        traits[FINDER], traits[HIT_S] = traits[SENSOR_ID], now_s - PASSING_S
         return obstacles
 
     def _describe(self, gone: Any) -> Gone | None:
@@ -173,11 +179,17 @@ class Obstacles:
         self.traits[EXPIRES_S, which] = np.minimum(self.traits[EXPIRES_S, which], at_s)
 
     def _add(
-        self, viewer: int, now_s: float, kind: Kind, hits: Hits, patience: Any, expires_s: Numbers
+        self,
+        sensor_id: int,
+        now_s: float,
+        kind: Kind,
+        hits: Hits,
+        patience: Any,
+        expires_s: Numbers,
     ) -> None:
         """Put new cells first, where tidying prefers them."""
         new = np.zeros((ROWS, len(hits.places)))
-        new[KIND], new[VIEWER], new[FINDER], new[HIT_S] = kind, viewer, viewer, now_s
+        new[KIND], new[SENSOR_ID], new[FINDER], new[HIT_S] = kind, sensor_id, sensor_id, now_s
         new[LOW], new[TOP], new[CUT] = hits.lows_m, hits.tops_m, hits.is_cut
         new[SLACK] = hits.slacks_m
         new[FOUND_FROM], new[PATIENCE], new[EXPIRES_S] = hits.ranges_m, patience, expires_s

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rcan_depth.geometry import Numbers, Points, Pose
-from rcan_depth.observation import View
+from rcan_depth.observation import RangeImage
 
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
@@ -34,19 +34,26 @@ class Located(NamedTuple):
         return Located(self.which[which], self.beams[which], self.ranges_m[which])
 
 
-class RangeImage:
+class PlacedImage:
     """A sensor that takes time to turn has one pose at its first beam, and one at its last."""
 
     def __init__(
-        self, view: View, time_s: float, height_m: float, first: Pose, last: Pose | None = None
+        self,
+        range_image: RangeImage,
+        time_s: float,
+        height_m: float,
+        first: Pose,
+        last: Pose | None = None,
     ) -> None:
-        self.view, self.time_s, self.height_m = view, time_s, height_m
-        self.rows, self.count = view.ranges_m.shape
+        self.range_image, self.time_s, self.height_m = range_image, time_s, height_m
+        self.rows, self.count = range_image.ranges_m.shape
         last = last or first
         turn_rad = last.heading_rad - first.heading_rad
         self.pose = Pose((first.place + last.place) / 2, first.heading_rad + turn_rad / 2)
-        self.step_rad = max(view.increment_rad + turn_rad / self.count, view.increment_rad / 2)
-        self._first_rad = view.angle_min_rad + first.heading_rad
+        self.step_rad = max(
+            range_image.increment_rad + turn_rad / self.count, range_image.increment_rad / 2
+        )
+        self._first_rad = range_image.angle_min_rad + first.heading_rad
         self._start, self._shift = first.place, (last.place - first.place) / self.count
 
     def places_at(self, beams: Indices, ranges_m: Numbers) -> Points:
@@ -77,27 +84,27 @@ class RangeImage:
         Return a column for each: the view's cells at its lowest and its most level height, and
         whether each of those would show it.
         """
-        view, (_, beams, ranges_m) = self.view, at
-        bottoms_m = view.bottom[beams] * ranges_m + (self.height_m - _PLANE_M)
-        ceilings_m = view.top[beams] * ranges_m + (self.height_m + _PLANE_M)
+        range_image, (_, beams, ranges_m) = self.range_image, at
+        bottoms_m = range_image.bottom[beams] * ranges_m + (self.height_m - _PLANE_M)
+        ceilings_m = range_image.top[beams] * ranges_m + (self.height_m + _PLANE_M)
         lows_m, tops_m = np.maximum(lows_m, bottoms_m), np.minimum(tops_m, ceilings_m)
-        if view.floor_m > -math.inf:
-            floors_m = view.floor_slope * ranges_m + view.noise_m(ranges_m) / 2
-            floors_m += view.floor_m + _CLEAR_OF_FLOOR_M
+        if range_image.floor_m > -math.inf:
+            floors_m = range_image.floor_slope * ranges_m + range_image.noise_m(ranges_m) / 2
+            floors_m += range_image.floor_m + _CLEAR_OF_FLOOR_M
             np.maximum(lows_m, floors_m, out=lows_m, where=ranges_m > found_from_m)
         cells = beams[None]
         if self.rows > 1:
             probes_m = np.array([lows_m, np.minimum(np.maximum(lows_m, self.height_m), tops_m)])
             rows = (probes_m - bottoms_m) * (self.rows / (ceilings_m - bottoms_m))
             cells = np.minimum(np.abs(rows), self.rows - 1).astype(np.intp) * self.count + beams
-        shows = (lows_m <= tops_m) & (ranges_m <= view.far_m)
-        return cells, shows & (view.near_m.take(cells) <= ranges_m)
+        shows = (lows_m <= tops_m) & (ranges_m <= range_image.far_m)
+        return cells, shows & (range_image.near_m.take(cells) <= ranges_m)
 
     def shows_around(self, at: Located, radii_m: Numbers) -> Flags:
         """Say whether a thing would show even if it stood this much nearer, or to either side."""
         spreads = (np.arctan2(radii_m, at.ranges_m) / self.step_rad).astype(np.intp)
-        near_m = self.view.near_m.min(axis=0)
-        beyond_m = near_m if self.view.is_all_round else np.full(self.count, np.inf)
+        near_m = self.range_image.near_m.min(axis=0)
+        beyond_m = near_m if self.range_image.is_all_round else np.full(self.count, np.inf)
         near_m = np.concatenate([beyond_m, near_m, beyond_m, [np.inf]])
         spreads, middles = np.minimum(spreads, self.count), at.beams + self.count
         windows = np.array([middles - spreads, middles + spreads + 1]).T.ravel()

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from rcan_depth.geometry import Points, Pose
 from rcan_depth.mapping.alignment import heading_error
-from rcan_depth.mapping.placed_image import STAMP_S, RangeImage
+from rcan_depth.mapping.placed_image import STAMP_S, PlacedImage
 
 _KEPT, _SPACING_S = 24, 0.03
 # Wheels slip in a turn: by a share that lasts, as from a wrong track width, and one that varies.
@@ -55,7 +55,7 @@ class Poses:
             after_s, after = before_s, before
         return after
 
-    def align(self, past: Sequence[RangeImage], image: RangeImage, places: Points) -> bool:
+    def align(self, past: Sequence[PlacedImage], image: PlacedImage, places: Points) -> bool:
         """Correct the heading, so that a view's hits fit an earlier view. Say if it changed."""
         before = past[-1]
         step_m = abs(image.pose.place - before.pose.place)
@@ -91,8 +91,8 @@ class Poses:
         self._past = deque([(at_s, rotated(pose)) for at_s, pose in self._past], _KEPT)
 
 
-def _reference(past: Sequence[RangeImage], image: RangeImage) -> RangeImage:
-    def is_close(other: RangeImage) -> bool:
+def _reference(past: Sequence[PlacedImage], image: PlacedImage) -> PlacedImage:
+    def is_close(other: PlacedImage) -> bool:
         turn_rad = abs(image.pose.heading_rad - other.pose.heading_rad)
         return image.time_s - other.time_s < _REFERENCE_S and turn_rad < _REFERENCE_RAD
 

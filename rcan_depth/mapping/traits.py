@@ -16,7 +16,7 @@ class Kind(IntEnum):
 # Stored maps hold the rows before FINDER, in this order; those of the first format, before TOP.
 KIND = 0
 DRIFT = 1  # how far the robot's motion since the last hit may have displaced it
-VIEWER = 2  # the sensor that has it in view, or NOBODY
+SENSOR_ID = 2  # the sensor that has it in view, or NOBODY
 LOW = 3  # the height of its hit
 FOUND_FROM = 4  # and the range
 TOP = 5  # how high it surely reaches

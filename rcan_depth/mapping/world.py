@@ -13,8 +13,8 @@ from rcan_depth.geometry import Footprint, Mount, Pose, Velocity
 from rcan_depth.mapping.local_map import LocalMap, Reading
 from rcan_depth.mapping.motion import Motion
 from rcan_depth.mapping.obstacles import REACH_M
-from rcan_depth.observation import MAIN, Observation, View
-from rcan_depth.sensors.from_zones import coarse_view
+from rcan_depth.observation import MAIN, Observation, RangeImage
+from rcan_depth.sensors.from_zones import range_image_from_zones
 from rcan_depth.sensors.health.monitors import Sensor
 from rcan_depth.settings.gate import GateSettings
 
@@ -32,10 +32,10 @@ class World:
         self._robot = settings.robot
         self._body = settings.robot.shape()
         self._was_doubted = False
-        self._last: dict[int, tuple[float, View]] = {}
+        self._last: dict[int, tuple[float, RangeImage]] = {}
         self._floorless: set[str] = set()  # cameras that do not know their height yet
         names = [MAIN, *(sensor.name for sensor in settings.sensors)]
-        self._viewers = {name: number for number, name in enumerate(names)}
+        self._sensor_ids = {name: number for number, name in enumerate(names)}
         if is_mapping:  # now, and not on the first view
             importlib.import_module('rcan_depth.tracking.tracker')
 
@@ -69,24 +69,30 @@ class World:
 
     def observe(self, now_s: float, sensor: Sensor, seen: Observation) -> bool:
         """Take in what a sensor saw, and say whether that changed anything."""
-        view, viewer, mount = sensor.view, self._viewers[sensor.name], seen.mount
-        if view is None:
+        range_image, sensor_id, mount = (
+            sensor.range_image,
+            self._sensor_ids[sensor.name],
+            seen.mount,
+        )
+        if range_image is None:
             if seen.zones is None:
                 return False
-            view = coarse_view(seen.zones, None, sensor.half_view_rad, mount, sensor.min_range_m)
+            range_image = range_image_from_zones(
+                seen.zones, None, sensor.half_view_rad, mount, sensor.min_range_m
+            )
         elif sensor.name and seen.zones is None:  # a lidar sees the robot's own posts
-            view = _without_body(view, mount, self._body)
-        last_s, last = self._last.get(viewer, (-math.inf, view))
-        if now_s - last_s < _SAME_MOMENT_S and not _adds_to(view, last):
+            range_image = _without_body(range_image, mount, self._body)
+        last_s, last = self._last.get(sensor_id, (-math.inf, range_image))
+        if now_s - last_s < _SAME_MOMENT_S and not _adds_to(range_image, last):
             return False
-        self._last[viewer] = now_s, view
+        self._last[sensor_id] = now_s, range_image
         if mount.height_m and sensor.name in self._floorless:
             for each in self.maps:  # what it took for obstacles was mostly floor
-                each.obstacles.retract(viewer)
+                each.obstacles.retract(sensor_id)
         self._floorless -= {sensor.name}
         if not mount.height_m and seen.zones:
             self._floorless.add(sensor.name)
-        reading = Reading(viewer, view, mount, now_s - sensor.age_s)
+        reading = Reading(sensor_id, range_image, mount, now_s - sensor.age_s)
         left = 1j * sensor.facing
         lane_m = max(self._body.extent_m(way) - sensor.ahead_m(way) for way in (left, -left))
         for each in self.maps:
@@ -96,7 +102,7 @@ class World:
     def lose(self, sensor: str) -> None:
         """Note that a sensor no longer has anything in view."""
         for each in self.maps:
-            each.obstacles.end_view(self._viewers[sensor])
+            each.obstacles.end_view(self._sensor_ids[sensor])
             each.changed()
 
     def lose_map(self) -> None:
@@ -118,21 +124,23 @@ class World:
         self.follow(now_s)
 
 
-def _adds_to(view: View, last: View) -> bool:
+def _adds_to(range_image: RangeImage, last: RangeImage) -> bool:
     """Whether a view has an edge of the floor, or anything nearer than the last view had."""
-    if view.ranges_m.shape != last.ranges_m.shape or (view.ground and view.ground.has_edges):
+    if range_image.ranges_m.shape != last.ranges_m.shape or (
+        range_image.ground and range_image.ground.has_edges
+    ):
         return True
     known_m = np.fmin(last.free_m, REACH_M)
-    return bool((view.ranges_m + 2 * view.noise_m(known_m) < known_m).any())
+    return bool((range_image.ranges_m + 2 * range_image.noise_m(known_m) < known_m).any())
 
 
-def _without_body(view: View, mount: Mount, body: Footprint) -> View:
+def _without_body(range_image: RangeImage, mount: Mount, body: Footprint) -> RangeImage:
     """Make unknown what echoes from within the outline."""
-    near = (view.ranges_m.ravel() <= body.reach_m + abs(mount.pose.place)).nonzero()[0]
+    near = (range_image.ranges_m.ravel() <= body.reach_m + abs(mount.pose.place)).nonzero()[0]
     if not len(near):
-        return view
-    ways: Any = np.exp(1j * view.bearings_rad[near % len(view.top)])
-    is_own = body.gaps_m(mount.pose.to_world(ways * view.ranges_m.take(near))) <= 0
-    ranges_m = view.ranges_m.copy()
+        return range_image
+    ways: Any = np.exp(1j * range_image.bearings_rad[near % len(range_image.top)])
+    is_own = body.gaps_m(mount.pose.to_world(ways * range_image.ranges_m.take(near))) <= 0
+    ranges_m = range_image.ranges_m.copy()
     ranges_m.put(near[is_own], np.nan)
-    return replace(view, ranges_m=ranges_m)
+    return replace(range_image, ranges_m=ranges_m)

@@ -14,7 +14,7 @@ from std_msgs.msg import Header
 
 from rcan_depth.errors import InputError, printable
 from rcan_depth.geometry import Mount
-from rcan_depth.observation import Ground, Observation, View
+from rcan_depth.observation import Ground, Observation, RangeImage
 from rcan_depth.zones import Zones, stamp_ns_of
 
 _TYPES = {PointField.FLOAT64: '<f8', PointField.FLOAT32: '<f4', PointField.UINT8: 'u1'}
@@ -22,22 +22,40 @@ _CODES = {np.dtype(dtype): code for code, dtype in _TYPES.items()}
 _MAX_BYTES = 1 << 20
 
 
-def topic_of(sensor: str, *, with_view: bool) -> str:
+def topic_of(sensor: str, *, with_range_image: bool) -> str:
     """Name a camera's topic. The view is worked out only for those who ask for it."""
-    return f'{sensor}/depth/observation{"" if with_view else "/zones"}'.lstrip('/')
+    return f'{sensor}/depth/observation{"" if with_range_image else "/zones"}'.lstrip('/')
 
 
 def observation_message(header: Header, seen: Observation) -> PointCloud2:
     """Pack an observation. The header is that of the frame."""
     zones = [*seen.zones.ranges_m, *seen.zones.shares] if seen.zones else []
     fields = {'frame': np.array([seen.fov_rad, *astuple(seen.mount), *zones], float)}
-    if view := seen.view:
-        sure_m = view.ground.sure_m if view.ground else math.nan
-        numbers = [view.angle_min_rad, view.increment_rad, view.far_m, view.floor_m]
-        fields['view'] = np.array([*numbers, view.floor_slope, sure_m, len(view.top)], float)
-        proven_m = np.full_like(view.near_m, np.inf) if view.proven_m is None else view.proven_m
-        rows = [view.bottom, view.top, view.ranges_m, view.rises_m, view.near_m, proven_m]
-        if ground := view.ground:
+    if range_image := seen.range_image:
+        sure_m = range_image.ground.sure_m if range_image.ground else math.nan
+        numbers = [
+            range_image.angle_min_rad,
+            range_image.increment_rad,
+            range_image.far_m,
+            range_image.floor_m,
+        ]
+        fields['view'] = np.array(
+            [*numbers, range_image.floor_slope, sure_m, len(range_image.top)], float
+        )
+        proven_m = (
+            np.full_like(range_image.near_m, np.inf)
+            if range_image.proven_m is None
+            else range_image.proven_m
+        )
+        rows = [
+            range_image.bottom,
+            range_image.top,
+            range_image.ranges_m,
+            range_image.rises_m,
+            range_image.near_m,
+            proven_m,
+        ]
+        if ground := range_image.ground:
             rows += [ground.from_m, ground.to_m, ground.drops_m, ground.missing_m]
         fields['beams'] = np.concatenate([row.ravel() for row in rows], dtype=np.float32)
     fields['text'] = np.frombuffer(f'{seen.source}\n{seen.fault}'.encode(), np.uint8)
@@ -65,15 +83,19 @@ def observation_from(message: PointCloud2, sensor: str) -> Observation:
             raise ValueError('its view or mount is no number')
         ranges_m, shares = tuple(numbers[6:9]), tuple(numbers[9:])
         zones = Zones(ranges_m, shares) if len(shares) == 3 else None
-        view = _view(fields['view'].tolist(), fields['beams']) if 'view' in fields else None
+        range_image = (
+            _range_image(fields['view'].tolist(), fields['beams']) if 'view' in fields else None
+        )
         source, _, fault = fields['text'].tobytes().decode(errors='replace').partition('\n')
         mount, stamp_ns = Mount(*numbers[:6]), stamp_ns_of(message)
-        return Observation(sensor, stamp_ns, mount, view, zones, fov_rad, source, printable(fault))
+        return Observation(
+            sensor, stamp_ns, mount, range_image, zones, fov_rad, source, printable(fault)
+        )
     except (KeyError, ValueError, OverflowError) as error:
         raise InputError(f'not an observation from depth_zones: {error!r:.100}') from error
 
 
-def _view(numbers: list[float], beams: Any) -> View:
+def _range_image(numbers: list[float], beams: Any) -> RangeImage:
     angle_min_rad, increment_rad, far_m, floor_m, floor_slope, sure_m, count = numbers
     if not (math.isfinite(angle_min_rad) and 1e-6 < increment_rad < math.pi and count >= 1):
         raise ValueError('its beams have no bearings')
@@ -84,7 +106,9 @@ def _view(numbers: list[float], beams: Any) -> View:
         ground, rows = Ground(from_m, to_m, drops_m, missing_m, sure_m), rows[:-4]
     ranges_m, rises_m, near_m, proven_m = rows[2:].reshape(4, -1, int(count))
     cells = (bottom, top, ranges_m, rises_m, near_m)
-    return View(angle_min_rad, increment_rad, *cells, far_m, floor_m, floor_slope, ground, proven_m)
+    return RangeImage(
+        angle_min_rad, increment_rad, *cells, far_m, floor_m, floor_slope, ground, proven_m
+    )
 
 
 @lru_cache(maxsize=8)

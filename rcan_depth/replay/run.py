@@ -152,8 +152,10 @@ class Run:
             return self.row(now_s, depth.name, {'available': False, 'reason': str(error)})
         perception.set_mount(mount)
         seen = perception.measure(codes, lens)
-        with_view = self.gate_settings.braking.enabled
-        observation = seen.observation(stamp_ns, sensor=depth.sensor, with_view=with_view)
+        with_range_image = self.gate_settings.braking.enabled
+        observation = seen.observation(
+            stamp_ns, sensor=depth.sensor, with_range_image=with_range_image
+        )
         if self._is_due(depth.sensor, now_s, _MOUNT_CHECK_S):
             perception.check_mount(seen)
             wrap = wrap_warning(depth.message, settings.camera_min_range_m)
@@ -193,10 +195,12 @@ class Run:
 
     def _nearest_cm(self, seen: Observation) -> int | None:
         """Measure from a further sensor to the nearest thing that is not the robot itself."""
-        if seen.view is None:
+        if seen.range_image is None:
             return seen.zones.nearest_cm if seen.zones else None
-        is_hit = np.isfinite(seen.view.nearest_m)
-        hits = seen.view.nearest_m[is_hit] * np.exp(1j * seen.view.bearings_rad[is_hit])
+        is_hit = np.isfinite(seen.range_image.nearest_m)
+        hits = seen.range_image.nearest_m[is_hit] * np.exp(
+            1j * seen.range_image.bearings_rad[is_hit]
+        )
         hits = hits[self._body.gaps_m(seen.mount.pose.to_world(hits)) > 0]
         return whole_cm(float(abs(hits).min())) if len(hits) else None
 

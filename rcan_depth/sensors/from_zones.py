@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from rcan_depth.geometry import Mount
-from rcan_depth.observation import RANGE_MIN_M, Observation, Scan, View
+from rcan_depth.observation import RANGE_MIN_M, Observation, RangeImage, Scan
 from rcan_depth.zones import Zones
 
 _BEAMS_FROM_ZONES = 61
@@ -18,9 +18,9 @@ _ZONE_OVERLAP = 0.15
 _SCAN_SERVES_S = 0.25
 
 
-def coarse_view(
+def range_image_from_zones(
     zones: Zones, scan: Scan | None, half_view_rad: float, mount: Mount, min_range_m: float
-) -> View:
+) -> RangeImage:
     """Take the scan where it accounts for a zone's distance. Else that fills its third."""
     is_smeared = scan is None
     if scan is None:
@@ -47,7 +47,7 @@ def coarse_view(
     slopes = np.ones(len(bearings), np.float32)
     ranges, rises, nears = np.array([[ranges_m], [hidden_m / cosines], [near_m]], np.float32)
     cells = (-slopes, slopes, ranges, rises, nears)
-    return View(scan.angle_min_rad, scan.increment_rad, *cells, is_smeared=is_smeared)
+    return RangeImage(scan.angle_min_rad, scan.increment_rad, *cells, is_smeared=is_smeared)
 
 
 class Pairing:
@@ -59,7 +59,7 @@ class Pairing:
         self._stamp_ns, self._source = 0, ''
         self._scan: Scan | None = None
         self._scan_s = -math.inf
-        self._last_view: View | None = None
+        self._last_image: RangeImage | None = None
 
     def zones(
         self, now_s: float, zones: Zones, stamp_ns: int, fov_rad: float, source: str
@@ -69,10 +69,12 @@ class Pairing:
         self._fov_rad = fov_rad or self._fov_rad
         if self._scan is None or now_s - self._scan_s > _SCAN_SERVES_S:
             return self._observation(zones, None)
-        last, view = self._last_view, self._view(zones, self._scan)
-        if last and np.array_equal(last.ranges_m, view.ranges_m, equal_nan=True):
-            self._last_view = view = last  # the same object, which the gate does not place again
-        return self._observation(zones, view)
+        last, range_image = self._last_image, self._range_image(zones, self._scan)
+        if last and np.array_equal(last.ranges_m, range_image.ranges_m, equal_nan=True):
+            self._last_image = range_image = (
+                last  # the same object, which the gate does not place again
+            )
+        return self._observation(zones, range_image)
 
     def scan(self, now_s: float, scan: Scan, stamp_ns: int) -> Observation | None:
         """Take in a scan. Only one of the zones' own frame has metres in its intensities."""
@@ -83,15 +85,17 @@ class Pairing:
                 scan.angle_min_rad, scan.increment_rad, scan.ranges_m, 0 * scan.hidden_within_m
             )
         self._scan, self._scan_s = scan, now_s
-        return self._observation(None, self._view(self._zones, scan)) if self._zones else None
+        return (
+            self._observation(None, self._range_image(self._zones, scan)) if self._zones else None
+        )
 
-    def _view(self, zones: Zones, scan: Scan) -> View:
-        self._last_view = coarse_view(
+    def _range_image(self, zones: Zones, scan: Scan) -> RangeImage:
+        self._last_image = range_image_from_zones(
             zones, scan, self._fov_rad / 2, self._mount, self._min_range_m
         )
-        return self._last_view
+        return self._last_image
 
-    def _observation(self, zones: Zones | None, view: View | None) -> Observation:
+    def _observation(self, zones: Zones | None, range_image: RangeImage | None) -> Observation:
         return Observation(
-            '', self._stamp_ns, self._mount, view, zones, self._fov_rad, self._source
+            '', self._stamp_ns, self._mount, range_image, zones, self._fov_rad, self._source
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from rcan_depth.geometry import Points
 from rcan_depth.mapping.hits import SPECK_M, Hits
-from rcan_depth.mapping.placed_image import Flags, RangeImage
+from rcan_depth.mapping.placed_image import Flags, PlacedImage
 
 STRIDE_M = 0.45  # hits this close are one thing, as two legs are in a long step
 # In depth they may lie further apart, since only near sides show, and with more noise.
@@ -32,7 +32,7 @@ class Cluster(NamedTuple):
     weight: float  # 1, but for a speck
 
 
-def find_clusters(image: RangeImage, hits: Hits, intrudes: Flags) -> list[Cluster]:
+def find_clusters(image: PlacedImage, hits: Hits, intrudes: Flags) -> list[Cluster]:
     """Return them, the nearest first. One hit is none."""
     which = intrudes.nonzero()[0]
     if len(which) < 2:
@@ -50,7 +50,7 @@ def find_clusters(image: RangeImage, hits: Hits, intrudes: Flags) -> list[Cluste
     return [_describe(image, places[labels == label]) for label in kept]
 
 
-def _describe(image: RangeImage, places: Points) -> Cluster:
+def _describe(image: PlacedImage, places: Points) -> Cluster:
     sight = complex(places[0]) - image.pose.place
     range_m = abs(sight)
     way = sight / range_m
@@ -63,9 +63,9 @@ def _describe(image: RangeImage, places: Points) -> Cluster:
     return Cluster(
         np.array([*spaced.values()]) * way,
         middle,
-        math.hypot(SWAY_M, image.view.noise_m(range_m) / 2),
+        math.hypot(SWAY_M, image.range_image.noise_m(range_m) / 2),
         way,
         max(across) - min(across),
-        not image.view.is_all_round and min(beam, image.count - beam) < edge,
+        not image.range_image.is_all_round and min(beam, image.count - beam) < edge,
         min(len(local) * image.step_rad * range_m / (1.5 * SPECK_M), 1),
     )

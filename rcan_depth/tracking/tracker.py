@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from rcan_depth.geometry import Mover, Points, gaps_m
 from rcan_depth.mapping.hits import Hits
-from rcan_depth.mapping.placed_image import Flags, RangeImage
+from rcan_depth.mapping.placed_image import Flags, PlacedImage
 from rcan_depth.tracking.clusters import STRIDE_M, SWAY_M, Cluster, find_clusters
 
 _WALK_MPS, _TOP_MPS = 1.5, 3.5
@@ -101,7 +101,7 @@ class Tracker:
             if each.is_moving and now_s - each.seen_s < each.coast_s
         ]
 
-    def observe(self, image: RangeImage, hits: Hits, intrudes: Flags) -> None:
+    def observe(self, image: PlacedImage, hits: Hits, intrudes: Flags) -> None:
         """Give each cluster to a track, by the likeliest assignment of them all."""
         tracks, clusters = self._tracks, find_clusters(image, hits, intrudes)
         for track in tracks:
@@ -122,11 +122,11 @@ def _odds(track: Track, cluster: Cluster) -> float:
     return math.exp(-square / 4) / variance if square < _GATE**2 else 0.0
 
 
-def _is_lost(track: Track, image: RangeImage) -> bool:
+def _is_lost(track: Track, image: PlacedImage) -> bool:
     """Give up a track whose place is in plain view. A mover who is out of view walks on."""
     if (unseen_s := image.time_s - track.seen_s) <= _LOST_S:
         return False
     if unseen_s > track.coast_s or not track.is_moving:
         return True
     at = image.locate(np.array([track.place]))
-    return bool((image.view.nearest_m[at.beams] > at.ranges_m - STRIDE_M / 2).any())
+    return bool((image.range_image.nearest_m[at.beams] > at.ranges_m - STRIDE_M / 2).any())

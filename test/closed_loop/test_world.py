@@ -34,8 +34,8 @@ def render(solids, mount, model='clean'):
     return Camera(LENS, mount, SensorSpec(model)).frame(solids, Pose())
 
 
-def centre_mm(mount, solids=(), pose=Pose(), terrain=FLAT, nod_rad=0):
-    return Camera(TINY, mount, CLEAN).frame(solids, pose, terrain, nod_rad)[15, 20]
+def centre_mm(mount, solids=(), pose=Pose(), terrain=FLAT, body_pitch_rad=0):
+    return Camera(TINY, mount, CLEAN).frame(solids, pose, terrain, body_pitch_rad)[15, 20]
 
 
 def test_the_world_knows_nothing_of_what_it_judges():
@@ -103,7 +103,7 @@ def test_culling_loses_no_pixel():
         solids, terrain = furnished_room(random, 0.1), Terrain(stairs(1), random.uniform(0, 7))
         mount = Mount(0.4, random.uniform(-30, 60), random.uniform(-180, 180))
         camera = Camera(TINY, mount, CLEAN)
-        hits = camera.look(solids, Pose(0j, random.uniform(0, 7)), terrain)
+        hits = camera.cast(solids, Pose(0j, random.uniform(0, 7)), terrain)
         everything = [*terrain.pieces, *(solid.convex for solid in solids)]
         expected = camera.rays.cast(everything, hits.frame).depth_m
         np.testing.assert_allclose(hits.depth_m, expected, rtol=1e-4)
@@ -117,7 +117,7 @@ def test_the_ground_rises_and_falls_and_the_body_with_it():
     for slope_deg in (-5, 5):
         slope = Terrain(ramp(0, slope_deg, 9))
         assert centre_mm(down, pose=Pose(4 + 0j, 1), terrain=slope) == pytest.approx(1000, abs=1)
-    assert centre_mm(Mount(0.5, pitch_deg=27), nod_rad=math.radians(3)) == 999
+    assert centre_mm(Mount(0.5, pitch_deg=27), body_pitch_rad=math.radians(3)) == 999
 
 
 def test_a_solid_hides_what_is_behind_it():

@@ -21,7 +21,7 @@ class Rover(Bench):
         super().__init__(braking__enabled=True, **parameters)
         self.pose = Pose()
 
-    def look(self, *points, **options):
+    def cast(self, *points, **options):
         self.now += 0.05
         self.locate(self.pose, ZERO)
         return self.see_pair(FAR, scan(*points, **options))
@@ -31,7 +31,7 @@ class Rover(Bench):
         self.drive(speed)
         for _ in range(round(abs(metres) / 0.005)):
             self.pose = self.pose.driven(Velocity(x=speed), 0.05)
-            self.look(*points, **options)
+            self.cast(*points, **options)
             self.drive(speed)
 
 
@@ -40,7 +40,7 @@ def test_the_tail_of_a_smoothing_filter_counts_as_zero(axes):
     rovers = [Rover(), Rover()]
     rounded = {axis: round(speed, 9) for axis, speed in axes.items()}
     for rover, command in zip(rovers, (axes, rounded), strict=True):
-        rover.look(0.6)
+        rover.cast(0.6)
         rover.drive(**command)
     assert rovers[0].decision.limit == rovers[1].decision.limit
 
@@ -77,7 +77,7 @@ def test_the_robot_rests_outside_whichever_reaches_furthest(parameters, distance
 
 def test_only_what_is_in_the_path_slows_the_robot():
     rover = Rover()
-    rover.look(0.8 + 0.45j, 0.8 - 0.45j)
+    rover.cast(0.8 + 0.45j, 0.8 - 0.45j)
     assert rover.drive(1.0).x == 1.0
     assert rover.drive(1.0, yaw=1.0).x < 1.0
     assert rover.drive(0.7, y=0.4).x < 0.7
@@ -86,13 +86,13 @@ def test_only_what_is_in_the_path_slows_the_robot():
 @pytest.mark.parametrize(('parameters', 'is_slowed'), [({}, True), (PATH, False)])
 def test_the_path_is_as_wide_as_the_view_at_a_threshold_that_latches(parameters, is_slowed):
     rover = Rover(robot__width_m=0.1, **parameters)
-    rover.look(0.6 + 0.27j)
+    rover.cast(0.6 + 0.27j)
     assert (rover.drive(1.0).x < 1.0) is is_slowed
 
 
 def test_at_rest_before_a_wall_it_can_turn_or_back_away_and_says_so():
     rover = Rover()
-    rover.look(*wall(0.51))
+    rover.cast(*wall(0.51))
     assert (rover.drive(0.5), rover.decision.limit.place.real) == (
         ZERO,
         pytest.approx(0.51, abs=0.01),
@@ -104,7 +104,7 @@ def test_at_rest_before_a_wall_it_can_turn_or_back_away_and_says_so():
 
 def test_an_ageing_reading_brings_the_obstacle_nearer():
     rover = Rover()
-    rover.look(1.5)
+    rover.cast(1.5)
     first = rover.drive(1.5).x
     assert min(output.x for output in rover.wait(0.45) if output) < first
 
@@ -124,7 +124,7 @@ def test_without_a_scan_it_brakes_on_the_zones():
 )
 def test_the_zones_brake_at_once_whatever_the_scan_leaves_out(last_scan):
     rover = Rover()
-    rover.look()
+    rover.cast()
     rover.now += 0.05
     near = Zones((0.6,) * 3)
     if last_scan:
@@ -136,8 +136,8 @@ def test_the_zones_brake_at_once_whatever_the_scan_leaves_out(last_scan):
 
 def test_a_lidars_intensities_are_not_taken_for_metres():
     rover = Rover()
-    rover.look(0.5, hidden_m=47.0)
-    rover.look()
+    rover.cast(0.5, hidden_m=47.0)
+    rover.cast()
     assert rover.drive(0.5).x == 0.5
 
 
@@ -151,10 +151,10 @@ def test_a_board_that_only_the_zones_showed_is_gone_when_they_say_so():
 
 def held_by_a_box_under_the_view(**parameters):
     rover = Rover(**parameters)
-    rover.look()
+    rover.cast()
     for _ in range(2):
-        rover.look(0.51, hidden_m=0.6)
-    rover.look()
+        rover.cast(0.51, hidden_m=0.6)
+    rover.cast()
     assert (rover.drive(0.5), rover.cause) == (ZERO, 'memory')
     return rover
 
@@ -190,8 +190,8 @@ def test_memory_ends_only_when_its_place_is_seen_free(elsewhere, is_dropped):
 def test_false_far_values_inside_the_minimum_range_are_not_seen_free():
     rover = Rover(camera_min_range_m=0.6)
     for _ in range(2):
-        rover.look(0.58)
-    rover.look(elsewhere=6.0)
+        rover.cast(0.58)
+    rover.cast(elsewhere=6.0)
     assert rover.drive(0.5) == ZERO
 
 
@@ -212,11 +212,11 @@ def test_a_repeated_frame_cannot_release_the_brake():
 
 def test_a_clear_drops_no_memory_while_something_in_view_holds_the_robot():
     rover = held_by_a_box_under_the_view()
-    rover.look(0.5 + 0.1j)
+    rover.cast(0.5 + 0.1j)
     rover.drive(0.5)
     assert rover.cause == 'braking'
     rover.do('clear')
-    rover.look()
+    rover.cast()
     assert (rover.drive(0.5), rover.cause) == (ZERO, 'memory')
 
 
@@ -229,7 +229,7 @@ def test_dropping_memory_waits_for_idle_as_any_clear_does():
 def test_a_checkpoint_carries_the_memory_to_another_gate():
     rover, other = held_by_a_box_under_the_view(), Rover()
     other.feed(Restore(json.loads(json.dumps(rover.gate.checkpoint(rover.moment)))))
-    other.look()
+    other.cast()
     assert (other.drive(0.5), other.cause) == (ZERO, 'memory')
 
 
@@ -237,11 +237,11 @@ def beside(point, **parameters):
     """Return a robot that has driven past a post, which is now at this point."""
     rover = Rover(**PATH, **parameters)
     for _ in range(2):
-        rover.look(point + 0.6, hidden_m=0.6)
+        rover.cast(point + 0.6, hidden_m=0.6)
     rover.move(0.8)
     rover.drive(0)
     for _ in range(6):
-        rover.look()
+        rover.cast()
     return rover
 
 
@@ -257,7 +257,7 @@ def test_the_body_does_not_turn_slide_or_back_into_what_it_has_passed():
 def test_from_inside_the_margin_a_motion_that_keeps_or_widens_the_gap_passes():
     rover = Rover(**PATH, braking__side_margin_m=0.2)
     for _ in range(2):
-        rover.look(*(x + 0.5j for x in np.arange(0.55, 2, 0.02)))
+        rover.cast(*(x + 0.5j for x in np.arange(0.55, 2, 0.02)))
     rover.move(0.6)
     rover.feed(Change('robot.footprint', '[[0.2, 0.47], [-0.2, 0.47], [-0.2, -0.2], [0.2, -0.2]]'))
     for command in (Velocity(x=0.1), Velocity(x=-0.1), Velocity(y=-0.1)):

@@ -5,7 +5,7 @@ import pytest
 from support.bench import Bench, scan
 
 from rcan_depth.geometry import ZERO, Mount
-from rcan_depth.observation import Observation, View
+from rcan_depth.observation import Observation, RangeImage
 from rcan_depth.zones import Zones
 
 REAR = {
@@ -110,7 +110,7 @@ def lidar_view(ranges_m):
     ranges_m = np.array([ranges_m], np.float32)
     zeros = np.zeros_like(ranges_m)
     rises_m = np.where(np.isfinite(ranges_m), zeros, np.nan)
-    return View(-np.pi, np.pi / 180, zeros[0], zeros[0], ranges_m, rises_m, zeros)
+    return RangeImage(-np.pi, np.pi / 180, zeros[0], zeros[0], ranges_m, rises_m, zeros)
 
 
 def test_a_lidar_lets_the_robot_reverse_at_speed_and_its_own_posts_do_not_hold_it():

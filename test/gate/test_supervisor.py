@@ -248,7 +248,7 @@ def test_a_release_that_expires_while_it_waits_for_the_disk_never_acts(latched):
     assert (latched.state, 'expired' in latched.replies[0][1]) == ('estop', True)
 
 
-def look(desk, *points):
+def cast(desk, *points):
     desk.now += 0.05
     desk.see_pair(Zones((5.0,) * 3), scan(*points, hidden_m=0.6))
     desk.drive(0.5)
@@ -258,7 +258,7 @@ def look(desk, *points):
 def remembering(tmp_path):
     desk = Desk(tmp_path, braking__enabled=True)
     for points in ([0.5], [0.5], []):
-        look(desk, *points)
+        cast(desk, *points)
     assert desk.cause == 'memory'
     return desk
 
@@ -297,14 +297,14 @@ def test_a_clear_for_the_estop_alone_never_drops_memory(remembering):
     [('clear', [], [0.5 + 0.1j]), ('forget', [], [0.5 + 0.1j]), ('clear', [0.5 + 0.1j], [])],
 )
 def test_a_release_says_so_if_the_cause_changes_while_it_waits(remembering, action, before, after):
-    look(remembering, *before)
+    cast(remembering, *before)
     remembering.log.is_ready.clear()
     remembering.ask(action)
-    look(remembering, *after)
+    cast(remembering, *after)
     remembering.sync()
     [(ok, reason)] = remembering.replies
     assert (ok, 'has changed' in reason) == (False, True)
-    look(remembering)
+    cast(remembering)
     assert remembering.cause == 'memory'
 
 

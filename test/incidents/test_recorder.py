@@ -4,7 +4,7 @@ import os
 import pytest
 
 from rcan_depth.incidents import excerpt
-from rcan_depth.incidents.frame_gaps import Lull
+from rcan_depth.incidents.frame_gaps import FrameGaps
 from rcan_depth.incidents.recorder import Recorder
 from rcan_depth.incidents.ring_buffer import Message
 from rcan_depth.settings.shared import Incidents
@@ -119,8 +119,8 @@ def test_a_checkpoint_from_after_the_stop_is_left_out():
 
 @pytest.mark.parametrize(('since_s', 'wait_s'), [(0, 0.01), (0.02, 0), (0.03, 0.02), (0.06, 0)])
 def test_the_writer_works_between_frames_and_goes_on_when_they_cease(since_s, wait_s):
-    lull = Lull()
-    assert lull.due_in_s(0) == 0
+    gaps = FrameGaps()
+    assert gaps.due_in_s(0) == 0
     for at_s in (1, 1.04):
-        lull.note_frame(at_s)
-    assert lull.due_in_s(1.04 + since_s) == pytest.approx(wait_s)
+        gaps.note_frame(at_s)
+    assert gaps.due_in_s(1.04 + since_s) == pytest.approx(wait_s)

@@ -14,9 +14,9 @@ MOUNT = Mount(0.3, 10)
 CLEAR = 1000
 
 
-def frame(solids=(), terrain=FLAT, mount=MOUNT, nod_deg=0):
+def frame(solids=(), terrain=FLAT, mount=MOUNT, rocking_deg=0):
     camera = Camera(LENS, mount, SensorSpec('active stereo', 0.2))
-    return camera.frame(solids, Pose(), terrain, math.radians(nod_deg))
+    return camera.frame(solids, Pose(), terrain, math.radians(rocking_deg))
 
 
 def tracked(codes, mount=MOUNT, **parameters):
@@ -25,7 +25,7 @@ def tracked(codes, mount=MOUNT, **parameters):
 
 
 def ground_of(seen):
-    return seen.observation(0).view.ground
+    return seen.observation(0).range_image.ground
 
 
 @pytest.mark.parametrize('mount', [MOUNT, Mount(0.15, 0), Mount(0.5, 25, 10), Mount(0.3, 15, 180)])
@@ -51,15 +51,17 @@ def test_a_drop_is_a_hit_at_its_near_edge_and_no_part_of_the_zones(profile, moun
         (Terrain(drop(0.6, 0.04)), 0),
     ],
 )
-def test_nods_ramps_sills_and_small_steps_down_are_floor(terrain, nod_deg):
-    seen = tracked(frame(terrain=terrain, nod_deg=nod_deg))
+def test_nods_ramps_sills_and_small_steps_down_are_floor(terrain, rocking_deg):
+    seen = tracked(frame(terrain=terrain, rocking_deg=rocking_deg))
     assert (seen.drop_m, seen.zones.nearest_cm) == (None, CLEAR)
 
 
 @pytest.mark.parametrize('nod_deg', [0, 3, -3])
-def test_a_4_cm_box_is_found_within_the_range_that_is_called_sure(nod_deg):
+def test_a_4_cm_box_is_found_within_the_range_that_is_called_sure(rocking_deg):
     sure_m = ground_of(tracked(frame())).sure_m
-    seen = tracked(frame([Box((sure_m, sure_m + 0.2), (-0.1, 0.1), (0, 0.04))], nod_deg=nod_deg))
+    seen = tracked(
+        frame([Box((sure_m, sure_m + 0.2), (-0.1, 0.1), (0, 0.04))], rocking_deg=rocking_deg)
+    )
     assert sure_m > 1
     assert np.nanmin(seen.scan.ranges_m) == pytest.approx(sure_m, abs=0.06)
 
@@ -105,4 +107,4 @@ def test_an_island_in_a_hole_is_dropped_and_a_pole_stays():
 def test_any_size_of_image_is_measured(shape):
     for mm in (0, 500):
         seen = tracked(np.full(shape, mm, np.uint16))
-        assert np.isnan(seen.observation(0).view.ranges_m).all() == (not mm)
+        assert np.isnan(seen.observation(0).range_image.ranges_m).all() == (not mm)

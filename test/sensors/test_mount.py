@@ -79,7 +79,7 @@ def test_masked_pixels_are_no_measurement(dtype):
     codes[192:] = 12
     seen = measure(codes, mask='0,0.8,1,1')
     assert seen.zones.blind() == ['left', 'center', 'right']
-    assert np.isnan(seen.observation(0).view.ranges_m).all()
+    assert np.isnan(seen.observation(0).range_image.ranges_m).all()
     assert cm(np.ones((240, 424), dtype), mask='0,0,0.34,1')[0] is None
 
 

@@ -61,13 +61,13 @@ def block(x, y, z):
 
 
 def view_of(kind, message, mount=LOW, **options):
-    return observe(Sensor('s', kind, 'topic', **options), message, mount, SETTINGS).view
+    return observe(Sensor('s', kind, 'topic', **options), message, mount, SETTINGS).range_image
 
 
-def nearest(view):
-    row, beam = np.unravel_index(np.nanargmin(view.ranges_m), view.ranges_m.shape)
-    bearing_deg = math.degrees(math.remainder(view.bearings_rad[beam], math.tau))
-    return view.ranges_m[row, beam], bearing_deg, view.rises_m[row, beam]
+def nearest(range_image):
+    row, beam = np.unravel_index(np.nanargmin(range_image.ranges_m), range_image.ranges_m.shape)
+    bearing_deg = math.degrees(math.remainder(range_image.bearings_rad[beam], math.tau))
+    return range_image.ranges_m[row, beam], bearing_deg, range_image.rises_m[row, beam]
 
 
 @pytest.mark.parametrize('roll_deg', [0, 180])
@@ -84,19 +84,19 @@ def nearest(view):
 def test_a_thin_post_keeps_its_bearing_however_the_beams_are_laid_out(count, first, span, roll_deg):
     ranges = np.full(count, 3.0)
     ranges[round((math.radians(60) - first) / span * count)] = 1.0
-    view = view_of('scan', scan(ranges, first, span), Mount(0.2, roll_deg=roll_deg))
-    assert nearest(view) == pytest.approx((1, -60 if roll_deg else 60, 0), abs=0.8)
-    assert view.ranges_m.shape == (1, min(count, 360))
-    assert view.increment_rad > 0
-    assert not (view.top.any())
-    assert not (np.isnan(view.ranges_m).any())
+    range_image = view_of('scan', scan(ranges, first, span), Mount(0.2, roll_deg=roll_deg))
+    assert nearest(range_image) == pytest.approx((1, -60 if roll_deg else 60, 0), abs=0.8)
+    assert range_image.ranges_m.shape == (1, min(count, 360))
+    assert range_image.increment_rad > 0
+    assert not (range_image.top.any())
+    assert not (np.isnan(range_image.ranges_m).any())
 
 
 @pytest.mark.parametrize('silence', [0, NAN, INF, 12.0, np.finfo('f4').max])
 def test_open_space_is_clear_in_each_drivers_words_but_not_beyond_trust(silence):
-    view = view_of('scan', scan(room(silence), limits=(0, 12.0)))
-    assert np.isinf(view.ranges_m[0, 80:100]).all()
-    assert (view.near_m.min(), view.far_m) == pytest.approx((0.12, 6))
+    range_image = view_of('scan', scan(room(silence), limits=(0, 12.0)))
+    assert np.isinf(range_image.ranges_m[0, 80:100]).all()
+    assert (range_image.near_m.min(), range_image.far_m) == pytest.approx((0.12, 6))
 
 
 def test_silence_is_unknown_where_it_is_no_sign_of_open_space():
@@ -130,11 +130,13 @@ def test_a_pitched_lidar_has_true_slopes_and_passes_over_the_floor():
     pitch, angles = math.radians(10), np.radians(np.arange(-45, 46))
     ranges = 0.2 / (math.sin(pitch) * np.cos(angles))
     ranges[45] = 0.5
-    view = view_of('scan', scan(ranges, angles[0], math.radians(91)), Mount(0.2, 10))
+    range_image = view_of('scan', scan(ranges, angles[0], math.radians(91)), Mount(0.2, 10))
     expected = (0.5 * math.cos(pitch), 0, -0.5 * math.sin(pitch))
-    assert nearest(view) == pytest.approx(expected, abs=1e-3)
-    assert np.isinf(view.ranges_m).sum() == 90
-    assert view.top == pytest.approx(-math.tan(pitch) * np.cos(view.bearings_rad), abs=1e-5)
+    assert nearest(range_image) == pytest.approx(expected, abs=1e-3)
+    assert np.isinf(range_image.ranges_m).sum() == 90
+    assert range_image.top == pytest.approx(
+        -math.tan(pitch) * np.cos(range_image.bearings_rad), abs=1e-5
+    )
 
 
 @pytest.mark.parametrize(
@@ -151,15 +153,15 @@ def test_a_pitched_lidar_has_true_slopes_and_passes_over_the_floor():
     ],
 )
 def test_a_range_fills_its_cone(reading, expected):
-    view = view_of('range', sonar(reading))
-    assert view.ranges_m[0] == pytest.approx([expected] * 15, nan_ok=True)
-    assert view.bearings_rad[-1] + view.increment_rad / 2 == pytest.approx(0.25)
+    range_image = view_of('range', sonar(reading))
+    assert range_image.ranges_m[0] == pytest.approx([expected] * 15, nan_ok=True)
+    assert range_image.bearings_rad[-1] + range_image.increment_rad / 2 == pytest.approx(0.25)
 
 
 def test_a_proximity_switch_can_free_what_it_reported():
     hit_m = nearest(view_of('range', sonar(-INF, (0.3, 0.3))))[0]
-    view = view_of('range', sonar(INF, (0.3, 0.3)))
-    assert view.near_m.max() < hit_m < view.far_m
+    range_image = view_of('range', sonar(INF, (0.3, 0.3)))
+    assert range_image.near_m.max() < hit_m < range_image.far_m
 
 
 FLOOR = block(np.arange(0.4, 3, 0.01), np.arange(-0.3, 0.3, 0.005), [-0.2])
@@ -169,20 +171,20 @@ BOX = block([1.5], np.arange(0.2, 0.25, 0.005), [-0.1])
 @pytest.mark.parametrize('dtype', ['<f4', '>f4', '<f8'])
 def test_a_cloud_loses_its_floor_its_ceiling_and_the_robot(dtype):
     rest = [[1, 0, 0.5], [0.1, 0, 0], [0, 0, 0], [NAN] * 3, [INF, 0, -INF]]
-    view = view_of('cloud', cloud([*FLOOR, *BOX, *rest], dtype=dtype))
-    assert nearest(view) == pytest.approx((1.513, 8, -0.1), abs=1e-3)
-    assert abs(np.degrees(view.bearings_rad)).max() == pytest.approx(37)
+    range_image = view_of('cloud', cloud([*FLOOR, *BOX, *rest], dtype=dtype))
+    assert nearest(range_image) == pytest.approx((1.513, 8, -0.1), abs=1e-3)
+    assert abs(np.degrees(range_image.bearings_rad)).max() == pytest.approx(37)
 
 
 def test_a_cloud_of_bare_floor_is_clear_as_high_as_it_looks_low():
-    view = view_of('cloud', cloud(FLOOR))
-    assert np.isinf(view.ranges_m).all()
-    assert view.top == pytest.approx(-view.bottom)
+    range_image = view_of('cloud', cloud(FLOOR))
+    assert np.isinf(range_image.ranges_m).all()
+    assert range_image.top == pytest.approx(-range_image.bottom)
 
 
 def test_an_optical_cloud_has_z_forward():
-    view = view_of('cloud', cloud([[-1, 0, 1]], 'camera_depth_optical_frame'))
-    assert nearest(view) == pytest.approx((math.sqrt(2), 45, 0))
+    range_image = view_of('cloud', cloud([[-1, 0, 1]], 'camera_depth_optical_frame'))
+    assert nearest(range_image) == pytest.approx((math.sqrt(2), 45, 0))
 
 
 def test_without_a_height_nothing_is_taken_for_floor():
@@ -214,5 +216,5 @@ def test_bad_input_is_refused_by_its_fault_which_reaches_the_gate(kind, message,
     with pytest.raises(InputError, match=cause):
         view_of(kind, message)
     seen = observe_in(Tree(), Sensor('s', kind, 'topic'), message, SETTINGS)
-    assert (seen.sensor, seen.stamp_ns, seen.view) == ('s', 7_000_000_005, None)
+    assert (seen.sensor, seen.stamp_ns, seen.range_image) == ('s', 7_000_000_005, None)
     assert cause in seen.fault

@@ -74,6 +74,6 @@ def test_the_rucksack_still_trips_the_estop(data, filtered):
 )
 def test_real_floors_have_no_drop_and_no_missing_part(data, folder, mount):
     for seen in measured(data / folder, preset='indoor', mount=mount).values():
-        ground = seen.observation(0).view.ground
+        ground = seen.observation(0).range_image.ground
         assert np.isnan([ground.drops_m, ground.missing_m]).all()
         assert (seen.drop_m, ground.sure_m > 1) == (None, True)

@@ -12,7 +12,7 @@ from rcan_depth.demo.world.ranging import Cloud, header
 from rcan_depth.demo.world.scene import Box, Post
 from rcan_depth.demo.world.sensor import SensorSpec
 from rcan_depth.geometry import Mount, Pose
-from rcan_depth.sensors.ranging.cloud import cloud_view
+from rcan_depth.sensors.ranging.cloud import cloud_range_image
 from rcan_depth.settings.shared import Body, GeometrySettings, Sensor
 
 MOUNT = Mount(0.4, 10)
@@ -33,7 +33,7 @@ def nearest_m(points, mount=MOUNT, frame='cloud'):
         row_step=0,
         data=points.tobytes(),
     )
-    return np.nanmin(cloud_view(Sensor('c', 'cloud', 'c'), cloud, mount, SETTINGS).ranges_m)
+    return np.nanmin(cloud_range_image(Sensor('c', 'cloud', 'c'), cloud, mount, SETTINGS).ranges_m)
 
 
 def stereo(width, solids, frames=1):

@@ -10,16 +10,16 @@ def delivered(link, seed=0, count=200, size=1):
     async def run():
         stream, seen = Stream('test', link, seed), []
 
-        async def look(seconds):
+        async def cast(seconds):
             await asyncio.sleep(seconds)
             if (item := stream.fresh(99)) and item.captured_ms not in seen:
                 seen.append(item.captured_ms)
 
         for number in range(count):
             stream.offer(Item(bytes(size), number))
-            await look(0.001)
+            await cast(0.001)
         for _ in range(30):
-            await look(0.005)
+            await cast(0.005)
         return seen
 
     return asyncio.run(run())

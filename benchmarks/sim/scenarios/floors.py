@@ -87,10 +87,10 @@ def _box(height_m: float, finish: Finish, met: Pose) -> World:
     return World((Box.at(met.place, 0.2 + 0.2j, (0, height_m), met.heading_rad, finish),))
 
 
-def _cross(trial: Trial, profile: Profile, nod_deg: float = 0.0) -> str:
+def _cross(trial: Trial, profile: Profile, rocking_deg: float = 0.0) -> str:
     """Cross uneven floor, squarely or askew, at nearly the speed asked for."""
     heading_rad = trial.random.choice([0, trial.random.uniform(-0.5, 0.5)])
-    world = World(terrain=Terrain(profile, heading_rad), nod_deg=nod_deg)
+    world = World(terrain=Terrain(profile, heading_rad), rocking_deg=rocking_deg)
     loop = trial.start(_robot(trial), world)
     seconds = (profile[-1][0] / math.cos(heading_rad) + 0.3 if profile else 3) / _CRUISE_MPS
     loop.drive(Velocity(x=_CRUISE_MPS), _SPIN_UP_S + seconds)
@@ -104,7 +104,7 @@ def _ramp(trial: Trial, slope_deg: float) -> str:
 
 
 def _open_floor(trial: Trial) -> str:
-    loop = trial.start(_robot(trial), World(nod_deg=trial.random.choice([0, 1, 3])))
+    loop = trial.start(_robot(trial), World(rocking_deg=trial.random.choice([0, 1, 3])))
     loop.drive(lambda now_s, _: Velocity(x=_CRUISE_MPS, yaw=0.3 * math.sin(now_s / 3)), _OPEN_S)
     speeds = [moment.sent.x for moment in loop.log_without_dust if moment.at_s > _SPIN_UP_S]
     trial.figures['share'] = sum(speeds) / len(speeds) / _CRUISE_MPS
@@ -136,6 +136,8 @@ CROSSINGS = (
     Scenario('ramp_up', 'Up a 5° ramp', partial(_ramp, slope_deg=5), 18, summary=_shares),
     Scenario('ramp_down', 'Down a 5° ramp', partial(_ramp, slope_deg=-5), 18, summary=_shares),
     Scenario('sill', 'Over a 1 cm sill', partial(_cross, profile=sill(2)), 18, summary=_shares),
-    Scenario('nod', 'Nodding by 3°', partial(_cross, profile=(), nod_deg=3), 18, summary=_shares),
+    Scenario(
+        'nod', 'Nodding by 3°', partial(_cross, profile=(), rocking_deg=3), 18, summary=_shares
+    ),
     Scenario('open_floor', 'Weaving over open floor', _open_floor, 30, summary=_shares),
 )

@@ -50,18 +50,26 @@ class Camera:
         self.rays = Rays(1, left, (lens.cy - np.arange(lens.height)[:, None]) / lens.fy)
 
     def frame(
-        self, solids: Sequence[Solid], robot: Pose, terrain: Terrain = FLAT, nod_rad: float = 0.0
+        self,
+        solids: Sequence[Solid],
+        robot: Pose,
+        terrain: Terrain = FLAT,
+        body_pitch_rad: float = 0.0,
     ) -> Array:
         """Return the depth image that the camera sends."""
-        return self.depth(self.look(solids, robot, terrain, nod_rad))
+        return self.depth(self.cast(solids, robot, terrain, body_pitch_rad))
 
-    def look(
-        self, solids: Sequence[Solid], robot: Pose, terrain: Terrain = FLAT, nod_rad: float = 0.0
+    def cast(
+        self,
+        solids: Sequence[Solid],
+        robot: Pose,
+        terrain: Terrain = FLAT,
+        body_pitch_rad: float = 0.0,
     ) -> Hits:
         """Cast every pixel's ray, unless nothing has moved since the last time."""
-        scene = (robot, nod_rad, terrain, *solids)
+        scene = (robot, body_pitch_rad, terrain, *solids)
         if not self._last or self._last[0] != scene:
-            frame = terrain.stance(robot, nod_rad).carrying(self.mount)
+            frame = terrain.stance(robot, body_pitch_rad).carrying(self.mount)
             everything = [*terrain.pieces, *(solid.convex for solid in solids)]
             self._last = scene, self.rays.cast(everything, frame, self._windows(everything, frame))
         return self._last[1]

@@ -98,14 +98,14 @@ class Lidar:
         solids: Sequence[Solid],
         robot: Pose,
         terrain: Terrain = FLAT,
-        nod_rad: float = 0.0,
+        body_pitch_rad: float = 0.0,
         sweep: Sweep | None = None,
     ) -> SimpleNamespace:
         """Return a LaserScan. It is taken in an instant, or during a sweep about this pose."""
         spec, random = self.spec, self._random
         count = spec.beams + int(random.integers(-spec.beam_jitter, spec.beam_jitter + 1))
         step_rad, (rays, own_m) = spec.span_rad / count, self._fan(count)
-        frame = terrain.stance(robot, nod_rad).carrying(self.mount)
+        frame = terrain.stance(robot, body_pitch_rad).carrying(self.mount)
         if sweep:
             everything = [*terrain.pieces, *(solid.convex for solid in solids)]
             depth_m, dropout = cast_apart(everything, *sweep.rays(frame, rays.directions[:, 0]))
@@ -166,10 +166,14 @@ class Sonar:
         self._rays = Rays(np.cos(off_axis), across.real, across.imag)
 
     def message(
-        self, solids: Sequence[Solid], robot: Pose, terrain: Terrain = FLAT, nod_rad: float = 0.0
+        self,
+        solids: Sequence[Solid],
+        robot: Pose,
+        terrain: Terrain = FLAT,
+        body_pitch_rad: float = 0.0,
     ) -> SimpleNamespace:
         """Return a Range, with -Inf for too near and +Inf for no echo."""
-        frame = terrain.stance(robot, nod_rad).carrying(self.mount)
+        frame = terrain.stance(robot, body_pitch_rad).carrying(self.mount)
         hits, (least_m, most_m) = _cast(self._rays, solids, terrain, frame), self._range_m
         echoes = (hits.facing > _ECHO_COSINE) & (hits.dropout < 1)
         echo_m = float(np.where(echoes, hits.depth_m, np.inf).min())
@@ -198,10 +202,14 @@ class Cloud:
         self.camera = camera
 
     def message(
-        self, solids: Sequence[Solid], robot: Pose, terrain: Terrain = FLAT, nod_rad: float = 0.0
+        self,
+        solids: Sequence[Solid],
+        robot: Pose,
+        terrain: Terrain = FLAT,
+        body_pitch_rad: float = 0.0,
     ) -> SimpleNamespace:
         """Return a PointCloud2."""
-        return self.points(self.camera.frame(solids, robot, terrain, nod_rad))
+        return self.points(self.camera.frame(solids, robot, terrain, body_pitch_rad))
 
     def points(self, codes: Array) -> SimpleNamespace:
         """Turn a depth image into a PointCloud2, padded to 16 bytes a point as PCL does."""

@@ -38,11 +38,11 @@ class Terrain:
         distances_m, heights_m = zip(*self.profile, strict=True)
         return float(np.interp(along_m, distances_m, heights_m))
 
-    def stance(self, pose: Pose, nod_rad: float = 0.0) -> Frame:
+    def stance(self, pose: Pose, body_pitch_rad: float = 0.0) -> Frame:
         """Return the frame of a body that stands here on four wheels, and nods down by an angle."""
         ahead = cmath.rect(_WHEELS_M, pose.heading_rad)
         front, left, rear, right = (self.height_m(pose.place + ahead * 1j**n) for n in range(4))
-        pitch_rad = math.atan2(rear - front, 2 * _WHEELS_M) + nod_rad
+        pitch_rad = math.atan2(rear - front, 2 * _WHEELS_M) + body_pitch_rad
         roll_rad = math.atan2(left - right, 2 * _WHEELS_M)
         origin = np.array([pose.place.real, pose.place.imag, (front + left + rear + right) / 4])
         return Frame(origin, rotation(pose.heading_rad, pitch_rad, roll_rad))

@@ -12,7 +12,7 @@ from rcan_depth.demo.world.terrain import FLAT, Terrain
 
 _CLOTHES = Finish((130, 70, 50))
 _STRIDE_HZ = 0.9
-_NOD_HZ = 1.5
+_ROCKING_HZ = 1.5
 CHANGE_S = 0.5  # about a step, in which someone turns, halts or sets off
 
 
@@ -69,12 +69,12 @@ class World:
     solids: tuple[Solid, ...] = ()
     terrain: Terrain = FLAT
     walkers: tuple[Walker, ...] = ()
-    nod_deg: float = 0.0  # how far the robot's body rocks each way
+    rocking_deg: float = 0.0  # how far the robot's body rocks each way
 
     def people(self, now_s: float) -> list[Solid]:
         """Return the walkers' solids."""
         return [solid for walker in self.walkers for solid in walker.solids(now_s)]
 
-    def nod_rad(self, now_s: float) -> float:
+    def body_pitch_rad(self, now_s: float) -> float:
         """Return how far the body is pitched down."""
-        return math.radians(self.nod_deg) * math.sin(math.tau * _NOD_HZ * now_s)
+        return math.radians(self.rocking_deg) * math.sin(math.tau * _ROCKING_HZ * now_s)

@@ -18,7 +18,7 @@ _HELD_S = 3.0
 _STANDSTILL = 0.02  # in m/s, and in rad/s
 
 
-class History:
+class Transitions:
     """`state` and `limit` are those of the last step that was closed."""
 
     def __init__(

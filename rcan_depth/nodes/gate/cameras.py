@@ -41,9 +41,12 @@ class GateCameras:
 
         every_one = runtime.qos(10, reliable=False)
         for name in [MAIN] * settings.depth_enabled + list(cameras(settings)):
-            topic, take = topic_of(name, with_view=is_braking), partial(self._on_observation, name)
+            topic, take = (
+                topic_of(name, with_range_image=is_braking),
+                partial(self._on_observation, name),
+            )
             runtime.subscribe(node, PointCloud2, topic, take, every_one)
-        own = topic_of(MAIN, with_view=is_braking)
+        own = topic_of(MAIN, with_range_image=is_braking)
         self._topics = [node.resolve_topic_name(name) for name in ('depth/zones', own)]
         zones = partial(
             runtime.subscribe_with_info, node, LaserScan, 'depth/zones', self._on_zones, every_one

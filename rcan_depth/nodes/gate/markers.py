@@ -46,9 +46,11 @@ def surroundings_markers(surroundings: dict[str, Any], header: Header) -> Marker
     body = _places(surroundings['footprint'])
     draw('footprint', Marker.LINE_STRIP, 0.015, _WHITE, body + body[:1])
     for sensor in surroundings['sensors']:
-        view = _places(_thinned(sensor['view'], _MAX_VIEW_CORNERS))
+        range_image = _places(_thinned(sensor['view'], _MAX_VIEW_CORNERS))
         color = _BLUE if sensor['fresh'] else _RED
-        draw(f'view/{sensor["name"]}', Marker.LINE_STRIP, 0.008, color, view + view[:1])
+        draw(
+            f'view/{sensor["name"]}', Marker.LINE_STRIP, 0.008, color, range_image + range_image[:1]
+        )
     for name, color in (('seen', _WHITE), ('remembered', _PURPLE), ('drops', _ORANGE)):
         draw(name, Marker.POINTS, 0.035, color, _places(_nearest_first(surroundings[name])))
     draw('moving', Marker.LINE_LIST, 0.02, _CYAN, _movers(surroundings['moving']))

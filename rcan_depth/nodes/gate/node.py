@@ -36,7 +36,7 @@ from rcan_depth.nodes.gate.output import GateOutput
 from rcan_depth.nodes.gate.requests import GateRequests
 from rcan_depth.nodes.gate.sensor_inputs import SensorInputs
 from rcan_depth.nodes.gate.status import GateStatus
-from rcan_depth.nodes.gate.surroundings import GateViews
+from rcan_depth.nodes.gate.surroundings import GateSurroundings
 from rcan_depth.nodes.parameters import declare_settings
 from rcan_depth.observation import MAIN, Observation
 from rcan_depth.settings.gate import LIVE, GateSettings
@@ -44,7 +44,7 @@ from rcan_depth.settings.schema import values_of
 
 # Time for the last zero to leave before the process does.
 _FAREWELL_S = 0.1
-_TICKS_PER_VIEW = 4
+_TICKS_PER_ROUND = 4
 _EARLY_S = 0.02
 # Constant, since a new timeout makes rclpy begin its round again and starve the last input.
 _SPIN_S = 0.025
@@ -75,7 +75,7 @@ class SafetyGate:
         in_force = settings.with_live_values(kept.taken)
         self._supervisor = Supervisor(gate, in_force, self._writer, self._output.send, clock.now())
         self._status = GateStatus(node, settings, gate, self._writer, log.path, kept.status)
-        self._views = GateViews(node, settings, gate)
+        self._surroundings = GateSurroundings(node, settings, gate)
         self._diagnostics = Diagnostics(node, settings.ruri)
         self._tick_s, self._ticks, self._thaws = -math.inf, 0, 0
         details = {'version': __version__, 'parameters': values_of(in_force)}
@@ -158,9 +158,9 @@ class SafetyGate:
         self._feed(Tick())
         self._ticks += 1
         # One chore a tick, so that no input waits for them all.
-        match self._ticks % _TICKS_PER_VIEW:
+        match self._ticks % _TICKS_PER_ROUND:
             case 0:
-                self._views.publish(self._clock.now())
+                self._surroundings.publish(self._clock.now())
             case 2:
                 self._sensors.do_chores(steady_s)
                 if self._diagnostics.is_due(steady_s):

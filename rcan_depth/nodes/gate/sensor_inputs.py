@@ -67,12 +67,12 @@ class SensorInputs:
                 errors.append(f'{sensor.name}: {trouble}')
             else:
                 errors.append(wiring.why_silent(self._node, topic, MESSAGE_OF_KIND[sensor.kind]))
-        elif not latest.view:
+        elif not latest.range_image:
             errors.append(f'{sensor.name}: {latest.fault}')
-        elif np.isnan(latest.view.ranges_m).all():
+        elif np.isnan(latest.range_image.ranges_m).all():
             errors.append(f'{sensor.name} is blind: it measures nothing beyond the robot')
         from_tf = needs_tf(self._settings, sensor.mount)
-        mount = latest.mount if latest and latest.view else None if from_tf else sensor.mount
+        mount = latest.mount if latest and latest.range_image else None if from_tf else sensor.mount
         health.publish(
             now_s, errors, values=sensor_values(sensor.name, topic, mount, from_tf=from_tf)
         )

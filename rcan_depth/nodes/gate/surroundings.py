@@ -20,7 +20,7 @@ from rcan_depth.settings.schema import values_of
 _CHECKPOINT_S = 1.0
 
 
-class GateViews:
+class GateSurroundings:
     """For the page, rviz and the incident recorder."""
 
     def __init__(self, node: Node, settings: GateSettings, gate: Gate) -> None:

@@ -25,7 +25,7 @@ from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.errors import InputError, one_line, printable
 from rcan_depth.incidents import store, topics
 from rcan_depth.incidents.folder import write_incident
-from rcan_depth.incidents.frame_gaps import Lull
+from rcan_depth.incidents.frame_gaps import FrameGaps
 from rcan_depth.incidents.recorder import Draft, Recorder
 from rcan_depth.nodes import runtime, tf
 from rcan_depth.nodes.diagnostics import Diagnostics, values_from
@@ -65,11 +65,11 @@ class IncidentRecorder:
 
         depth, kind = topics.image('depth', settings.depth_transport)
         topic = runtime.transport_topic(node, 'depth/image', settings.depth_transport)
-        self._depth, self._lull = depth, Lull()
+        self._depth, self._gaps = depth, FrameGaps()
         self._keep(depth, kind, topic)
         # To ask for a view that the gate does not want would make each camera's node work it out.
         as_the_gate = {
-            topic_of(camera, with_view=True): topic_of(camera, with_view=is_braking)
+            topic_of(camera, with_range_image=True): topic_of(camera, with_range_image=is_braking)
             for camera in (MAIN, *cameras(settings))
         }
         for name, kind in topics.steady_inputs(settings).items():
@@ -110,7 +110,7 @@ class IncidentRecorder:
 
     def _hear(self, name: str, kind: str, data: bytes, age_ns: int = 0) -> None:
         if name == self._depth:
-            self._lull.note_frame(time.monotonic())
+            self._gaps.note_frame(time.monotonic())
         self._recorder.hear(topics.in_bag(name), kind, self._now_ns(), data, age_ns)
 
     def _now_ns(self) -> int:
@@ -149,7 +149,7 @@ class IncidentRecorder:
 
     def _write(self, draft: Draft) -> None:
         try:
-            written = write_incident(draft, self._settings, self._folder(), self._lull.wait)
+            written = write_incident(draft, self._settings, self._folder(), self._gaps.wait)
         except Exception as error:  # a worker's error would otherwise vanish with its future
             self._note_lost(draft.id, one_line(error))
         else:

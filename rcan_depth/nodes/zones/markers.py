@@ -47,14 +47,14 @@ def zone_markers(
 
     markers = []
     for index, (name, cm) in enumerate(zip(ZONE_NAMES, zones.cm.values(), strict=False)):
-        look = _look(cm, threshold_m, is_blind=name in blind)
-        depth_m = _BLIND_M if look == 'blind' else max((cm or 0) / 100, _SHORTEST_M)
+        style = _style(cm, threshold_m, is_blind=name in blind)
+        depth_m = _BLIND_M if style == 'blind' else max((cm or 0) / 100, _SHORTEST_M)
         left = 1 - index * 2 / 3
         corners = [Point(), point(depth_m, left - 2 / 3), point(depth_m, left)]
         wedge = marker(
-            'zones', index, Marker.TRIANGLE_LIST, 1.0, points=corners, color=_COLORS[look]
+            'zones', index, Marker.TRIANGLE_LIST, 1.0, points=corners, color=_COLORS[style]
         )
-        text = f'{name}:blind' if look == 'blind' else f'{name}:{cm}cm'
+        text = f'{name}:blind' if style == 'blind' else f'{name}:{cm}cm'
         label = marker('labels', index, Marker.TEXT_VIEW_FACING, 0.1, text=text, color=_WHITE)
         label.pose.position = point(depth_m + _SHORTEST_M, left - 1 / 3)
         markers += [wedge, label]
@@ -63,7 +63,7 @@ def zone_markers(
     return MarkerArray(markers=markers)
 
 
-def _look(cm: int | None, threshold_m: float, *, is_blind: bool) -> str:
+def _style(cm: int | None, threshold_m: float, *, is_blind: bool) -> str:
     if cm is not None and cm < threshold_cm(threshold_m):
         return 'stop'
     if cm is None or is_blind:

@@ -34,8 +34,10 @@ class ZonesOutputs:
 
         self._settings = settings
         self._observations = {
-            view: runtime.advertise(node, PointCloud2, topic_of(settings.sensor, with_view=view))
-            for view in (False, True)
+            range_image: runtime.advertise(
+                node, PointCloud2, topic_of(settings.sensor, with_range_image=range_image)
+            )
+            for range_image in (False, True)
         }
         self._zones = advertise(LaserScan, 'depth/zones')
         self._scan = advertise(LaserScan, 'depth/scan')
@@ -63,10 +65,10 @@ class ZonesOutputs:
         """Publish what is wanted of a frame."""
         header = self._zones_message.header
         header.stamp = image.header.stamp
-        for with_view, publisher in self._observations.items():
+        for with_range_image, publisher in self._observations.items():
             if publisher.get_subscription_count():
                 observation = seen.observation(
-                    stamp_ns_of(image), source=source, with_view=with_view
+                    stamp_ns_of(image), source=source, with_range_image=with_range_image
                 )
                 publisher.publish(observation_message(header, observation))
         self._publish_extras(header, seen)

@@ -15,9 +15,9 @@ from rcan_depth.sensors.depth.frame import DepthFrame, Intrinsics, Pixels, quart
 from rcan_depth.sensors.depth.grid import Grid
 from rcan_depth.sensors.depth.kernel import zone_slices
 from rcan_depth.sensors.depth.limits import masked_pixels, obstacle_limits_m
-from rcan_depth.sensors.depth.projection import Viewer
+from rcan_depth.sensors.depth.projection import Projection
 from rcan_depth.sensors.depth.rays import Rays
-from rcan_depth.sensors.ground.segmentation import Tracker
+from rcan_depth.sensors.ground.segmentation import GroundSegmenter
 from rcan_depth.settings.zones import ZonesSettings, mask_rectangles
 
 # Following the floor costs more for each cell, and makes up for coarser ones.
@@ -54,19 +54,21 @@ class Layout:
         return replace(frame, codes=cv2.copyTo(frame.codes, self._unmasked))
 
     @cached_property
-    def tracker(self) -> Tracker | None:
+    def segmenter(self) -> GroundSegmenter | None:
         """What follows the floor, if that is asked for and this mount allows it."""
         if not (self.settings.floor.track and self.mount.height_m):
             return None
         grid = self._new_grid(_TRACKED_CELLS_ACROSS)
-        tracker = Tracker(grid, self.camera, self.settings, self._unmasked_cells(grid, whole=True))
-        return tracker if tracker.sees_floor else None
+        segmenter = GroundSegmenter(
+            grid, self.camera, self.settings, self._unmasked_cells(grid, whole=True)
+        )
+        return segmenter if segmenter.sees_floor else None
 
     @cached_property
     def grid(self) -> Grid:
         """The cells. Over a fixed floor they hold obstacles only."""
-        if self.tracker:
-            return self.tracker.grid
+        if self.segmenter:
+            return self.segmenter.grid
         grid = self._new_grid(_CELLS_ACROSS)
         grid.limit(obstacle_limits_m(self.camera, self.settings))
         return grid
@@ -78,9 +80,9 @@ class Layout:
         return Beams(self._rays, increment_rad, self._unmasked_cells(self.grid))
 
     @cached_property
-    def viewer(self) -> Viewer:
+    def projection(self) -> Projection:
         """The cells by bearing and slope."""
-        return Viewer(self._rays, self.beams, self._unmasked_cells(self.grid), self.settings)
+        return Projection(self._rays, self.beams, self._unmasked_cells(self.grid), self.settings)
 
     @cached_property
     def _rays(self) -> Rays:

@@ -9,13 +9,13 @@ from functools import cached_property
 import numpy as np
 
 from rcan_depth.errors import InputError
-from rcan_depth.observation import MAIN, Observation, Scan, View
+from rcan_depth.observation import MAIN, Observation, RangeImage, Scan
 from rcan_depth.sensors.depth.frame import DepthFrame, Pixels
 from rcan_depth.sensors.depth.kernel import nearest_m
 from rcan_depth.sensors.depth.layout import Layout
 from rcan_depth.sensors.depth.shares import is_measured, measured_shares
-from rcan_depth.sensors.depth.speckle_filter import find_ghosts
-from rcan_depth.sensors.ground.segmentation import Tracked
+from rcan_depth.sensors.depth.speckle_filter import find_speckle
+from rcan_depth.sensors.ground.segmentation import Segmented
 from rcan_depth.zones import Zones
 
 # No depth camera sees nothing nearer than this, while any scene in millimetres reads so.
@@ -32,7 +32,7 @@ class Measurement:
         self._layout = layout
         self._settings = settings = layout.settings
         self._visible = frame = layout.without_robot(frame)
-        self._tracked: Tracked | None = None
+        self._segmented: Segmented | None = None
 
         # Floats are read pixel by pixel even when filtered, for their units and for -Inf.
         literal = self._literal() if frame.is_float or not layout.is_filtering else None
@@ -46,20 +46,20 @@ class Measurement:
         self.zones = Zones(tuple(min(m, limit_m) for m in ranges_m), shares)
 
     def observation(
-        self, stamp_ns: int, *, sensor: str = MAIN, source: str = '', with_view: bool = True
+        self, stamp_ns: int, *, sensor: str = MAIN, source: str = '', with_range_image: bool = True
     ) -> Observation:
         """Return all that the gate needs of this frame. Only braking needs the view."""
-        view, fov_rad = self._view if with_view else None, self.camera.fov_rad
-        return Observation(sensor, stamp_ns, self.mount, view, self.zones, fov_rad, source)
+        range_image, fov_rad = self._range_image if with_range_image else None, self.camera.fov_rad
+        return Observation(sensor, stamp_ns, self.mount, range_image, self.zones, fov_rad, source)
 
     @cached_property
     def scan(self) -> Scan:
         """The nearest obstacle, drop or missing floor by bearing."""
         depth_m = np.maximum(self._obstacles[0], 0)
         scan = self._layout.beams.scan(depth_m, self._measured, self._settings.min_valid_share)
-        if not self._tracked:
+        if not self._segmented:
             return scan
-        edges_m = self._tracked.edges_m(scan.bearings_rad)
+        edges_m = self._segmented.edges_m(scan.bearings_rad)
         is_edge = edges_m < np.nan_to_num(scan.ranges_m, nan=np.inf)
         # An edge lies on the floor, so whoever reads the scan should keep it from now on.
         return replace(
@@ -71,10 +71,10 @@ class Measurement:
     @property
     def drop_m(self) -> float | None:
         """How far ahead of the camera the floor ends, within the robot's width."""
-        if not self._tracked:
+        if not self._segmented:
             return None
         bearings_rad = self._layout.beams.bearings_rad
-        edges = self._tracked.edges_m(bearings_rad) * np.exp(1j * bearings_rad)
+        edges = self._segmented.edges_m(bearings_rad) * np.exp(1j * bearings_rad)
         right_m, left_m = self._settings.lane_m
         ahead_m = edges.real[(right_m <= edges.imag) & (edges.imag <= left_m)]
         return float(ahead_m.min()) if len(ahead_m) else None
@@ -108,22 +108,24 @@ class Measurement:
     @cached_property
     def _obstacles(self) -> tuple[Pixels, Pixels]:
         """Each cell's depth, +Inf without an obstacle; and the cells where one was doubted."""
-        grid, tracker = self._layout.grid, self._layout.tracker
+        grid, segmenter = self._layout.grid, self._layout.segmenter
         cells = grid.pool(self._frame16.codes)
         depth_m, holes, doubted = cells.depth_m, None, np.zeros(0, np.intp)
-        if tracker:
-            self._tracked = tracker.track(depth_m)
-            holes, doubted = np.isinf(depth_m), self._tracked.doubted
-            np.putmask(depth_m, ~self._tracked.is_obstacle, np.inf)
+        if segmenter:
+            self._segmented = segmenter.track(depth_m)
+            holes, doubted = np.isinf(depth_m), self._segmented.doubted
+            np.putmask(depth_m, ~self._segmented.is_obstacle, np.inf)
         if min_area_cm2 := self._settings.min_obstacle_area_cm2:
-            ghosts = find_ghosts(cells, self.camera, min_area_cm2, holes)
-            depth_m.put(ghosts, np.inf)
-            doubted = np.concatenate([doubted, ghosts])
+            speckle = find_speckle(cells, self.camera, min_area_cm2, holes)
+            depth_m.put(speckle, np.inf)
+            doubted = np.concatenate([doubted, speckle])
         if self._has_too_close:
             depth_m[grid.any_in_cell(self._visible.codes == -np.inf)] = -np.inf
         return depth_m, doubted
 
     @cached_property
-    def _view(self) -> View:
+    def _range_image(self) -> RangeImage:
         depth_m, doubted = self._obstacles
-        return self._layout.viewer.view(depth_m, self._measured, doubted, self._tracked)
+        return self._layout.projection.range_image(
+            depth_m, self._measured, doubted, self._segmented
+        )

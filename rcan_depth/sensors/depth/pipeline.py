@@ -48,7 +48,7 @@ class Perception:
                 f'no mount is given, so it was found from the floor: {figures(self.mount)}; '
                 'run rcan_depth calibrate to keep it'
             )
-        if self.settings.floor.track and self.mount.height_m and layout and not layout.tracker:
+        if self.settings.floor.track and self.mount.height_m and layout and not layout.segmenter:
             found.append(_NO_NEAR_FLOOR)
         return [warning for warning in found if warning]
 
@@ -60,7 +60,7 @@ class Perception:
 
     def check_mount(self, seen: Measurement) -> None:
         """Compare the mount with the floor in a frame. This is slow, and safe on another thread."""
-        self._check.look(seen)
+        self._check.update(seen)
 
     def measure(self, codes: Pixels, camera: Intrinsics | None = None) -> Measurement:
         """Measure a frame's zones. The rest of the result is worked out when it is asked for."""
@@ -76,7 +76,7 @@ class Perception:
 
         if settings.floor.track and not self._given.height_m:
             with contextlib.suppress(InputError):  # a height that this robot cannot have
-                self._use(self._search.look(frame, camera, self._given) or self.mount)
+                self._use(self._search.update(frame, camera, self._given) or self.mount)
         key = (camera, 0.001 if is_float else scale_m)  # as in DepthFrame.as_uint16
         if self._layout is None or self._layout.key != key:
             self._layout = Layout(*key, self.settings)

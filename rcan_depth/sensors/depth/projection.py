@@ -1,4 +1,4 @@
-"""Gathers cells by bearing and slope into the View that the gate reads."""
+"""Gathers cells by bearing and slope into the range image that the gate reads."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import math
 
 import numpy as np
 
-from rcan_depth.observation import RANGE_MIN_M, STEREO_NOISE_PER_M, View
+from rcan_depth.observation import RANGE_MIN_M, STEREO_NOISE_PER_M, RangeImage
 from rcan_depth.sensors.depth.beams import Beams
 from rcan_depth.sensors.depth.frame import Pixels
 from rcan_depth.sensors.depth.rays import BASELINE_M, Rays
-from rcan_depth.sensors.ground.segmentation import Tracked
+from rcan_depth.sensors.ground.segmentation import Segmented
 from rcan_depth.sensors.ranging.returns import is_veil
 from rcan_depth.settings.zones import ZonesSettings
 
@@ -35,7 +35,7 @@ _FOOT_M, _SAME_SURFACE_M = 0.1, 0.05
 _BESIDE = np.array([[-4], [-2], [-1], [1], [2], [4]])
 
 
-class Viewer:
+class Projection:
     """Which cells make up each row of each beam, for one camera and mount."""
 
     def __init__(self, rays: Rays, beams: Beams, unmasked: Pixels, settings: ZonesSettings) -> None:
@@ -75,9 +75,9 @@ class Viewer:
         best_rows = np.argsort(abs(middles - _BEST_SLOPE), axis=0)
         self._best_first = best_rows * beams.count + np.arange(beams.count)
 
-    def view(
-        self, depth_m: Pixels, measured: Pixels, doubted: Pixels, floor: Tracked | None
-    ) -> View:
+    def range_image(
+        self, depth_m: Pixels, measured: Pixels, doubted: Pixels, floor: Segmented | None
+    ) -> RangeImage:
         """Reduce the cells' obstacle depths. `doubted` lists those whose obstacle was dropped."""
         cell_m = depth_m.take(self._cells) * self._range_per_depth
         np.maximum(cell_m, np.float32(RANGE_MIN_M), out=cell_m)
@@ -95,12 +95,15 @@ class Viewer:
         near_m.put(self._place_of_cell[doubted], _INF)
 
         settings, ground = self._settings, None
-        nod: Pixels = np.zeros(1, np.float32)
+        body_tilt: Pixels = np.zeros(1, np.float32)
         floor_m, floor_slope = -math.inf, 0.0
         if floor:
             if self._spoke_of_beam is None:
                 self._spoke_of_beam = floor.spokes.spoke_of(self._beams.bearings_rad)
-            nod, ground = (self._headings * floor.nod).real, floor.ground(self._spoke_of_beam)
+            body_tilt, ground = (
+                (self._headings * floor.body_tilt).real,
+                floor.ground(self._spoke_of_beam),
+            )
             floor_m, floor_slope = floor.tolerance_m, floor.tolerance_slope
         elif settings.mount.height_m:
             floor_m = settings.floor.tolerance_m
@@ -109,13 +112,13 @@ class Viewer:
         noise_m = STEREO_NOISE_PER_M * ranges_m**2
         hits_m = self._distinct(np.where(is_veil(ranges_m, noise_m), _NAN, ranges_m))
         least_m = hits_m * floor_slope + (floor_m + _CLEAR_OF_FLOOR_M - settings.mount.height_m)
-        rises_m = np.maximum(hits_m * (slopes - nod), least_m)
+        rises_m = np.maximum(hits_m * (slopes - body_tilt), least_m)
         self._lift_feet(ranges_m, rises_m)
-        return View(
+        return RangeImage(
             self._beams.angle_min_rad,
             self._beams.increment_rad,
-            self._bottom - nod,
-            self._top - nod,
+            self._bottom - body_tilt,
+            self._top - body_tilt,
             ranges_m,
             rises_m,
             near_m,
@@ -123,7 +126,7 @@ class Viewer:
             floor_m,
             floor_slope,
             ground,
-            self._proven_m(seen / self._dense, ranges_m, self._bottom - nod),
+            self._proven_m(seen / self._dense, ranges_m, self._bottom - body_tilt),
         )
 
     def _proven_m(self, fills: Pixels, ranges_m: Pixels, bottom: Pixels) -> Pixels:

@@ -14,7 +14,7 @@ _SOLID_STEP = np.float32(1.08)
 _SLIVER_STEP = np.float32(1.03)
 # Whatever fills this much of the view is real, though it may be too near to show much area.
 _SURELY_REAL_SHARE = 0.05
-# A stereo matcher with nothing to match makes up islands, this many times as large as a ghost.
+# A stereo matcher with nothing to match makes up islands, this many times as large as speckle.
 _ISLAND_FACTOR = 6
 _ISLAND_LENGTH_M = 0.1
 _ISLAND_RANGE_M = 2.0
@@ -22,7 +22,7 @@ _ISLAND_SHORE = 0.6  # the share of what surrounds one that is holes
 _AROUND = np.array([(-2, 0), (2, 0), (0, -2), (0, 2)]).T[:, :, None]
 
 
-def find_ghosts(
+def find_speckle(
     cells: Cells, camera: Intrinsics, min_area_cm2: float, holes: Pixels | None = None
 ) -> Pixels:
     """Return the flat indices of the cells whose whole connected surface is too small.
@@ -38,14 +38,14 @@ def find_ghosts(
     least_pixel_cm2 = min_area_cm2 / (_SURELY_REAL_SHARE * camera.width * camera.height)
     weights = np.maximum(pixel_cm2, least_pixel_cm2) * cells.pixels.take(occupied)
     area_cm2 = np.bincount(surface, weights).take(surface)
-    is_ghost = area_cm2 < min_area_cm2
+    is_speckle = area_cm2 < min_area_cm2
     if holes is not None:
         is_small = (area_cm2 < _ISLAND_FACTOR * min_area_cm2) & (depth_m < _ISLAND_RANGE_M)
-        small = np.flatnonzero(is_small > is_ghost)
+        small = np.flatnonzero(is_small > is_speckle)
         if len(small):
             cell_m = np.sqrt(pixel_cm2[small] * cells.full) / 100
-            is_ghost[small] = _is_island(occupied[small], surface[small], cell_m, holes)
-    return np.asarray(occupied[is_ghost])
+            is_speckle[small] = _is_island(occupied[small], surface[small], cell_m, holes)
+    return np.asarray(occupied[is_speckle])
 
 
 def _label_surfaces(cells: Cells, occupied: Pixels) -> Pixels:

@@ -32,7 +32,7 @@ class MountSearch:
         self._frames = -1
         self._found: list[Mount] = []
 
-    def look(self, frame: DepthFrame, camera: Intrinsics, given: Mount) -> Mount | None:
+    def update(self, frame: DepthFrame, camera: Intrinsics, given: Mount) -> Mount | None:
         """Return a better mount, if this frame brings one."""
         self._frames += 1
         if len(self._found) == _FITS or self._frames % _FRAMES_APART:
@@ -54,9 +54,9 @@ class MountCheck:
 
     def __init__(self) -> None:
         self.warning = ''
-        self._found: deque[Mount] = deque(maxlen=3)  # so that one ramp or nod is outvoted
+        self._found: deque[Mount] = deque(maxlen=3)  # so that one ramp or jolt is outvoted
 
-    def look(self, seen: Measurement) -> None:
+    def update(self, seen: Measurement) -> None:
         """Judge by one more frame."""
         mount, turns = seen.mount, seen.frame.turns
         frame, camera = seen.frame.turned(-turns), seen.camera.turned(-turns)

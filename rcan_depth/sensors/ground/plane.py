@@ -16,7 +16,7 @@ from rcan_depth.sensors.depth.frame import Pixels
 from rcan_depth.sensors.depth.rays import Rays
 
 _SAMPLES = 200
-_NOD_DEG = 4.0
+_BODY_PITCH_DEG = 4.0
 _ROLLS_DEG = (-5, -2, 0, 2, 5)
 _HEIGHT_SLACK_M = 0.03
 # A sample is on a plane within this, and as much again for each metre.
@@ -43,7 +43,7 @@ class Plane:
 
 
 class PlaneFitter:
-    """Tries every floor that a nod or a ramp could give, and refines the best."""
+    """Tries every floor that the body's pitch or a ramp could give, and refines the best."""
 
     def __init__(self, rays: Rays, cells: Pixels, height_m: float, max_slope_deg: float) -> None:
         # The golden ratio spreads the samples, where a stride could fall into one row.
@@ -54,14 +54,14 @@ class PlaneFitter:
         self._height_m = height_m
         self._nearest_m = height_m / float(-rays.slope.take(cells).min())
         self._max_slope = math.tan(math.radians(max_slope_deg))
-        most_deg = math.ceil(max_slope_deg + _NOD_DEG)
+        most_deg = math.ceil(max_slope_deg + _BODY_PITCH_DEG)
         self._max_tilt = math.tan(math.radians(most_deg + 1))
 
         pitches = np.tan(np.radians(range(-most_deg, most_deg + 1)))
         rolls = np.tan(np.radians(_ROLLS_DEG))
-        nods = [Plane(height_m, complex(*tilt)) for tilt in product(pitches, rolls)]
+        tilts = [Plane(height_m, complex(*tilt)) for tilt in product(pitches, rolls)]
         ramps = [Plane(height_m + slope * self._nearest_m, slope) for slope in pitches[1::2]]
-        guesses = [plane for plane in nods + ramps if plane.height_m > height_m / 4]
+        guesses = [plane for plane in tilts + ramps if plane.height_m > height_m / 4]
         guesses.sort(key=lambda plane: abs(plane.tilt))  # of equals, the most level wins
         # The first guess is kept for the last floor found.
         guessed = [plane.nearness(self._directions) for plane in (guesses[0], *guesses)]

@@ -37,16 +37,18 @@ _LEAST_SURE_M = 0.45
 _SLOW_SURE_M = 0.3
 _LANE_SHARE = 0.75  # the rest may lie in the shadow of a door frame
 _EDGE_SLACK_M = 0.05
-_NOD_LIFT_M = 0.03  # a plane that is further from the mount's height is a ramp, and no nod
+_PITCH_LIFT_M = 0.03  # a plane that is further from the mount's height is a ramp, not a tilt
 
 
 @dataclass(frozen=True, eq=False)
-class Tracked:
+class Segmented:
     """The floor of one frame, and what stands on it."""
 
     is_obstacle: Pixels  # for each cell
     doubted: Pixels  # the cells with a low thing, perhaps, where the camera is not trusted with one
-    nod: complex  # the floor's slope forward and to the left, as far as the body's tilt explains it
+    body_tilt: (
+        complex  # the floor's slope forward and to the left, as far as the body's tilt explains it
+    )
     tolerance_m: float
     tolerance_slope: float
     spokes: Spokes
@@ -64,7 +66,7 @@ class Tracked:
         return np.asarray(np.fmin.reduce(self.ranges_m[2:])[self.spokes.spoke_of(bearings_rad)])
 
 
-class Tracker:
+class GroundSegmenter:
     """The tables for one camera and mount, and the noise measured so far."""
 
     def __init__(
@@ -113,7 +115,7 @@ class Tracker:
         right_m, left_m = settings.lane_m
         self._in_lane = abs(aside_m - (left_m + right_m) / 2) < _LANE_SHARE * (left_m - right_m) / 2
 
-    def track(self, depth_m: Pixels) -> Tracked:
+    def track(self, depth_m: Pixels) -> Segmented:
         """Follow the floor through the cells' nearest depths, which are +Inf in holes."""
         nearness = 1 / depth_m
         fitted = self._fitter.fit(nearness, self._noise.raw)
@@ -134,10 +136,10 @@ class Tracker:
         with np.errstate(invalid='ignore'):  # in holes
             low_m = np.minimum(excess, smooth) * depths_m if fitted else None
             standing = self._standing(depth_m, excess * depths_m, low_m, profile, tolerance)
-        is_nod = abs(plane.height_m - self._settings.mount.height_m) < _NOD_LIFT_M
+        is_body_tilt = abs(plane.height_m - self._settings.mount.height_m) < _PITCH_LIFT_M
         line = (FINE_M, tolerance.fine_slope + spokes.ring_rad / 2) if fitted else tolerance[:2]
         ground = self._ground(edges, reach_m, tolerance)
-        return Tracked(*standing, plane.tilt * is_nod, *line, spokes, *ground)
+        return Segmented(*standing, plane.tilt * is_body_tilt, *line, spokes, *ground)
 
     def _profile(
         self, excess: Pixels, on_plane: Pixels, plane: Plane, tolerance: Tolerance

@@ -14,7 +14,7 @@ from rcan_depth.settings.zones import ZonesSettings
 SPOKE_RAD = math.radians(2)
 _WIDEST_RAD = math.radians(80)
 _STEEPEST_RAD = math.radians(75)
-_NOD_DEG = 4.0
+_BODY_PITCH_DEG = 4.0
 
 
 class Spokes:
@@ -24,7 +24,7 @@ class Spokes:
         self.ring_rad = max(math.atan(grid.size / camera.fy), math.radians(0.4))
         elevation = np.arctan(rays.slope)
         lowest = max(float(elevation.min()), -_STEEPEST_RAD)
-        highest = math.radians(settings.floor.max_slope_deg + _NOD_DEG)
+        highest = math.radians(settings.floor.max_slope_deg + _BODY_PITCH_DEG)
         rings = np.arange(lowest, highest, self.ring_rad)[:, None]
         half = math.ceil(min(float(abs(rays.bearing_rad).max()), _WIDEST_RAD) / SPOKE_RAD)
         self.bearings_rad = np.arange(-half, half + 1) * SPOKE_RAD

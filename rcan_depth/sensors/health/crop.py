@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from rcan_depth.observation import View
+from rcan_depth.observation import RangeImage
 
 _BEARINGS = 180
 _SECTOR = 5  # bearings; a post of the robot's own hides fewer
@@ -23,17 +23,21 @@ class Crop:
         self._has_measured = np.zeros(_BEARINGS, bool)
         self._is_whole = True  # of a sensor that has sent no scan
 
-    def apply(self, view: View) -> View:
+    def apply(self, range_image: RangeImage) -> RangeImage:
         """Take in a scan, and make its cropped beams unknown."""
-        bearings = _bearings(view.angle_min_rad, view.increment_rad, len(view.top))
-        self._has_echoed[bearings[np.isfinite(view.ranges_m[0])]] = True
-        if view.is_silent is not None:
-            is_cropped = view.is_silent > self._has_echoed[bearings]
-            view = replace(view, ranges_m=np.where(is_cropped, np.float32('nan'), view.ranges_m))
+        bearings = _bearings(
+            range_image.angle_min_rad, range_image.increment_rad, len(range_image.top)
+        )
+        self._has_echoed[bearings[np.isfinite(range_image.ranges_m[0])]] = True
+        if range_image.is_silent is not None:
+            is_cropped = range_image.is_silent > self._has_echoed[bearings]
+            range_image = replace(
+                range_image, ranges_m=np.where(is_cropped, np.float32('nan'), range_image.ranges_m)
+            )
         self._has_measured[:] = False
-        self._has_measured[bearings[~np.isnan(view.ranges_m[0])]] = True
+        self._has_measured[bearings[~np.isnan(range_image.ranges_m[0])]] = True
         self._is_whole = False
-        return view
+        return range_image
 
     def hides(self, bearing_rad: float) -> bool:
         """Whether the last scan measured nothing about a bearing."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from rcan_depth.gate.items import Now
 from rcan_depth.geometry import Mount, Velocity
-from rcan_depth.observation import MAIN, Observation, View
+from rcan_depth.observation import MAIN, Observation, RangeImage
 from rcan_depth.sensors.health.crop import Crop
 from rcan_depth.sensors.health.freshness import Freshness
 from rcan_depth.sensors.health.senders import Senders
@@ -33,7 +33,7 @@ class Sensor:
         timeout_s = own.timeout_s if own else settings.depth_timeout_s
         self.freshness = Freshness(settings, timeout_s=timeout_s, subject=self.name or 'depth')
         self.senders = Senders(timeout_s)
-        self.view: View | None = None
+        self.range_image: RangeImage | None = None
         self.zones: Zones | None = None
         self.nearest_cm: float = math.inf
         self.half_view_rad = math.radians((own or settings).camera_fov_deg) / 2
@@ -61,9 +61,9 @@ class Sensor:
             self.is_refreshing &= not seen.fault
             self._judge(now.s, seen)
         if self.is_refreshing:
-            self.mount, self.view = seen.mount, seen.view
-            if seen.view and self._kind == 'scan':
-                self.view = self._crop.apply(seen.view)
+            self.mount, self.range_image = seen.mount, seen.range_image
+            if seen.range_image and self._kind == 'scan':
+                self.range_image = self._crop.apply(seen.range_image)
             self._least_lag_s = min(self._least_lag_s, self.freshness.lag_s)
             self.half_view_rad = seen.fov_rad / 2 or self.half_view_rad
             if seen.zones or not self._blindness:  # an empty cloud does not say where it looks
@@ -72,7 +72,7 @@ class Sensor:
     @property
     def age_s(self) -> float:
         """How long before its arrival the last view began. Some lidars stamp a scan's end."""
-        sweep_s = abs(self.view.sweep_s) if self.view else 0.0
+        sweep_s = abs(self.range_image.sweep_s) if self.range_image else 0.0
         return self.freshness.lag_s + sweep_s * (self._least_lag_s < 0.9 * sweep_s)
 
     @property
@@ -113,9 +113,9 @@ class Sensor:
     def _aim(self) -> None:
         """Find the middle of its view, as a direction in the robot's frame, and half its width."""
         middle_rad, self._half_span_rad = 0.0, self.half_view_rad
-        if self.view and self.name != MAIN:
-            count, step_rad = len(self.view.top), self.view.increment_rad
-            middle_rad = self.view.angle_min_rad + step_rad * (count - 1) / 2
+        if self.range_image and self.name != MAIN:
+            count, step_rad = len(self.range_image.top), self.range_image.increment_rad
+            middle_rad = self.range_image.angle_min_rad + step_rad * (count - 1) / 2
             self._half_span_rad = step_rad * (count + 1) / 2
         self._yaw_rad = math.radians(self.mount.yaw_deg)
         self.facing = cmath.rect(1, self._yaw_rad + middle_rad)
@@ -127,7 +127,7 @@ class Sensor:
             nearest_cm = math.inf if (cm := seen.zones.nearest_cm) is None else cm
             if blind := seen.zones.blind(self._min_valid_share):
                 blindness = f'too few depth pixels in {" and ".join(blind)}'
-        elif seen.view and np.isnan(seen.view.ranges_m).all():
+        elif seen.range_image and np.isnan(seen.range_image.ranges_m).all():
             blindness = 'no valid reading' + _OPEN_SPACE_HINT * (self._kind == 'scan')
         if not self.is_refreshing:
             nearest_cm, blindness = min(nearest_cm, self.nearest_cm), blindness or self._blindness
@@ -161,9 +161,12 @@ class Camera(Sensor):
     @property
     def sees_border(self) -> bool:
         """Whether a side of the image shows something near, and the beams just within do not."""
-        if not self.view:
+        if not self.range_image:
             return False
-        ranges_m, count = self.view.nearest_m, math.ceil(_BORDER_RAD / self.view.increment_rad)
+        ranges_m, count = (
+            self.range_image.nearest_m,
+            math.ceil(_BORDER_RAD / self.range_image.increment_rad),
+        )
         return any(
             np.fmin.reduce(side[:count]) < _BORDER_M < np.fmin.reduce(side[count:][:count]) / 2
             for side in (ranges_m, ranges_m[::-1])

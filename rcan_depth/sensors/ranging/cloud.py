@@ -1,4 +1,4 @@
-"""Reduces a PointCloud2 to a View, without its floor, its ceiling, speckle or the robot itself."""
+"""Reduces a PointCloud2 to a range image, without floor, ceiling, speckle or the robot itself."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from rcan_depth.errors import InputError
 from rcan_depth.geometry import Mount
-from rcan_depth.observation import RANGE_MIN_M, Floats, View
+from rcan_depth.observation import RANGE_MIN_M, Floats, RangeImage
 from rcan_depth.sensors.ranging import returns
 from rcan_depth.sensors.ranging.returns import FAR_M, NEAR_M, Bins, Flags
 from rcan_depth.sensors.transforms import OPTICAL_TO_BODY, body_to_level, needs_tf
@@ -31,7 +31,9 @@ def is_optical(frame_id: str) -> bool:
     return 'optical' in frame_id
 
 
-def cloud_view(sensor: Sensor, cloud: Any, mount: Mount, settings: GeometrySettings) -> View:
+def cloud_range_image(
+    sensor: Sensor, cloud: Any, mount: Mount, settings: GeometrySettings
+) -> RangeImage:
     """Keep the nearest obstacle of each cell. The view reaches as far round as the points do."""
     ranges_m, bearings_rad, rises_m = _level_points(cloud, mount)
     # From TF, a height of 0 is a frame on the floor. In parameters it is unknown.
@@ -70,7 +72,7 @@ def cloud_view(sensor: Sensor, cloud: Any, mount: Mount, settings: GeometrySetti
     is_sparse = np.bincount(cells, minlength=_ROWS * _BEAMS).reshape(_ROWS, _BEAMS) < _DENSE
     least_m = sensor.camera_min_range_m or np.where(is_sparse[:, shown], _USUAL_MIN_RANGE_M, 0)
     near_m = np.maximum(least_m * _RANGE_PER_DEPTH, NEAR_M)
-    return View(
+    return RangeImage(
         math.remainder(first * _BEAM_RAD, math.tau),
         _BEAM_RAD,
         bottom=np.nan_to_num(bottom[shown]),

@@ -10,14 +10,14 @@ import numpy as np
 
 from rcan_depth.errors import InputError
 from rcan_depth.geometry import Mount
-from rcan_depth.observation import RANGE_MIN_M, RANGE_NOISE_M, Floats, View
+from rcan_depth.observation import RANGE_MIN_M, RANGE_NOISE_M, Floats, RangeImage
 from rcan_depth.sensors.ranging import returns
 from rcan_depth.sensors.ranging.returns import FAR_M, NEAR_M, Bins, Flags
 from rcan_depth.sensors.transforms import body_to_level
 from rcan_depth.settings.shared import GeometrySettings, Sensor
 
 MAX_BEAMS = 20_000
-_VIEW_BEAMS = 360
+_IMAGE_BEAMS = 360
 _MAX_TILT_DEG = 70
 _DROPOUT_RAD = math.radians(3)  # a narrower silence is a failed reading, not open space
 _POST_RAD = math.radians(6)
@@ -28,7 +28,7 @@ _INF, _NAN = np.float32('inf'), np.float32('nan')
 
 
 class _Fan:
-    """Where a sensor's beams point in the level frame, and which make up each beam of a View."""
+    """Where a sensor's beams point in the level frame, and which make up each beam of the image."""
 
     def __init__(self, first_rad: float, step_rad: float, count: int, mount: Mount) -> None:
         self._mount, turn = mount, body_to_level(mount)
@@ -43,7 +43,7 @@ class _Fan:
 
         edge_rad = float(self.bearings_rad.min()) - step_rad / 2
         span_rad = min(float(np.ptp(self.bearings_rad)) + step_rad, math.tau)
-        beams = min(round(span_rad / step_rad), count, _VIEW_BEAMS)
+        beams = min(round(span_rad / step_rad), count, _IMAGE_BEAMS)
         self._width_rad = span_rad / beams
         self._first_rad = math.remainder(edge_rad + self._width_rad / 2, math.tau)
         bins = ((self.bearings_rad - edge_rad) / self._width_rad).astype(np.int32) % beams
@@ -54,9 +54,9 @@ class _Fan:
         self._is_level = abs(normal[2]) > math.cos(_LEVEL_RAD)
         self.sense = math.copysign(1, self.bearings_rad[-1] - self.bearings_rad[0])
 
-    def view(
+    def range_image(
         self, ranges_m: Floats, near_m: float, far_m: float, settings: GeometrySettings, **more: Any
-    ) -> View:
+    ) -> RangeImage:
         """Keep the nearest of each bin. Of the horizontal ranges, +Inf is clear and NaN unknown."""
         ranges_m, mount, floor_m = self._bins.least(ranges_m), self._mount, -math.inf
         rises_m = np.where(np.isinf(ranges_m), _NAN, ranges_m) * self._slopes
@@ -70,7 +70,7 @@ class _Fan:
         slopes = self._slopes
         if self._is_level:
             slopes, rises_m, floor_m = 0 * slopes, 0 * rises_m, -math.inf
-        return View(
+        return RangeImage(
             self._first_rad,
             self._width_rad,
             bottom=slopes,
@@ -92,7 +92,9 @@ class _Fan:
 _fan = lru_cache(maxsize=32)(_Fan)
 
 
-def scan_view(sensor: Sensor, scan: Any, mount: Mount, settings: GeometrySettings) -> View:
+def scan_range_image(
+    sensor: Sensor, scan: Any, mount: Mount, settings: GeometrySettings
+) -> RangeImage:
     """Read a LaserScan, whichever way its driver says that nothing came back."""
     count, step_rad = len(scan.ranges), float(scan.angle_increment)
     if not 0 < count <= MAX_BEAMS:
@@ -130,7 +132,7 @@ def scan_view(sensor: Sensor, scan: Any, mount: Mount, settings: GeometrySetting
     sweep_s = count * abs(float(scan.time_increment))
     sweep_s = fan.sense * sweep_s if sweep_s < _LONGEST_SWEEP_S else 0.0
     far_m = min(float(most_m), FAR_M)
-    return fan.view(ranges_m, near_m, far_m, settings, sweep_s=sweep_s, is_silent=is_silent)
+    return fan.range_image(ranges_m, near_m, far_m, settings, sweep_s=sweep_s, is_silent=is_silent)
 
 
 def _open_stretches(
@@ -155,7 +157,9 @@ def _open_stretches(
     return np.asarray(is_silent)
 
 
-def range_view(_: Sensor, message: Any, mount: Mount, settings: GeometrySettings) -> View:
+def cone_range_image(
+    _: Sensor, message: Any, mount: Mount, settings: GeometrySettings
+) -> RangeImage:
     """Read a Range. Its echo may come from anywhere across the cone, so it fills the arc."""
     cone_rad, least_m, most_m = message.field_of_view, message.min_range, message.max_range
     if not 0 <= cone_rad <= math.pi + 1e-6:
@@ -172,4 +176,6 @@ def range_view(_: Sensor, message: Any, mount: Mount, settings: GeometrySettings
     # With equal limits it is a switch, which sees all that is nearer.
     near_m = least_m - RANGE_NOISE_M if least_m < most_m else 0.0
     far_m = min(most_m, FAR_M) + (RANGE_MIN_M if least_m == most_m else 0)
-    return fan.view(fan.flattening * np.float32(range_m), near_m, far_m, settings, is_smeared=True)
+    return fan.range_image(
+        fan.flattening * np.float32(range_m), near_m, far_m, settings, is_smeared=True
+    )

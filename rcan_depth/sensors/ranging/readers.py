@@ -7,20 +7,22 @@ from typing import Any
 from rcan_depth.errors import InputError
 from rcan_depth.geometry import Mount
 from rcan_depth.observation import Observation
-from rcan_depth.sensors.ranging.cloud import cloud_view, is_optical
-from rcan_depth.sensors.ranging.planar import range_view, scan_view
+from rcan_depth.sensors.ranging.cloud import cloud_range_image, is_optical
+from rcan_depth.sensors.ranging.planar import cone_range_image, scan_range_image
 from rcan_depth.sensors.transforms import Tree
 from rcan_depth.settings.shared import GeometrySettings, Sensor
 from rcan_depth.zones import stamp_ns_of
 
 MESSAGE_OF_KIND = {'scan': 'LaserScan', 'cloud': 'PointCloud2', 'range': 'Range'}
-_VIEW_OF_KIND = {'scan': scan_view, 'cloud': cloud_view, 'range': range_view}
+_READER_OF_KIND = {'scan': scan_range_image, 'cloud': cloud_range_image, 'range': cone_range_image}
 
 
 def observe(sensor: Sensor, message: Any, mount: Mount, settings: GeometrySettings) -> Observation:
     """Read a scan, a cloud or a range from a known mount, or refuse it by its fault."""
-    view = _VIEW_OF_KIND[sensor.kind](sensor, message, mount, settings)
-    return Observation(sensor.name, stamp_ns_of(message), mount, view, source=_frame(message))
+    range_image = _READER_OF_KIND[sensor.kind](sensor, message, mount, settings)
+    return Observation(
+        sensor.name, stamp_ns_of(message), mount, range_image, source=_frame(message)
+    )
 
 
 def observe_in(tree: Tree, sensor: Sensor, message: Any, settings: GeometrySettings) -> Observation:
