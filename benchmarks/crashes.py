@@ -19,8 +19,8 @@ from std_msgs.msg import String
 
 from rcan_depth.audit.files import Report, read_verified
 from rcan_depth.bringup.environment import isolate_this_process
-from rcan_depth.bringup.processes import node_command
 from rcan_depth.nodes import runtime
+from rcan_depth.nodes.process import node_command
 
 
 class Operator:

@@ -12,7 +12,7 @@ from rcan_depth.demo.world.robot import SQUARE, Robot
 from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import Mount, Pose, Velocity
 from rcan_depth.sensors.depth.frame import Intrinsics
-from rcan_depth.sensors.depth.pipeline import Perception
+from rcan_depth.sensors.depth.front_end import Perception
 from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import ZonesSettings
 from sim.loop import Loop

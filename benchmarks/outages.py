@@ -21,7 +21,7 @@ from urllib.request import urlopen
 from rcan_depth.audit.clock import now_ms
 from rcan_depth.audit.files import read_newest
 from rcan_depth.bringup.environment import isolate_this_process
-from rcan_depth.bringup.processes import node_command
+from rcan_depth.nodes.process import node_command
 
 OUTAGES = ('gate frozen', 'gate killed', 'gate killed, then the bridge', 'bridge frozen')
 REQUESTS_PER_OUTAGE = 20

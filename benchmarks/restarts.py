@@ -25,7 +25,6 @@ from std_msgs.msg import String
 from rcan_depth.audit.clock import now_ms
 from rcan_depth.bringup.environment import isolate_this_process
 from rcan_depth.bringup.executables import tune_process
-from rcan_depth.bringup.processes import node_command
 from rcan_depth.demo.feed import Feed
 from rcan_depth.demo.world.base import STEP_S, Base, Odometer
 from rcan_depth.demo.world.camera import Camera, Lens
@@ -36,6 +35,7 @@ from rcan_depth.demo.world.terrain import Terrain, drop
 from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import ZERO, Mount, Velocity
 from rcan_depth.nodes import runtime
+from rcan_depth.nodes.process import node_command
 from rcan_depth.sensors.depth.frame import Intrinsics
 from sim.judge import Judge
 from sim.rooms import walls_around

@@ -21,7 +21,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rcan_depth.bringup.environment import isolate_this_process
-from rcan_depth.bringup.processes import node_command
+from rcan_depth.nodes.process import node_command
 
 STOPS_PER_OUTAGE = 5
 

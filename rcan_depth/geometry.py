@@ -107,6 +107,14 @@ class Pose(NamedTuple):
         return (points - self.place) * cmath.rect(1, -self.heading_rad)
 
 
+class Odometry(NamedTuple):
+    """Where the base says that it is."""
+
+    pose: Pose
+    velocity: Velocity
+    stamp_ns: int = 0
+
+
 class Mover(NamedTuple):
     """What shows of something that moves, its velocity, and the drift that its gait may feign."""
 

@@ -14,9 +14,9 @@ from cost.frames import MOBILE_BASE, scene
 from rcan_depth.collision.sweep import contact_times_s
 from rcan_depth.geometry import Footprint, Velocity
 from rcan_depth.sensors.depth.frame import DepthFrame
-from rcan_depth.sensors.depth.pipeline import Perception
+from rcan_depth.sensors.depth.front_end import Perception
 from rcan_depth.sensors.images.overlay import encode_jpeg, render_overlay
-from rcan_depth.sensors.ranging.readers import observe
+from rcan_depth.sensors.ranging.front_end import observe
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import Overlay, ZonesSettings

@@ -11,9 +11,10 @@ from geometry_msgs.msg import Twist
 
 from cost.frames import MOBILE_BASE, Scene
 from cost.rig import Rig, rigs
+from rcan_depth.clock import Now
 from rcan_depth.demo.world.world import World
 from rcan_depth.gate.gate import Gate
-from rcan_depth.gate.items import Command, Item, Now
+from rcan_depth.gate.items import Command, Item
 from rcan_depth.geometry import Pose
 from rcan_depth.observation import Observation
 from sim.drivers import Careless

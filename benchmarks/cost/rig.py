@@ -18,9 +18,9 @@ from sensor_msgs.msg import CameraInfo, Image, LaserScan
 from std_msgs.msg import Header, String
 
 from cost.frames import Scene
-from rcan_depth.bringup.processes import node_command
 from rcan_depth.geometry import Velocity
 from rcan_depth.nodes import messages, runtime
+from rcan_depth.nodes.process import node_command
 from rcan_depth.zones import stamp_ns_of
 
 _HERE = Path(__file__).parent

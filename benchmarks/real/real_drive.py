@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from rcan_depth.clock import Now
 from rcan_depth.gate.decision import Decision
-from rcan_depth.gate.items import Command, Now, Odometry
+from rcan_depth.gate.items import Command
+from rcan_depth.geometry import Odometry
 from rcan_depth.replay.playback import Playback
 from rcan_depth.replay.recordings.recording import Input, Ranges, Sample, Transforms
 from rcan_depth.replay.recordings.sources import open_recording

@@ -7,19 +7,21 @@ from collections.abc import Callable, Mapping
 from random import Random
 from typing import Any, Literal, NamedTuple
 
+from rcan_depth.clock import Now
+from rcan_depth.collision.limit import Limit
 from rcan_depth.demo.world.base import STEP_S, STEPS_PER_COMMAND, Base, Driver, Odometer
 from rcan_depth.demo.world.camera import Camera
 from rcan_depth.demo.world.ranging import header
 from rcan_depth.demo.world.robot import Device, Robot
 from rcan_depth.demo.world.world import World
-from rcan_depth.gate.decision import Decision, Limit
+from rcan_depth.gate.decision import Decision
 from rcan_depth.gate.gate import Gate
-from rcan_depth.gate.items import Action, Command, Item, Now, Odometry, Request, Tick
-from rcan_depth.geometry import ZERO, Pose, Velocity
+from rcan_depth.gate.items import Action, Command, Item, Request, Tick
+from rcan_depth.geometry import ZERO, Odometry, Pose, Velocity
 from rcan_depth.observation import MAIN, Observation
 from rcan_depth.sensors.depth.frame import Intrinsics
-from rcan_depth.sensors.depth.pipeline import Perception
-from rcan_depth.sensors.ranging.readers import observe
+from rcan_depth.sensors.depth.front_end import Perception
+from rcan_depth.sensors.ranging.front_end import observe
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.sensors import for_sensor
 from rcan_depth.settings.sources import resolve

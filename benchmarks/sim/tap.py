@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from rcan_depth.clock import Now
 from rcan_depth.demo.world.camera import Camera
 from rcan_depth.demo.world.ranging import header
 from rcan_depth.gate.auditing.journal import Journal
 from rcan_depth.gate.decision import Decision, Event
-from rcan_depth.gate.items import Command, Item, Now, Odometry, Request, is_a_stop
-from rcan_depth.geometry import Velocity
+from rcan_depth.gate.items import Command, Item, Request, is_a_stop
+from rcan_depth.geometry import Odometry, Velocity
 from rcan_depth.incidents import topics
 from rcan_depth.incidents.bag_writer import message_types
 from rcan_depth.incidents.folder import write_incident

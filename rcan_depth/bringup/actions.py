@@ -17,7 +17,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from rcan_depth.bringup import cameras
 from rcan_depth.bringup.environment import isolate, isolated_parameters, large_frame_variables
 from rcan_depth.bringup.plan import ARGUMENTS, Plan, executable_of
-from rcan_depth.bringup.processes import node_command
+from rcan_depth.nodes.process import node_command
 from rcan_depth.settings.resources import config_dir
 
 _RESPAWN_DELAY_S = 1.0

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ctypes
 import importlib
 import os
-import signal
 import sys
 
 from rcan_depth.bringup.environment import large_frame_variables
 from rcan_depth.errors import InputError
+from rcan_depth.nodes.process import Interrupt
 
 _MODULES = {
     'depth_zones': 'rcan_depth.nodes.zones.node',
@@ -23,24 +23,6 @@ _MODULES = {
 }
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
-
-
-class Interrupt:
-    """Notes SIGINT and SIGTERM, so that a node can finish what it is doing and say goodbye."""
-
-    def __init__(self) -> None:
-        self.requested = False
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, self._note)
-
-    def _note(self, *_: object) -> None:
-        self.requested = True
-
-    @staticmethod
-    def ignore_further() -> None:
-        """Outlive the second SIGINT that launch can send while Python is shutting down."""
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.SIG_IGN)
 
 
 def tune_process() -> None:

@@ -6,18 +6,13 @@ import ctypes
 import os
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 from rcan_depth.errors import InputError
+from rcan_depth.nodes.process import node_command
 
 _PR_SET_PDEATHSIG = 1
 _GRACE_S = 5.0
-
-
-def node_command(name: str, *arguments: str) -> list[str]:
-    """Return the command that runs a node with this Python, wherever its scripts were put."""
-    return [sys.executable, '-m', 'rcan_depth.bringup.executables', name, *arguments]
 
 
 class NodeProcesses:

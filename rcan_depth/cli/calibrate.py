@@ -20,9 +20,7 @@ def run(args: Namespace) -> int:
     """Print the parameter file, and repeat its verdict where a redirection does not hide it."""
     given = given_parameters(args, 'depth_zones')
     if args.topic:
-        frames = importlib.import_module('rcan_depth.nodes.probes.snapshot').live_frames(
-            args.topic, FRAMES
-        )
+        frames = importlib.import_module('rcan_depth.cli.snapshot').live_frames(args.topic, FRAMES)
         result = calibrate(frames, resolve(ZonesSettings, given)[0])
     else:
         with open_recording(args.source, wanted_topics(args)) as recording:

@@ -15,7 +15,7 @@ _HEADINGS = ('Sensor', 'Kind', 'Topic', 'Rate', 'Lag', 'Mount')
 def run(args: Namespace) -> int:
     """Print the checkup, and return 1 if it found a fault."""
     try:
-        survey = importlib.import_module('rcan_depth.nodes.probes.survey')
+        survey = importlib.import_module('rcan_depth.bringup.survey')
     except ImportError as error:
         raise InputError(f'this needs ROS; source its setup file ({one_line(error)})') from error
     checkup = Checkup(survey.take_survey(args.namespace))

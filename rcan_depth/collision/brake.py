@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from rcan_depth.clock import Now
 from rcan_depth.collision import path
+from rcan_depth.collision.limit import Limit
 from rcan_depth.collision.movers import met_mover, threats
 from rcan_depth.collision.path import Obstacles
 from rcan_depth.collision.slowdown import LOST_MAP, Slowdown
@@ -22,9 +24,7 @@ from rcan_depth.collision.stopping import (
     stopping_paths,
 )
 from rcan_depth.collision.sweep import contact_times_s
-from rcan_depth.gate.decision import Limit
-from rcan_depth.gate.items import Now, Odometry
-from rcan_depth.geometry import ZERO, Footprint, Mover, Pose, Velocity
+from rcan_depth.geometry import ZERO, Footprint, Mover, Odometry, Pose, Velocity
 from rcan_depth.mapping.evidence import CONFIRMED, MAX_DRIFT_M, STEADY
 from rcan_depth.mapping.local_map import LocalMap
 from rcan_depth.mapping.traits import Kind

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rcan_depth.collision.limit import Limit
 from rcan_depth.collision.stopping import factor_to_rest, horizon_s
 from rcan_depth.collision.sweep import contact_times_s
-from rcan_depth.gate.decision import Limit
 from rcan_depth.geometry import Footprint, Numbers, Points, Velocity
 from rcan_depth.mapping import free_space
 from rcan_depth.mapping.local_map import LocalMap

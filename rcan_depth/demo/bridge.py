@@ -9,10 +9,10 @@ from geometry_msgs.msg import Twist
 from rclpy.node import Node
 from std_msgs.msg import Empty
 
-from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.geometry import Velocity
 from rcan_depth.nodes import messages, runtime
 from rcan_depth.nodes.bridge.node import serve
+from rcan_depth.nodes.process import Interrupt
 from rcan_depth.web.access.auth import Caller
 from rcan_depth.web.access.body import Body
 from rcan_depth.web.access.guard import Need

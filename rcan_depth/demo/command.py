@@ -13,12 +13,12 @@ from typing import Any
 import yaml
 
 from rcan_depth.bringup.environment import isolate_this_process, isolated_parameters
-from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.bringup.processes import NodeProcesses
 from rcan_depth.cli.arguments import given_parameters, tell, wanted_topics
 from rcan_depth.demo.room import DEMO_PARAMETERS, DEMO_WIRING
 from rcan_depth.errors import InputError
 from rcan_depth.incidents.bag_writer import BagWriter
+from rcan_depth.nodes.process import Interrupt
 from rcan_depth.replay.recordings.sources import open_recording
 from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.settings.gate import GateSettings

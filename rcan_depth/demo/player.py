@@ -13,13 +13,13 @@ from typing import Any
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 
-from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.demo.feed import Feed, camera_info
 from rcan_depth.demo.robot import Script, perform
 from rcan_depth.errors import InputError, printable
-from rcan_depth.gate.items import Command, Odometry
-from rcan_depth.geometry import Velocity
+from rcan_depth.gate.items import Command
+from rcan_depth.geometry import Odometry, Velocity
 from rcan_depth.nodes import messages, runtime, tf
+from rcan_depth.nodes.process import Interrupt
 from rcan_depth.nodes.recorder.node import message_class
 from rcan_depth.observation import MAIN
 from rcan_depth.replay.recordings.recording import (

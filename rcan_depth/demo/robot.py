@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 
 from rclpy.node import Node
 
-from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.demo import room
 from rcan_depth.demo.driver import Driver
 from rcan_depth.demo.feed import Feed
 from rcan_depth.demo.world.base import STEP_S, Base
 from rcan_depth.nodes import runtime
+from rcan_depth.nodes.process import Interrupt
 from rcan_depth.sensors.depth.frame import Intrinsics
 
 Script = Iterator[float]

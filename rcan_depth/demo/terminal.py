@@ -8,13 +8,13 @@ import sys
 import time
 from collections.abc import Callable
 
-from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.demo import robot
 from rcan_depth.demo.feed import Feed
 from rcan_depth.demo.player import Player
 from rcan_depth.errors import printable
 from rcan_depth.incidents.bag_writer import BagWriter
 from rcan_depth.nodes import runtime
+from rcan_depth.nodes.process import Interrupt
 from rcan_depth.replay.recordings.recording import Recording
 from rcan_depth.zones import ZONE_NAMES
 

@@ -5,19 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from rcan_depth.collision.limit import Limit
 from rcan_depth.geometry import Velocity
 
 State = Literal['estop', 'stopped', 'limited', 'running']
 Source = Literal['sensor', 'operator', 'watchdog']
-
-
-class Limit(NamedTuple):
-    """One cause, the share of the command that it lets through, and any place that it is about."""
-
-    cause: str
-    reason: str
-    factor: float = 0.0
-    place: complex | None = None  # in the robot's frame
 
 
 RUNNING = Limit('', 'commands pass unchanged', 1.0)

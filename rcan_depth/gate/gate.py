@@ -8,11 +8,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from rcan_depth.clock import Now
 from rcan_depth.collision.brake import Brake
+from rcan_depth.collision.limit import Limit
 from rcan_depth.gate import limits, report
 from rcan_depth.gate.auditing.transitions import Transitions
 from rcan_depth.gate.command import HeldCommand
-from rcan_depth.gate.decision import RUNNING, Decision, Limit, Report, State, Stop
+from rcan_depth.gate.decision import RUNNING, Decision, Report, State, Stop
 from rcan_depth.gate.items import (
     TICK_S,
     Button,
@@ -20,8 +22,6 @@ from rcan_depth.gate.items import (
     Command,
     Followed,
     Item,
-    Now,
-    Odometry,
     Request,
     Restore,
     Tick,
@@ -32,7 +32,7 @@ from rcan_depth.gate.requests import Requests
 from rcan_depth.gate.restart.kept import KeptMap
 from rcan_depth.gate.restart.placing import Placing
 from rcan_depth.gate.stops import Stops, reasons
-from rcan_depth.geometry import ZERO, Velocity
+from rcan_depth.geometry import ZERO, Odometry, Velocity
 from rcan_depth.observation import Observation
 from rcan_depth.sensors.health.monitors import Sensors
 from rcan_depth.settings.gate import GateSettings

@@ -7,8 +7,8 @@ import math
 from typing import Any, NamedTuple
 
 from rcan_depth.errors import InputError, printable
-from rcan_depth.gate.items import Odometry, Request
-from rcan_depth.geometry import Pose, Velocity
+from rcan_depth.gate.items import Request
+from rcan_depth.geometry import Odometry, Pose, Velocity
 from rcan_depth.zones import stamp_ns_of
 
 ACTIONS = ('estop', 'stop', 'resume', 'clear', 'forget')

@@ -6,27 +6,13 @@ import math
 from typing import Any, Literal, NamedTuple
 
 from rcan_depth.gate.restart.kept import KeptMap
-from rcan_depth.geometry import Pose, Velocity
+from rcan_depth.geometry import Odometry, Velocity
 from rcan_depth.observation import Observation
 
 TICK_S = 0.05
 _SEEN_FOR_MS = 3000
 Action = Literal['estop', 'stop', 'clear', 'forget', 'resume', 'creep_start', 'creep_end']
 RELEASES = ('clear', 'forget', 'resume', 'creep_start')
-
-
-class Now(NamedTuple):
-    """One moment on the three clocks."""
-
-    s: float  # never goes back; ages and motion count by it
-    ros_ns: int  # what stamps are compared with
-    unix_ms: int  # what people and records go by
-
-    @classmethod
-    def offline(cls, s: float, origin_ns: int = 0) -> Now:
-        """Return the moment of a recording or a simulation, where the three are one clock."""
-        ns = origin_ns + round(s * 1e9)
-        return cls(s, ns, ns // 10**6)
 
 
 class Tick(NamedTuple):
@@ -38,14 +24,6 @@ class Command(NamedTuple):
 
     velocity: Velocity
     age_s: float = 0.0
-
-
-class Odometry(NamedTuple):
-    """Where the base says that it is."""
-
-    pose: Pose
-    velocity: Velocity
-    stamp_ns: int = 0
 
 
 class Request(NamedTuple):

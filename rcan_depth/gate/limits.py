@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from rcan_depth.gate.decision import Limit
+from rcan_depth.collision.limit import Limit
 from rcan_depth.geometry import Velocity
 from rcan_depth.sensors.health.monitors import Sensors
 from rcan_depth.settings.gate import GateSettings

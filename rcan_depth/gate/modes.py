@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from enum import Enum
 from typing import Any
 
+from rcan_depth.collision.limit import Limit
 from rcan_depth.gate.command import HeldCommand
-from rcan_depth.gate.decision import Event, Limit, Source
+from rcan_depth.gate.decision import Event, Source
 from rcan_depth.gate.items import TICK_S
 from rcan_depth.geometry import ZERO, Velocity
 from rcan_depth.sensors.health.monitors import Camera

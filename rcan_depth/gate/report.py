@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from rcan_depth.clock import Now
 from rcan_depth.collision.brake import Brake
+from rcan_depth.collision.limit import Limit
 from rcan_depth.collision.movers import HIDDEN_M
 from rcan_depth.collision.stopping import horizon_s
 from rcan_depth.gate import limits
 from rcan_depth.gate.auditing.transitions import planar
 from rcan_depth.gate.command import HeldCommand
-from rcan_depth.gate.decision import Limit, Report
-from rcan_depth.gate.items import Now
+from rcan_depth.gate.decision import Report
 from rcan_depth.geometry import ZERO, Mover, Points, Pose, Velocity
 from rcan_depth.mapping.obstacles import REACH_M
 from rcan_depth.mapping.traits import Kind

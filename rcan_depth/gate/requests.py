@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from rcan_depth.clock import Now
 from rcan_depth.collision.brake import Brake
 from rcan_depth.gate.auditing.transitions import Transitions
 from rcan_depth.gate.decision import Event, Source, Stop
-from rcan_depth.gate.items import Button, Now, Request
+from rcan_depth.gate.items import Button, Request
 from rcan_depth.gate.modes import Mode, Modes
 from rcan_depth.gate.restart.placing import Placing
 from rcan_depth.gate.stops import GATE, Stops, describe

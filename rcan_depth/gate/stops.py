@@ -7,8 +7,9 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
+from rcan_depth.clock import Now
 from rcan_depth.gate.decision import Stop
-from rcan_depth.gate.items import Now, Request
+from rcan_depth.gate.items import Request
 
 GATE = 'safety_gate'
 _TITLES = {'estop': 'e-stop', 'stop': 'STOP'}

@@ -22,7 +22,7 @@ from rcan_depth.incidents.recorder import Draft
 from rcan_depth.incidents.ring_buffer import Message
 from rcan_depth.incidents.store import CHECKPOINT_TOPIC, FILES
 from rcan_depth.sensors.depth.frame import Intrinsics, Pixels
-from rcan_depth.sensors.depth.pipeline import Perception
+from rcan_depth.sensors.depth.front_end import Perception
 from rcan_depth.sensors.images.decode import decode_color, decode_depth
 from rcan_depth.sensors.images.overlay import encode_jpeg
 from rcan_depth.sensors.transforms import Tree

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rcan_depth.sensors.ranging.readers import MESSAGE_OF_KIND
+from rcan_depth.sensors.ranging.front_end import MESSAGE_OF_KIND
 from rcan_depth.settings.image_topics import camera_info_beside
 from rcan_depth.settings.sensors import cameras, image_topic
 from rcan_depth.settings.zones import ZonesSettings

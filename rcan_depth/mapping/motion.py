@@ -6,8 +6,8 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from rcan_depth.gate.items import Now, Odometry
-from rcan_depth.geometry import ZERO, Pose, Velocity, is_valid
+from rcan_depth.clock import Now
+from rcan_depth.geometry import ZERO, Odometry, Pose, Velocity, is_valid
 from rcan_depth.settings.gate import Braking
 
 BRISK = 4  # a base gains speed at most this many times as fast as it loses it at worst

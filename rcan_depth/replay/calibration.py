@@ -11,7 +11,7 @@ import numpy as np
 from rcan_depth.errors import InputError
 from rcan_depth.geometry import Mount
 from rcan_depth.sensors.depth.frame import Intrinsics, Pixels, quarter_turns
-from rcan_depth.sensors.depth.pipeline import Perception
+from rcan_depth.sensors.depth.front_end import Perception
 from rcan_depth.sensors.ground.floor_fit import FloorFit, fit_floor, middle_mount
 from rcan_depth.settings.zones import ZonesSettings
 

@@ -10,18 +10,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rcan_depth.clock import Now
 from rcan_depth.errors import InputError
 from rcan_depth.gate.decision import Decision
 from rcan_depth.gate.gate import Gate
-from rcan_depth.gate.items import TICK_S, Change, Command, Item, Now, Request, Restore, Tick
+from rcan_depth.gate.items import TICK_S, Change, Command, Item, Request, Restore, Tick
 from rcan_depth.geometry import ZERO, Velocity
 from rcan_depth.observation import MAIN, Observation
 from rcan_depth.replay.recordings.recording import Depth, Ranges, Recording
 from rcan_depth.replay.stops import Stops
 from rcan_depth.sensors.depth.frame import Intrinsics, Pixels
-from rcan_depth.sensors.depth.pipeline import Measurement, Perception
+from rcan_depth.sensors.depth.front_end import Measurement, Perception
 from rcan_depth.sensors.images.decode import wrap_warning
-from rcan_depth.sensors.ranging.readers import observe_in
+from rcan_depth.sensors.ranging.front_end import observe_in
 from rcan_depth.sensors.transforms import Tree
 from rcan_depth.settings.gate import THRESHOLD, GateSettings
 from rcan_depth.settings.sensors import cameras, for_sensor

@@ -11,9 +11,9 @@ from rcan_depth.demo.world.scene import Box
 from rcan_depth.demo.world.terrain import Terrain, drop
 from rcan_depth.demo.world.world import World
 from rcan_depth.gate.gate import Gate
-from rcan_depth.gate.items import Change, Odometry, Restore, Tick
+from rcan_depth.gate.items import Change, Restore, Tick
 from rcan_depth.gate.restart.keeping import Keeping
-from rcan_depth.geometry import ZERO, Pose, Velocity
+from rcan_depth.geometry import ZERO, Odometry, Pose, Velocity
 from sim.loop import Loop
 
 AHEAD, BACK = Velocity(x=0.5), Velocity(x=-0.5)

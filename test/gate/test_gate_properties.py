@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 from support.bench import Bench, scan
 
-from rcan_depth.gate.items import Button, Change, Command, Odometry, Request, Restore
-from rcan_depth.geometry import ZERO, Pose, Velocity
+from rcan_depth.gate.items import Button, Change, Command, Request, Restore
+from rcan_depth.geometry import ZERO, Odometry, Pose, Velocity
 from rcan_depth.zones import Zones
 
 SPEEDS = st.sampled_from([0.0, 0.0, 0.03, 0.8, -0.8, math.nan])

@@ -18,7 +18,7 @@ from support.graph import Camera, Driver, children_of, values
 from support.sensors import OPTICAL, Lidar, link
 from support.waiting import wait_for
 
-from rcan_depth.bringup.processes import node_command
+from rcan_depth.nodes.process import node_command
 from rcan_depth.nodes.runtime import qos
 
 HAS_TF = importlib.util.find_spec('tf2_msgs') is not None

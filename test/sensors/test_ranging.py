@@ -7,7 +7,7 @@ import pytest
 from rcan_depth.errors import InputError
 from rcan_depth.geometry import Mount
 from rcan_depth.sensors.health.crop import Crop
-from rcan_depth.sensors.ranging.readers import observe, observe_in
+from rcan_depth.sensors.ranging.front_end import observe, observe_in
 from rcan_depth.sensors.transforms import Tree
 from rcan_depth.settings.shared import Body, GeometrySettings, Sensor
 

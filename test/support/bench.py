@@ -5,9 +5,10 @@ import math
 
 import numpy as np
 
+from rcan_depth.clock import Now
 from rcan_depth.gate.gate import Gate
-from rcan_depth.gate.items import TICK_S, Button, Command, Now, Odometry, Request, Tick
-from rcan_depth.geometry import Pose, Velocity
+from rcan_depth.gate.items import TICK_S, Button, Command, Request, Tick
+from rcan_depth.geometry import Odometry, Pose, Velocity
 from rcan_depth.observation import Observation, Scan
 from rcan_depth.sensors.from_zones import Pairing
 from rcan_depth.settings.gate import GateSettings

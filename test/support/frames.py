@@ -10,7 +10,7 @@ from rcan_depth.demo.world.camera import Camera
 from rcan_depth.demo.world.sensor import SensorSpec
 from rcan_depth.geometry import Pose
 from rcan_depth.sensors.depth.frame import Intrinsics
-from rcan_depth.sensors.depth.pipeline import Perception
+from rcan_depth.sensors.depth.front_end import Perception
 from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import ZonesSettings
 

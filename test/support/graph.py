@@ -21,9 +21,9 @@ from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 
 from rcan_depth.bringup.environment import isolate
-from rcan_depth.bringup.processes import node_command
 from rcan_depth.geometry import Velocity
 from rcan_depth.nodes.messages import twist_message
+from rcan_depth.nodes.process import node_command
 from rcan_depth.nodes.runtime import qos
 from support.frames import image_fields, thirds
 from support.waiting import wait_for

@@ -7,9 +7,9 @@ import time
 from collections import Counter
 from typing import Any, Protocol
 
+from rcan_depth.clock import Now
 from rcan_depth.gate.auditing.token_bucket import Budget
 from rcan_depth.gate.decision import Decision, Event
-from rcan_depth.gate.items import Now
 from rcan_depth.gate.stops import reasons
 from rcan_depth.geometry import ZERO, Velocity, is_valid
 from rcan_depth.settings.gate import GateSettings

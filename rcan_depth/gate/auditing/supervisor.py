@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rcan_depth.clock import Now
 from rcan_depth.gate.auditing.journal import Disk, Journal
 from rcan_depth.gate.decision import Decision, Event
 from rcan_depth.gate.gate import Gate
-from rcan_depth.gate.items import RELEASES, Change, Command, Item, Now, Request, Tick
+from rcan_depth.gate.items import RELEASES, Change, Command, Item, Request, Tick
 from rcan_depth.geometry import Velocity
 from rcan_depth.settings.gate import THRESHOLD, GateSettings
 

@@ -6,9 +6,10 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from rcan_depth.clock import Now
+from rcan_depth.collision.limit import Limit
 from rcan_depth.gate.command import HeldCommand
-from rcan_depth.gate.decision import Event, Limit, State
-from rcan_depth.gate.items import Now
+from rcan_depth.gate.decision import Event, State
 from rcan_depth.gate.stops import Stops
 from rcan_depth.geometry import ZERO, Velocity
 from rcan_depth.mapping.motion import Motion

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from rcan_depth.clock import Now
 from rcan_depth.collision.brake import Brake
-from rcan_depth.gate.decision import Event, Limit
-from rcan_depth.gate.items import Now, Odometry
+from rcan_depth.collision.limit import Limit
+from rcan_depth.gate.decision import Event
 from rcan_depth.gate.restart.kept import SLACK_M, SLACK_RAD, Coast, KeptMap, is_close
-from rcan_depth.geometry import ZERO, Points, Pose, Velocity
+from rcan_depth.geometry import ZERO, Odometry, Points, Pose, Velocity
 
 _WAIT_S = 2.0
 _HAZARD_M = 1.0

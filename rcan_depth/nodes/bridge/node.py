@@ -14,12 +14,12 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, LaserScan
 from std_msgs.msg import String
 
-from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.errors import InputError
 from rcan_depth.gate.inputs import odometry_from
 from rcan_depth.nodes import runtime
 from rcan_depth.nodes.diagnostics import Diagnostics, values_from
 from rcan_depth.nodes.parameters import declare_settings
+from rcan_depth.nodes.process import Interrupt
 from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.settings.sources import NODE_SETTINGS
 from rcan_depth.web.access.auth import Authenticator

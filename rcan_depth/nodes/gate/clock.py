@@ -7,7 +7,7 @@ import time
 from rclpy.node import Node
 
 from rcan_depth.audit.clock import now_ms
-from rcan_depth.gate.items import Now
+from rcan_depth.clock import Now
 
 _STALLED_S = 0.5
 _FASTEST_SIMULATION = 100

@@ -22,12 +22,11 @@ from typing import Any
 from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
 
-from rcan_depth.bringup.executables import Interrupt
-from rcan_depth.bringup.processes import node_command
 from rcan_depth.nodes import runtime
+from rcan_depth.nodes.process import Interrupt, node_command
 from rcan_depth.nodes.tf import TfListener
 from rcan_depth.observation import Observation
-from rcan_depth.sensors.ranging.readers import observe_in
+from rcan_depth.sensors.ranging.front_end import observe_in
 from rcan_depth.settings.shared import GeometrySettings, Sensor
 
 _RESPAWN_S = 1.0

@@ -10,11 +10,11 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from rcan_depth.audit.kept import KeptFiles
+from rcan_depth.clock import Now
 from rcan_depth.errors import printable
 from rcan_depth.gate.auditing.supervisor import Supervisor
 from rcan_depth.gate.decision import Event
 from rcan_depth.gate.gate import Gate
-from rcan_depth.gate.items import Now
 from rcan_depth.gate.restart.keeping import Keeping
 from rcan_depth.gate.restart.kept import KeptValue, set_while_running, why_dropped
 from rcan_depth.settings.gate import GateSettings

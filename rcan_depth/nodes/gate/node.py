@@ -17,7 +17,6 @@ from rcan_depth.audit import chain, files, restart
 from rcan_depth.audit.kept import KeptFiles
 from rcan_depth.audit.log import Log
 from rcan_depth.audit.writer import Writer
-from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.errors import printable
 from rcan_depth.gate.auditing.supervisor import Supervisor
 from rcan_depth.gate.decision import Event
@@ -38,6 +37,7 @@ from rcan_depth.nodes.gate.sensor_inputs import SensorInputs
 from rcan_depth.nodes.gate.status import GateStatus
 from rcan_depth.nodes.gate.surroundings import GateSurroundings
 from rcan_depth.nodes.parameters import declare_settings
+from rcan_depth.nodes.process import Interrupt
 from rcan_depth.observation import MAIN, Observation
 from rcan_depth.settings.gate import LIVE, GateSettings
 from rcan_depth.settings.schema import values_of

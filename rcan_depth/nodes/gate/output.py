@@ -9,8 +9,8 @@ from typing import Any
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.node import Node
 
+from rcan_depth.clock import Now
 from rcan_depth.errors import InputError
-from rcan_depth.gate.items import Now
 from rcan_depth.geometry import ZERO, Velocity
 from rcan_depth.nodes.messages import twist_message
 from rcan_depth.nodes.runtime import advertise

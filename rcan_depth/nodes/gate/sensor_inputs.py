@@ -16,7 +16,7 @@ from rcan_depth.nodes.diagnostics import Diagnostics, sensor_values
 from rcan_depth.nodes.gate.cloud_reader import CloudReader
 from rcan_depth.nodes.tf import TfListener
 from rcan_depth.observation import Observation
-from rcan_depth.sensors.ranging.readers import MESSAGE_OF_KIND, observe_in
+from rcan_depth.sensors.ranging.front_end import MESSAGE_OF_KIND, observe_in
 from rcan_depth.sensors.transforms import needs_tf
 from rcan_depth.settings.shared import GeometrySettings, Sensor
 

@@ -11,11 +11,12 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
 from std_msgs.msg import Bool
 
+from rcan_depth.clock import Now
 from rcan_depth.gate.auditing.journal import Disk
 from rcan_depth.gate.auditing.transitions import planar
 from rcan_depth.gate.decision import Decision
 from rcan_depth.gate.gate import Gate
-from rcan_depth.gate.items import TICK_S, Now
+from rcan_depth.gate.items import TICK_S
 from rcan_depth.gate.stops import as_json
 from rcan_depth.nodes.diagnostics import key_values
 from rcan_depth.nodes.runtime import advertise

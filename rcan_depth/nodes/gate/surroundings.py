@@ -10,8 +10,8 @@ from std_msgs.msg import Header, String
 from visualization_msgs.msg import MarkerArray
 
 from rcan_depth.audit.clock import now_ms
+from rcan_depth.clock import Now
 from rcan_depth.gate.gate import Gate
-from rcan_depth.gate.items import Now
 from rcan_depth.nodes.gate.markers import surroundings_markers
 from rcan_depth.nodes.runtime import advertise
 from rcan_depth.settings.gate import GateSettings

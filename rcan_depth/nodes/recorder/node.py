@@ -21,7 +21,6 @@ from std_msgs.msg import String
 
 from rcan_depth.audit import files
 from rcan_depth.audit.clock import now_ms
-from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.errors import InputError, one_line, printable
 from rcan_depth.incidents import store, topics
 from rcan_depth.incidents.folder import write_incident
@@ -31,6 +30,7 @@ from rcan_depth.nodes import runtime, tf
 from rcan_depth.nodes.diagnostics import Diagnostics, values_from
 from rcan_depth.nodes.observation_message import topic_of
 from rcan_depth.nodes.parameters import declare_settings, given_to
+from rcan_depth.nodes.process import Interrupt
 from rcan_depth.observation import MAIN
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.json_file import parse_object

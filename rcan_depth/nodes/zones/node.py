@@ -14,17 +14,17 @@ import cv2
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from rcan_depth.bringup.executables import Interrupt
 from rcan_depth.errors import InputError
 from rcan_depth.nodes import runtime, wiring
 from rcan_depth.nodes.diagnostics import Diagnostics, sensor_values
 from rcan_depth.nodes.parameters import declare_settings
+from rcan_depth.nodes.process import Interrupt
 from rcan_depth.nodes.publishers import Publishers
 from rcan_depth.nodes.tf import TfListener
 from rcan_depth.nodes.zones.camera_info import LatestCameraInfo
 from rcan_depth.nodes.zones.outputs import ZonesOutputs
 from rcan_depth.nodes.zones.overlay_publisher import OverlayPublisher
-from rcan_depth.sensors.depth.pipeline import Measurement, Perception
+from rcan_depth.sensors.depth.front_end import Measurement, Perception
 from rcan_depth.sensors.images.decode import decode_depth, wrap_warning
 from rcan_depth.sensors.transforms import needs_tf
 from rcan_depth.settings.image_topics import camera_info_beside

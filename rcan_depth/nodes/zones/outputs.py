@@ -17,7 +17,7 @@ from rcan_depth.nodes.diagnostics import values_from
 from rcan_depth.nodes.observation_message import observation_message, topic_of
 from rcan_depth.nodes.zones.markers import zone_markers
 from rcan_depth.observation import Observation
-from rcan_depth.sensors.depth.pipeline import Measurement
+from rcan_depth.sensors.depth.front_end import Measurement
 from rcan_depth.sensors.depth.rays import level_frame_quaternion
 from rcan_depth.settings.gate import Agent
 from rcan_depth.settings.sensors import own_topic

@@ -12,7 +12,8 @@ from typing import Any
 
 from rcan_depth.errors import InputError, one_line, require
 from rcan_depth.gate.inputs import odometry_from, velocity_from
-from rcan_depth.gate.items import Command, Followed, Item, Odometry, Tick
+from rcan_depth.gate.items import Command, Followed, Item, Tick
+from rcan_depth.geometry import Odometry
 from rcan_depth.incidents import store
 from rcan_depth.incidents.reader import Incident, item_of_record, read_checkpoint
 from rcan_depth.incidents.store import AUDIT_TOPIC, CHECKPOINT_TOPIC, DETAILS_TOPIC, FILES, UNHEARD

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rcan_depth.errors import InputError
 from rcan_depth.observation import MAIN
-from rcan_depth.sensors.ranging.readers import MESSAGE_OF_KIND
+from rcan_depth.sensors.ranging.front_end import MESSAGE_OF_KIND
 from rcan_depth.settings.image_topics import camera_info_beside
 from rcan_depth.settings.shared import GeometrySettings, Sensor
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rcan_depth.gate.items import Now
+from rcan_depth.clock import Now
 from rcan_depth.geometry import Mount, Velocity
 from rcan_depth.observation import MAIN, Observation, RangeImage
 from rcan_depth.sensors.health.crop import Crop

@@ -1,1 +1,0 @@
-"""Short-lived nodes by which the command line listens to a running robot."""

@@ -1,0 +1,27 @@
+"""How a node's process is started, and asked to end. Both come before ROS is imported."""
+
+import signal
+import sys
+
+
+def node_command(name: str, *arguments: str) -> list[str]:
+    """Return the command that runs a node with this Python, wherever its scripts were put."""
+    return [sys.executable, '-m', 'rcan_depth.bringup.executables', name, *arguments]
+
+
+class Interrupt:
+    """Notes SIGINT and SIGTERM, so that a node can finish what it is doing and say goodbye."""
+
+    def __init__(self) -> None:
+        self.requested = False
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._note)
+
+    def _note(self, *_: object) -> None:
+        self.requested = True
+
+    @staticmethod
+    def ignore_further() -> None:
+        """Outlive the second SIGINT that launch can send while Python is shutting down."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
