@@ -21,7 +21,8 @@ from rcan_depth.geometry import ZERO, Odometry, Pose, Velocity
 from rcan_depth.observation import MAIN, Observation
 from rcan_depth.sensors.depth.frame import Intrinsics
 from rcan_depth.sensors.depth.front_end import Perception
-from rcan_depth.sensors.ranging.front_end import observe
+from rcan_depth.sensors.ranging.front_end import observe_in
+from rcan_depth.sensors.transforms import Tree
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.sensors import for_sensor
 from rcan_depth.settings.sources import resolve
@@ -32,6 +33,7 @@ from sim.judge import Judge
 # A `frozen` sensor repeats its last message; a `stuck` one does so with fresh stamps.
 Fault = Literal['dead', 'frozen', 'stuck', 'blind']
 
+_NO_TF = Tree()
 _EPOCH_NS = 1_700_000_000 * 10**9
 _POSES_KEPT = 20  # a third of a second, which is longer than a lidar takes to turn
 _MOMENT_S = 0.5  # dust may cost this much braking
@@ -97,7 +99,7 @@ class Loop:
         self.settings = resolve(GateSettings, dict(parameters))[0]
         zones = resolve(ZonesSettings, dict(parameters))[0]
         self._perceptions = {
-            name: Perception(for_sensor(zones, name) if name else zones)
+            name: Perception(for_sensor(zones, name) if name else zones, name)
             for name, device in devices.items()
             if isinstance(device, Camera)
         }
@@ -187,15 +189,13 @@ class Loop:
                 self.tamper[name](data)
             self._last_sent[name] = (stamp_ns, data)
         if isinstance(device, Camera):
-            measurement = self._perceptions[name].measure(data, Intrinsics(*device.lens))
-            with_range_image = self.settings.braking.enabled
-            observation = measurement.observation(
-                stamp_ns, sensor=name, with_range_image=with_range_image
-            )
+            lens = Intrinsics(*device.lens)
+            frame = self._perceptions[name].read(_NO_TF, name, stamp_ns, data, lens)
+            observation = frame.observation(with_range_image=self.settings.braking.enabled)
         else:
             data.header = header(stamp_ns, name)
             sensor = next(sensor for sensor in self.settings.sensors if sensor.name == name)
-            observation = observe(sensor, data, sensor.mount, self.settings)
+            observation = observe_in(_NO_TF, sensor, data, self.settings)
         self.on_data(name, stamp_ns, data)
         self._arrivals.setdefault(due_step, []).append(observation)
 

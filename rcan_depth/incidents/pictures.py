@@ -11,7 +11,7 @@ import numpy as np
 from rcan_depth.audit.chain import Record
 from rcan_depth.geometry import Mount, Points
 from rcan_depth.sensors.depth.frame import Intrinsics, Pixels
-from rcan_depth.sensors.depth.front_end import Measurement
+from rcan_depth.sensors.depth.measurement import Measurement
 from rcan_depth.sensors.images.overlay import render_overlay
 from rcan_depth.sensors.transforms import OPTICAL_TO_BODY, body_to_level
 from rcan_depth.settings.zones import ZonesSettings

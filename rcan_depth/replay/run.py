@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rcan_depth.clock import Now
-from rcan_depth.errors import InputError
 from rcan_depth.gate.decision import Decision
 from rcan_depth.gate.gate import Gate
 from rcan_depth.gate.items import TICK_S, Change, Command, Item, Request, Restore, Tick
@@ -20,7 +19,8 @@ from rcan_depth.observation import MAIN, Observation
 from rcan_depth.replay.recordings.recording import Depth, Ranges, Recording
 from rcan_depth.replay.stops import Stops
 from rcan_depth.sensors.depth.frame import Intrinsics, Pixels
-from rcan_depth.sensors.depth.front_end import Measurement, Perception
+from rcan_depth.sensors.depth.front_end import Perception
+from rcan_depth.sensors.depth.measurement import Measurement
 from rcan_depth.sensors.images.decode import wrap_warning
 from rcan_depth.sensors.ranging.front_end import observe_in
 from rcan_depth.sensors.transforms import Tree
@@ -73,8 +73,9 @@ class Run:
         self._leaders, self._has_read = recording.leaders, False
         self._body = gate.robot.shape()
         self._decision: Decision | None = None
-        self._cameras = {name: for_sensor(zones, name) for name in (MAIN, *cameras(zones))}
-        self._perceptions = {name: Perception(own) for name, own in self._cameras.items()}
+        self._perceptions = {
+            name: Perception(for_sensor(zones, name), name) for name in (MAIN, *cameras(zones))
+        }
         self._auto_clear = options.auto_clear
         self._origin_ns = recording.start_ns
         self._assumed = None if recording.has_commands else Velocity(x=options.speed_mps)
@@ -144,19 +145,12 @@ class Run:
         """Take in a frame of any depth camera."""
         if not (perception := self._perceptions.get(depth.sensor)):
             return self.row(now_s, depth.name, {})
-        settings, stamp_ns = self._cameras[depth.sensor], depth.stamp_ns
-        try:
-            given, frame_id = settings.mount, depth.frame_id
-            mount = tree.mount_of(settings, given, frame_id, optical=True, stamp_ns=stamp_ns)
-        except InputError as error:
-            self._observe(now_s, Observation(depth.sensor, stamp_ns, fault=str(error)))
-            return self.row(now_s, depth.name, {'available': False, 'reason': str(error)})
-        perception.set_mount(mount)
-        seen = perception.measure(codes, lens)
-        with_range_image = self.gate_settings.braking.enabled
-        observation = seen.observation(
-            stamp_ns, sensor=depth.sensor, with_range_image=with_range_image
-        )
+        settings, stamp_ns = perception.settings, depth.stamp_ns
+        frame = perception.read(tree, depth.frame_id, stamp_ns, codes, lens)
+        observation = frame.observation(with_range_image=self.gate_settings.braking.enabled)
+        if not (seen := frame.seen):
+            self._observe(now_s, observation)
+            return self.row(now_s, depth.name, {'available': False, 'reason': frame.fault})
         if self._is_due(depth.sensor, now_s, _MOUNT_CHECK_S):
             perception.check_mount(seen)
             wrap = wrap_warning(depth.message, settings.camera_min_range_m)

@@ -39,7 +39,7 @@ def test_a_drop_is_a_hit_at_its_near_edge_and_no_part_of_the_zones(profile, moun
 
 
 @pytest.mark.parametrize(
-    ('terrain', 'nod_deg'),
+    ('terrain', 'rocking_deg'),
     [
         (FLAT, 3),
         (FLAT, -3),
@@ -56,7 +56,7 @@ def test_nods_ramps_sills_and_small_steps_down_are_floor(terrain, rocking_deg):
     assert (seen.drop_m, seen.zones.nearest_cm) == (None, CLEAR)
 
 
-@pytest.mark.parametrize('nod_deg', [0, 3, -3])
+@pytest.mark.parametrize('rocking_deg', [0, 3, -3])
 def test_a_4_cm_box_is_found_within_the_range_that_is_called_sure(rocking_deg):
     sure_m = ground_of(tracked(frame())).sure_m
     seen = tracked(

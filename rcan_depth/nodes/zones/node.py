@@ -24,7 +24,8 @@ from rcan_depth.nodes.tf import TfListener
 from rcan_depth.nodes.zones.camera_info import LatestCameraInfo
 from rcan_depth.nodes.zones.outputs import ZonesOutputs
 from rcan_depth.nodes.zones.overlay_publisher import OverlayPublisher
-from rcan_depth.sensors.depth.front_end import Measurement, Perception
+from rcan_depth.sensors.depth.front_end import Perception
+from rcan_depth.sensors.depth.measurement import Measurement
 from rcan_depth.sensors.images.decode import decode_depth, wrap_warning
 from rcan_depth.sensors.transforms import needs_tf
 from rcan_depth.settings.image_topics import camera_info_beside
@@ -97,39 +98,23 @@ class DepthZones:
     def _on_frame(self, image: Any, info: Mapping[str, Any]) -> None:
         now_s = time.monotonic()
         source = f'{self._cameras.name(image.header.frame_id, info)} through {self._own_name}'
-        if self._takes_tf and not self._follow_mount(image):
-            self._outputs.publish_fault(image, self._mount_fault, source)
-            self._diagnostics.count_input(now_s, stamp_ns_of(image))
-            return
+        tree, stamp_ns = self._tf.tree, stamp_ns_of(image)
         try:
             codes = decode_depth(image)
             camera = self._info.get(now_s, codes.shape)
-            seen = self._perception.measure(codes, camera)
-            self._outputs.publish(image, seen, source)
+            frame = self._perception.read(tree, image.header.frame_id, stamp_ns, codes, camera)
+            self._outputs.publish(image, frame, source)
         except InputError as error:
             self._unusable_s = now_s
             self._diagnostics.error(f'unusable depth frame: {error}')
             return
-        self._latest = seen
-        self._diagnostics.count_input(now_s, stamp_ns_of(image))
+        self._latest, self._mount_fault = frame.seen, frame.fault
+        self._diagnostics.count_input(now_s, stamp_ns)
+        if not (seen := frame.seen):
+            return
         self._overlay.offer(now_s, image.header, seen, camera)
         self._outputs.broadcast_frame(image.header, self._perception.mount)
         self._format_warning = wrap_warning(image, self._settings.camera_min_range_m)
-
-    def _follow_mount(self, image: Any) -> bool:
-        """Take the frame's mount from TF, or note why there is none."""
-        settings, frame, stamp_ns = self._settings, image.header.frame_id, stamp_ns_of(image)
-        try:
-            self._perception.set_mount(
-                self._tf.tree.mount_of(
-                    settings, settings.mount, frame, optical=True, stamp_ns=stamp_ns
-                )
-            )
-        except InputError as error:
-            self._mount_fault, self._latest = str(error), None
-        else:
-            self._mount_fault = ''
-        return not self._mount_fault
 
     def _diagnose(self, now_s: float) -> None:
         settings, errors, warnings = self._settings, [], []

@@ -16,13 +16,12 @@ from rcan_depth.nodes import messages, runtime, tf
 from rcan_depth.nodes.diagnostics import values_from
 from rcan_depth.nodes.observation_message import observation_message, topic_of
 from rcan_depth.nodes.zones.markers import zone_markers
-from rcan_depth.observation import Observation
-from rcan_depth.sensors.depth.front_end import Measurement
+from rcan_depth.sensors.depth.front_end import Frame
+from rcan_depth.sensors.depth.measurement import Measurement
 from rcan_depth.sensors.depth.rays import level_frame_quaternion
 from rcan_depth.settings.gate import Agent
 from rcan_depth.settings.sensors import own_topic
 from rcan_depth.settings.zones import ZonesSettings
-from rcan_depth.zones import stamp_ns_of
 
 
 class ZonesOutputs:
@@ -61,24 +60,16 @@ class ZonesOutputs:
         """Follow the gate's threshold while the markers are watched. Call this between spins."""
         self._gate_status.update(now_s, wanted=bool(self._markers.get_subscription_count()))
 
-    def publish(self, image: Any, seen: Measurement, source: str) -> None:
+    def publish(self, image: Any, frame: Frame, source: str) -> None:
         """Publish what is wanted of a frame."""
         header = self._zones_message.header
         header.stamp = image.header.stamp
         for with_range_image, publisher in self._observations.items():
             if publisher.get_subscription_count():
-                observation = seen.observation(
-                    stamp_ns_of(image), source=source, with_range_image=with_range_image
-                )
+                observation = frame.observation(with_range_image=with_range_image, source=source)
                 publisher.publish(observation_message(header, observation))
-        self._publish_extras(header, seen)
-
-    def publish_fault(self, image: Any, fault: str, source: str) -> None:
-        """Tell the gate why a frame could not be placed."""
-        header = Header(stamp=image.header.stamp, frame_id=self._settings.output_frame)
-        message = observation_message(header, Observation(source=source, fault=fault))
-        for publisher in self._observations.values():
-            publisher.publish(message)
+        if frame.seen:
+            self._publish_extras(header, frame.seen)
 
     def broadcast_frame(self, header: Header, mount: Mount) -> None:
         """Hang the level frame from the image's, anew whenever the camera's tilt changes."""

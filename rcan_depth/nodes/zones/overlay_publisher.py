@@ -17,7 +17,7 @@ from rcan_depth.nodes.diagnostics import Diagnostics
 from rcan_depth.nodes.runtime import OnDemand, advertise, subscribe, transport_topic
 from rcan_depth.nodes.zones.camera_info import LatestCameraInfo
 from rcan_depth.sensors.depth.frame import Intrinsics, Pixels
-from rcan_depth.sensors.depth.front_end import Measurement
+from rcan_depth.sensors.depth.measurement import Measurement
 from rcan_depth.sensors.images.decode import decode_color
 from rcan_depth.sensors.images.overlay import encode_jpeg, render_overlay
 from rcan_depth.sensors.images.pacing import Pacer

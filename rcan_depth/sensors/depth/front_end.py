@@ -1,33 +1,51 @@
-"""Frames in, measurements out. The node, replay and the simulator all use this."""
+"""From a depth frame to an observation. The node, replay and the simulator all call `read`."""
 
 from __future__ import annotations
 
 import contextlib
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from rcan_depth.errors import InputError
 from rcan_depth.geometry import Mount
+from rcan_depth.observation import MAIN, Observation
 from rcan_depth.sensors.depth.frame import DepthFrame, Intrinsics, Pixels
 from rcan_depth.sensors.depth.layout import Layout
 from rcan_depth.sensors.depth.measurement import Measurement
 from rcan_depth.sensors.ground.mounting import MountCheck, MountSearch, figures
+from rcan_depth.sensors.transforms import Tree
 from rcan_depth.settings.zones import ZonesSettings
-
-__all__ = ['Measurement', 'Perception']
 
 _NO_NEAR_FLOOR = (
     'floor.track finds no drops: the camera sees no floor steeply enough; pitch it down or raise it'
 )
 
 
+class Frame(NamedTuple):
+    """One frame's measurement, or why its camera could not be placed."""
+
+    sensor: str
+    stamp_ns: int
+    seen: Measurement | None
+    fault: str = ''
+
+    def observation(self, *, with_range_image: bool, source: str = '') -> Observation:
+        """Return what the gate is told. Only braking needs the range image."""
+        if self.seen is None:
+            return Observation(self.sensor, self.stamp_ns, source=source, fault=self.fault)
+        return self.seen.observation(
+            self.stamp_ns, sensor=self.sensor, source=source, with_range_image=with_range_image
+        )
+
+
 class Perception:
     """Measures one camera's frames, in order."""
 
-    def __init__(self, settings: ZonesSettings) -> None:
-        self.settings = settings
-        self._given = settings.mount
+    def __init__(self, settings: ZonesSettings, sensor: str = MAIN) -> None:
+        self.settings, self._sensor = settings, sensor
+        self._given = self._declared = settings.mount
         self._layout: Layout | None = None
         self._check = MountCheck()
         self._search = MountSearch()
@@ -51,6 +69,20 @@ class Perception:
         if self.settings.floor.track and self.mount.height_m and layout and not layout.segmenter:
             found.append(_NO_NEAR_FLOOR)
         return [warning for warning in found if warning]
+
+    def read(
+        self, tree: Tree, frame_id: str, stamp_ns: int, codes: Pixels, camera: Intrinsics | None
+    ) -> Frame:
+        """Place the camera, by TF unless its mount is given, and measure a frame."""
+        try:
+            self.set_mount(
+                tree.mount_of(
+                    self.settings, self._declared, frame_id, optical=True, stamp_ns=stamp_ns
+                )
+            )
+        except InputError as error:
+            return Frame(self._sensor, stamp_ns, None, str(error))
+        return Frame(self._sensor, stamp_ns, self.measure(codes, camera))
 
     def set_mount(self, mount: Mount) -> None:
         """Replace the mount given, as when it comes from TF."""
