@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-import time
 from collections import Counter
+from datetime import datetime, timezone
 from typing import Any, Protocol
 
 from rcan_depth.clock import Now
@@ -108,7 +108,7 @@ class Journal:
         """Name the incident of a stop. One that comes while the last is being recorded joins it."""
         rule, (first_s, last_s) = self._settings.incidents, self._incident_s
         if now.s - last_s > rule.after_s or now.s - first_s > rule.before_s:
-            second = time.strftime('%Y%m%dT%H%M%SZ', time.gmtime(now.unix_ms / 1000))
+            second = f'{datetime.fromtimestamp(now.unix_ms // 1000, timezone.utc):%Y%m%dT%H%M%SZ}'
             self._incident, first_s = f'{second}-{now.unix_ms % 1000:04x}', now.s
         self._incident_s = (first_s, now.s)
         return self._incident

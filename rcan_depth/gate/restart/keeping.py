@@ -13,7 +13,7 @@ from rcan_depth.gate.restart.kept import Coast, Kept, KeptMap, KeptValue, is_clo
 from rcan_depth.gate.restart.placing import Placing, places_of
 from rcan_depth.geometry import ZERO, Points, Pose
 
-_MOVING_S, _RESTING_S = 0.15, 0.5  # between two looks at the map
+_MOVING_S, _RESTING_S = 0.15, 0.5  # between two descriptions of the map
 _MOVED_M, _MOVED_RAD = 0.03, 0.03
 _ALIVE_S = 1.0
 _HAZARD_LINGERS_S = 30.0  # or each passer-by and each doorpost would cost two writes
@@ -36,7 +36,7 @@ class Keeping:
     def __init__(self, placing: Placing | None) -> None:
         self._placing = placing  # None without braking
         self._runtime = self._disk = Kept({})
-        self._checked_s = self._checked_s = self._saved_s = self._hazard_s = -math.inf
+        self._checked_s = self._described_s = self._saved_s = self._hazard_s = -math.inf
         self._pose, self._coast, self._outcome, self._sent = Pose(), Coast(), '', ZERO
 
     def due(self, now_s: float, values: dict[str, KeptValue], *, force: bool = False) -> Saves:
@@ -57,7 +57,7 @@ class Keeping:
 
     def _map(self, now_s: float, placing: Placing) -> KeptMap | None:
         """Return the map that was saved, unless it is out of date."""
-        saved, age_s = self._runtime.map, now_s - self._checked_s
+        saved, age_s = self._runtime.map, now_s - self._described_s
         if placing.waiting:
             return placing.waiting
         is_as_before = placing.sent == self._sent and placing.outcome == self._outcome
@@ -69,7 +69,7 @@ class Keeping:
         is_due = coast.exceeds(self._coast) or placing.outcome != self._outcome
         is_due |= age_s >= _MOVING_S and (has_moved or self._coast.exceeds(coast))
         if is_due or age_s >= _RESTING_S:
-            self._checked_s, present = now_s, placing.describe()
+            self._described_s, present = now_s, placing.describe()
             if is_due or saved is None or _differs(present, saved):
                 self._pose, self._coast, self._outcome = pose, coast, placing.outcome
                 return present
