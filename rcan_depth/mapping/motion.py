@@ -92,6 +92,13 @@ class Motion:
         self._anchor = Pose()  # where the last odometry put the robot
         self._note_check(-math.inf, velocity)
 
+    def configure(self, braking: Braking) -> None:
+        """Take in new figures for the base. The commands under way keep their order."""
+        later_s, self._braking = braking.delay_s - self._braking.delay_s, braking
+        for _ in range(len(self._in_flight)):
+            at_s, command = self._in_flight.popleft()
+            self._in_flight.append((max(at_s + later_s, self._time_s), command))
+
     @property
     def estimates(self) -> list[Estimate]:
         """The best estimate, and that by the commands while it is another."""

@@ -90,3 +90,13 @@ def test_without_odometry_the_commands_allow_for_delay_and_stopping_distance():
 
 def test_odometry_that_repeats_its_stamp_counts_as_ceased():
     assert not follow(*[Odometry(Pose(), ZERO, 7)] * 5).has_odometry
+
+
+@pytest.mark.parametrize(('delay_s', 'expected_s'), [(0.1, [0, 0.1]), (0.8, [0.6, 0.2])])
+def test_a_new_delay_applies_to_the_commands_under_way(delay_s, expected_s):
+    motion = Motion(Braking(delay_s=0.5))
+    motion.advance(0)
+    motion.note_sent(Velocity(x=1))
+    motion.advance(0.2)
+    motion.configure(Braking(delay_s=delay_s))
+    assert [time_s for time_s, _ in motion.under_way()] == pytest.approx(expected_s)
