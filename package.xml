@@ -20,6 +20,7 @@
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rosbag2_storage_mcap</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
+  <exec_depend>rviz2</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
@@ -27,6 +28,7 @@
   <exec_depend>tf2_ros</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
+  <exec_depend>libzstd-dev</exec_depend>
   <exec_depend>python3-aiohttp</exec_depend>
   <exec_depend>python3-cryptography</exec_depend>
   <exec_depend>python3-jwt</exec_depend>

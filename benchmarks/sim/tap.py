@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from rosbags.typesys import Stores, get_typestore
 
 from rcan_depth.clock import Now
 from rcan_depth.demo.world.camera import Camera
@@ -17,9 +18,9 @@ from rcan_depth.gate.decision import Decision, Event
 from rcan_depth.gate.items import Command, Item, Request, is_a_stop
 from rcan_depth.geometry import Odometry, Velocity
 from rcan_depth.incidents import topics
-from rcan_depth.incidents.bag_writer import message_types
 from rcan_depth.incidents.folder import write_incident
 from rcan_depth.incidents.recorder import Recorder
+from rcan_depth.incidents.ring_buffer import Message
 from rcan_depth.incidents.store import AUDIT_TOPIC, CHECKPOINT_TOPIC
 from rcan_depth.observation import MAIN, Observation
 from rcan_depth.settings.image_topics import camera_info_beside
@@ -28,6 +29,7 @@ from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import ZonesSettings
 from sim.loop import Loop
 
+_TYPES: Any = get_typestore(Stores.ROS2_JAZZY)
 _PERIODS_S = {CHECKPOINT_TOPIC: 1.0, topics.SURROUNDINGS: 0.2}
 
 
@@ -64,7 +66,7 @@ class Tap:
     def flush(self, now_ns: float = math.inf) -> None:
         """Write the incidents that are over by this time."""
         while draft := self._recorder.take(now_ns):
-            self.written.append(write_incident(draft, self._settings, self._folder))
+            self.written.append(write_incident(draft, self._settings, self._folder, _read))
 
     def _on_data(self, name: str, stamp_ns: int, data: Any) -> None:
         self._in_transit[name, stamp_ns] = data
@@ -121,13 +123,13 @@ class Tap:
 
     def _send(self, topic: str, fields: Any) -> None:
         kind = self._kinds.get(topic, topics.STRING)
-        data = bytes(message_types().serialize_cdr(make_message(kind, fields), kind))
+        data = bytes(_TYPES.serialize_cdr(make_message(kind, fields), kind))
         self._recorder.hear(topics.in_bag(topic), kind, self._now.ros_ns, data)
 
 
 def make_message(kind: str, fields: Any) -> Any:
     """Make a rosbags message from a mapping or a namespace. What that lacks is zero."""
-    types, given = message_types(), fields if isinstance(fields, dict) else vars(fields)
+    types, given = _TYPES, fields if isinstance(fields, dict) else vars(fields)
     values = []
     for name, (form, detail) in types.fielddefs[kind][1]:
         if form.name == 'BASE':
@@ -140,6 +142,10 @@ def make_message(kind: str, fields: Any) -> Any:
             zeros = np.zeros(detail[1] if form.name == 'ARRAY' else 0)
             values.append(np.asarray(given.get(name, zeros), element[1][0]))
     return types.types[kind](*values)
+
+
+def _read(message: Message) -> Any:
+    return _TYPES.deserialize_cdr(message.data, message.kind)
 
 
 def _twist(velocity: Velocity) -> dict[str, Any]:

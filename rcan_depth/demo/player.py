@@ -18,9 +18,9 @@ from rcan_depth.demo.robot import Script, perform
 from rcan_depth.errors import InputError, printable
 from rcan_depth.gate.items import Command
 from rcan_depth.geometry import Odometry, Velocity
+from rcan_depth.incidents.message_types import message_class
 from rcan_depth.nodes import messages, runtime, tf
 from rcan_depth.nodes.process import Interrupt
-from rcan_depth.nodes.recorder.node import message_class
 from rcan_depth.observation import MAIN
 from rcan_depth.replay.recordings.recording import (
     Color,

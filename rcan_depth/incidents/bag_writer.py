@@ -1,73 +1,84 @@
-"""Writes serialised messages to an MCAP bag."""
+"""Writes serialised messages to a rosbag2 folder."""
 
 from __future__ import annotations
 
-import functools
 import os
 from pathlib import Path
 from typing import Any
 
-from rcan_depth.errors import InputError, require
-from rcan_depth.replay.recordings import mcap
+import yaml
 
+from rcan_depth import __version__
+from rcan_depth.errors import InputError
+from rcan_depth.incidents.mcap_writer import McapWriter
+from rcan_depth.incidents.message_types import definition
 
-@functools.cache
-def message_types() -> Any:
-    """Return rosbags' definitions of this ROS's messages. Range gained a field after Humble."""
-    typesys = require('rosbags.typesys')
-    is_humble = os.environ.get('ROS_DISTRO') == 'humble'
-    return typesys.get_typestore(typesys.Stores['ROS2_HUMBLE' if is_humble else 'ROS2_JAZZY'])
+_METADATA_VERSION = 8  # Humble cannot read the QoS profiles of version 9
+_UNSET = {'sec': 0, 'nsec': 0}
+# Reliable and transient-local, by rmw's numbers. Without it, a player would offer a volatile one.
+_LATCHED = yaml.safe_dump(
+    [
+        dict.fromkeys(('history', 'reliability', 'durability', 'liveliness'), 1)
+        | {name: dict(_UNSET) for name in ('deadline', 'lifespan', 'liveliness_lease_duration')}
+        | {'depth': 100, 'avoid_ros_namespace_conventions': False}
+    ]
+)
 
 
 class BagWriter:
     """A new bag folder. It is complete once closed."""
 
     def __init__(self, path: Path) -> None:
-        rosbag2 = require('rosbags.rosbag2')
-        self._path = path
-        self._connections: dict[str, Any] = {}
+        self._file = path / f'{path.name}.mcap'
+        self._channels: dict[str, int] = {}
+        self._topics: dict[int, dict[str, str]] = {}
         try:
             if path.is_dir():
                 path.rmdir()  # only an empty one gives way
-            self._writer = rosbag2.Writer(
-                path, version=8, storage_plugin=rosbag2.StoragePlugin.MCAP
-            )
-            self._writer.set_compression(
-                rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD
-            )
-            self._writer.open()
-        except (OSError, rosbag2.WriterError) as error:
-            raise InputError(
-                f'cannot record to {path}: {getattr(error, "strerror", error)}'
-            ) from error
+            path.mkdir(parents=True)
+            self._mcap = McapWriter(self._file, f'rcan_depth {__version__}')
+        except OSError as error:
+            raise InputError(f'cannot record to {path}: {error.strerror}') from error
 
-    def write(self, topic: str, type_name: str, time_ns: int, serialised: bytes) -> None:
+    def write(self, topic: str, kind: str, time_ns: int, serialised: bytes) -> None:
         """Add one CDR message."""
-        if topic not in self._connections:
-            profiles = [_latched()] if topic.endswith('/tf_static') else []
-            self._connections[topic] = self._writer.add_connection(
-                topic, type_name, typestore=message_types(), offered_qos_profiles=profiles
-            )
-        self._writer.write(self._connections[topic], time_ns, serialised)
+        if topic not in self._channels:
+            qos = {'offered_qos_profiles': _LATCHED if topic.endswith('/tf_static') else ''}
+            self._channels[topic] = self._mcap.add_channel(topic, kind, definition(kind), qos)
+            form = {'type': kind, 'type_description_hash': '', 'serialization_format': 'cdr'}
+            self._topics[self._channels[topic]] = {'name': topic} | form | qos
+        self._mcap.add_message(self._channels[topic], time_ns, serialised)
 
     def close(self) -> None:
         """Write the index, the metadata and the checksums."""
-        self._writer.close()
-        mcap.seal(self._path / f'{self._path.name}.mcap')
+        metadata = self._metadata()
+        self._mcap.close('rosbag2', {'serialized_metadata': yaml.safe_dump(metadata)})
+        text = yaml.safe_dump({'rosbag2_bagfile_information': metadata})
+        self._file.with_name('metadata.yaml').write_text(text)
 
+    def _metadata(self) -> dict[str, Any]:
+        counts, (start_ns, end_ns) = self._mcap.counts, self._mcap.span_ns
 
-def _latched() -> Any:
-    """Describe a transient-local publisher; without this, a player would offer a volatile one."""
-    qos = require('rosbags.interfaces')
-    unset = qos.QosTime(0, 0)
-    return qos.Qos(
-        history=qos.QosHistory.KEEP_LAST,
-        depth=100,
-        reliability=qos.QosReliability.RELIABLE,
-        durability=qos.QosDurability.TRANSIENT_LOCAL,
-        deadline=unset,
-        lifespan=unset,
-        liveliness=qos.QosLiveliness.AUTOMATIC,
-        liveliness_lease_duration=unset,
-        avoid_ros_namespace_conventions=False,
-    )
+        def extent() -> dict[
+            str, Any
+        ]:  # made anew, since YAML would write a shared one as an alias
+            return {
+                'starting_time': {'nanoseconds_since_epoch': start_ns},
+                'duration': {'nanoseconds': end_ns - start_ns},
+                'message_count': counts.total(),
+            }
+
+        return extent() | {
+            'version': _METADATA_VERSION,
+            'storage_identifier': 'mcap',
+            'ros_distro': os.environ.get('ROS_DISTRO', ''),
+            'compression_format': '',  # the chunks are compressed, which is MCAP's own affair
+            'compression_mode': '',
+            'custom_data': {},
+            'relative_file_paths': [self._file.name],
+            'files': [extent() | {'path': self._file.name}],
+            'topics_with_message_count': [
+                {'topic_metadata': topic, 'message_count': counts[channel]}
+                for channel, topic in self._topics.items()
+            ],
+        }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import math
+import struct
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
@@ -17,7 +18,7 @@ from rcan_depth import __version__
 from rcan_depth.audit.clock import utc_text
 from rcan_depth.errors import InputError
 from rcan_depth.incidents import excerpt, pictures, store, topics
-from rcan_depth.incidents.bag_writer import BagWriter, message_types
+from rcan_depth.incidents.bag_writer import BagWriter
 from rcan_depth.incidents.recorder import Draft
 from rcan_depth.incidents.ring_buffer import Message
 from rcan_depth.incidents.store import CHECKPOINT_TOPIC, FILES
@@ -33,26 +34,33 @@ _OTHER_FILES_BYTES = 300_000
 # Their values are stored one by one, and their files may not be where an incident is replayed.
 _RESOLVED = ('preset', 'rcan_config')
 
+Read = Callable[[Message], Any]
+
 
 def write_incident(
-    draft: Draft, settings: ZonesSettings, folder: Path, pause: Callable[[], object] = bool
+    draft: Draft,
+    settings: ZonesSettings,
+    folder: Path,
+    read: Read,
+    pause: Callable[[], object] = bool,
 ) -> Path:
     """Write an incident whole, or raise and leave nothing. Memory is freed as the bag grows.
 
-    `pause` is called before each large message.
+    `read` deserialises a message, and `pause` is called before each large message.
     """
     max_bytes = settings.incidents.max_mb * 10**6
     try:
-        details = _details(draft, settings)
+        details = _details(draft, settings, read)
         draft.messages = _excerpt(draft, settings, max_bytes - _OTHER_FILES_BYTES)
-        surroundings = _surroundings(draft)
+        surroundings = _surroundings(draft, read)
         nodes = {node: {'ros__parameters': v} for node, v in details['parameters'].items()}
+        above = pictures.from_above(surroundings)
         contents = {
             'details': json.dumps(details, indent=2).encode(),
             'parameters': yaml.safe_dump({f'/**/{node}': v for node, v in nodes.items()}).encode(),
             'surroundings': json.dumps(surroundings).encode(),
-            'above': cv2.imencode('.png', pictures.from_above(surroundings))[1].tobytes(),
-            'picture': encode_jpeg(_picture(draft, settings, details), 85),
+            'above': cv2.imencode('.png', above)[1].tobytes(),
+            'picture': encode_jpeg(_picture(draft, settings, details, above, read), 85),
         }
         size = sum(len(message.stored) for message in draft.messages) + _OTHER_FILES_BYTES
         with store.new_incident(folder, draft.id, size, max_bytes) as place:
@@ -70,13 +78,13 @@ def _excerpt(draft: Draft, settings: ZonesSettings, max_bytes: int) -> deque[Mes
     return deque(excerpt.cut(heard, draft.time_ns, (draft.start_ns, draft.end_ns), max_bytes))
 
 
-def _details(draft: Draft, settings: ZonesSettings) -> dict[str, Any]:
+def _details(draft: Draft, settings: ZonesSettings, read: Read) -> dict[str, Any]:
     first = draft.records[0]
     where = draft.messages, CHECKPOINT_TOPIC, draft.time_ns
     checkpoint = excerpt.before(*where) or excerpt.after(*where)
     parameters = {
         'depth_zones': values_of(settings),
-        'safety_gate': json.loads(_read(checkpoint).data)['parameters'] if checkpoint else {},
+        'safety_gate': json.loads(read(checkpoint).data)['parameters'] if checkpoint else {},
     }
     return {
         'format_version': store.FORMAT_VERSION,
@@ -95,21 +103,24 @@ def _details(draft: Draft, settings: ZonesSettings) -> dict[str, Any]:
     }
 
 
-def _surroundings(draft: Draft) -> dict[str, Any]:
+def _surroundings(draft: Draft, read: Read) -> dict[str, Any]:
     """Take the first view from above that knows of the stop, or else the last before it."""
     where = draft.messages, topics.in_bag(topics.SURROUNDINGS), draft.time_ns
     view = excerpt.after(*where) or excerpt.before(*where)
-    return json.loads(_read(view).data) if view else {}
+    return json.loads(read(view).data) if view else {}
 
 
-def _picture(draft: Draft, settings: ZonesSettings, details: dict[str, Any]) -> Pixels:
+def _picture(
+    draft: Draft, settings: ZonesSettings, details: dict[str, Any], above: Pixels, read: Read
+) -> Pixels:
     def at_stop(name: str, find: Callable[..., Message | None] = excerpt.before) -> Any:
         if not (message := find(draft.messages, topics.in_bag(name), draft.time_ns)):
             raise InputError(f'nothing came on {name}')
-        return _read(message)
+        return read(message)
 
     # What cannot be drawn is left out: the bag and the reason still count.
-    depth = color = camera = None
+    color = camera = None
+    depth = None if settings.depth_enabled else above
     with contextlib.suppress(InputError):
         color = decode_color(
             at_stop(topics.image('color', settings.color_transport)[0], excerpt.after)
@@ -120,7 +131,7 @@ def _picture(draft: Draft, settings: ZonesSettings, details: dict[str, Any]) -> 
         image = at_stop(topics.image('depth', settings.depth_transport)[0])
         perception = Perception(settings)
         with contextlib.suppress(InputError):
-            frame_id, tree = image.header.frame_id, _tree(draft)
+            frame_id, tree = image.header.frame_id, _tree(draft, read)
             perception.set_mount(tree.mount_of(settings, settings.mount, frame_id, optical=True))
         seen = perception.measure(decode_depth(image), camera)
         depth = pictures.marked_depth(seen, perception.settings, draft.records[0])
@@ -129,11 +140,11 @@ def _picture(draft: Draft, settings: ZonesSettings, details: dict[str, Any]) -> 
     return pictures.side_by_side(depth, color, caption + reason)
 
 
-def _tree(draft: Draft) -> Tree:
+def _tree(draft: Draft, read: Read) -> Tree:
     tree = Tree()
     moving = [m for m in draft.messages if m.topic == '/tf' and m.time_ns <= draft.time_ns]
     for message in [*(m for m in draft.messages if m.topic == '/tf_static'), *moving[-200:]]:
-        for transform in _read(message).transforms:
+        for transform in read(message).transforms:
             tree.add(transform, static=message.topic == '/tf_static')
     return tree
 
@@ -141,11 +152,10 @@ def _tree(draft: Draft) -> Tree:
 def _write_bag(
     place: Path, draft: Draft, details: dict[str, Any], pause: Callable[[], object]
 ) -> None:
-    types, messages = message_types(), draft.messages
+    messages = draft.messages
     time_ns = max(messages[0].time_ns - 1, 0) if messages else draft.time_ns
-    text = types.serialize_cdr(types.types[topics.STRING](json.dumps(details)), topics.STRING)
     with contextlib.closing(BagWriter(place)) as bag:
-        bag.write(store.DETAILS_TOPIC, topics.STRING, time_ns, text)
+        bag.write(store.DETAILS_TOPIC, topics.STRING, time_ns, _string_message(json.dumps(details)))
         while messages:
             message = messages.popleft()
             if message.is_packed:
@@ -155,5 +165,7 @@ def _write_bag(
             bag.write(message.topic, message.kind, time_ns, message.data)
 
 
-def _read(message: Message) -> Any:
-    return message_types().deserialize_cdr(message.data, message.kind)
+def _string_message(text: str) -> bytes:
+    """Serialise a std_msgs/String as little-endian CDR."""
+    data = text.encode() + b'\0'
+    return b'\0\1\0\0' + struct.pack('<I', len(data)) + data

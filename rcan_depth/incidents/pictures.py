@@ -50,11 +50,11 @@ def marked_depth(seen: Measurement, settings: ZonesSettings, record: Record) -> 
 
 
 def side_by_side(depth: Pixels | None, color: Pixels | None, caption: str) -> Pixels:
-    """Put the depth and the colour, which is taken a moment later, over a caption."""
+    """Put the depth, or what stands for it, and the colour of a moment later over a caption."""
     if depth is None:
         depth = np.zeros((_HEIGHT, 640, 3), np.uint8)
         _write(depth, 'no depth frame', (240, _HEIGHT // 2), _WHITE)
-    image = np.hstack([depth] if color is None else [depth, _scaled(color)])
+    image = np.hstack([_scaled(each) for each in (depth, color) if each is not None])
     image = cv2.copyMakeBorder(image, 0, 36, 0, 0, cv2.BORDER_CONSTANT)
     _write(image, caption, (10, _HEIGHT + 24), _WHITE)
     return image

@@ -7,17 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcan_depth.errors import require
+from rcan_depth.incidents import zstd
 
 STAMP_END = 12
 _PACK_FROM_BYTES = 4096
+_FAST_LEVEL = -5
 _OVERHEAD_BYTES = 200
 _MAX_STANDING = 256
 _LONG_AGO_NS = -(2**62)
 
 
 class Message(NamedTuple):
-    """One CDR message. A large one is packed with LZ4, which halves depth at little cost."""
+    """One CDR message. A large one is packed, which leaves depth a third of its size."""
 
     topic: str
     kind: str  # such as sensor_msgs/msg/Image
@@ -94,11 +95,11 @@ def standing_key(message: Message) -> tuple[str, bytes] | None:
 def _pack(data: bytes) -> bytes:
     # Apart from their noisy low bytes, the high bytes of depth codes shrink to almost nothing.
     values = np.frombuffer(data, np.uint8)
-    return bytes(require('lz4.block').compress(np.concatenate([values[::2], values[1::2]])))
+    return zstd.compress(values[::2].tobytes() + values[1::2].tobytes(), _FAST_LEVEL)
 
 
 def _unpack(stored: bytes) -> bytes:
-    parted = np.frombuffer(require('lz4.block').decompress(stored), np.uint8)
+    parted = np.frombuffer(zstd.decompress(stored), np.uint8)
     values = np.empty_like(parted)
     values[::2], values[1::2] = np.split(parted, [(len(parted) + 1) // 2])
     return values.tobytes()

@@ -25,13 +25,14 @@ def image(stream: str, transport: str) -> tuple[str, str]:
 
 def observed_images(settings: ZonesSettings) -> dict[str, str]:
     """Map each camera's observation topic to its image topic."""
+    main = {'depth/observation': image('depth', settings.depth_transport)[0]}
     further = {f'{name}/depth/observation': s.topic for name, s in cameras(settings).items()}
-    return {'depth/observation': image('depth', settings.depth_transport)[0], **further}
+    return main | further if settings.depth_enabled else further
 
 
 def steady_inputs(settings: ZonesSettings) -> dict[str, str]:
     """List the types of the topics that the parameters call for, but for the main image."""
-    kinds = {'depth/camera_info': 'CameraInfo'}
+    kinds = {'depth/camera_info': 'CameraInfo'} if settings.depth_enabled else {}
     kinds |= dict.fromkeys(observed_images(settings), 'PointCloud2')
     for sensor in settings.sensors:
         if sensor.kind == 'depth':

@@ -9,7 +9,7 @@ import pytest
 from rosbags.highlevel import AnyReader
 
 from rcan_depth.incidents import checksums, store
-from rcan_depth.incidents.bag_writer import BagWriter, message_types
+from rcan_depth.incidents.bag_writer import BagWriter
 from rcan_depth.replay.recordings import mcap
 from sim.mishaps import record
 
@@ -108,7 +108,7 @@ def test_so_is_one_inside_the_bag(cli, tmp_path, topic, change, words):
                 message = reader.deserialize(data, kind)
                 change(content := json.loads(message.data))
                 message.data = json.dumps(content)
-                changed = message_types().serialize_cdr(message, kind)
+                changed = reader.typestore.serialize_cdr(message, kind)
             bag.write(connection.topic, kind, time_ns, changed)
     bag.close()
     line = refusal(cli, path)

@@ -29,7 +29,11 @@ def test_each_new_stop_gets_a_folder_that_replays(graph, cli):
     # This stop is over before the recorder starts, but the latched topic still holds its record.
     assert graph.call('safety/stop').success
     assert graph.call('safety/clear').success
-    recorder = graph.start('incident_recorder', GIVEN)
+    # What rosdep cannot install is not there.
+    for package in ('rosbags', 'lz4', 'zstandard', 'backports', 'mcap', 'av', 'shapely'):
+        (graph.folder / f'{package}.py').write_text('raise ImportError')
+    path = f'{graph.folder}:{graph.env["PYTHONPATH"]}'
+    recorder = graph.start('incident_recorder', GIVEN, env={'PYTHONPATH': path})
     wait_for(lambda: graph.node.count_subscribers('/cmd_vel_in') == 2)  # it has had a checkpoint
     driver.next_outputs(30)
     assert not color.publisher.get_subscription_count()
@@ -70,12 +74,3 @@ def test_incidents_beyond_those_that_can_wait_are_counted_and_named(graph):
     shown = values(graph.wait_for_diagnosis('incident_recorder', f'{names[-1]} was not kept'))
     assert (shown['lost'], shown['last_lost']) == ('3', names[-1])
     assert [name for name in names if name in recorder.output] == names[16:]
-
-
-def test_without_rosbags_it_says_so_once_and_stays(graph):
-    (graph.folder / 'rosbags.py').write_text('raise ImportError')
-    path = f'{graph.folder}:{graph.env["PYTHONPATH"]}'
-    recorder = graph.start('incident_recorder', GIVEN, env={'PYTHONPATH': path})
-    for _ in range(2):
-        graph.wait_for_diagnosis('incident_recorder', 'pip install rosbags')
-    assert (recorder.end(), recorder.output.count('rosbags is missing')) == (0, 1)

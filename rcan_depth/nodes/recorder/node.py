@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
 import itertools
 import math
 import os
@@ -25,7 +24,9 @@ from rcan_depth.errors import InputError, one_line, printable
 from rcan_depth.incidents import store, topics
 from rcan_depth.incidents.folder import write_incident
 from rcan_depth.incidents.frame_gaps import FrameGaps
+from rcan_depth.incidents.message_types import message_class
 from rcan_depth.incidents.recorder import Draft, Recorder
+from rcan_depth.incidents.ring_buffer import Message
 from rcan_depth.nodes import runtime, tf
 from rcan_depth.nodes.diagnostics import Diagnostics, values_from
 from rcan_depth.nodes.observation_message import topic_of
@@ -43,7 +44,6 @@ _COLOR_WAIT_S = 2.0
 _PAUSED_S = 3.0
 _NICENESS = 10
 _EVERY_MESSAGE = runtime.qos(20, reliable=False)  # a reliable reader could hold its sender up
-_NO_ROSBAGS = 'no incidents are kept: the Python package rosbags is missing; pip install rosbags'
 
 
 class IncidentRecorder:
@@ -66,7 +66,8 @@ class IncidentRecorder:
         depth, kind = topics.image('depth', settings.depth_transport)
         topic = runtime.transport_topic(node, 'depth/image', settings.depth_transport)
         self._depth, self._gaps = depth, FrameGaps()
-        self._keep(depth, kind, topic)
+        if settings.depth_enabled:
+            self._keep(depth, kind, topic)
         # To ask for a view that the gate does not want would make each camera's node work it out.
         as_the_gate = {
             topic_of(camera, with_range_image=True): topic_of(camera, with_range_image=is_braking)
@@ -149,7 +150,7 @@ class IncidentRecorder:
 
     def _write(self, draft: Draft) -> None:
         try:
-            written = write_incident(draft, self._settings, self._folder(), self._gaps.wait)
+            written = write_incident(draft, self._settings, self._folder(), _read, self._gaps.wait)
         except Exception as error:  # a worker's error would otherwise vanish with its future
             self._note_lost(draft.id, one_line(error))
         else:
@@ -174,14 +175,12 @@ def _give_way(policy: int) -> None:
         os.sched_setscheduler(0, policy, os.sched_param(0))
 
 
-def message_class(kind: str) -> Any:
-    """Return the class of a type such as sensor_msgs/msg/Image."""
-    package, _, name = kind.split('/')
-    return getattr(importlib.import_module(f'{package}.msg'), name)
+def _read(message: Message) -> Any:
+    return deserialize_message(message.data, message_class(message.kind))
 
 
 def main(interrupt: Interrupt) -> None:
-    """Run the node. Without rosbags it says so and idles, since launch would only restart it."""
+    """Run the node."""
     cv2.setNumThreads(0)
     # The threads of DDS interrupt nobody, but hold locks that the gate needs and must not starve.
     _give_way(os.SCHED_BATCH)
@@ -190,25 +189,15 @@ def main(interrupt: Interrupt) -> None:
         is_braking = resolve(GateSettings, given_to(node))[0].braking.enabled
         settings = declare_settings(node, ZonesSettings)
         diagnostics = Diagnostics(node, settings.ruri)
-        try:
-            importlib.import_module('rosbags.rosbag2')
-        except ImportError:
-            recorder = None
-        else:
-            recorder = IncidentRecorder(node, settings, is_braking=is_braking)
-            stack.callback(recorder.close)
+        recorder = IncidentRecorder(node, settings, is_braking=is_braking)
+        stack.callback(recorder.close)
         executor = stack.enter_context(runtime.executor_for(node, fast=True))
         chores_s = 0.0
         while not interrupt.requested:
             executor.spin_once(timeout_sec=_CHORES_S)
             if (now_s := time.monotonic()) - chores_s >= _CHORES_S:
                 chores_s = now_s
-                if recorder:
-                    recorder.do_chores(now_s)
+                recorder.do_chores(now_s)
                 if diagnostics.is_due(now_s):
-                    problem = recorder.problem if recorder else _NO_ROSBAGS
-                    lost = recorder and {
-                        'lost': recorder.lost_count,
-                        'last_lost': recorder.last_lost,
-                    }
-                    diagnostics.publish(now_s, [], [problem] if problem else [], lost or {})
+                    lost = {'lost': recorder.lost_count, 'last_lost': recorder.last_lost}
+                    diagnostics.publish(now_s, [], list(filter(None, [recorder.problem])), lost)
