@@ -13,9 +13,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
-from rclpy.subscription import Subscription
 
 from rcan_depth.errors import InputError, one_line
+from rcan_depth.nodes.loop import WithInfo
 
 try:
     _events = importlib.import_module('rclpy.event_handler')
@@ -91,11 +91,11 @@ def subscribe_with_info(
     topic: str,
     callback: Callable[[Any, Mapping[str, Any]], object],
     profile: QoSProfile | None = None,
+    *,
+    raw: bool = False,
 ) -> Any:
-    """Subscribe, and pass on what the middleware knows of each message. On Humble, nothing."""
-    if not hasattr(Subscription, 'CallbackType'):
-        return subscribe(node, kind, topic, lambda message: callback(message, {}), profile)
-    return subscribe(node, kind, topic, callback, profile)
+    """Subscribe, and pass on what the middleware knows of each message. Humble has no counts."""
+    return subscribe(node, kind, topic, WithInfo(callback), profile, raw=raw)
 
 
 def transport_topic(node: Node, base: str, transport: str) -> str:

@@ -104,6 +104,10 @@ class Graph:
         self._closing = threading.Event()
         self.repeat(self._spin, period_s=0)
 
+    def idle_node(self, name):
+        """Make a node that nothing spins."""
+        return rclpy.create_node(name, context=self._context, enable_rosout=False)
+
     def _spin(self):
         with contextlib.suppress(InvalidHandle):  # a test has just destroyed an entity
             self._executor.spin_once(timeout_sec=0.05)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import os
 import time
 from collections.abc import Callable
@@ -15,9 +16,10 @@ from sensor_msgs.msg import CompressedImage, LaserScan
 from std_msgs.msg import String
 
 from rcan_depth.errors import InputError
-from rcan_depth.gate.inputs import odometry_from
 from rcan_depth.nodes import runtime
 from rcan_depth.nodes.diagnostics import Diagnostics, values_from
+from rcan_depth.nodes.loop import Loop
+from rcan_depth.nodes.odometry import read_odometry
 from rcan_depth.nodes.parameters import declare_settings
 from rcan_depth.nodes.process import Interrupt
 from rcan_depth.settings.bridge import BridgeSettings
@@ -59,7 +61,9 @@ class Relay:
             subscribe(node, LaserScan, 'depth/zones', self._on_zones)
         robot = self.robot
         self._on_demand = {
-            stream: runtime.OnDemand(node, partial(subscribe, node, *source), linger_s=0)
+            stream: runtime.OnDemand(
+                node, partial(subscribe, node, *source, raw=stream is robot.pose), linger_s=0
+            )
             for stream, source in {
                 robot.view: (CompressedImage, 'depth/overlay/compressed', self._on_overlay),
                 robot.pose: (Odometry, 'odom', self._on_odometry),
@@ -71,15 +75,15 @@ class Relay:
         """Serve ROS until interrupted."""
         if self._warnings:
             self._diagnostics.publish(time.monotonic(), warnings=self._warnings)
-        with runtime.executor_for(self._node, fast=True) as executor:
-            while not interrupt.requested:
-                executor.spin_once(timeout_sec=_CHORES_S)
-                now_s = time.monotonic()
-                for stream, subscription in self._on_demand.items():
-                    subscription.update(now_s, wanted=stream.is_wanted())
-                if self._diagnostics.is_due(now_s):
-                    problems = [*self.robot.problems(), *self.gate.problems(), *self._warnings]
-                    self._diagnostics.publish(now_s, warnings=problems)
+        loop = Loop(self._node)
+        while not interrupt.requested:
+            loop.spin_once(_CHORES_S)
+            now_s = time.monotonic()
+            for stream, subscription in self._on_demand.items():
+                subscription.update(now_s, wanted=stream.is_wanted())
+            if self._diagnostics.is_due(now_s):
+                problems = [*self.robot.problems(), *self.gate.problems(), *self._warnings]
+                self._diagnostics.publish(now_s, warnings=problems)
 
     def _on_zones(self, message: LaserScan) -> None:
         try:
@@ -97,8 +101,9 @@ class Relay:
     def _on_overlay(self, message: CompressedImage) -> None:
         self._hand_over(self.robot.on_overlay, bytes(message.data), stamp_ns_of(message))
 
-    def _on_odometry(self, message: Odometry) -> None:
-        self._hand_over(self.robot.on_odometry, *odometry_from(message))
+    def _on_odometry(self, serialised: bytes) -> None:
+        with contextlib.suppress(InputError):  # the gate reports it
+            self._hand_over(self.robot.on_odometry, *read_odometry(serialised))
 
     def _on_health(self, array: DiagnosticArray) -> None:
         for status in array.status:

@@ -19,15 +19,16 @@ class GateClock:
     """Simulated time that stalls gives way to the steady clock, so that watchdogs still fire."""
 
     def __init__(self, node: Node) -> None:
-        self._clock = node.get_clock()
         self._is_simulated = node.get_parameter('use_sim_time').value
+        clock = node.get_clock()
+        self._ros_ns = (lambda: clock.now().nanoseconds) if self._is_simulated else time.time_ns
         self._steady_s = self._ticked_s = self._thawed_s = time.monotonic()
         self._last = self._before_freeze = Now(self._steady_s, 0, now_ms())
         self.thaws = 0
 
     def now(self) -> Now:
         """Read the three clocks."""
-        steady_s, ros_ns, last = time.monotonic(), self._clock.now().nanoseconds, self._last
+        steady_s, ros_ns, last = time.monotonic(), self._ros_ns(), self._last
         step_s, self._steady_s = steady_s - self._steady_s, steady_s
         if step_s > _FROZEN_S:
             if steady_s - step_s - self._thawed_s > _THAW_S:

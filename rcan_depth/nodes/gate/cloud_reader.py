@@ -23,6 +23,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
 
 from rcan_depth.nodes import runtime
+from rcan_depth.nodes.loop import Loop
 from rcan_depth.nodes.process import Interrupt, node_command
 from rcan_depth.nodes.tf import TfListener
 from rcan_depth.observation import Observation
@@ -135,8 +136,8 @@ def main(interrupt: Interrupt) -> None:
 
         for sensor in _clouds(settings):
             runtime.subscribe(node, PointCloud2, sensor.topic, partial(on_cloud, sensor))
-        with runtime.executor_for(node) as executor:
-            while not (interrupt.requested or gate.poll()):
-                executor.spin_once(timeout_sec=0.1)
-                tf.follow_demand(time.monotonic())
-                gate.send(None)
+        loop = Loop(node)
+        while not (interrupt.requested or gate.poll()):
+            loop.spin_once(0.1)
+            tf.follow_demand(time.monotonic())
+            gate.send(None)

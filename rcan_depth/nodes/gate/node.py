@@ -17,11 +17,11 @@ from rcan_depth.audit import chain, files, restart
 from rcan_depth.audit.kept import KeptFiles
 from rcan_depth.audit.log import Log
 from rcan_depth.audit.writer import Writer
-from rcan_depth.errors import printable
+from rcan_depth.errors import InputError, printable
 from rcan_depth.gate.auditing.supervisor import Supervisor
 from rcan_depth.gate.decision import Event
 from rcan_depth.gate.gate import Gate
-from rcan_depth.gate.inputs import odometry_from, velocity_from
+from rcan_depth.gate.inputs import velocity_from
 from rcan_depth.gate.items import TICK_S, Change, Command, Item, Request, Tick
 from rcan_depth.gate.stops import GATE
 from rcan_depth.geometry import ZERO, is_valid
@@ -36,6 +36,8 @@ from rcan_depth.nodes.gate.requests import GateRequests
 from rcan_depth.nodes.gate.sensor_inputs import SensorInputs
 from rcan_depth.nodes.gate.status import GateStatus
 from rcan_depth.nodes.gate.surroundings import GateSurroundings
+from rcan_depth.nodes.loop import Loop
+from rcan_depth.nodes.odometry import read_odometry
 from rcan_depth.nodes.parameters import declare_settings
 from rcan_depth.nodes.process import Interrupt
 from rcan_depth.observation import MAIN, Observation
@@ -46,8 +48,6 @@ from rcan_depth.settings.schema import values_of
 _FAREWELL_S = 0.1
 _TICKS_PER_ROUND = 4
 _EARLY_S = 0.02
-# Constant, since a new timeout makes rclpy begin its round again and starve the last input.
-_SPIN_S = 0.025
 
 
 class SafetyGate:
@@ -85,27 +85,28 @@ class SafetyGate:
         for note in settings.start_notes():
             node.get_logger().warning(note)
 
-        # The executor serves subscriptions in this order, so stops go before a waiting command.
+        # The loop serves subscriptions in this order, so stops go before a waiting command.
         self._cameras = GateCameras(node, settings, self._on_observation, self._diagnostics.error)
         self._button = EmergencyButton(node, self._feed)
         self._requests = GateRequests(node, self._supervisor, clock)
         self._sensors = SensorInputs(node, settings, self._on_observation)
         if settings.braking.enabled or settings.incidents.enabled:
-            runtime.subscribe(node, Odometry, 'odom', lambda odom: self._feed(odometry_from(odom)))
+            runtime.subscribe(node, Odometry, 'odom', self._on_odometry, raw=True)
         kind = TwistStamped if settings.input_stamped else Twist
         runtime.subscribe(node, kind, 'cmd_vel_in', self._on_command)
         kept.start(clock.now(), self._supervisor)
 
-    def between_spins(self) -> None:
-        """Tick and publish if it is time."""
+    def between_spins(self) -> float:
+        """Tick and publish if it is time. Return how long the next spin may wait."""
         steady_s = time.monotonic()
-        # A tick that is nearly due goes now, which spares the executor a round of its own.
+        # A tick that is nearly due goes now, which spares the loop a round of its own.
         if steady_s - self._tick_s >= TICK_S - _EARLY_S:
             self._tick_s = max(self._tick_s + TICK_S, steady_s - TICK_S / 2)
             self._tick(steady_s)
         self._kept.follow(steady_s, self._supervisor)
         if self._status.is_due(steady_s, self._supervisor.decision):
             self._status.publish(steady_s, self._clock.now(), self._supervisor.decision)
+        return self._tick_s + TICK_S - time.monotonic()
 
     def close(self, fault: BaseException | None) -> None:
         """Send zero before anything else. After a fault the next run starts latched."""
@@ -137,6 +138,14 @@ class SafetyGate:
         if seen.sensor == MAIN and seen.zones:
             self._diagnostics.count_input(started_s)
         self._count_decision(started_s)
+
+    def _on_odometry(self, serialised: bytes) -> None:
+        try:
+            odometry = read_odometry(serialised)
+        except InputError as error:
+            self._diagnostics.error(str(error))
+        else:
+            self._feed(odometry)
 
     def _on_command(self, message: Any) -> None:
         started_s, now, clock = time.monotonic(), self._clock.now(), self._clock
@@ -192,15 +201,14 @@ class SafetyGate:
 
 
 def main(interrupt: Interrupt) -> None:
-    """Run the node on the standard executor."""
+    """Run the node."""
     with runtime.ros_node('safety_gate') as node:
         gate = SafetyGate(node)
-        with runtime.executor_for(node) as executor:
-            try:
-                while not interrupt.requested:
-                    gate.between_spins()
-                    executor.spin_once(timeout_sec=_SPIN_S)
-            except BaseException as fault:
-                gate.close(fault)
-                raise
-            gate.close(None)
+        try:
+            loop = Loop(node, urgent=('emergency_stop', 'safety/request'))
+            while not interrupt.requested:
+                loop.spin_once(gate.between_spins())
+        except BaseException as fault:
+            gate.close(fault)
+            raise
+        gate.close(None)

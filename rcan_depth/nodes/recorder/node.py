@@ -7,6 +7,7 @@ import itertools
 import math
 import os
 import time
+from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -29,6 +30,7 @@ from rcan_depth.incidents.recorder import Draft, Recorder
 from rcan_depth.incidents.ring_buffer import Message
 from rcan_depth.nodes import runtime, tf
 from rcan_depth.nodes.diagnostics import Diagnostics, values_from
+from rcan_depth.nodes.loop import Loop
 from rcan_depth.nodes.observation_message import topic_of
 from rcan_depth.nodes.parameters import declare_settings, given_to
 from rcan_depth.nodes.process import Interrupt
@@ -39,11 +41,13 @@ from rcan_depth.settings.sensors import cameras
 from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import ZonesSettings
 
+Info = Mapping[str, Any]  # what the middleware knows of a message
 _CHORES_S = 0.1
 _COLOR_WAIT_S = 2.0
 _PAUSED_S = 3.0
 _NICENESS = 10
-_EVERY_MESSAGE = runtime.qos(20, reliable=False)  # a reliable reader could hold its sender up
+# A reliable reader could hold its sender up. A batch of frames is short, and one of TF long.
+_EVERY_MESSAGE, _EVERY_FRAME = (runtime.qos(depth, reliable=False) for depth in (100, 20))
 
 
 class IncidentRecorder:
@@ -57,6 +61,7 @@ class IncidentRecorder:
         self._job: Future[None] | None = None
         self._started_s = self._clock_moved_s = time.monotonic()
         self._clock_ns = 0
+        self._is_simulated = node.get_parameter('use_sim_time').value
         self._status = b''
         self._commands: set[str] = set()
         self._color_until_s = -math.inf
@@ -79,7 +84,7 @@ class IncidentRecorder:
             for name, profile in (('tf_static', runtime.qos(100, latched=True)), ('tf', None)):
                 for topic in tf.topics(node, name):
                     self._keep(name, 'tf2_msgs/msg/TFMessage', topic, profile)
-        subscribe = partial(runtime.subscribe, node, raw=True)
+        subscribe = partial(runtime.subscribe_with_info, node, raw=True)
         subscribe(DiagnosticStatus, 'safety/status', self._on_status, _EVERY_MESSAGE)
         subscribe(String, 'safety/checkpoint', self._on_checkpoint, _EVERY_MESSAGE)
         subscribe(String, 'safety/audit', self._on_record, runtime.qos(100, latched=True))
@@ -88,6 +93,11 @@ class IncidentRecorder:
         topic = runtime.transport_topic(node, 'color/image', settings.color_transport)
         take = partial(subscribe, message_class(kind), topic, partial(self._on_color, color, kind))
         self._color = runtime.OnDemand(node, take, linger_s=0)
+
+    @property
+    def may_batch(self) -> bool:
+        """Whether messages can wait. Their arrival is in real time, and a writer needs the gaps."""
+        return not self._is_simulated and (not self._job or self._job.done())
 
     def do_chores(self, now_s: float) -> None:
         """Take colour if it is wanted, and start on a finished incident. Call between spins."""
@@ -106,31 +116,37 @@ class IncidentRecorder:
         self._writer.shutdown()
 
     def _keep(self, name: str, kind: str, topic: str = '', profile: Any = None) -> None:
-        hear, profile = partial(self._hear, name, kind), profile or _EVERY_MESSAGE
-        runtime.subscribe(self._node, message_class(kind), topic or name, hear, profile, raw=True)
+        usual = _EVERY_FRAME if kind.endswith(('Image', 'PointCloud2')) else _EVERY_MESSAGE
+        hear, profile = partial(self._hear, name, kind), profile or usual
+        runtime.subscribe_with_info(
+            self._node, message_class(kind), topic or name, hear, profile, raw=True
+        )
 
-    def _hear(self, name: str, kind: str, data: bytes, age_ns: int = 0) -> None:
+    def _hear(self, name: str, kind: str, data: bytes, info: Info, age_ns: int = 0) -> None:
         if name == self._depth:
             self._gaps.note_frame(time.monotonic())
-        self._recorder.hear(topics.in_bag(name), kind, self._now_ns(), data, age_ns)
+        self._recorder.hear(topics.in_bag(name), kind, self._arrival_ns(info), data, age_ns)
+
+    def _arrival_ns(self, info: Info) -> int:
+        return (not self._is_simulated and info.get('received_timestamp')) or self._now_ns()
 
     def _now_ns(self) -> int:
         return int(self._node.get_clock().now().nanoseconds)
 
-    def _on_status(self, data: bytes) -> None:
+    def _on_status(self, data: bytes, info: Info) -> None:
         self._status = data
-        self._hear('safety/status', 'diagnostic_msgs/msg/DiagnosticStatus', data)
+        self._hear('safety/status', 'diagnostic_msgs/msg/DiagnosticStatus', data, info)
 
-    def _on_checkpoint(self, data: bytes) -> None:
+    def _on_checkpoint(self, data: bytes, info: Info) -> None:
         with contextlib.suppress(InputError, KeyError, TypeError):
             parameters = parse_object(deserialize_message(data, String).data)['parameters']
             for name, flag in (('cmd_vel_in', 'input_stamped'), ('cmd_vel_out', 'output_stamped')):
                 if name not in self._commands:
                     self._keep(name, f'geometry_msgs/msg/Twist{"Stamped" * parameters[flag]}')
                     self._commands.add(name)
-            self._hear(store.CHECKPOINT_TOPIC, topics.STRING, data)
+            self._hear(store.CHECKPOINT_TOPIC, topics.STRING, data, info)
 
-    def _on_record(self, data: bytes) -> None:
+    def _on_record(self, data: bytes, _: Info) -> None:
         with contextlib.suppress(InputError, KeyError, TypeError, ValueError, OverflowError):
             record = parse_object(deserialize_message(data, String).data)
             # A record is published once it is on disk, and again to whoever subscribes later.
@@ -138,15 +154,15 @@ class IncidentRecorder:
             now_s = time.monotonic()
             if age_ns / 1e9 > now_s - self._started_s:
                 return
-            self._hear(store.AUDIT_TOPIC, topics.STRING, data, age_ns)
+            self._hear(store.AUDIT_TOPIC, topics.STRING, data, {}, age_ns)
             has_begun = self._recorder.note(record, self._now_ns() - age_ns)
             if has_begun and self._settings.incidents.color:
                 self._color_until_s = now_s + _COLOR_WAIT_S
 
-    def _on_color(self, name: str, kind: str, data: bytes) -> None:
+    def _on_color(self, name: str, kind: str, data: bytes, info: Info) -> None:
         if self._color_until_s > -math.inf:
             self._color_until_s = -math.inf
-            self._hear(name, kind, data)
+            self._hear(name, kind, data, info)
 
     def _write(self, draft: Draft) -> None:
         try:
@@ -191,10 +207,9 @@ def main(interrupt: Interrupt) -> None:
         diagnostics = Diagnostics(node, settings.ruri)
         recorder = IncidentRecorder(node, settings, is_braking=is_braking)
         stack.callback(recorder.close)
-        executor = stack.enter_context(runtime.executor_for(node, fast=True))
-        chores_s = 0.0
+        loop, chores_s = Loop(node), 0.0
         while not interrupt.requested:
-            executor.spin_once(timeout_sec=_CHORES_S)
+            (loop.spin_batch if recorder.may_batch else loop.spin_once)(_CHORES_S)
             if (now_s := time.monotonic()) - chores_s >= _CHORES_S:
                 chores_s = now_s
                 recorder.do_chores(now_s)

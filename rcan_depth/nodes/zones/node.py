@@ -6,7 +6,7 @@ import contextlib
 import math
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -17,6 +17,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from rcan_depth.errors import InputError
 from rcan_depth.nodes import runtime, wiring
 from rcan_depth.nodes.diagnostics import Diagnostics, sensor_values
+from rcan_depth.nodes.loop import Loop
 from rcan_depth.nodes.parameters import declare_settings
 from rcan_depth.nodes.process import Interrupt
 from rcan_depth.nodes.publishers import Publishers
@@ -53,7 +54,7 @@ class DepthZones:
         self._unusable_s = self._mount_checked_s = -math.inf
         self._mount_checker = ThreadPoolExecutor(1, 'mount')
         self._mount_fault = self._format_warning = ''
-        self._cameras = Publishers()
+        self._cameras, self._is_topic_shared = Publishers(), False
         self._own_name = f'{node.get_name()} (process {os.getpid()})'
         self._outputs = ZonesOutputs(node, settings)
         self._overlay = OverlayPublisher(node, settings, self._diagnostics)
@@ -66,29 +67,18 @@ class DepthZones:
         self._topic = runtime.transport_topic(node, image, settings.depth_transport)
         if settings.depth_enabled:
             runtime.subscribe(node, CameraInfo, info, self._info.store, raw=True)
-            self._frames = runtime.subscribe(
-                node, self._kind, self._topic, lambda image: self._on_frame(image, {})
-            )
+            runtime.subscribe_with_info(node, self._kind, self._topic, self._on_frame)
 
     def do_chores(self, now_s: float) -> None:
         """Follow demand and report health. Call this between spins."""
         for part in (self._overlay, self._outputs, self._tf):
             part.follow_demand(now_s)
+        self._is_topic_shared |= self._node.count_publishers(self._topic) > 1
         if self._latest and now_s - self._mount_checked_s > _MOUNT_CHECK_S:
             self._mount_checked_s = now_s
             self._mount_checker.submit(self._perception.check_mount, self._latest)
         if self._diagnostics.is_due(now_s):
             self._diagnose(now_s)
-
-    @property
-    def is_topic_shared(self) -> bool:
-        """Whether a second camera may be sending on the depth topic."""
-        return self._settings.depth_enabled and self._node.count_publishers(self._topic) > 1
-
-    def tell_cameras_apart(self) -> None:
-        """Take each frame with its publisher's count, which the fast executor cannot deliver."""
-        self._node.destroy_subscription(self._frames)
-        runtime.subscribe_with_info(self._node, self._kind, self._topic, self._on_frame)
 
     def close(self) -> None:
         """End the worker threads."""
@@ -97,7 +87,9 @@ class DepthZones:
 
     def _on_frame(self, image: Any, info: Mapping[str, Any]) -> None:
         now_s = time.monotonic()
-        source = f'{self._cameras.name(image.header.frame_id, info)} through {self._own_name}'
+        # A lone camera is not counted, so that its driver may restart without seeming a second.
+        sender = self._cameras.name(image.header.frame_id, info if self._is_topic_shared else {})
+        source = f'{sender} through {self._own_name}'
         tree, stamp_ns = self._tf.tree, stamp_ns_of(image)
         try:
             codes = decode_depth(image)
@@ -143,22 +135,13 @@ class DepthZones:
         self._diagnostics.publish(now_s, errors, warnings, values)
 
 
-def _spin(zones: DepthZones, executor: Any, is_over: Callable[[], bool]) -> None:
-    """Chores run between spins, since the fast executor's timers are unreliable."""
-    while not is_over():
-        chores_s = time.monotonic() + _CHORES_S
-        while (now_s := time.monotonic()) < chores_s:
-            executor.spin_once(timeout_sec=_CHORES_S)
-        zones.do_chores(now_s)
-
-
 def main(interrupt: Interrupt) -> None:
     """Run the node."""
     cv2.setNumThreads(0)
     with runtime.ros_node('depth_zones') as node, contextlib.closing(DepthZones(node)) as zones:
-        with runtime.executor_for(node, fast=True) as executor:
-            _spin(zones, executor, lambda: interrupt.requested or zones.is_topic_shared)
-        if not interrupt.requested:
-            zones.tell_cameras_apart()
-            with runtime.executor_for(node) as executor:
-                _spin(zones, executor, lambda: interrupt.requested)
+        loop, chores_s = Loop(node), time.monotonic()
+        while not interrupt.requested:
+            loop.spin_once(_CHORES_S)
+            if (now_s := time.monotonic()) - chores_s >= _CHORES_S:
+                chores_s = now_s
+                zones.do_chores(now_s)
