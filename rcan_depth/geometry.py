@@ -159,12 +159,12 @@ class Footprint:
         return cls(np.array([*right, right[1].conjugate(), right[0].conjugate()]))
 
     @classmethod
-    def parse(cls, text: str) -> Footprint:
+    def parse(cls, text: str, name: str = 'robot.footprint') -> Footprint:
         """Read Nav2's `[[x, y], ...]`, in either sense, or refuse it by its fault."""
         try:
             return cls(_simple_polygon(_corners(text)))
         except InputError as error:
-            raise InputError(f'robot.footprint {text!r:.80}: {error}') from error
+            raise InputError(f'{name} {text!r:.80}: {error}') from error
 
     @cached_property
     def reach_m(self) -> float:
@@ -275,7 +275,7 @@ def _simple_polygon(corners: list[complex]) -> Points:
     edges = list(zip(corners, corners[1:] + corners[:1], strict=True))
     for (i, (a, b)), (j, (c, d)) in combinations(enumerate(edges, 1), 2):
         if turn(a, b, c) * turn(a, b, d) < 0 and turn(c, d, a) * turn(c, d, b) < 0:
-            raise InputError(f'edges {i} and {j} cross; list the corners in order around the body')
+            raise InputError(f'edges {i} and {j} cross; list the corners in order around it')
     area = sum(turn(0, a, b) for a, b in edges) / 2
     if abs(area) < 1e-4:
         raise InputError('its corners enclose no area')

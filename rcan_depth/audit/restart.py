@@ -22,7 +22,7 @@ def boot_id() -> str:
         return ''
 
 
-def open_and_restore(log: Log, this_boot: str) -> list[Stop]:
+def open_and_restore(log: Log, this_boot: str, *, latch_after_crash: bool = True) -> list[Stop]:
     """Open the log, and return the stops that the gate must start with."""
     doubt, tail = '', Tail()
     try:
@@ -37,7 +37,9 @@ def open_and_restore(log: Log, this_boot: str) -> list[Stop]:
     if tail.damage and not doubt:
         doubt = f'the audit log was damaged ({tail.damage}) and has been moved aside'
     elif last and last.get('event') != 'shutdown' and last.get('boot_id') == this_boot:
-        doubt = doubt or 'the last run of the gate ended without a shutdown record'
+        doubt = (
+            doubt or 'the last run of the gate ended without a shutdown record' * latch_after_crash
+        )
     elif not last and any(log.path.parent.glob(f'{glob.escape(log.path.name)}.damaged-*')):
         doubt = doubt or 'a damaged audit log was moved aside, and no record has followed'
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from rcan_depth.clock import Now
 from rcan_depth.collision import path
+from rcan_depth.collision.fields import Fields
 from rcan_depth.collision.limit import Limit
 from rcan_depth.collision.movers import met_mover, threats
 from rcan_depth.collision.path import Obstacles
@@ -58,15 +59,17 @@ class Brake:
         self.is_enabled = settings.braking.enabled and any(True for _ in sensors)
         self.world = World(settings, is_mapping=self.is_enabled)
         self.motion = self.world.motion
+        self.fields = Fields(settings)
         self._sensors = sensors
         self._last_approach = Velocity(x=0.5)
         self.configure(settings)
 
     def configure(self, settings: GateSettings) -> None:
-        """Take in a new footprint or threshold."""
+        """Take in values that were set while running."""
         self.settings, self._braking = settings, settings.braking
         self.body = settings.robot.shape()
         self.world.configure(settings)
+        self.fields.configure(settings)
         self._slowdown = Slowdown(settings, self.body)
         self._standoff = Standoff(settings, self.body, self._sensors)
         self._answer: tuple[float, Velocity, list[Limit]] | None = None

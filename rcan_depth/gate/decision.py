@@ -57,6 +57,7 @@ class Decision(NamedTuple):
     events: tuple[Event, ...]
     refusal: str = ''  # why a request was not carried out
     stop_count: int = 0  # lets a release that is under way notice a new stop
+    fields: tuple[str, ...] = ()  # those that are occupied
 
 
 class Report(NamedTuple):

@@ -15,6 +15,7 @@ from rcan_depth.gate import limits, report
 from rcan_depth.gate.auditing.transitions import Transitions
 from rcan_depth.gate.command import HeldCommand
 from rcan_depth.gate.decision import RUNNING, Decision, Report, State, Stop
+from rcan_depth.gate.fields import FieldWatch
 from rcan_depth.gate.items import (
     TICK_S,
     Button,
@@ -50,6 +51,7 @@ CAUSES: dict[str, State] = {
     'retreat': 'limited',  # backing away
     'speed_cap': 'limited',
     'creep': 'limited',  # docking
+    'field': 'limited',  # one that is occupied, or that ignores, sets the speed
     'sensor': 'limited',  # the further sensor that faces this way is lost
     'drop': 'limited',  # the floor ends in the path
     'moving': 'limited',  # someone is on their way into the path
@@ -80,6 +82,7 @@ class Gate:
         )
         self._modes = Modes(settings, self._sensors.camera, self._command, self._transitions.note)
         self.placing = Placing(self._brake, self._transitions.note)
+        self._fields = FieldWatch(self._brake, self._transitions.note) if settings.fields else None
         self._requests = Requests(
             settings,
             self._stops,
@@ -131,6 +134,7 @@ class Gate:
             events=self._transitions.close_step(now, state, limit),
             refusal=refusal,
             stop_count=self._stops.count,
+            fields=self._brake.fields.occupied if self._fields else (),
         )
         return self._last
 
@@ -151,6 +155,7 @@ class Gate:
             'modes': self._modes.as_json(),
             'brake': self._brake.as_json(),
             'placing': self.placing.as_json(),
+            'fields': self._brake.fields.as_json(now.s),
         }
 
     def _take(self, now: Now, item: Item) -> str:
@@ -178,6 +183,8 @@ class Gate:
                 self._modes.restore(checkpoint['modes'])
                 self._brake.restore(now.s, checkpoint['brake'])
                 self.placing.restore(now.s, checkpoint.get('placing', {}))
+                if self._fields:
+                    self._fields.restore(now.s, checkpoint.get('fields', {}))
             case KeptMap() if self.is_mapping:
                 self.placing.recall(now.s, item)
         return ''
@@ -185,7 +192,7 @@ class Gate:
     def _observe(self, now: Now, seen: Observation) -> None:
         camera, sensor = self._sensors.camera, self._sensors[seen.sensor]
         was_near, last_image = camera.is_near(), sensor.range_image
-        sensor.receive(now, seen)
+        sensor.receive(now, self._fields.excuse(seen) if self._fields else seen)
         if sensor.is_refreshing and (
             seen.range_image is None or seen.range_image is not last_image
         ):
@@ -206,6 +213,8 @@ class Gate:
 
         command = self._command.live.flushed()
         yield from limits.speed_cap(command, settings)
+        if self._fields:
+            yield from self._fields.limits(now.s, command, is_creeping=Mode.CREEP in self._modes)
         if Mode.CREEP not in self._modes:
             yield from limits.lost_sensors(now.s, command, sensors, settings)
             yield from limits.blind_camera(now.s, command, sensors, settings)

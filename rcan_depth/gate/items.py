@@ -24,6 +24,8 @@ class Command(NamedTuple):
 
     velocity: Velocity
     age_s: float = 0.0
+    stamp_ns: int = 0  # 0 if it has no stamp
+    sender: str = ''  # whose clock made the stamp
 
 
 class Request(NamedTuple):

@@ -45,6 +45,7 @@ def health(
         'threshold_m': settings.agent.min_obstacle_m,
         'max_linear_speed_mps': settings.max_linear_speed_mps,
         'max_angular_speed_radps': settings.max_angular_speed_radps,
+        'departures': ','.join(settings.departures),
         'stamp_skew_s': round(sensors.camera.freshness.skew_s or 0.0, 3),
     }
     ways = _free_ways(now, settings, sensors, brake) if with_ways else {}
@@ -74,6 +75,16 @@ def from_above(
             }
             for each in sensors
         ],
+        'fields': [
+            {
+                'name': each.name,
+                'action': each.action,
+                'occupied': each.name in brake.fields.occupied,
+                'outline': _pairs(each.shape.outline),
+            }
+            for each in brake.settings.fields
+            if each.enabled
+        ],
         'seen': _pairs(places[is_obstacle & in_view]),
         'remembered': _pairs(places[is_obstacle & ~in_view]),
         'drops': _pairs(places[~is_obstacle]),
@@ -94,6 +105,8 @@ def _free_ways(
     for name, command in _WAYS.items() if brake.is_enabled else ():
         found = [
             *limits.speed_cap(command, settings),
+            *brake.fields.caps(command),
+            *brake.fields.limits(command),
             *limits.lost_sensors(now.s, command, sensors, settings),
             *limits.blind_camera(now.s, command, sensors, settings),
         ]
@@ -126,6 +139,8 @@ def _warnings(now: Now, settings: GateSettings, sensors: Sensors, brake: Brake) 
             yield f'clock skew: the {sensor.label} stamps are {side} this clock; lag is not judged'
     if brake.is_enabled and camera.zones and not (camera.range_image or camera.why_stale(now.s)):
         yield 'no depth/scan: braking on the zones alone'
+    for field in settings.fields:
+        yield from field.notes(brake.body, settings.braking.margin_m) if field.enabled else ()
     if sensors.further and not brake.is_enabled:
         yield 'without braking.enabled, what further sensors see stops nothing'
     if brake.is_enabled and brake.motion.doubts and brake.motion.has_odometry:

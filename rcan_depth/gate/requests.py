@@ -134,7 +134,8 @@ class Requests:
             return _DROP_STAYS
         if request.meant_for not in {None, cause} or self._transitions.since_ms > request.seen_ms:
             return _CHANGED
-        return '' if cause == 'memory' else 'no remembered obstacle is what holds the robot'
+        is_memory = cause == 'memory' or self._brake.fields.stops_for_memory
+        return '' if is_memory else 'no remembered obstacle is what holds the robot'
 
     def _doubted(self, now: Now) -> list[Sensor]:
         return [sensor for sensor in self._sensors if sensor.senders.survivor(now.s)]

@@ -12,12 +12,13 @@ from rcan_depth.geometry import Footprint, Mount, Mover, Numbers, Points, Pose, 
 from rcan_depth.mapping.evidence import PASSING_S
 from rcan_depth.mapping.free_space import FreeSpace
 from rcan_depth.mapping.hits import Hits
+from rcan_depth.mapping.ignoring import Ignored
 from rcan_depth.mapping.leaving import Gone
 from rcan_depth.mapping.motion import Estimate
-from rcan_depth.mapping.obstacles import Obstacles
+from rcan_depth.mapping.obstacles import REACH_M, Obstacles
 from rcan_depth.mapping.placed_image import Flags, PlacedImage
 from rcan_depth.mapping.poses import Poses
-from rcan_depth.mapping.traits import DRIFT, KIND, NOBODY, PATIENCE, SENSOR_ID, Kind
+from rcan_depth.mapping.traits import DRIFT, KIND, NOBODY, PATIENCE, PROOF, SENSOR_ID, Kind
 from rcan_depth.observation import RangeImage
 from rcan_depth.tracking.intrusion import PastImages
 
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 _WITH_MOVER_M = 0.25
 _AT_REST_MPS = 0.05
-_READ = (KIND, DRIFT, SENSOR_ID, PATIENCE)
+_READ = (KIND, DRIFT, SENSOR_ID, PATIENCE, PROOF)
 
 
 class Reading(NamedTuple):
@@ -46,6 +47,7 @@ class Cells(NamedTuple):
     drifts_m: Numbers
     in_view: Flags
     patience: Numbers
+    proofs: Numbers
 
 
 class LocalMap:
@@ -54,6 +56,8 @@ class LocalMap:
     def __init__(self, estimate: Estimate, *, is_lost: bool = False) -> None:
         self._has_run_up = not is_lost
         self.is_lost = is_lost  # an earlier map had a hazard nearby, and could not be placed
+        self._start = estimate.pose.place
+        self.ignored: Ignored | None = None
         self.obstacles, self.free_space = Obstacles(), FreeSpace()
         self.velocity: Velocity = estimate.velocity
         self._poses = Poses(estimate.pose)
@@ -70,8 +74,11 @@ class LocalMap:
     def cells(self) -> Cells:
         """What the brake reads."""
         obstacles, which = self.obstacles, self.obstacles.counts.nonzero()[0]
-        kinds, drifts_m, sensor_ids, patience = (obstacles.traits[row][which] for row in _READ)
-        return Cells(obstacles.places[which], kinds, drifts_m, sensor_ids != NOBODY, patience)
+        if self.ignored:  # they stay in the map, for when the field has moved on or is off
+            is_ignored = self.ignored.covers(self.robot.to_local(obstacles.places[which]))
+            which = which[is_ignored <= (obstacles.traits[KIND][which] != Kind.OBSTACLE)]
+        kinds, drifts_m, sensor_ids, *rest = (obstacles.traits[row][which] for row in _READ)
+        return Cells(obstacles.places[which], kinds, drifts_m, sensor_ids != NOBODY, *rest)
 
     def movers(self, now_s: float) -> list[Mover]:
         """List what is moving."""
@@ -86,6 +93,8 @@ class LocalMap:
         """Take the step that the estimate has taken."""
         self._estimate, self.velocity = estimate, estimate.velocity
         self._poses.follow(now_s, estimate.pose)
+        if self.is_lost and abs(self.robot.place - self._start) > REACH_M:
+            self.is_lost = False  # by now the old map would have let the hazard go too
 
     def observe(self, reading: Reading, body: Footprint, lane_m: float, height_m: float) -> None:
         """Take in what a sensor saw, from where the robot was when it saw it."""

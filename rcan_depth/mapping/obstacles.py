@@ -26,6 +26,7 @@ from rcan_depth.mapping.traits import (
     MISSES,
     NOBODY,
     PATIENCE,
+    PROOF,
     ROWS,
     SENSOR_ID,
     SLACK,
@@ -73,6 +74,7 @@ class Obstacles:
         at = image.locate(self.places)
         at = at.only((is_kept > is_theirs)[at.which])
         patience = np.where(hits.is_speck, float(evidence.SPECK), CONFIRMED)
+        proofs = np.where(hits.is_speck, float(evidence.SPECK_PROOF), evidence.WIDE_PROOF)
         departed = None
         if len(which := at.which):
             old = traits.take(which, axis=1)
@@ -80,6 +82,7 @@ class Obstacles:
                 sensor_id, image, hits, is_moving, at, self.places[which], old
             )
             np.maximum.at(patience, partners[is_hit], evidence.rewarded(old)[is_hit])
+            proofs[partners[is_hit]] = np.maximum(proofs[partners[is_hit]], old[PROOF, is_hit] + 1)
             traits[MISSES, which] = misses = np.where(is_hit, 0, old[MISSES] + is_missed)
             is_kept[which[is_replaced | (misses > old[PATIENCE] + _AWAITED)]] = False
             # A thing that flickers stays in view between its hits.
@@ -97,6 +100,7 @@ class Obstacles:
         expires_s[hits.ranges_m > REACH_M] = now_s
         self._keep(is_kept)
         self._add(sensor_id, now_s, Kind.OBSTACLE, hits, patience, expires_s)
+        self.traits[PROOF, : len(proofs)] = proofs
         return departed
 
     def add_floor(
@@ -165,6 +169,8 @@ class Obstacles:
             traits[TOP], traits[SLACK], traits[PATIENCE] = traits[LOW], CELL_M, CONFIRMED
         traits[EXPIRES_S] = np.where(traits[FINDER], now_s + PASSING_S, math.inf)
         traits[FINDER], traits[HIT_S] = traits[SENSOR_ID], now_s - PASSING_S
+        is_proven = (traits[KIND] == Kind.OBSTACLE) & (traits[PATIENCE] >= CONFIRMED)
+        traits[PROOF] = evidence.PROVEN * is_proven
         return obstacles
 
     def _describe(self, gone: Any) -> Gone | None:

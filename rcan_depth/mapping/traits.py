@@ -28,4 +28,5 @@ CUT = 10  # it may be taller than it showed
 FINDER = 11  # the sensor of the last hit
 HIT_S = 12
 EXPIRES_S = 13  # +Inf for what is remembered
-ROWS = 14
+PROOF = 14  # that it is no dust; see `evidence.PROVEN`
+ROWS = 15

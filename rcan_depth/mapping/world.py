@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import importlib
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rcan_depth.geometry import Footprint, Mount, Pose, Velocity
+from rcan_depth.geometry import Pose, Velocity
+from rcan_depth.mapping.ignoring import Ignored, without
 from rcan_depth.mapping.local_map import LocalMap, Reading
 from rcan_depth.mapping.motion import Motion
 from rcan_depth.mapping.obstacles import REACH_M
@@ -29,8 +29,7 @@ class World:
     def __init__(self, settings: GateSettings, *, is_mapping: bool) -> None:
         self.motion = Motion(settings.braking)
         self.maps = [LocalMap(self.motion.best)]
-        self._robot = settings.robot
-        self._body = settings.robot.shape()
+        self.configure(settings)
         self._was_doubted = False
         self._last: dict[int, tuple[float, RangeImage]] = {}
         self._floorless: set[str] = set()  # cameras that do not know their height yet
@@ -45,10 +44,12 @@ class World:
         return self.maps[-1 if self.motion.doubts else 0]
 
     def configure(self, settings: GateSettings) -> None:
-        """Take in a new outline."""
+        """Take in a new outline, new figures for the base, or other fields."""
         self._robot, self._body = settings.robot, settings.robot.shape()
+        self.motion.configure(settings.braking)
+        self.ignored = Ignored(settings.fields, self._body)
         for each in self.maps:
-            each.obstacles.cover(each.robot, self._body)
+            self._fit(each)
 
     def follow(self, now_s: float) -> None:
         """Bring the maps up to the estimates, and part or join them as those do."""
@@ -81,7 +82,10 @@ class World:
                 seen.zones, None, sensor.half_view_rad, mount, sensor.min_range_m
             )
         elif sensor.name and seen.zones is None:  # a lidar sees the robot's own posts
-            range_image = _without_body(range_image, mount, self._body)
+            body = self._body
+            range_image = without(range_image, mount, body.reach_m, lambda at: body.gaps_m(at) <= 0)
+        if self.ignored:
+            range_image = without(range_image, mount, self.ignored.reach_m, self.ignored.covers)
         last_s, last = self._last.get(sensor_id, (-math.inf, range_image))
         if now_s - last_s < _SAME_MOMENT_S and not _adds_to(range_image, last):
             return False
@@ -108,6 +112,7 @@ class World:
     def lose_map(self) -> None:
         """Start afresh, and assume nothing about the floor around the robot."""
         self.maps = [LocalMap(self.motion.best, is_lost=True)]
+        self._fit(self.maps[0])
 
     def forget(self) -> None:
         """Drop the obstacles that are out of view."""
@@ -120,8 +125,13 @@ class World:
         """Go on from what the best map's `as_json` returned."""
         self.motion.restart(Velocity(*stored['velocity']))
         self.maps = [LocalMap.from_json(stored, now_s, self.motion.best, moved)]
-        self.maps[0].obstacles.cover(Pose(), self._body)
+        self._fit(self.maps[0])
         self.follow(now_s)
+
+    def _fit(self, local: LocalMap) -> None:
+        local.obstacles.cover(local.robot, self._body)
+        local.ignored = self.ignored
+        local.changed()
 
 
 def _adds_to(range_image: RangeImage, last: RangeImage) -> bool:
@@ -132,15 +142,3 @@ def _adds_to(range_image: RangeImage, last: RangeImage) -> bool:
         return True
     known_m = np.fmin(last.free_m, REACH_M)
     return bool((range_image.ranges_m + 2 * range_image.noise_m(known_m) < known_m).any())
-
-
-def _without_body(range_image: RangeImage, mount: Mount, body: Footprint) -> RangeImage:
-    """Make unknown what echoes from within the outline."""
-    near = (range_image.ranges_m.ravel() <= body.reach_m + abs(mount.pose.place)).nonzero()[0]
-    if not len(near):
-        return range_image
-    ways: Any = np.exp(1j * range_image.bearings_rad[near % len(range_image.top)])
-    is_own = body.gaps_m(mount.pose.to_world(ways * range_image.ranges_m.take(near))) <= 0
-    ranges_m = range_image.ranges_m.copy()
-    ranges_m.put(near[is_own], np.nan)
-    return replace(range_image, ranges_m=ranges_m)

@@ -12,7 +12,7 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.node import Node
 
 from rcan_depth.errors import printable
-from rcan_depth.settings.schema import describe, spec_of, values_of
+from rcan_depth.settings.schema import ANY, describe, spec_of, values_of, with_group
 from rcan_depth.settings.sources import S, check_params_file, resolve
 
 
@@ -37,11 +37,12 @@ def declare_settings(node: Node, cls: type[S], live: Collection[str] = ()) -> S:
     for name, value in values_of(settings).items():
         spec = spec_of(specs, name)
         assert spec
+        is_live = name in live or with_group(name, ANY) in live
         descriptor = ParameterDescriptor(
             description=spec.description,
             additional_constraints=spec.allowed,
-            read_only=name not in live,
-            dynamic_typing=name in live,  # so that 1 is accepted for 1.0
+            read_only=not is_live,
+            dynamic_typing=is_live,  # so that 1 is accepted for 1.0
         )
         if spec.bounds:
             low, high = map(type(spec.default), spec.bounds)

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from rcan_depth.errors import InputError
-from rcan_depth.settings.schema import build, setting, values_of
-from rcan_depth.settings.shared import GeometrySettings
+from rcan_depth.settings.fields import MAX_FIELDS, Field
+from rcan_depth.settings.live import LIVE, THRESHOLD, is_live
+from rcan_depth.settings.schema import build, named, setting, values_of
+from rcan_depth.settings.shared import TOPIC, GeometrySettings
 
-THRESHOLD = 'agent.min_obstacle_m'
-LIVE = (THRESHOLD, 'robot.footprint', 'max_linear_speed_mps', 'max_angular_speed_radps')
+__all__ = ['LIVE', 'THRESHOLD', 'Braking', 'GateSettings']
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Creep:
 
 @dataclass(frozen=True)
 class Braking:
-    """Slowing down in time."""
+    """Slowing down in time. Its numbers can be set live."""
 
     enabled: bool = setting(False, 'Limit speed so that the robot can always come to rest')
     deceleration_mps2: float = setting(1.0, 'What the base achieves at worst', (0.05, 20))
@@ -64,6 +65,7 @@ class Braking:
     margin_m: float = setting(0.1, 'Room left when the robot comes to rest', (0, 2))
     side_margin_m: float = setting(0.03, 'Room left beside the path', (0, 1))
     slow_mps: float = setting(0.0, 'Top speed where no sensor faces the way; 0 is off', (0, 5))
+    learn: bool = setting(False, 'Measure how the base brakes, and go by that where it is worse')
 
 
 @dataclass(frozen=True)
@@ -100,16 +102,25 @@ class GateSettings(GeometrySettings):
     )
     allow_retreat: bool = setting(False, 'Let the robot back away from what stopped it')
     allow_creep: bool = setting(False, 'Let `safety/creep` suspend the obstacle checks')
+    latch_after_crash: bool = setting(True, 'False starts unlatched after a crash or a power cut')
+    footprint_topic: str = setting(
+        '', 'A PolygonStamped that sets `robot.footprint`', form=('a topic name', TOPIC.fullmatch)
+    )
     blind: Blind = Blind()
     protective: Protective = Protective()
     retreat: Retreat = Retreat()
     creep: Creep = Creep()
     braking: Braking = Braking()
     audit: Audit = Audit()
+    fields: tuple[Field, ...] = named(Field)
 
     def __post_init__(self) -> None:
         if self.obstacle_stop == 'path' and not self.braking.enabled:
             raise InputError('obstacle_stop: path needs braking.enabled, or nothing would stop')
+        if self.fields and not self.braking.enabled:
+            raise InputError(f'fields.{self.fields[0].name} needs braking.enabled, or a preset')
+        if len(self.fields) > MAX_FIELDS:
+            raise InputError(f'there may be at most {MAX_FIELDS} fields, not {len(self.fields)}')
 
     def start_notes(self) -> list[str]:
         """Say what the user should know of these settings."""
@@ -121,17 +132,13 @@ class GateSettings(GeometrySettings):
             and not self.allow_retreat
             and self.obstacle_stop == 'latch',
         }
-        return [note for note, applies in notes.items() if applies]
+        body, margin_m = self.robot.shape(), self.braking.margin_m
+        of_fields = [note for field in self.fields for note in field.notes(body, margin_m)]
+        return [note for note, applies in notes.items() if applies] + of_fields
 
     def live_values(self) -> dict[str, Any]:
         """List the parameters that can be set while running."""
-        values = (
-            self.agent.min_obstacle_m,
-            self.robot.footprint,
-            self.max_linear_speed_mps,
-            self.max_angular_speed_radps,
-        )
-        return dict(zip(LIVE, values, strict=True))
+        return {name: value for name, value in values_of(self).items() if is_live(name)}
 
     def with_live_values(self, values: dict[str, Any]) -> 'GateSettings':
         """Return these settings with some changed, or refuse the change by name."""
@@ -145,5 +152,6 @@ class GateSettings(GeometrySettings):
             'path': self.obstacle_stop == 'path',
             'retreat': self.allow_retreat,
             'creep': self.allow_creep,
+            **{f'ignore field {f.name}': f.enabled for f in self.fields if f.action == 'ignore'},
         }
         return [name for name, on in active.items() if on]

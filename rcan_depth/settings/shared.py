@@ -11,7 +11,7 @@ from rcan_depth.zones import MIN_VALID_SHARE
 # Looser than RCAN's schema, whose own examples have device ids that it rejects.
 _RURI = re.compile(r'rcan://[\w.:-]+(/[\w.:-]+){3,}', re.ASCII)
 _TOKEN = r'[A-Za-z](_?[A-Za-z0-9])*'  # one part of a ROS name
-_TOPIC = re.compile(r'(~?/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*|', re.ASCII)
+TOPIC = re.compile(r'(~?/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*|', re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Body:
     width_m: float = setting(0.4, 'Width of the robot, with neither', (0.01, 5))
     front_m: float = setting(0.2, 'From the turning centre to the front bumper', (0, 5))
     rear_m: float = setting(0.0, 'From the turning centre to the rear; 0 is as `front_m`', (0, 5))
-    height_m: float = setting(0.0, 'What is higher is ignored; 0 ignores nothing', (0, 5))
+    height_m: float = setting(0.0, 'What is higher is ignored; 0 is off. Can be set live', (0, 5))
 
     def __post_init__(self) -> None:
         self.shape()
@@ -93,7 +93,7 @@ class Sensor:
 
     name: str = ''
     kind: str = setting('', 'What it sends', choices=('depth', 'scan', 'cloud', 'range'))
-    topic: str = setting('', 'Where it sends it', form=('a topic name', _TOPIC.fullmatch))
+    topic: str = setting('', 'Where it sends it', form=('a topic name', TOPIC.fullmatch))
     timeout_s: float = setting(0.5, 'A message older than this is stale', (0.05, 10))
     camera_min_range_m: float = setting(
         0.0, 'The nearest that it can measure; 0 is unknown', (0, 5)

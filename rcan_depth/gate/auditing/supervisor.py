@@ -7,15 +7,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from rcan_depth.clock import Now
 from rcan_depth.gate.auditing.journal import Disk, Journal
 from rcan_depth.gate.decision import Decision, Event
 from rcan_depth.gate.gate import Gate
 from rcan_depth.gate.items import RELEASES, Change, Command, Item, Request, Tick
 from rcan_depth.geometry import Velocity
-from rcan_depth.settings.gate import THRESHOLD, GateSettings
+from rcan_depth.settings.gate import GateSettings
+from rcan_depth.settings.live import is_stricter
 
 _STOP_REPLY_S = 0.25
 _RELEASE_TIMEOUT_S = 1.0
@@ -119,8 +118,8 @@ class Supervisor:
         details = {'parameter': parameter, 'old': old, 'new': value}
         reason = f'{parameter} from {_shown(old)} to {_shown(value)}'
         event = Event('config', 'operator', reason, 'ros', details=details)
-        is_stricter = _is_stricter(parameter, self.settings, changed)
-        if not is_stricter and (fault := self._disk.fault()):
+        acts_at_once = is_stricter(parameter, self.settings, changed)
+        if not acts_at_once and (fault := self._disk.fault()):
             self.record(now, replace(event, outcome='blocked', reason=fault))
             return fault
 
@@ -131,7 +130,7 @@ class Supervisor:
 
         self._wanted = self._wanted.with_live_values({parameter: value})
         self.record(now, event)
-        if is_stricter:
+        if acts_at_once:
             take_effect(now)
         else:
             self._wait(math.inf, take_effect, take_effect)
@@ -171,15 +170,6 @@ class Supervisor:
         self._waiting.append(
             _Waiting(self._journal.last_ticket, deadline_s, when_synced, when_late)
         )
-
-
-def _is_stricter(parameter: str, old: GateSettings, new: GateSettings) -> bool:
-    if parameter == 'robot.footprint':
-        return bool(np.all(new.robot.shape().gaps_m(old.robot.shape().rim[0]) < 1e-6))
-    before, after = old.live_values()[parameter], new.live_values()[parameter]
-    return bool(
-        after >= before if parameter == THRESHOLD else (after or math.inf) <= (before or math.inf)
-    )
 
 
 def _shown(value: Any) -> str:

@@ -23,6 +23,8 @@ _RED = ColorRGBA(r=1.0, g=0.42, b=0.39, a=1.0)
 _PURPLE = ColorRGBA(r=0.76, g=0.6, b=1.0, a=1.0)
 _ORANGE = ColorRGBA(r=1.0, g=0.55, b=0.2, a=1.0)
 _CYAN = ColorRGBA(r=0.3, g=0.87, b=0.9, a=1.0)
+_GREY = ColorRGBA(r=0.6, g=0.64, b=0.68, a=0.7)
+_OCCUPIED = {'stop': _RED, 'limit': _AMBER, 'report': _CYAN}
 _LIFETIME = Duration(sec=1)  # a dead gate leaves no picture behind
 # The gate's own thread makes these messages, and pays for every point.
 _MAX_DOTS = 120
@@ -51,6 +53,10 @@ def surroundings_markers(surroundings: dict[str, Any], header: Header) -> Marker
         draw(
             f'view/{sensor["name"]}', Marker.LINE_STRIP, 0.008, color, range_image + range_image[:1]
         )
+    for field in surroundings['fields']:
+        corners = _places(field['outline'])
+        color = _OCCUPIED[field['action']] if field['occupied'] else _GREY
+        draw(f'field/{field["name"]}', Marker.LINE_STRIP, 0.012, color, corners + corners[:1])
     for name, color in (('seen', _WHITE), ('remembered', _PURPLE), ('drops', _ORANGE)):
         draw(name, Marker.POINTS, 0.035, color, _places(_nearest_first(surroundings[name])))
     draw('moving', Marker.LINE_LIST, 0.02, _CYAN, _movers(surroundings['moving']))

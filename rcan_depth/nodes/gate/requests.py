@@ -21,7 +21,7 @@ from rcan_depth.gate.items import Action, Request
 from rcan_depth.gate.stops import as_json
 from rcan_depth.nodes.gate.clock import GateClock
 from rcan_depth.nodes.runtime import advertise, qos, subscribe
-from rcan_depth.settings.gate import LIVE
+from rcan_depth.settings.schema import spec_of
 from rcan_depth.settings.sources import SPECS
 
 _RELEASE_LIFE_MS = 2000
@@ -99,8 +99,11 @@ class GateRequests:
 
     def _on_parameters(self, parameters: list[Any]) -> SetParametersResult:
         try:
+            live = self._supervisor.settings.live_values()
             values = {
-                p.name: SPECS[p.name].check(p.name, p.value) for p in parameters if p.name in LIVE
+                p.name: spec.check(p.name, p.value)
+                for p in parameters
+                if p.name in live and (spec := spec_of(SPECS, p.name))
             }
             refusal = self._supervisor.change(self._clock.now(), values)
         except InputError as error:

@@ -6,8 +6,9 @@ import { placeName } from './words.js';
 const SHORTEST_VIEW_M = 4.4;
 const ROBOT_AT = 0.68; // of the height, from the top
 const POSE_STEPS = 4;
+const OCCUPIED = { stop: 'bad', limit: 'care', report: 'moving' };
 
-export function drawAbove(canvas, { footprint, sensors, seen, remembered, drops, moving, path, limit }, viewM = SHORTEST_VIEW_M) {
+export function drawAbove(canvas, { footprint, sensors, fields = [], seen, remembered, drops, moving, path, limit }, viewM = SHORTEST_VIEW_M) {
   const { pen, width, height, color } = penOf(canvas);
   const reach = Math.max(...footprint.map((corner) => Math.hypot(...corner)));
   const scale = Math.min(height, width * 1.2) / Math.max(viewM, 9 * reach);
@@ -49,6 +50,14 @@ export function drawAbove(canvas, { footprint, sensors, seen, remembered, drops,
   }
   for (const { fresh, view } of sensors) {
     paint(fresh ? 'sensor' : 'bad', { fill: 0.09, stroke: fresh ? 0.22 : 0.8 }, () => outline(view));
+  }
+  for (const { name, action, occupied, outline: corners } of fields) {
+    const tone = occupied ? OCCUPIED[action] : 'quiet';
+    pen.setLineDash(action === 'ignore' ? [2, 3] : [7, 4]);
+    paint(tone, { fill: occupied ? 0.14 : 0, stroke: 1, lineWidth: occupied ? 2 : 1 }, () => outline(corners));
+    pen.setLineDash([]);
+    const [x, y] = at(corners.reduce((best, corner) => (corner[0] - corner[1] > best[0] - best[1] ? corner : best)));
+    pen.fillText(action === 'ignore' ? `${name} (ignored)` : name, x + 4, y - 3);
   }
   // All the poses are filled as one shape, so that where they overlap it is no darker.
   paint(limit ? 'care' : 'path', { fill: 0.4 }, () => {

@@ -9,6 +9,7 @@ const CAUSES = {
   near: ['Slow: something is near', 'Held: something is near'],
   unseen: ['Slow: it has not seen this way', 'Held: it has not seen this way', 'Unseen'],
   sight: ['Slow enough to stop within sight', 'Held: it cannot see far enough', 'End of sight'],
+  field: ['Slow: a field limits it', 'Held by a field', 'In a field'],
   sensor: ['Slow: a sensor is lost', 'Held: a sensor is lost', 'Sensor lost'],
   blind: ['Slow: partly blind', 'Held: partly blind', 'Blind'],
   speed_cap: ['Moving at its top speed', 'Parked'],

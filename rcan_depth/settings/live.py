@@ -1,0 +1,53 @@
+"""Which parameters can be set while running, and which way each of them is stricter."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from rcan_depth.settings.schema import ANY, with_group
+
+if TYPE_CHECKING:
+    from rcan_depth.settings.gate import GateSettings
+
+THRESHOLD, FOOTPRINT, HEIGHT = 'agent.min_obstacle_m', 'robot.footprint', 'robot.height_m'
+_SWITCH = f'fields.{ANY}.enabled'
+
+
+def _boundless_at_zero(value: float) -> float:
+    return value or math.inf
+
+
+def _lower(value: float) -> float:
+    return -_boundless_at_zero(value)
+
+
+# Each rates a value: a higher rating is stricter.
+STRICTNESS: dict[str, Callable[[float], float]] = {
+    THRESHOLD: float,
+    HEIGHT: _boundless_at_zero,
+    'max_linear_speed_mps': _lower,
+    'max_angular_speed_radps': _lower,
+    'braking.deceleration_mps2': _lower,
+    'braking.turn_deceleration_radps2': _lower,
+    'braking.delay_s': float,
+    'braking.margin_m': float,
+    'braking.side_margin_m': float,
+    'braking.slow_mps': _lower,
+}
+LIVE = (*STRICTNESS, FOOTPRINT, _SWITCH)
+
+
+def is_live(parameter: str) -> bool:
+    """Whether it can be set while running."""
+    return parameter in LIVE or with_group(parameter, ANY) in LIVE
+
+
+def is_stricter(parameter: str, old: GateSettings, new: GateSettings) -> bool:
+    """Whether a change may act before its record is on disk."""
+    if parameter == FOOTPRINT:
+        return bool((new.robot.shape().gaps_m(old.robot.shape().rim[0]) < 1e-6).all())
+    if rate := STRICTNESS.get(parameter):
+        return rate(new.live_values()[parameter]) >= rate(old.live_values()[parameter])
+    return all(each.enabled != (each.action == 'ignore') for each in {*new.fields} - {*old.fields})
