@@ -22,7 +22,7 @@ Numbers = NDArray[np.float64]
 # No robot is this fast, and arithmetic on larger numbers can overflow.
 _ABSURD_SPEED = 1e6
 _NEGLIGIBLE_SPEED = 1e-9  # and on smaller ones underflow
-_MAX_CORNERS = 64
+MAX_CORNERS = 64
 _MAX_FOOTPRINT_LENGTH = 10_000
 _MAX_REACH_M = 10.0
 _CIRCLE_CORNERS = 24
@@ -254,11 +254,11 @@ class Footprint:
 def _corners(text: str) -> list[complex]:
     if len(text := text.strip()) > _MAX_FOOTPRINT_LENGTH:
         raise InputError(
-            f'it needs 3 to {_MAX_CORNERS} corners, in at most {_MAX_FOOTPRINT_LENGTH} characters'
+            f'it needs 3 to {MAX_CORNERS} corners, in at most {_MAX_FOOTPRINT_LENGTH} characters'
         )
     pairs = parse_yaml(text)
-    if not isinstance(pairs, list) or not 3 <= len(pairs) <= _MAX_CORNERS:
-        raise InputError(f'it needs 3 to {_MAX_CORNERS} corners, as in "[[x, y], ...]"')
+    if not isinstance(pairs, list) or not 3 <= len(pairs) <= MAX_CORNERS:
+        raise InputError(f'it needs 3 to {MAX_CORNERS} corners, as in "[[x, y], ...]"')
     for number, pair in enumerate(pairs, 1):
         if not isinstance(pair, list) or [type(v) in (int, float) for v in pair] != [True, True]:
             raise InputError(f'corner {number} is not a pair of numbers')

@@ -16,7 +16,7 @@ from rcan_depth.demo.world.robot import Device, Robot
 from rcan_depth.demo.world.world import World
 from rcan_depth.gate.decision import Decision
 from rcan_depth.gate.gate import Gate
-from rcan_depth.gate.items import Action, Command, Item, Request, Tick
+from rcan_depth.gate.items import Action, Change, Command, Item, Request, Tick
 from rcan_depth.geometry import ZERO, Odometry, Pose, Velocity
 from rcan_depth.observation import MAIN, Observation
 from rcan_depth.sensors.depth.frame import Intrinsics
@@ -124,6 +124,10 @@ class Loop:
     def request(self, action: Action) -> None:
         """Ask for a stop, a release or creep."""
         self._feed(Request(action))
+
+    def change(self, parameter: str, value: object) -> None:
+        """Set a parameter while running."""
+        self._feed(Change(parameter, value))
 
     def drive(
         self, driver: Driver | Velocity, seconds: float, until: Callable[[], bool] = bool

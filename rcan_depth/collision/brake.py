@@ -74,6 +74,11 @@ class Brake:
         self._standoff = Standoff(settings, self.body, self._sensors)
         self._answer: tuple[float, Velocity, list[Limit]] | None = None
 
+    @property
+    def eye_m(self) -> float:
+        """The height of the highest sensor."""
+        return max((sensor.mount.height_m for sensor in self._sensors), default=0.0)
+
     def advance(self, now_s: float) -> None:
         """Bring the robot's pose up to now."""
         self.motion.advance(now_s)

@@ -34,7 +34,7 @@ from rcan_depth.mapping.traits import (
 SPECK, CONFIRMED, STEADY, _FLICKERING = 1, 2, 4, 12
 # A field takes more than the brake does, since dust has all of its area to fall twice on one spot.
 # Each hit adds one to a cell's proof, and the cells in a field must have PROVEN between them.
-SPECK_PROOF, WIDE_PROOF, PROVEN = -1, 1, 2
+SPECK_PROOF, WIDE_PROOF, PROVEN = -1, 1, 3
 PASSING_S = 1.0  # how long a cell is kept that is unconfirmed, or known to be on its way
 CELL_M, LAYER_M = 0.02, 0.15
 MAX_DRIFT_M = 0.1

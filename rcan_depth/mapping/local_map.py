@@ -58,6 +58,7 @@ class LocalMap:
         self.is_lost = is_lost  # an earlier map had a hazard nearby, and could not be placed
         self._start = estimate.pose.place
         self.ignored: Ignored | None = None
+        self.watched_m = 0.0  # the reach of the fields that count what stands still
         self.obstacles, self.free_space = Obstacles(), FreeSpace()
         self.velocity: Velocity = estimate.velocity
         self._poses = Poses(estimate.pose)
@@ -73,10 +74,8 @@ class LocalMap:
     @cached_property
     def cells(self) -> Cells:
         """What the brake reads."""
-        obstacles, which = self.obstacles, self.obstacles.counts.nonzero()[0]
-        if self.ignored:  # they stay in the map, for when the field has moved on or is off
-            is_ignored = self.ignored.covers(self.robot.to_local(obstacles.places[which]))
-            which = which[is_ignored <= (obstacles.traits[KIND][which] != Kind.OBSTACLE)]
+        obstacles, counts = self.obstacles, self.obstacles.counts
+        which = (counts > self._are_ignored() if self.ignored else counts).nonzero()[0]
         kinds, drifts_m, sensor_ids, *rest = (obstacles.traits[row][which] for row in _READ)
         return Cells(obstacles.places[which], kinds, drifts_m, sensor_ids != NOBODY, *rest)
 
@@ -114,7 +113,9 @@ class LocalMap:
         gone = self.obstacles.update(sensor_id, image, hits, _are_with(movers, hits.places))
         # What creeps away, as a slow door does, shows only to a camera at rest.
         if gone and image.rows > 1 and body.top_speed_mps(self.velocity) < _AT_REST_MPS:
-            self.obstacles.let_go(image, gone, lane_m, PASSING_S / 2)
+            self.obstacles.let_go(image, gone, lane_m, PASSING_S / 2, self._are_ignored())
+        if self.watched_m and image.rows == 1 and not range_image.is_smeared:
+            self.obstacles.hand_over(sensor_id, self.robot.place, self.watched_m)
         if (ground := range_image.ground) and ground.has_edges:
             drops, missing = (Hits.on_floor(image, m) for m in (ground.drops_m, ground.missing_m))
             self.obstacles.add_floor(sensor_id, image.time_s, Kind.DROP, drops, False)
@@ -152,6 +153,13 @@ class LocalMap:
         made.free_space.mark(moved.to_local(seen[0] + 1j * seen[1]))
         return made
 
+    def _are_ignored(self) -> Any:
+        """Say which cells a field ignores. They stay, for when it has moved on or is off."""
+        if not self.ignored:
+            return False
+        is_covered = self.ignored.covers(self.robot.to_local(self.obstacles.places))
+        return is_covered & (self.obstacles.traits[KIND] == Kind.OBSTACLE)
+
     def _place(self, reading: Reading) -> PlacedImage:
         _, range_image, mount, start_s = reading
         ends_s = [start_s, start_s + abs(range_image.sweep_s)] if range_image.sweep_s else [start_s]
@@ -173,7 +181,7 @@ class LocalMap:
         # A lidar sees all of a thing's width, and knows nothing of its height.
         if image.rows > 1 and (departed := past.departed(image, hits, slack)):
             gone = Gone(departed.places, departed.lows_m.max(), departed.tops_m.max())
-            self.obstacles.let_go(image, gone, lane_m, PASSING_S)
+            self.obstacles.let_go(image, gone, lane_m, PASSING_S, self._are_ignored())
             self.free_space.observe_wake(image, departed.places)
         past.add(image, hits)
 

@@ -39,6 +39,7 @@ MAX_CELLS = 3000
 UNDER_BODY_M = 0.03
 _AWAITED = 4  # views for which a cell that is gone may still come back as the same thing
 _TIDY_AFTER = 150
+_UPRIGHT_M = 0.2  # by how much a body overhangs its legs
 
 
 class Obstacles:
@@ -111,10 +112,24 @@ class Obstacles:
         expires_s = np.where(is_again > is_hidden, math.inf, now_s + PASSING_S)
         self._add(sensor_id, now_s, kind, hits, CONFIRMED, expires_s)
 
-    def let_go(self, image: PlacedImage, gone: Gone, lane_m: float, after_s: float) -> None:
+    def let_go(
+        self, image: PlacedImage, gone: Gone, lane_m: float, after_s: float, spared: Any
+    ) -> None:
         """Give the unseen parts of what has gone a moment to get clear, and then drop them."""
         is_part = unseen_parts(image, self.places, self.traits, gone, lane_m)
-        self._expire(is_part, image.time_s + after_s)
+        self._expire(is_part > spared, image.time_s + after_s)
+
+    def hand_over(self, sensor_id: int, centre: complex, reach_m: float) -> None:
+        """Let a lidar's hits stand, in fields, for what others remember above or below them.
+
+        Else someone who has left would fill a field until a camera looked that way again.
+        """
+        traits = self.traits
+        is_near = (traits[PROOF] > 0) & (np.abs(self.places - centre) < reach_m + _UPRIGHT_M)
+        others = (is_near & (traits[FINDER] != sensor_id) & ~self.in_view).nonzero()[0]
+        if len(others):
+            own = self.places[is_near & (traits[SENSOR_ID] == sensor_id)]
+            traits[PROOF, others[gaps_m(self.places[others], own) < _UPRIGHT_M]] = 0
 
     def end_view(self, sensor_id: int) -> None:
         """Note that a sensor no longer has anything in view."""

@@ -48,6 +48,8 @@ class World:
         self._robot, self._body = settings.robot, settings.robot.shape()
         self.motion.configure(settings.braking)
         self.ignored = Ignored(settings.fields, self._body)
+        watching = (f for f in settings.fields if not (f.moving_only or f.action == 'ignore'))
+        self._watched_m = max((field.shape.reach_m for field in watching), default=0.0)
         for each in self.maps:
             self._fit(each)
 
@@ -130,7 +132,7 @@ class World:
 
     def _fit(self, local: LocalMap) -> None:
         local.obstacles.cover(local.robot, self._body)
-        local.ignored = self.ignored
+        local.ignored, local.watched_m = self.ignored, self._watched_m
         local.changed()
 
 

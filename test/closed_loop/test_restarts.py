@@ -11,7 +11,7 @@ from rcan_depth.demo.world.scene import Box
 from rcan_depth.demo.world.terrain import Terrain, drop
 from rcan_depth.demo.world.world import World
 from rcan_depth.gate.gate import Gate
-from rcan_depth.gate.items import Change, Restore, Tick
+from rcan_depth.gate.items import Restore, Tick
 from rcan_depth.gate.restart.keeping import Keeping
 from rcan_depth.geometry import ZERO, Odometry, Pose, Velocity
 from sim.loop import Loop
@@ -35,9 +35,6 @@ class Restarting(Loop):
             super()._feed(item)
             if (saves := self.keeping.due(self.now_s, {})).runtime:
                 self.saves.append(saves)
-
-    def change(self, parameter, value):
-        self._feed(Change(parameter, value))
 
     def restart(self, meanwhile=bool, kept=None):
         self.is_away = True
@@ -107,7 +104,7 @@ def test_no_change_of_a_live_parameter_erases_anything():
     others = {'robot.footprint': ['[[1, 1], [1, -1], [-1, -1], [-1, 1]]', LARGER]}
     for name, value in loop.settings.live_values().items():
         before = loop.gate.checkpoint(loop.now)['brake']['points_mm'][:3]
-        for other in others.get(name, [0.05, 5.0]):
+        for other in others.get(name, [0.05, 1.0 if 'braking' in name else 5.0]):
             loop.change(name, other)
         assert loop.gate.checkpoint(loop.now)['brake']['points_mm'][:3] == before
         loop.drive(ZERO, 0.5)

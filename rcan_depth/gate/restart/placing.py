@@ -14,6 +14,7 @@ from rcan_depth.collision.limit import Limit
 from rcan_depth.gate.decision import Event
 from rcan_depth.gate.restart.kept import SLACK_M, SLACK_RAD, Coast, KeptMap, is_close
 from rcan_depth.geometry import ZERO, Odometry, Points, Pose, Velocity
+from rcan_depth.mapping.hazards import easily_missed
 
 _WAIT_S = 2.0
 _HAZARD_M = 1.0
@@ -96,7 +97,10 @@ class Placing:
         if self.waiting:
             return self.waiting
         cells, coast, estimates = self._brake.as_json(), self.coast, self._motion.estimates
-        gaps_m = self._brake.body.gaps_m(places_of(cells))
+        settings, hazards = self._brake.settings, places_of(cells)
+        if not settings.latch_after_crash:  # nobody will come to clear it for a mere wall
+            hazards = easily_missed(self._brake.world.maps[0], self._brake.eye_m)
+        gaps_m = self._brake.body.gaps_m(hazards)
         has_hazard = bool(cells['is_lost'] or (gaps_m < _HAZARD_M + coast.reach_m).any())
         if not self._fix:
             return KeptMap(has_hazard, 'the last run had no odometry')

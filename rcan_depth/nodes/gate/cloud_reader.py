@@ -43,7 +43,7 @@ class CloudReader:
     def __init__(
         self, node: Node, settings: GeometrySettings, feed: Callable[[Observation], None]
     ) -> None:
-        self._settings, self._feed = settings, feed
+        self.settings, self._feed = settings, feed  # the child is sent any new settings
         topics = [sensor.topic for sensor in _clouds(settings)]
         rules = [f'__ns:={node.get_namespace()}'] + [
             f'{topic}:={node.resolve_topic_name(topic)}'
@@ -91,9 +91,10 @@ class CloudReader:
 
     def _listen(self, child: Connection) -> None:
         """Silence is counted in polls, so that a pause of the whole machine is not the child's."""
-        child.send(self._settings)
-        silent_s, patience_s = 0.0, _START_UP_S
+        sent, silent_s, patience_s = None, 0.0, _START_UP_S
         while not self._closing.is_set():
+            if sent is not self.settings:
+                child.send(sent := self.settings)
             if child.poll(_POLL_S):
                 silent_s, patience_s = 0.0, _FROZEN_S
                 if seen := child.recv():
@@ -137,7 +138,9 @@ def main(interrupt: Interrupt) -> None:
         for sensor in _clouds(settings):
             runtime.subscribe(node, PointCloud2, sensor.topic, partial(on_cloud, sensor))
         loop = Loop(node)
-        while not (interrupt.requested or gate.poll()):
+        while not interrupt.requested:
+            if gate.poll():
+                settings = gate.recv()
             loop.spin_once(0.1)
             tf.follow_demand(time.monotonic())
             gate.send(None)

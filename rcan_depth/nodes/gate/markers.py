@@ -53,7 +53,7 @@ def surroundings_markers(surroundings: dict[str, Any], header: Header) -> Marker
         draw(
             f'view/{sensor["name"]}', Marker.LINE_STRIP, 0.008, color, range_image + range_image[:1]
         )
-    for field in surroundings['fields']:
+    for field in surroundings.get('fields', ()):
         corners = _places(field['outline'])
         color = _OCCUPIED[field['action']] if field['occupied'] else _GREY
         draw(f'field/{field["name"]}', Marker.LINE_STRIP, 0.012, color, corners + corners[:1])

@@ -27,6 +27,7 @@ from rcan_depth.gate.stops import GATE
 from rcan_depth.geometry import ZERO, is_valid
 from rcan_depth.nodes import runtime, wiring
 from rcan_depth.nodes.diagnostics import Diagnostics
+from rcan_depth.nodes.gate.body import GateBody
 from rcan_depth.nodes.gate.button import EmergencyButton
 from rcan_depth.nodes.gate.cameras import GateCameras
 from rcan_depth.nodes.gate.clock import GateClock
@@ -61,7 +62,8 @@ class SafetyGate:
         path = Path(settings.audit.path or files.default_path(node.get_namespace())).expanduser()
         self._log = log = Log(path, settings.audit, chain.read_key(settings.audit.key_file))
         boot_id = restart.boot_id()
-        self._gate = gate = Gate(settings, restart.open_and_restore(log, boot_id))
+        stops = restart.open_and_restore(log, boot_id, latch_after_crash=settings.latch_after_crash)
+        self._gate = gate = Gate(settings, stops)
         self._audit = runtime.advertise(node, String, 'safety/audit', 100, latched=True)
         self._synced = node.create_guard_condition(self._on_synced)
         self._writer = Writer(log, {'ruri': settings.ruri, 'boot_id': boot_id}, self._on_written)
@@ -90,7 +92,8 @@ class SafetyGate:
         self._button = EmergencyButton(node, self._feed)
         self._requests = GateRequests(node, self._supervisor, clock)
         self._sensors = SensorInputs(node, settings, self._on_observation)
-        if settings.braking.enabled or settings.incidents.enabled:
+        self._body = GateBody(node, settings, self._sensors.configure)
+        if settings.braking.enabled or settings.incidents.enabled or settings.footprint_topic:
             runtime.subscribe(node, Odometry, 'odom', self._on_odometry, raw=True)
         kind = TwistStamped if settings.input_stamped else Twist
         runtime.subscribe(node, kind, 'cmd_vel_in', self._on_command)
@@ -104,18 +107,22 @@ class SafetyGate:
             self._tick_s = max(self._tick_s + TICK_S, steady_s - TICK_S / 2)
             self._tick(steady_s)
         self._kept.follow(steady_s, self._supervisor)
+        self._body.follow(self._supervisor.settings)
         if self._status.is_due(steady_s, self._supervisor.decision):
             self._status.publish(steady_s, self._clock.now(), self._supervisor.decision)
         return self._tick_s + TICK_S - time.monotonic()
 
     def close(self, fault: BaseException | None) -> None:
-        """Send zero before anything else. After a fault the next run starts latched."""
+        """Send zero before anything else. After a fault the next run starts as after a crash."""
         self._output.send(ZERO)
         now = self._clock.now()
         try:
-            if fault:
-                self._feed(Request('estop', GATE, printable(f'internal error: {fault!r}')))
+            reason = printable(f'internal error: {fault!r}')
+            if fault and self._settings.latch_after_crash:
+                self._feed(Request('estop', GATE, reason))
                 self._status.publish(time.monotonic(), now, self._supervisor.decision)
+            elif fault:
+                self._record(Event('crash', 'watchdog', reason, outcome='error'))
             else:
                 self._supervisor.flush_counts(now)
                 self._record(Event('shutdown', 'operator', 'the gate was asked to end'))
@@ -146,6 +153,7 @@ class SafetyGate:
             self._diagnostics.error(str(error))
         else:
             self._feed(odometry)
+            self._body.locate(odometry, serialised)
 
     def _on_command(self, message: Any) -> None:
         started_s, now, clock = time.monotonic(), self._clock.now(), self._clock
@@ -172,6 +180,7 @@ class SafetyGate:
                 self._surroundings.publish(self._clock.now())
             case 2:
                 self._sensors.do_chores(steady_s)
+                self._body.retry()
                 if self._diagnostics.is_due(steady_s):
                     self._diagnose(steady_s)
             case _:
@@ -194,7 +203,7 @@ class SafetyGate:
         report = self._gate.report(self._clock.now(), with_ways=False)
         errors = list(filter(None, [self._writer.fault(), *report.errors]))
         warnings = [decision.limit.reason] if decision.stops else []
-        warnings += wiring.command_problems(self._node, self._settings)
+        warnings += wiring.command_problems(self._node, self._settings) + self._body.warnings()
         warnings += [*report.warnings, *self._output.warnings(), *self._kept.warnings(steady_s)]
         values = {'state': decision.state, 'stamp_skew_s': report.values['stamp_skew_s']}
         self._diagnostics.publish(steady_s, errors, warnings, values)

@@ -39,6 +39,12 @@ class SensorInputs:
         has_clouds = any(sensor.kind == 'cloud' for sensor in self._sensors)
         self._clouds = CloudReader(node, settings, self._pass_on) if has_clouds else None
 
+    def configure(self, settings: GeometrySettings) -> None:
+        """Take in a new outline or height."""
+        self._settings = settings
+        if self._clouds:
+            self._clouds.settings = settings
+
     def do_chores(self, now_s: float) -> None:
         """Follow TF and publish diagnostics. Call this often, with `time.monotonic()`."""
         self._tf.follow_demand(now_s)

@@ -52,7 +52,6 @@ class GateStatus:
             {
                 'depth_enabled': str(settings.depth_enabled).lower(),
                 'obstacle_stop': settings.obstacle_stop,
-                'departures': ','.join(settings.departures),
                 'audit_path': log,
             }
         )
@@ -98,6 +97,7 @@ class GateStatus:
                 None if at is None else {'x_m': round(at.real, 3), 'y_m': round(at.imag, 3)}
             ),
             'free': self._ways,
+            'fields': ','.join(decision.fields),
             **report.values,
             'kept': self._kept(),
             'audit_fault': self._disk.fault(),
@@ -117,4 +117,4 @@ class GateStatus:
 
 
 def _summary(decision: Decision) -> tuple[object, ...]:
-    return decision.limit.cause, decision.limit.reason, decision.stops
+    return decision.limit.cause, decision.limit.reason, decision.stops, decision.fields

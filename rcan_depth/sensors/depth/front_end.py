@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -46,6 +47,7 @@ class Perception:
     def __init__(self, settings: ZonesSettings, sensor: str = MAIN) -> None:
         self.settings, self._sensor = settings, sensor
         self._given = self._declared = settings.mount
+        self._own_height_m = settings.robot.height_m
         self._layout: Layout | None = None
         self._check = MountCheck()
         self._search = MountSearch()
@@ -89,6 +91,14 @@ class Perception:
         if mount != self._given:
             self._use(mount)
             self._given, self._check, self._search = mount, MountCheck(), MountSearch()
+
+    def set_height(self, height_m: float) -> None:
+        """Take in the robot's height, as set on the gate while running. NaN is its own again."""
+        height_m = self._own_height_m if math.isnan(height_m) else height_m
+        height_m = max(height_m, self.mount.height_m) if height_m > 0 else 0.0
+        if height_m != self.settings.robot.height_m:
+            robot = replace(self.settings.robot, height_m=height_m)
+            self.settings, self._layout = replace(self.settings, robot=robot), None
 
     def check_mount(self, seen: Measurement) -> None:
         """Compare the mount with the floor in a frame. This is slow, and safe on another thread."""

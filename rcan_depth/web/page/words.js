@@ -37,6 +37,7 @@ export const STOP_NAMES = {
 const RECORDS = {
   start: ['The gate started'],
   shutdown: ['The gate shut down'],
+  crash: ['The gate crashed', 'The gate crashed'],
   clear: ['Clear', 'Clear refused'],
   resume: ['RESUME', 'RESUME refused'],
   refused: ['Release refused', 'Release refused'],

@@ -1,0 +1,95 @@
+"""Keeps what is ignored from stopping the robot in other ways: by its nearness, or by its holes."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from rcan_depth.collision.brake import Brake
+from rcan_depth.geometry import Mount, Points
+from rcan_depth.mapping.ignoring import Ignored, places_of
+from rcan_depth.mapping.obstacles import REACH_M
+from rcan_depth.mapping.traits import KIND, Kind
+from rcan_depth.observation import Observation, RangeImage
+from rcan_depth.zones import Zones
+
+_SLACK_M = 0.05  # between a zone's nearest pixel and the same thing in the range image or the map
+
+
+class Docking:
+    """Within the minimum range a dock turns into holes. Only a capped field excuses those."""
+
+    def __init__(self, brake: Brake) -> None:
+        self._brake = brake
+        self._last_hits: dict[str, Points] = {}  # each camera's, in such a field; the map's frame
+        self._capped = (brake.settings, self._capped_fields())
+
+    def excuse(self, seen: Observation) -> Observation:
+        """Return a frame's zones and floor as they would be without what is ignored."""
+        zones, image, settings = seen.zones, seen.range_image, self._brake.settings
+        if not (zones and image and self._brake.world.ignored):
+            return seen
+        watched_m = settings.agent.min_obstacle_m + settings.protective.hysteresis_m + _SLACK_M
+        if any(range_m < watched_m for range_m in zones.ranges_m):
+            zones = _beyond(self._brake.world.ignored, zones, image, seen.mount)
+        if self._capped[0] is not settings:
+            self._capped = (settings, self._capped_fields())
+        if capped := self._capped[1]:
+            self._remember(capped, seen.sensor, image, seen.mount)
+            hides_floor = _hides_floor(image)
+            has_holes = hides_floor or zones.blind(settings.min_valid_share)
+            if has_holes and self._is_ahead(capped, seen.sensor, seen.mount):
+                zones = Zones(tuple(REACH_M if math.isnan(m) else m for m in zones.ranges_m))
+                if hides_floor and image.ground:
+                    image = replace(image, ground=replace(image.ground, sure_m=math.inf))
+        return seen if zones is seen.zones else replace(seen, zones=zones, range_image=image)
+
+    def _capped_fields(self) -> Ignored:
+        return Ignored((f for f in self._brake.settings.fields if f.speed_mps), self._brake.body)
+
+    def _remember(self, capped: Ignored, camera: str, image: RangeImage, mount: Mount) -> None:
+        """Keep ignored hits, since a dock that first shows inside the field is not in the map."""
+        places = places_of(image, mount, np.isfinite(image.ranges_m).ravel().nonzero()[0])
+        places = places[capped.covers(places)]
+        if _are_before(mount, places):
+            self._last_hits[camera] = self._brake.world.trusted.robot.to_world(places)
+
+    def _is_ahead(self, capped: Ignored, camera: str, mount: Mount) -> bool:
+        """Whether such a field holds something that stands before this camera."""
+        local = self._brake.world.trusted
+        cells = local.obstacles
+        places = cells.places[cells.counts & (cells.traits[KIND] == Kind.OBSTACLE)]
+        places = local.robot.to_local(np.append(places, self._last_hits.get(camera, [])))
+        return _are_before(mount, places[capped.covers(places)])
+
+
+def _are_before(mount: Mount, places: Points) -> bool:
+    ahead = mount.pose.to_local(places) + 2 * _SLACK_M
+    return bool((ahead.real > np.abs(ahead.imag)).any())
+
+
+def _beyond(ignored: Ignored, zones: Zones, image: RangeImage, mount: Mount) -> Zones:
+    """Move each zone that an ignored hit explains out to the nearest other hit."""
+    cells = np.isfinite(image.ranges_m + image.rises_m).ravel().nonzero()[0]
+    places = places_of(image, mount, cells)
+    if not (is_ignored := ignored.covers(places)).any():
+        return zones
+    pitch_rad = math.radians(mount.pitch_deg)
+    depths_m = mount.pose.to_local(places).real * math.cos(pitch_rad)
+    # One hit stands for a whole upright surface, whose top is nearer to a pitched camera.
+    rises_m = image.top[cells % len(image.top)] * image.ranges_m.take(cells)
+    depths_m -= np.maximum(rises_m * math.sin(pitch_rad), 0)
+    explained_m = depths_m[is_ignored].min() - _SLACK_M
+    other_m = float(depths_m[~is_ignored].min(initial=REACH_M))
+    ranges_m = (max(m, other_m) if m >= explained_m else m for m in zones.ranges_m)
+    return Zones(tuple(ranges_m), zones.shares)
+
+
+def _hides_floor(image: RangeImage) -> bool:
+    """Whether the floor ends under the view in holes. Beyond a drop, there are returns."""
+    if not image.ground or image.ground.sure_m or image.proven_m is None:
+        return False
+    side = len(image.top) // 8  # along which a stereo camera always has holes
+    return bool((image.proven_m[0, side : len(image.top) - side] == 0).any())

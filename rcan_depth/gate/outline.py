@@ -1,0 +1,72 @@
+"""Turns the polygons of `footprint_topic` into values of `robot.footprint`, leaving out repeats."""
+
+from __future__ import annotations
+
+import json
+from collections import deque
+
+import numpy as np
+
+from rcan_depth.errors import InputError
+from rcan_depth.geometry import Footprint, Odometry, Points, gaps_m
+
+_SAME_M = 0.002  # beyond the rounding to millimetres
+_PLACED_M = 0.01  # what odometry at rest may differ by from the sender's own pose
+_HISTORY = 100
+_STILL_NS = 10**9
+_STILL_M, _STILL_RAD = 0.002, 0.002
+
+
+class Outlines:
+    """A polygon in odometry's frame is new when its shape is, since its place is never exact."""
+
+    def __init__(self) -> None:
+        self._history: deque[Odometry] = deque(maxlen=_HISTORY)
+
+    def locate(self, odometry: Odometry) -> None:
+        """Take in odometry."""
+        self._history.append(odometry)
+
+    def of_robot(self, corners: Points, in_force: Footprint, same_m: float = _SAME_M) -> str:
+        """Return the value for a polygon in the robot's frame, or '' if that is in force."""
+        text = json.dumps((np.column_stack([corners.real, corners.imag]).round(3) + 0).tolist())
+        if len(corners) == len(in_force.corners) and _apart_m(corners, in_force.corners) < same_m:
+            return ''
+        shape = Footprint.parse(text, 'its polygon')
+        if (gap_m := shape.gaps_m(np.zeros(1, complex))[0]) > shape.reach_m / 2:
+            raise InputError(f'its polygon lies {gap_m:.2f} m from the robot; check its frame_id')
+        return '' if _apart_m(shape.corners, in_force.corners) < same_m else text
+
+    def of_odometry(self, corners: Points, stamp_ns: int, in_force: Footprint) -> str:
+        """Do the same for one in odometry's frame. Some odometry must have come."""
+        newest = self._history[-1]
+        then = min(reversed(self._history), key=lambda each: abs(each.stamp_ns - stamp_ns))
+        is_timed = abs(stamp_ns - then.stamp_ns) < _STILL_NS
+        pose = then.pose.driven(then.velocity, (stamp_ns - then.stamp_ns) / 1e9)
+        local = (pose if is_timed else newest.pose).to_local(corners)
+        if not self._is_still() and _is_congruent(local, in_force.corners):
+            return ''
+        return self.of_robot(local, in_force, _PLACED_M)
+
+    def _is_still(self) -> bool:
+        newest = self._history[-1]
+        recent = (each for each in self._history if newest.stamp_ns - each.stamp_ns < _STILL_NS)
+        steps = (each.pose.seen_from(newest.pose) for each in recent)
+        return all(abs(place) < _STILL_M and abs(turn) < _STILL_RAD for place, turn in steps)
+
+
+def _apart_m(these: Points, those: Points) -> float:
+    return float(max(gaps_m(these, those).max(), gaps_m(those, these).max()))
+
+
+def _is_congruent(these: Points, those: Points) -> bool:
+    """Whether a small turn and a shift lay one polygon on another, listed in either sense."""
+    these = these[these != np.roll(these, -1)]
+    if len(these) != len(those):
+        return False
+    these, those = these - these.mean(), those - those.mean()
+    for ordered in (these, these[::-1]):
+        turn = np.exp(1j * np.angle((those * ordered.conjugate()).sum()))
+        if turn.real > 0.8 and np.abs(ordered * turn - those).max() < _SAME_M:
+            return True
+    return False
