@@ -15,7 +15,7 @@ from rcan_depth.settings.rcan_config import read_rcan_config
 from rcan_depth.settings.resources import config_dir
 from rcan_depth.settings.schema import ANY, build, describe, spec_of, with_group
 from rcan_depth.settings.shared import NodeSettings
-from rcan_depth.settings.yaml_file import parse_yaml
+from rcan_depth.settings.yaml_file import number_or_text, parse_yaml
 from rcan_depth.settings.zones import ZonesSettings
 
 S = TypeVar('S', bound=NodeSettings)
@@ -40,6 +40,7 @@ def resolve(
     cls: type[S], given: Mapping[str, Any], beneath: Mapping[str, Any] | None = None
 ) -> tuple[S, list[str]]:
     """Return a node's settings, and warnings for the user. `beneath` outranks only defaults."""
+    given = _all_as_meant(given)
     common = build(NodeSettings, given)
     values = dict(beneath or {}) | (read_preset(common.preset) if common.preset else {})
     notes = [
@@ -67,8 +68,7 @@ def meant_for(node: str, values: Mapping[str, Any]) -> dict[str, Any]:
 
 def read_preset(name: str) -> dict[str, Any]:
     """Read a shipped preset."""
-    presets = {path.stem: path for path in config_dir().glob('*.yaml')}
-    if name not in presets:
+    if name not in (presets := _presets()):
         raise InputError(f'preset must be {" or ".join(sorted(presets))}, not {name!r}')
     return read_params_file(presets[name], '')
 
@@ -81,7 +81,7 @@ def read_params_file(
     found = file.check(NODE_SPECS, namespace)
     if notes is not None:
         notes += found
-    return file.values_for(node, namespace)
+    return _all_as_meant(file.values_for(node, namespace))
 
 
 def check_params_file(path: Path, node: str, cls: type[S], namespace: str) -> list[str]:
@@ -113,7 +113,28 @@ def parse_value(name: str, text: str) -> Any:
         value = text.strip('\'"') if isinstance(spec.default, str) else parse_yaml(text)
     except InputError:
         value = text
-    return spec.check(name, value)
+    return spec.check(name, _as_meant(name, value))
+
+
+def _all_as_meant(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _as_meant(name, value) for name, value in values.items()}
+
+
+def _as_meant(name: str, value: Any) -> Any:
+    """Read text that can mean only one thing: a quoted number or flag, or a choice in any case."""
+    if not (spec := spec_of(SPECS, name)) or not isinstance(value, str):
+        return value
+    word = value.strip().lower()
+    if isinstance(spec.default, bool):
+        return {'true': True, 'false': False}.get(word, value)
+    if not isinstance(spec.default, str):
+        return number_or_text(value)
+    choices = _presets() if name == 'preset' else spec.choices
+    return next((choice for choice in choices if choice.lower() == word), value)
+
+
+def _presets() -> dict[str, Path]:
+    return {path.stem: path for path in config_dir().glob('*.yaml')}
 
 
 def _suggestion(name: str) -> str:

@@ -1,5 +1,6 @@
 import json
 
+import av
 import numpy as np
 import pytest
 from rosbags import rosbag1
@@ -12,6 +13,7 @@ from rcan_depth.replay.recordings.sources import open_recording
 from rcan_depth.replay.recordings.topics import Topic, choose_topics
 from rcan_depth.sensors.depth.frame import Intrinsics
 from rcan_depth.settings.shared import GeometrySettings
+from rcan_depth.zones import CM_FIELDS
 
 FRAMES = [thirds(2500, 2500, 2500)] * 3
 
@@ -56,8 +58,8 @@ def test_a_scale_under_another_name_is_refused(cli, tmp_path, key):
 
 
 def test_other_keys_and_files_that_are_not_read_are_named(cli, tmp_path):
-    folder = write_folder(tmp_path / 'run', FRAMES, '{"fps": 30, "depth": {"scale": 1}}')
-    assert 'camera.json: not read: depth, fps' in cli('replay', folder)[2]
+    folder = write_folder(tmp_path / 'run', FRAMES, '{"width": 60, "model": "D435", "d": [0]}')
+    assert 'camera.json: not read: d, model, width' in cli('replay', folder)[2]
     (folder / 'camera.json').rename(folder / 'camera.json.txt')
     assert 'camera.json.txt is not read' in cli('replay', folder)[2]
 
@@ -152,3 +154,61 @@ def test_a_realsense_drivers_topics_are_chosen_without_help():
         'color_info: /cam/color/camera_info',
         'odom: none used; choose with --odom-topic among /cam/wheel, /cam/visual',
     ]
+
+
+@pytest.mark.parametrize('storage', ['SQLITE3', 'MCAP'])
+def test_a_lone_file_whose_messages_are_each_compressed(cli, tmp_path, storage):
+    bag = bags.write_bag(tmp_path / 'bag', bags.depth_messages(FRAMES), storage, 'MESSAGE')
+    [file] = bag.glob('bag*')
+    assert centres(cli, bag) == centres(cli, file) == [250] * 3
+
+
+@pytest.mark.parametrize(
+    'keys',
+    [{'metres_per_code': 2e-4}, {'step': '0.0002'}, {'lsb': '0,2 mm'}, {'depth': {'m': 2e-4}}],
+)
+def test_an_unknown_number_is_refused_until_the_scale_is_known(cli, tmp_path, keys):
+    status, _, err = cli('replay', write_folder(tmp_path / 'a', FRAMES, json.dumps(keys)))
+    assert (status, f'{next(iter(keys))!r} is not read, and might be the scale' in err) == (2, True)
+    known = json.dumps(keys | {'depth_scale': 2e-4})
+    assert centres(cli, write_folder(tmp_path / 'b', FRAMES, known)) == [50] * 3
+
+
+def write_quantised(path, key, codes, **quantiser):
+    """Write depth as LeRobot 0.7 does."""
+    (file := path / 'videos' / key / 'chunk-000/file-000.mp4').parent.mkdir(parents=True)
+    with av.open(str(file), 'w') as container:
+        # Its assembly leaves the x87 unit unusable, and a later test's `%` would give NaN.
+        options = {'x265-params': 'lossless=1:asm=0:log-level=none'}
+        stream = container.add_stream('libx265', rate=10, options=options)
+        (stream.height, stream.width), stream.pix_fmt = codes.shape, 'gray12le'
+        for _ in range(3):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(codes, format='gray12le')))
+        container.mux(stream.encode())
+    info = {f'video.{name}': value for name, value in quantiser.items()}
+    info |= {'video.pix_fmt': 'gray12le', 'is_depth_map': True}
+    (path / 'meta').mkdir()
+    (path / 'meta/info.json').write_text(json.dumps({'fps': 10, 'features': {key: {'info': info}}}))
+    return path
+
+
+@pytest.mark.parametrize(
+    ('key', 'quantiser', 'codes'),
+    [  # the codes of 0.255 and 2.505 m
+        ('observation.images.top_depth', {}, (205, 1632)),
+        ('observation.images.range', {'depth_min': 0.1, 'depth_max': 4, 'shift': 0}, (1039, 3575)),
+        ('observation.depth.top', {'depth_min': 0, 'depth_max': 5, 'use_log': False}, (209, 2052)),
+    ],
+)
+def test_lerobots_quantised_depth(cli, tmp_path, key, quantiser, codes):
+    source = write_quantised(tmp_path, key, thirds(*codes, 0), **quantiser)
+    status, out, err = cli('replay', source, '--jsonl')
+    zones = [[json.loads(line)[name] for name in CM_FIELDS[:3]] for line in out.splitlines()]
+    assert (status, zones) == (0, [[25, 250, None]] * 3), err
+
+
+@pytest.mark.parametrize('quantiser', [{'depth_min': 20}, {'shift': -1}, {'use_log': 'no'}])
+def test_a_quantiser_that_gives_no_depth_is_named(cli, tmp_path, quantiser):
+    source = write_quantised(tmp_path, 'observation.images.a_depth', FRAMES[0], **quantiser)
+    status, _, err = cli('replay', source)
+    assert (status, 'info.json: no depth follows from' in err) == (2, True)

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -37,10 +38,21 @@ def test_the_preset_lists_only_differences():
     assert all(SPECS[name].default != value for name, value in read_preset('mobile_base').items())
 
 
-@pytest.mark.parametrize('value', [-1, 0, 30, float('nan'), '0.3', True, [0.3]])
+@pytest.mark.parametrize('value', [-1, 0, 30, float('nan'), '0,3', '30 cm', 'nan', True, [0.3]])
 def test_a_bad_value_names_the_parameter_and_its_range(value):
     with pytest.raises(InputError, match=r'agent\.min_obstacle_m must be a number from 0\.05 to 5'):
         resolve(GateSettings, {THRESHOLD: value})
+
+
+def test_quotes_and_case_that_leave_no_doubt_are_read(file):
+    typed = {'preset': 'INDOOR', THRESHOLD: '0.35', 'incidents.max_mb': ' 50', 'robot_name': '007'}
+    typed |= {'allow_creep': 'True', 'sensors.a.kind': 'Scan', 'sensors.a.topic': 'Scan'}
+    clean = typed | {'preset': 'indoor', THRESHOLD: 0.35, 'incidents.max_mb': 50}
+    clean |= {'allow_creep': True, 'sensors.a.kind': 'scan'}
+    path = file(json.dumps({'/**': {'ros__parameters': typed}}))
+    assert read_params_file(path, 'safety_gate') == clean
+    assert parse_assignments(f'{name}:="{text}"' for name, text in typed.items()) == clean
+    assert resolve(GateSettings, typed) == resolve(GateSettings, clean)  # as ROS hands them over
 
 
 def test_precedence_is_preset_then_rcan_config_then_the_user(file):

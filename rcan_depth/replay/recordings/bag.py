@@ -55,19 +55,20 @@ def open_bag(
     stack: contextlib.ExitStack,
 ) -> Recording:
     """Open a bag, and choose its topics."""
-    with _as_input_error(path):
+    with as_input_error(path):
         if (path / FILES['details']).exists():
             store.check(path, ('details', 'metadata'))
         bag = _Bag(path, open_reader(path, stack))
         incident = bag.incident()
     stored = incident.parameters['safety_gate'] if incident else {}
     settings = resolve(GeometrySettings, given, stored)[0]
-    with _as_input_error(path):
+    with as_input_error(path):
         return bag.recording(wanted, settings, incident)
 
 
 @contextlib.contextmanager
-def _as_input_error(path: Path) -> Iterator[None]:
+def as_input_error(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a bag into one line that names it."""
     try:
         yield
     except InputError as error:
@@ -160,7 +161,7 @@ class _Bag:
         self, uses: list[Use], incident: Incident | None, with_color: bool
     ) -> Iterator[Sample]:
         uses = [use for use in uses if with_color or 'color' not in use.role]
-        with _as_input_error(self._path):
+        with as_input_error(self._path):
             # On the robot these were there before the recording began, however late it has them.
             for topic in (use.topic for use in uses if use.role == 'tf_static'):
                 for message in reversed(list(islice(self._read(topic.name), 100))):

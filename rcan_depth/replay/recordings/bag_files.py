@@ -6,6 +6,8 @@ import contextlib
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from rcan_depth.replay.recordings.recording import in_order
 
 _SUFFIXES = ('.mcap', '.db3', '.bag', '.mcap.zstd', '.db3.zstd')
 _ZSTD = 'compression.zstd' if sys.version_info >= (3, 14) else 'backports.zstd'
+_ZSTD_MAGIC = b'\x28\xb5\x2f\xfd'
 
 
 def is_bag(path: Path) -> bool:
@@ -32,7 +35,10 @@ def open_reader(path: Path, stack: contextlib.ExitStack) -> Any:
         parts = [_readable(file, stack, is_cut=file in cut) for file in files]
     # Humble's bags hold no message definitions.
     types = typesys.get_typestore(typesys.Stores.ROS2_HUMBLE)
-    return stack.enter_context(highlevel.AnyReader(parts, default_typestore=types))
+    reader = highlevel.AnyReader(parts, default_typestore=types)
+    if reader.is2:
+        reader.deserialize = partial(_unpacked, reader.deserialize)
+    return stack.enter_context(reader)
 
 
 def report_cut(path: Path) -> None:
@@ -47,6 +53,11 @@ def report_altered(path: Path) -> None:
     for file in _mcaps(path):
         if not mcap.is_cut(file) and mcap.is_altered(file):
             raise InputError(f'{file.name} is damaged: it does not match its checksum')
+
+
+def _unpacked(deserialize: Callable[[bytes, str], Any], data: bytes, kind: str) -> Any:
+    """Only metadata.yaml tells rosbags that each message is compressed. CDR begins with a 0."""
+    return deserialize(require(_ZSTD).decompress(data) if data[:4] == _ZSTD_MAGIC else data, kind)
 
 
 def _mcaps(path: Path) -> list[Path]:

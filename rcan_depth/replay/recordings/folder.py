@@ -17,6 +17,8 @@ from rcan_depth.sensors.images.picture import decode_color_picture, decode_depth
 from rcan_depth.settings.json_file import read_json_object
 
 _KEYS = ('depth_scale', 'fx', 'fy', 'cx', 'cy', 'rate_hz')
+_SIZE_KEYS = ('width', 'height')  # the frames say so themselves
+_QUANTITY = re.compile(r'\s*[0-9.,/]+(e-?[0-9]+)?\s*[a-zµ]{0,2}\s*$', re.IGNORECASE)
 _DEFAULT_RATE_HZ = 10.0
 _SCALE_WORDS = re.compile('scale|unit|factor|divisor|multiplier', re.IGNORECASE)
 
@@ -82,8 +84,20 @@ def _read_camera(file: Path) -> tuple[dict[str, float], list[str]]:
         if meant and meant[0] not in values:
             raise InputError(f'{file}: {key!r} is not read; did you mean {meant[0]}?')
     given = [key for key in _KEYS if values.get(key) is not None]
+    numbers = [key for key in unread if key not in _SIZE_KEYS and _holds_number(values[key])]
+    if numbers and 'depth_scale' not in given:
+        raise InputError(
+            f'{file}: {numbers[0]!r} is not read, and might be the scale; '
+            'add depth_scale, which is 0.001 for millimetres'
+        )
     notes = [f'{file}: not read: {", ".join(unread)}'] if unread else []
     return {key: recording.positive_number(values[key], key, file) for key in given}, notes
+
+
+def _holds_number(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(map(_holds_number, value.values()))
+    return type(value) in {int, float} or (isinstance(value, str) and bool(_QUANTITY.match(value)))
 
 
 def _intrinsics(camera: dict[str, float], frames: list[Path], file: Path) -> Intrinsics | None:

@@ -1,4 +1,4 @@
-"""LeRobot-style recordings: depth as lossless FFV1 video, and colour as MP4."""
+"""LeRobot data sets: depth as 16-bit FFV1 or as quantised 12-bit video; colour as MP4."""
 
 from __future__ import annotations
 
@@ -18,6 +18,15 @@ from rcan_depth.settings.json_file import read_json_object
 
 _PREFIX, _SUFFIX = 'observation.images.', '_depth'
 _RATE_KEYS = ('video.fps', 'fps', 'frame_rate', 'rate_hz')
+_DEPTH_FLAGS = ('is_depth_map', 'video.is_depth_map')
+_QUANTISER = {  # with LeRobot's defaults, in metres
+    'video.depth_min': 0.01,
+    'video.depth_max': 10.0,
+    'video.shift': 3.5,
+    'video.use_log': True,
+}
+_QUANTISED_FORMATS = ('gray12le', 'yuv420p12le')
+_QUANTA = 4096
 
 
 def open_lerobot(path: Path, wanted: str | None) -> Recording:
@@ -27,20 +36,18 @@ def open_lerobot(path: Path, wanted: str | None) -> Recording:
     key, fields = _choose_entry(info, wanted, info_file)
     rate = next((fields[name] for name in _RATE_KEYS if name in fields), info.get('fps'))
     rate_hz = recording.positive_number(rate, f'the frame rate of {key}', info_file)
-    scale = fields.get('depth_scale')
-    parameters = {
-        'depth_scale': recording.positive_number(scale, f'depth_scale of {key}', info_file),
-        'max_code_is_clear': str(fields.get('sensor_model', '')).lower() == 'none',
-    }
-    depth_files = _videos(path, key, 'mkv')
-    if not depth_files:
-        raise InputError(f'{path / "videos" / key}: it holds no chunk-NNN/file-NNN.mkv')
-    color_files = _videos(path, key.removesuffix(_SUFFIX), 'mp4')
+    metres = _metres_of_codes(fields, info_file) if _is_quantised(fields) else None
+    parameters = _ffv1_parameters(key, fields, info_file) if metres is None else {}
+    suffix, formats = ('mkv', ('gray16le',)) if metres is None else ('mp4', _QUANTISED_FORMATS)
+    if not (depth_files := _videos(path, key, suffix)):
+        raise InputError(f'{path / "videos" / key}: it holds no chunk-NNN/file-NNN.{suffix}')
+    color_files = _videos(path, key.removesuffix(_SUFFIX), 'mp4') if key.endswith(_SUFFIX) else []
 
     def samples(with_color: bool) -> Iterator[Sample]:
-        colors = _frames(color_files if with_color else [], is_depth=False)
-        for index, frame in enumerate(_frames(depth_files, is_depth=True)):
-            depth = recording.unstamped_frame(index, rate_hz, partial(_codes, frame), str(index))
+        colors = _frames(color_files if with_color else [])
+        for index, frame in enumerate(_frames(depth_files, formats)):
+            load = partial(_depth, frame, metres)
+            depth = recording.unstamped_frame(index, rate_hz, load, str(index))
             with contextlib.suppress(StopIteration, InputError):  # depth is whole without colour
                 yield Color(depth.time_ns, partial(next(colors).to_ndarray, format='bgr24'))
             yield depth
@@ -66,12 +73,19 @@ def _walk(value: Any) -> Iterator[tuple[str, Any]]:
 def _choose_entry(info: dict[str, Any], wanted: str | None, file: Path) -> tuple[str, Any]:
     entries: dict[str, dict[str, Any]] = {}
     for key, entry in _walk(info):
-        if key.startswith(_PREFIX) and key.endswith(_SUFFIX):
-            entries[key] = dict(reversed(list(_walk(entry)))) | entries.get(key, {})
+        if key.startswith('observation.'):
+            fields = dict(reversed(list(_walk(entry))))
+            if key.endswith(_SUFFIX) or any(map(fields.get, _DEPTH_FLAGS)):
+                entries[key] = fields | entries.get(key, {})
     if not entries:
-        raise InputError(f'{file}: it has no entry {_PREFIX}<Name>{_SUFFIX}, so there is no depth')
+        raise InputError(f'{file}: no entry is a depth map or named {_PREFIX}<Name>{_SUFFIX}')
     usable = [key for key, fields in entries.items() if 'debug_channel' not in fields]
-    named = [key for key in entries if wanted in {key, key[len(_PREFIX) : -len(_SUFFIX)]}]
+    named = [
+        key
+        for key in entries
+        if wanted
+        in {key, key.removeprefix(_PREFIX), key.removeprefix(_PREFIX).removesuffix(_SUFFIX)}
+    ]
     choices = named if wanted else usable or list(entries)[:1]
     if len(choices) != 1:
         raise InputError(f'{file}: choose with --depth-topic among {", ".join(entries)}')
@@ -82,20 +96,48 @@ def _choose_entry(info: dict[str, Any], wanted: str | None, file: Path) -> tuple
     return choices[0], entries[choices[0]]
 
 
+def _ffv1_parameters(key: str, fields: dict[str, Any], file: Path) -> dict[str, Any]:
+    scale = recording.positive_number(fields.get('depth_scale'), f'depth_scale of {key}', file)
+    is_ideal = str(fields.get('sensor_model', '')).lower() == 'none'
+    return {'depth_scale': scale, 'max_code_is_clear': is_ideal}
+
+
+def _is_quantised(fields: dict[str, Any]) -> bool:
+    has_quantiser = not fields.keys().isdisjoint(_QUANTISER)
+    return has_quantiser or fields.get('video.pix_fmt') in _QUANTISED_FORMATS
+
+
+def _metres_of_codes(fields: dict[str, Any], file: Path) -> Pixels:
+    """Undo the quantiser, whose steps are even in depth, or in the logarithm of depth + shift."""
+    values = _QUANTISER | {
+        name: fields[name] for name in _QUANTISER if fields.get(name) is not None
+    }
+    *lengths, use_log = values.values()
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        near_m, far_m, shift_m = map(float, lengths)
+        is_sound = 0 <= near_m < far_m < 1e6 and (not use_log or -near_m < shift_m < 1e6)
+        if is_sound and isinstance(use_log, bool):
+            space = np.geomspace if use_log else np.linspace
+            metres = space(near_m + shift_m, far_m + shift_m, _QUANTA) - shift_m
+            metres[0] = 0  # holes are clipped to the first step
+            return metres.astype(np.float32)
+    raise InputError(f'{file}: no depth follows from {values!r:.200}')
+
+
 def _videos(path: Path, key: str, suffix: str) -> list[Path]:
     files = (path / 'videos' / key).glob(f'chunk-*/file-*.{suffix}')
     return recording.in_order(files)
 
 
-def _frames(files: list[Path], *, is_depth: bool) -> Iterator[Any]:
+def _frames(files: list[Path], formats: tuple[str, ...] = ()) -> Iterator[Any]:
     av = require('av')
     for file in files:
         try:
             with av.open(str(file)) as container:
                 stream = container.streams.video[0]
                 check_size(stream.width, stream.height)
-                if is_depth and (kind := getattr(stream.format, 'name', None)) != 'gray16le':
-                    raise InputError(f'its pixels are {kind}, not gray16le depth')
+                if formats and (kind := getattr(stream.format, 'name', None)) not in formats:
+                    raise InputError(f'its pixels are {kind}, not {formats[0]} depth')
                 time_s = 0.0
                 for frame in container.decode(stream):
                     time_s = frame.time or 0.0
@@ -108,7 +150,8 @@ def _frames(files: list[Path], *, is_depth: bool) -> Iterator[Any]:
             raise InputError(f'{file}: {one_line(error)}') from error
 
 
-def _codes(frame: Any) -> Pixels:
+def _depth(frame: Any, metres: Pixels | None) -> Pixels:
     plane = frame.planes[0]
     rows = np.frombuffer(plane, '<u2').reshape(-1, plane.line_size // 2)
-    return rows[: frame.height, : frame.width].copy()
+    codes = rows[: frame.height, : frame.width]
+    return codes.copy() if metres is None else metres.take(codes, mode='clip')

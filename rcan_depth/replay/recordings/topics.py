@@ -85,7 +85,7 @@ def choose_topics(
     uses, notes = [], []
     for role in ROLES:
         name = wanted.get(role)
-        found = _named(role, topics, name) if name else _candidates(role, rest)
+        found = named(role, topics, name) if name else candidates(role, rest)
         if len(found) == 1:
             uses.append(Use(role, found[0]))
         elif role == 'depth' and found:
@@ -130,14 +130,16 @@ def _listing(topics: Sequence[Topic]) -> str:
     return ', '.join(topic.name for topic in topics) or 'none'
 
 
-def _named(role: str, topics: Sequence[Topic], name: str) -> list[Topic]:
+def named(role: str, topics: Sequence[Topic], name: str) -> list[Topic]:
+    """Find the topic that the user named for a role, or refuse it."""
     fitting = [topic for topic in topics if topic.kind in _KINDS_OF_ROLE[role]]
-    if named := [topic for topic in fitting if topic.name.strip('/') == name.strip('/')]:
-        return named
+    if found := [topic for topic in fitting if topic.name.strip('/') == name.strip('/')]:
+        return found
     raise InputError(f'it has no {role} topic {name}; the candidates are {_listing(fitting)}')
 
 
-def _candidates(role: str, topics: Sequence[Topic]) -> list[Topic]:
+def candidates(role: str, topics: Sequence[Topic]) -> list[Topic]:
+    """List the topics that suit a role best."""
     found = [t for t in topics if t.kind in _KINDS_OF_ROLE[role] and _CANDIDATE[role](t)]
     names = {topic.name for topic in found}
     found = [topic for topic in found if topic.base == topic.name or topic.base not in names]
@@ -159,7 +161,7 @@ def _of_sensor(sensor: Sensor, topics: Sequence[Topic]) -> list[Topic]:
         # `scan` must not be taken for our own output.
         found = [t for t in found if t.base == name or not t.name.endswith('/depth/scan')]
         return [topic for topic in found if topic.kind == MESSAGE_OF_KIND[sensor.kind]]
-    return _candidates('depth', found)
+    return candidates('depth', found)
 
 
 def _nearest(topics: Sequence[Topic], camera: str) -> list[Topic]:

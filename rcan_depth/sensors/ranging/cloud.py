@@ -23,6 +23,8 @@ _MAX_SLOPE = 1.5  # steeper returns count in the outermost rows
 _MAX_RANGE_M = 1000.0
 _RANGE_PER_DEPTH = 1.4  # a camera's minimum is a depth, which is a longer way at the view's edge
 _DENSE, _USUAL_MIN_RANGE_M = 6, 0.3  # points in a cell; and where none is given
+_WIDEST_VIEW = math.tan(math.radians(60))  # of a depth camera, to either side of its axis
+_UPRIGHT = math.cos(math.radians(45))
 _FLOAT_OF_DATATYPE = {7: 'f4', 8: 'f8'}
 
 
@@ -89,15 +91,35 @@ def cloud_range_image(
 def _level_points(cloud: Any, mount: Mount) -> tuple[Floats, Floats, Floats]:
     """Return the horizontal range, bearing and rise of each measured point."""
     turn = body_to_level(mount)
-    if is_optical(cloud.header.frame_id):
-        turn = turn @ OPTICAL_TO_BODY
     with np.errstate(invalid='ignore', over='ignore'):
         u, v, w = _coordinates(cloud)
+        if is_optical(frame := cloud.header.frame_id):
+            turn = turn if _lies_along_x(u, w) else turn @ OPTICAL_TO_BODY
+        elif turn[2, 2] > _UPRIGHT and _lies_around_z(u, v, w):
+            raise InputError(
+                f'the cloud lies straight above {frame!r:.100}; '
+                'if its z is forward, give it a frame with "optical" in the name'
+            )
         x, y, z = (a * u + b * v + c * w for a, b, c in turn.tolist())
         ranges_m = np.sqrt(x * x + y * y)
     # Drivers mark a failed point with NaN, or put it at the origin.
     valid = (ranges_m >= RANGE_MIN_M) & (ranges_m < _MAX_RANGE_M) & (abs(z) < _MAX_RANGE_M)
     return ranges_m[valid], np.arctan2(y[valid], x[valid]), z[valid]
+
+
+def _lies_along_x(x: Floats, z: Floats) -> bool:
+    """Whether most points lie too far off z for a camera. Gazebo sends x forward in any frame."""
+    beyond = x - _WIDEST_VIEW * np.maximum(z, 0)
+    beyond = beyond[np.isfinite(beyond)]
+    return bool(np.count_nonzero(beyond > 0) > np.count_nonzero(beyond < 0))
+
+
+def _lies_around_z(x: Floats, y: Floats, z: Floats) -> bool:
+    """Whether all points would fit a camera that looks along z, and lie to both sides of it."""
+    is_finite = np.isfinite(z)
+    if (is_finite & (np.maximum(abs(x), abs(y)) > _WIDEST_VIEW * z)).any():
+        return False
+    return bool((is_finite & (x < 0)).any() and (is_finite & (x > 0)).any())
 
 
 def _coordinates(cloud: Any) -> list[Floats]:
