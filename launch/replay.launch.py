@@ -32,6 +32,8 @@ def _start(context: LaunchContext) -> list:
     given = context.launch_configurations
     wanted = {role: given[name] for role, name in TOPIC_ARGUMENTS.items()}
     bag, arguments = Path(given['bag']).expanduser(), {name: given[name] for name in ARGUMENTS}
+    if given.get('camera', '').lower() == 'none':  # any other would start a driver
+        arguments['camera'] = 'none'
     gate = make_plan(arguments).parameters['safety_gate']
     # What cannot be played is refused here, before any node starts.
     with open_recording(bag, wanted, gate) as recording:
@@ -49,6 +51,9 @@ def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
             DeclareLaunchArgument('bag', description='the bag, or any other recording, to play'),
+            DeclareLaunchArgument(
+                'camera', default_value='', description='none, for a bag without depth'
+            ),
             *actions.declare([*ARGUMENTS, *TOPIC_ARGUMENTS.values()]),
             OpaqueFunction(function=_start),
         ]

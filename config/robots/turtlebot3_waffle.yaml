@@ -1,9 +1,15 @@
 # TurtleBot 3 Waffle. The figures are from its published description; it has not been run on hardware.
 #
-#   ros2 launch rcan_depth rcan_depth.launch.py params_file:=turtlebot3_waffle.yaml \
-#       depth_topic:=camera/depth/image_raw cmd_vel_out:=cmd_vel
+#   ros2 launch rcan_depth turtlebot3_base.launch.py  # in place of turtlebot3_bringup's robot.launch.py
+#   ros2 launch rcan_depth rcan_depth.launch.py depth_topic:=camera/depth/image_raw \
+#       cmd_vel_in:=cmd_vel cmd_vel_out:=base/cmd_vel \
+#       params_file:=$(ros2 pkg prefix --share rcan_depth)/config/robots/turtlebot3_waffle.yaml
 #
-# A Waffle Pi has no depth camera.
+# The first line moves the base to base/cmd_vel, so Nav2 and teleoperation reach it only through the gate.
+# The base has no command timeout: if the gate is killed, it keeps its speed until the gate has respawned.
+# So run the gate on the robot itself, and never across Wi-Fi.
+#
+# A Waffle Pi has no depth camera: give camera:=none in place of depth_topic.
 /**:
   ros__parameters:
     preset: indoor
@@ -13,8 +19,8 @@
     max_linear_speed_mps: 0.26
     max_angular_speed_radps: 1.82
     robot:
-      # Nav2's radius of 0.15 m misses the tail.
-      footprint: "[[0.069, 0.133], [-0.197, 0.133], [-0.197, -0.133], [0.069, -0.133]]"
+      # As wide as the wheels. Nav2's radius of 0.15 m misses the tail.
+      footprint: "[[0.069, 0.153], [-0.197, 0.153], [-0.197, -0.153], [0.069, -0.153]]"
       height_m: 0.15
     camera_min_range_m: 0.2  # of a D435 at 480x270: give your camera's own
     mount: {x_m: 0.064, y_m: -0.065, height_m: 0.104}

@@ -1,7 +1,14 @@
 # TurtleBot 4. The figures are from its published description; it has not been run on hardware.
 #
-#   ros2 launch rcan_depth rcan_depth.launch.py params_file:=turtlebot4.yaml \
-#       depth_topic:=oakd/stereo/image_raw color_topic:=oakd/rgb/preview/image_raw cmd_vel_out:=cmd_vel
+#   ros2 launch rcan_depth rcan_depth.launch.py \
+#       depth_topic:=oakd/stereo/image_raw color_topic:=oakd/rgb/preview/image_raw \
+#       cmd_vel_in:=cmd_vel cmd_vel_out:=cmd_vel_unstamped output_stamped:=false \
+#       params_file:=$(ros2 pkg prefix --share rcan_depth)/config/robots/turtlebot4.yaml
+#
+# On Jazzy the base hears both cmd_vel and cmd_vel_unstamped. First delete the line of cmd_vel_stamped from
+# turtlebot4_bringup's config/republisher.yaml: Nav2 and the joystick then reach it only through the gate.
+# On Humble the base stays on cmd_vel. Remap Nav2 and the joystick to cmd_vel_in, and give cmd_vel_out:=cmd_vel.
+# `rcan_depth check` names whatever still gets past. The base's own docking and reflexes always do.
 #
 # Its OAK ships with depth off. In the driver's file, set camera.i_pipeline_type to RGBD, and
 # left.i_resolution and right.i_resolution to 400P; at 720P it sees nothing within 0.7 m.

@@ -42,22 +42,19 @@ def start(plan: Plan, environ: Mapping[str, str]) -> list[Any]:
         own_node(name, values | clock, remappings=list(plan.remappings.items()), **common)
         for name, values in plan.parameters.items()
     ]
-    if plan.camera != 'external':
-        actions += getattr(cameras, plan.camera)(plan, common | {'remappings': _tf_rules(plan)})
+    with_tf = common | {'remappings': _tf_rules(plan)}
+    if plan.driver:
+        actions += getattr(cameras, plan.driver)(plan, with_tf)
     if plan.rviz:
-        frame = plan.parameters['depth_zones'].get('output_frame')
-        arguments = ['-d', str(config_dir() / 'rcan_depth.rviz'), *(['-f', frame] if frame else [])]
-        parameters = [clock] if clock else []
-        actions.append(
-            Node(
-                package='rviz2',
-                executable='rviz2',
-                arguments=arguments,
-                parameters=parameters,
-                **common,
-            )
-        )
+        actions.append(_rviz(plan, with_tf | {'parameters': [clock] if clock else []}))
     return actions
+
+
+def _rviz(plan: Plan, options: Mapping[str, Any]) -> Any:
+    geometry = plan.geometry
+    frame = geometry.output_frame if geometry.depth_enabled else geometry.base_frame or 'base_link'
+    arguments = ['-d', str(config_dir() / 'rcan_depth.rviz'), '-f', frame]
+    return Node(package='rviz2', executable='rviz2', arguments=arguments, **options)
 
 
 def _tf_rules(plan: Plan) -> list[tuple[str, str]]:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from ament_index_python.packages import PackageNotFoundError, get_package_share_directory
 from launch.actions import LogInfo
 from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
 
 from rcan_depth.bringup.plan import Plan
 from rcan_depth.errors import InputError
@@ -28,9 +29,17 @@ class _Oak(NamedTuple):
     settings: str
     min_range_m: float
     parent_frame: str  # where its own launch file hangs it
+    serial_parameter: str
 
 
-_OAK_V3 = ('driver.launch.py', 'driver_node', 'oak_v3.yaml', 0.2, 'oak_parent_frame')
+_OAK_V3 = (
+    'driver.launch.py',
+    'driver_node',
+    'oak_v3.yaml',
+    0.2,
+    'oak_parent_frame',
+    'driver.i_device_id',
+)
 _OAKS = (
     _Oak(
         'depthai_ros_driver',
@@ -39,6 +48,7 @@ _OAKS = (
         'oak_v2.yaml',
         0.35,
         'oak-d-base-frame',
+        'camera.i_mx_id',
     ),
     _Oak('depthai_ros_driver', *_OAK_V3),
     _Oak('depthai_ros_driver_v3', *_OAK_V3),
@@ -48,7 +58,7 @@ _RESPAWN = {'respawn': True, 'respawn_delay': 2.0}
 
 def claims(camera: str) -> dict[str, Any]:
     """Return the parameters that depend on which version of a driver is installed."""
-    found = _find_oak() if camera == 'oak' else None
+    found = _find_oak() if camera.lower() == 'oak' else None
     return {'camera_min_range_m': found.min_range_m} if found else {}
 
 
@@ -60,7 +70,10 @@ def realsense(plan: Plan, options: Mapping[str, Any]) -> list[Any]:
         package='realsense2_camera',
         executable='realsense2_camera_node',
         name='camera',
-        parameters=[str(config_dir() / 'cameras' / 'realsense.yaml')],
+        # The driver drops the underscore, which keeps ROS from reading the digits as a number.
+        parameters=_parameters(
+            'realsense.yaml', 'serial_no', plan.camera_serial and f'_{plan.camera_serial}'
+        ),
         **{**options, **_RESPAWN, 'namespace': f'{plan.namespace}/camera'.lstrip('/')},
     )
     if not plan.camera_frame:
@@ -78,7 +91,7 @@ def oak(plan: Plan, options: Mapping[str, Any]) -> list[Any]:
         package=found.package,
         executable=found.executable,
         name='oak',
-        parameters=[str(config_dir() / 'cameras' / found.settings)],
+        parameters=_parameters(found.settings, found.serial_parameter, plan.camera_serial),
         **options,
         **_RESPAWN,
     )
@@ -86,6 +99,11 @@ def oak(plan: Plan, options: Mapping[str, Any]) -> list[Any]:
     if base and mount.height_m and not plan.camera_frame:
         return [driver, _attach('oak', base, mount, plan.geometry.base_height_m, options)]
     return [driver, _attach('oak', plan.camera_frame or found.parent_frame, Mount(), 0, options)]
+
+
+def _parameters(file: str, serial_parameter: str, serial: str) -> list[Any]:
+    chosen = [{serial_parameter: ParameterValue(serial, value_type=str)}] if serial else []
+    return [str(config_dir() / 'cameras' / file), *chosen]
 
 
 def _attach(

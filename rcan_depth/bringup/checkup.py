@@ -11,9 +11,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rcan_depth.observation import MAIN
+from rcan_depth.sensors.health.monitors import NO_CAMERA_HINT
 from rcan_depth.settings.gate import GateSettings
 
 _USEFUL_TYPES = {'Image', 'LaserScan', 'PointCloud2', 'Range', 'Odometry', 'Twist', 'TwistStamped'}
+_LACK_OF_CAMERA = ('no depth reading has arrived yet', NO_CAMERA_HINT)
 _MIN_ODOMETRY_HZ = 4.0
 _MOVING_MPS = 0.05
 _DIRECTIONS = {
@@ -40,6 +42,7 @@ class Link(NamedTuple):
     kind: str = ''
     peers: Sequence[str] = ()
     others: Sequence[str] = ()
+    listeners: Sequence[str] = ()  # beside the gate
 
 
 class OdometrySample(NamedTuple):
@@ -92,11 +95,21 @@ class Checkup:
             self._check_commands()
             self._check_odometry(survey.settings)
             self._describe_gate(survey.settings)
-            self.faults += [
-                f'{name.removesuffix(": status")}: {health.problem}'
-                for name, health in sorted(survey.health.items())
-                if health.problem
-            ]
+            self._pass_on_problems()
+
+    def _pass_on_problems(self) -> None:
+        health = sorted(self._survey.health.items())
+        # With no camera at all, each node would name the lack. Its own node says the most.
+        is_named = any(
+            each.values.get('sensor') == MAIN and NO_CAMERA_HINT in each.problem
+            for _, each in health
+        )
+        for name, each in health:
+            repeats = _LACK_OF_CAMERA if is_named and 'sensor' not in each.values else ()
+            if problem := '; '.join(
+                part for part in each.problem.split('; ') if part not in repeats
+            ):
+                self.faults.append(f'{name.removesuffix(": status")}: {problem}')
 
     def _check_sensors(self, settings: GateSettings) -> None:
         heard = {h.values.get('sensor'): h.values for h in self._survey.health.values()}
@@ -109,7 +122,7 @@ class Checkup:
                 option = f' --ros-args -p sensor:={name}' if name else ''
                 self.faults.append(
                     f'no node reads {label}; start "ros2 run rcan_depth depth_zones{option}" with '
-                    "the gate's parameter files and namespace"
+                    "the gate's parameter files and namespace" + f'; {NO_CAMERA_HINT}' * (not name)
                 )
                 continue
             rate_hz, lag_s = float(values['rate_hz']), float(values.get('lag_s', 'nan'))
@@ -129,6 +142,11 @@ class Checkup:
                     f'{timeout}: {2.5 / rate_hz:.1f}'
                 )
 
+        if not expected:
+            self.faults.append(
+                'there is no sensor, so no obstacle stops the robot; name one under sensors'
+            )
+
     def _check_commands(self) -> None:
         commands, base = self._survey.commands, self._survey.base
         senders, takers = (', '.join(link.peers) or 'nobody' for link in (commands, base))
@@ -139,6 +157,11 @@ class Checkup:
             self.faults.append(
                 f'nobody sends on {commands.topic}; {_try("cmd_vel_in", commands.others)}'
             )
+        self.faults += [
+            f'{node} listens on {commands.topic} too, so commands reach it past the gate'
+            for node in commands.listeners
+            if node in base.peers
+        ]
         if not base.peers:
             self.faults.append(
                 f'no base listens on {base.topic}; {_try("cmd_vel_out", base.others)}'
@@ -168,6 +191,9 @@ class Checkup:
         status = self._survey.status
         reason = f' ({status["reason"]})' if status.get('reason') else ''
         self.lines.append(('Gate', f'{self._survey.gate}: {status["state"]}{reason}'))
+        if base := json.loads(status.get('base', 'null')):
+            self.lines.append(('Base', base['summary']))
+            self.lines += [('To keep that', base['paste'])] * bool(base['paste'])
         free = json.loads(status.get('free', '{}'))
         speeds = [
             f'{way.replace("_", " ")} {_speed(free[way], unit)}'
@@ -175,6 +201,7 @@ class Checkup:
             if way in free
         ]
         otherwise = 'unknown' if settings.braking.enabled else 'not limited; set preset: indoor'
+        speeds = ['none'] if status.get('cause') == 'stale' else speeds
         self.lines.append(('Top speed now', ', '.join(speeds) or otherwise))
 
 
@@ -196,7 +223,9 @@ def _odometry_fault(samples: list[OdometrySample], rate_hz: float) -> str:
             f'moves at {by_pose.real:.2f} m/s by its pose and {by_twist.real:.2f} by its twist; '
             "give the twist in the robot's frame, and keep the pose up to date"
         )
-    if abs(sent_mps) > _MOVING_MPS and by_pose.real / sent_mps < 0.2:
+    # A base that is only slow to start is not at fault.
+    has_lasted = min(abs(sample.sent_mps) for sample in samples) > _MOVING_MPS
+    if has_lasted and abs(sent_mps) > _MOVING_MPS and by_pose.real / sent_mps < 0.2:
         return (
             f'shows {by_pose.real:.2f} m/s while {sent_mps:.2f} is sent; check that the base is '
             'free to move, and the signs of its encoders'

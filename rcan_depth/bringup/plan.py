@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,7 +23,8 @@ from rcan_depth.settings.sources import (
 from rcan_depth.settings.zones import ZonesSettings
 
 ARGUMENTS = {
-    'camera': 'external (the default), realsense or oak',
+    'camera': 'external (the default), realsense, oak, or none for a robot without a depth camera',
+    'camera_serial': 'which RealSense or OAK is the main camera',
     'camera_frame': "the robot's frame from which that camera's own frames hang",
     'preset': 'a shipped preset, such as indoor',
     'params_file': 'a ROS parameter file',
@@ -38,7 +39,7 @@ ARGUMENTS = {
     'min_obstacle_m': 'anything nearer to the camera stops the robot',
     'rcan_config': "the robot's .rcan.yaml",
     'namespace': 'the namespace of all nodes',
-    'namespace_tf': "true to move the camera driver's TF into the namespace, as Nav2 does",
+    'namespace_tf': "true to move the camera driver's and rviz's TF into the namespace",
     'use_sim_time': 'true to follow /clock',
     'bridge': 'false to leave out rcan_bridge',
     'host': 'the address that the bridge listens on',
@@ -67,13 +68,15 @@ CAMERAS = {
     ),
     # Version 2 of the driver discards extended disparity, which would halve this.
     'oak': CameraTopics('oak/stereo/image_raw', 'oak/rgb/image_raw', 0.35),
+    'none': CameraTopics(),
 }
 
 
 class Plan(NamedTuple):
     """What to start."""
 
-    camera: str
+    driver: str  # realsense or oak, if one is to be started
+    camera_serial: str
     namespace: str
     whole_namespace: str  # with a parent's
     parameters: dict[str, dict[str, Any]]
@@ -101,17 +104,18 @@ def make_plan(
     The parameter file is merged here: left to ROS, its `/**` could outrank a launch argument.
     """
     given = {name: text for name, text in arguments.items() if text and name in ARGUMENTS}
-    camera, notes = given.get('camera', 'external'), _unused_arguments(arguments, given)
+    camera, notes = given.get('camera', 'external').lower(), _unused_arguments(arguments, given)
     namespace, whole_namespace = _namespaces(arguments)
     if camera not in CAMERAS:
         raise InputError(f'camera must be {" or ".join(CAMERAS)}, not {camera!r}')
     remappings, chosen = _wiring(given, CAMERAS[camera])
     if given.get('cmd_vel_in', 'cmd_vel_in') == given.get('cmd_vel_out', 'cmd_vel_out'):
         raise InputError('cmd_vel_in and cmd_vel_out are one topic: the gate would feed itself')
-    for name, text in given.items():
-        if (parameter := THRESHOLD if name == 'min_obstacle_m' else name) in SPECS:
-            chosen[parameter] = parse_value(parameter, text)
-    base = {} if camera == 'external' else {'camera_min_range_m': CAMERAS[camera].min_range_m}
+    chosen |= _parameters_among(given)
+    driver = camera if CAMERAS[camera].depth else ''
+    base = {'camera_min_range_m': CAMERAS[camera].min_range_m} if driver else {}
+    if camera == 'none' and chosen.setdefault('depth_enabled', False):
+        raise InputError('camera:=none contradicts depth_enabled:=true')
 
     parameters = {}
     for node, cls in NODE_SETTINGS.items():
@@ -124,11 +128,20 @@ def make_plan(
         resolve(cls, values)
         parameters[node] = meant_for(node, values)
     geometry = resolve(ZonesSettings, parameters['depth_zones'])[0]
+    gate = resolve(GateSettings, parameters['safety_gate'])[0]
+    parameters |= _further_nodes(parameters, gate)
+    if not geometry.depth_enabled:
+        driver = ''
+        del parameters['depth_zones']
+    notes += _camera_notes(driver, given, gate)
     return Plan(
-        camera=camera if geometry.depth_enabled else 'external',
+        driver=driver,
+        camera_serial=given.get('camera_serial', '').strip(
+            '_\'"'
+        ),  # as rs_launch.py needs it written
         namespace=namespace,
         whole_namespace=whole_namespace,
-        parameters=parameters | _further_nodes(parameters),
+        parameters=parameters,
         remappings=remappings,
         use_sim_time=_flag(given, 'use_sim_time'),
         rviz=bool(_flag(given, 'rviz')),
@@ -139,9 +152,31 @@ def make_plan(
     )
 
 
-def _further_nodes(parameters: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+def _parameters_among(given: Mapping[str, str]) -> dict[str, Any]:
+    texts = {THRESHOLD if name == 'min_obstacle_m' else name: text for name, text in given.items()}
+    return {name: parse_value(name, text) for name, text in texts.items() if name in SPECS}
+
+
+def _camera_notes(driver: str, given: Mapping[str, str], gate: GateSettings) -> Iterator[str]:
+    others = [sensor.name for sensor in gate.sensors if sensor.kind in {'depth', 'cloud'}]
+    if 'camera_serial' in given and not driver:
+        yield 'camera_serial has no effect unless camera:=realsense or oak starts the driver'
+    elif 'camera_serial' not in given and driver and others:
+        yield (
+            f'if sensors.{others[0]} is of the same make, the driver may take it for the main '
+            'camera; give camera_serial'
+        )
+    if not (gate.depth_enabled or gate.sensors):
+        yield (
+            'there is no camera and no other sensor, so no obstacle stops the robot; for a lidar, '
+            'put sensors.lidar: {kind: scan, topic: scan} in params_file'
+        )
+
+
+def _further_nodes(
+    parameters: Mapping[str, dict[str, Any]], gate: GateSettings
+) -> dict[str, dict[str, Any]]:
     """Add a node for each further camera that the gate will wait for, and the recorder."""
-    gate = resolve(GateSettings, parameters['safety_gate'])[0]
     sensors = {k: v for k, v in parameters['safety_gate'].items() if k.startswith('sensors.')}
     values, nodes = sensors | parameters['depth_zones'], {}
     zones = resolve(ZonesSettings, values)[0]

@@ -7,6 +7,7 @@ import json
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -23,8 +24,10 @@ from rcan_depth.settings.schema import build
 from rcan_depth.zones import stamp_ns_of
 
 _DISCOVER_S = 4.0
+_SETTLE_S = 0.2
 _LISTEN_S = 3.0
 _STATUS = '/safety/status'
+_ONLOOKERS = ('_', 'rcan_bridge', 'incident_recorder', 'rosbag2_recorder', 'foxglove', 'rqt')
 _TWISTS = ('geometry_msgs/msg/Twist', 'geometry_msgs/msg/TwistStamped')
 _ODOMETRY = ('nav_msgs/msg/Odometry',)
 
@@ -68,13 +71,17 @@ class _Surveyor:
         deep = runtime.qos(100, reliable=False)
         runtime.subscribe(node, DiagnosticArray, '/diagnostics', self._on_diagnostics, deep)
 
-        inputs = node.get_subscriber_names_and_types_by_node(gate.node_name, gate.node_namespace)
-        outputs = node.get_publisher_names_and_types_by_node(gate.node_name, gate.node_namespace)
-        for topic, kinds in inputs:
+        name = gate.node_name, gate.node_namespace
+        inputs_now = partial(node.get_subscriber_names_and_types_by_node, *name)
+        # A node's subscriptions are discovered after its publishers.
+        spin(_DISCOVER_S, lambda: any(kinds[0] in _TWISTS for _, kinds in inputs_now()))
+        spin(_SETTLE_S)
+        for topic, kinds in inputs_now():
             if kinds[0] in _ODOMETRY:
                 runtime.subscribe(node, Odometry, topic, self._on_odometry, deep)
         spin(_LISTEN_S)
         spin(1.0, lambda: survey.settings and survey.status)
+        inputs, outputs = inputs_now(), node.get_publisher_names_and_types_by_node(*name)
         survey.commands = self._link(inputs, _TWISTS, node.get_publishers_info_by_topic)
         survey.base = self._link(outputs, _TWISTS, node.get_subscriptions_info_by_topic)
         survey.odometry = self._link(inputs, _ODOMETRY, node.get_publishers_info_by_topic)
@@ -99,11 +106,11 @@ class _Surveyor:
         """Describe the gate's topic of one of these types, and what else could stand for it."""
         topic, (kind, *_) = next((pair for pair in own if pair[1][0] in kinds), ('', kinds))
 
-        def peers(name: str) -> list[str]:
+        def peers(name: str, endpoints_of: Callable[[str], Any] = peers_of) -> list[str]:
             names = {
                 f'{peer.node_namespace.rstrip("/")}/{peer.node_name}'
-                for peer in peers_of(name)
-                if not peer.node_name.startswith(('_', 'rcan_bridge', 'incident_recorder'))
+                for peer in endpoints_of(name)
+                if not peer.node_name.startswith(_ONLOOKERS)
             }
             return sorted(names - {self._survey.gate})
 
@@ -112,7 +119,11 @@ class _Surveyor:
             for name, types in self._node.get_topic_names_and_types()
             if name != topic and types[0] in kinds and peers(name)
         ]
-        return Link(topic, kind.rpartition('/')[2], peers(topic) if topic else [], others)
+        link = Link(topic, kind.rpartition('/')[2], others=others)
+        if not topic:
+            return link
+        listeners = peers(topic, self._node.get_subscriptions_info_by_topic)
+        return link._replace(peers=peers(topic), listeners=listeners)
 
     def _on_status(self, status: DiagnosticStatus) -> None:
         self._survey.status = values_from(status) | {'state': status.message}

@@ -17,7 +17,7 @@ def run(args: Namespace) -> int:
     """List the incidents, oldest first, and count them by cause."""
     folder = args.folder or store.default_folder('', files.default_path())
     if not folder.is_dir():
-        raise InputError(f'{folder}: no such folder; store.enabled has the robot make one')
+        raise InputError(f'{folder}: no such folder; incidents.enabled has the robot make one')
     found = [
         each
         for each in store.list_incidents(folder)

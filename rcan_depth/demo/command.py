@@ -76,8 +76,13 @@ def run(args: Namespace) -> int:
 
 def _programs(gate: dict[str, Any], *, is_simulated: bool) -> list[str]:
     """Name what to run. Only a simulated robot gets the bridge that can drive."""
-    programs = ['depth_zones', 'safety_gate', 'demo_bridge' if is_simulated else 'rcan_bridge']
-    return programs + ['incident_recorder'] * resolve(GateSettings, gate)[0].incidents.enabled
+    settings = resolve(GateSettings, gate)[0]
+    return [
+        *['depth_zones'] * settings.depth_enabled,
+        'safety_gate',
+        'demo_bridge' if is_simulated else 'rcan_bridge',
+        *['incident_recorder'] * settings.incidents.enabled,
+    ]
 
 
 def _fixed(args: Namespace, scratch: Path) -> dict[str, Any]:

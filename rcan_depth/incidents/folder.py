@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import json
 import math
 import struct
@@ -11,30 +12,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import cv2
 import yaml
 
 from rcan_depth import __version__
-from rcan_depth.audit.clock import utc_text
-from rcan_depth.errors import InputError
-from rcan_depth.incidents import excerpt, pictures, store, topics
+from rcan_depth.incidents import excerpt, store, topics
 from rcan_depth.incidents.bag_writer import BagWriter
 from rcan_depth.incidents.recorder import Draft
-from rcan_depth.incidents.ring_buffer import Message
+from rcan_depth.incidents.ring_buffer import Message, Read
 from rcan_depth.incidents.store import CHECKPOINT_TOPIC, FILES
-from rcan_depth.sensors.depth.frame import Intrinsics, Pixels
-from rcan_depth.sensors.depth.front_end import Perception
-from rcan_depth.sensors.images.decode import decode_color, decode_depth
-from rcan_depth.sensors.images.overlay import encode_jpeg
-from rcan_depth.sensors.transforms import Tree
 from rcan_depth.settings.schema import values_of
 from rcan_depth.settings.zones import ZonesSettings
 
 _OTHER_FILES_BYTES = 300_000
 # Their values are stored one by one, and their files may not be where an incident is replayed.
 _RESOLVED = ('preset', 'rcan_config')
-
-Read = Callable[[Message], Any]
 
 
 def write_incident(
@@ -54,14 +45,14 @@ def write_incident(
         draft.messages = _excerpt(draft, settings, max_bytes - _OTHER_FILES_BYTES)
         surroundings = _surroundings(draft, read)
         nodes = {node: {'ros__parameters': v} for node, v in details['parameters'].items()}
-        above = pictures.from_above(surroundings)
         contents = {
             'details': json.dumps(details, indent=2).encode(),
             'parameters': yaml.safe_dump({f'/**/{node}': v for node, v in nodes.items()}).encode(),
             'surroundings': json.dumps(surroundings).encode(),
-            'above': cv2.imencode('.png', above)[1].tobytes(),
-            'picture': encode_jpeg(_picture(draft, settings, details, above, read), 85),
         }
+        # OpenCV is large, and a recorder that has had no incident is spared it.
+        illustration = importlib.import_module('rcan_depth.incidents.illustration')
+        contents |= illustration.illustrate(draft, settings, details, surroundings, read)
         size = sum(len(message.stored) for message in draft.messages) + _OTHER_FILES_BYTES
         with store.new_incident(folder, draft.id, size, max_bytes) as place:
             _write_bag(place, draft, details, pause)
@@ -108,45 +99,6 @@ def _surroundings(draft: Draft, read: Read) -> dict[str, Any]:
     where = draft.messages, topics.in_bag(topics.SURROUNDINGS), draft.time_ns
     view = excerpt.after(*where) or excerpt.before(*where)
     return json.loads(read(view).data) if view else {}
-
-
-def _picture(
-    draft: Draft, settings: ZonesSettings, details: dict[str, Any], above: Pixels, read: Read
-) -> Pixels:
-    def at_stop(name: str, find: Callable[..., Message | None] = excerpt.before) -> Any:
-        if not (message := find(draft.messages, topics.in_bag(name), draft.time_ns)):
-            raise InputError(f'nothing came on {name}')
-        return read(message)
-
-    # What cannot be drawn is left out: the bag and the reason still count.
-    color = camera = None
-    depth = None if settings.depth_enabled else above
-    with contextlib.suppress(InputError):
-        color = decode_color(
-            at_stop(topics.image('color', settings.color_transport)[0], excerpt.after)
-        )
-    with contextlib.suppress(InputError):
-        camera = Intrinsics.from_message(at_stop('depth/camera_info'))
-    with contextlib.suppress(InputError):
-        image = at_stop(topics.image('depth', settings.depth_transport)[0])
-        perception = Perception(settings)
-        with contextlib.suppress(InputError):
-            frame_id, tree = image.header.frame_id, _tree(draft, read)
-            perception.set_mount(tree.mount_of(settings, settings.mount, frame_id, optical=True))
-        seen = perception.measure(decode_depth(image), camera)
-        depth = pictures.marked_depth(seen, perception.settings, draft.records[0])
-    caption = f'{utc_text(details["timestamp_ms"])[:19]}  {details["cause"]}'
-    reason = f': {details["reason"]}' if details['reason'].isascii() else ''  # all the font has
-    return pictures.side_by_side(depth, color, caption + reason)
-
-
-def _tree(draft: Draft, read: Read) -> Tree:
-    tree = Tree()
-    moving = [m for m in draft.messages if m.topic == '/tf' and m.time_ns <= draft.time_ns]
-    for message in [*(m for m in draft.messages if m.topic == '/tf_static'), *moving[-200:]]:
-        for transform in read(message).transforms:
-            tree.add(transform, static=message.topic == '/tf_static')
-    return tree
 
 
 def _write_bag(

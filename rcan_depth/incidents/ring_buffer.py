@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import deque
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,6 +44,9 @@ class Message(NamedTuple):
     def size(self) -> int:
         """The memory that it takes."""
         return len(self.stored) + _OVERHEAD_BYTES
+
+
+Read = Callable[[Message], Any]  # deserialises
 
 
 class RingBuffer:

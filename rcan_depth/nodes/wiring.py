@@ -7,6 +7,7 @@ from typing import Any
 
 from rclpy.node import Node
 
+from rcan_depth.sensors.health.monitors import NO_CAMERA_HINT
 from rcan_depth.settings.gate import GateSettings
 
 _IMAGE_TYPES = {'Image', 'CompressedImage'}
@@ -20,14 +21,11 @@ def why_silent(node: Node, topic: str, type_name: str) -> str:
     publishers = node.get_publishers_info_by_topic(topic)
     if not publishers:
         label, like = ('image', _IMAGE_TYPES) if is_image else (type_name, {type_name})
-        others = sorted(
-            name
-            for name, types in node.get_topic_names_and_types()
-            if like.intersection(kind.rpartition('/')[2] for kind in types)
-            and not _OUR_TOPICS.search(name)
-            and node.count_publishers(name)
-        )
-        return f'nobody publishes {topic}; {label} topics seen: {", ".join(others) or "none"}'
+        others = ', '.join(_published(node, like)) or 'none'
+        text = f'nobody publishes {topic}; {label} topics seen: {others}'
+        if is_image and (lidars := _published(node, {'LaserScan'})):
+            return f'{text}; {NO_CAMERA_HINT} and have {lidars[0]} under sensors'
+        return text
     first = publishers[0]
     if all(not publisher.topic_type.endswith(f'/{type_name}') for publisher in publishers):
         setting = 'depth_transport' if is_image else "the sensor's kind"
@@ -61,6 +59,17 @@ def command_problems(node: Node, settings: GateSettings) -> list[str]:
             if _STAMPED_OF_TYPE.get(peer.topic_type) == (not ours) and _name(peer) not in matched
         ]
     return problems
+
+
+def _published(node: Node, kinds: set[str]) -> list[str]:
+    """List other nodes' topics of these types."""
+    return sorted(
+        name
+        for name, types in node.get_topic_names_and_types()
+        if kinds.intersection(kind.rpartition('/')[2] for kind in types)
+        and not _OUR_TOPICS.search(name)
+        and node.count_publishers(name)
+    )
 
 
 def _name(endpoint: Any) -> str:

@@ -12,7 +12,7 @@ from rcan_depth.zones import CM_FIELDS
 RCAN_VERSION = '3.2'
 _OF_THE_GATE = (
     *('state', 'cause', 'reason', 'since_ms', 'stops'),
-    *('threshold_m', 'asked', 'allowed', 'limit', 'free'),
+    *('threshold_m', 'asked', 'allowed', 'limit', 'free', 'base'),
 )
 
 

@@ -35,6 +35,10 @@ def test_a_sound_robot_has_no_fault_even_while_nobody_drives():
     assert faults() == faults(commands=Link('/in', 'Twist')) == []
 
 
+def test_a_base_that_is_slow_to_start_is_no_fault():
+    assert faults(samples=[s._replace(sent_mps=0.5 * (s.stamp_s > 2)) for s in driving(0, 0)]) == []
+
+
 @pytest.mark.parametrize(
     ('changes', 'advice'),
     [
@@ -44,6 +48,12 @@ def test_a_sound_robot_has_no_fault_even_while_nobody_drives():
         ({'camera': CAMERA | {'lag_s': '-2.0'}}, '2.0 s ahead; synchronise'),
         ({'camera': CAMERA | {'rate_hz': '2.0'}}, 'depth_timeout_s: 1.2'),
         ({'commands': Link('/in', 'Twist', (), ['/cmd_vel'])}, 'cmd_vel_in:=/cmd_vel'),
+        ({'health': {}}, 'camera:=none'),
+        ({'settings': GateSettings(depth_enabled=False)}, 'there is no sensor'),
+        (
+            {'commands': Link('/in', 'Twist', listeners=['/base', '/plot'])},
+            '/base listens on /in too',
+        ),
         ({'samples': driving(0, 0)}, 'shows 0.00 m/s while 0.50 is sent'),
         ({'samples': driving(-0.5, -0.5)}, 'signs of its encoders'),
         ({'samples': driving(0, 0.5)}, '0.00 m/s by its pose and 0.50 by its twist'),

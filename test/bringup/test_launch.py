@@ -13,6 +13,7 @@ import pytest
 pytest.importorskip('launch_ros', reason='launch_ros is absent; it comes with a ROS installation')
 
 import launch_pytest
+import yaml
 from launch.actions import (
     GroupAction,
     IncludeLaunchDescription,
@@ -33,6 +34,7 @@ from support.sensors import Lidar
 from support.waiting import wait_for
 
 from launch import LaunchDescription
+from rcan_depth.settings.resources import config_dir
 
 FILES = Path(__file__).parents[2] / 'launch'
 # Stands in for a driver or a player, to show how it is started.
@@ -50,6 +52,13 @@ def generate_launch_description():
         DeclareLaunchArgument('params_file', default_value='theirs.yaml'),
         LogInfo(msg=['next: ', LaunchConfiguration('params_file')]),
     ])
+"""
+BRINGUP = """
+from launch import LaunchDescription
+from launch_ros.actions import Node
+def generate_launch_description():
+    base = Node(package='turtlebot3_node', executable='turtlebot3_ros', output='screen')
+    return LaunchDescription([base])
 """
 FITTED_ARGUMENTS = {
     'use_sim_time': 'true',
@@ -209,6 +218,37 @@ def start_line(process):
     return wait_for(lambda: re.search('started: (.*)\n', process.output))[1]
 
 
+def last_parameters(line):
+    [node] = yaml.safe_load(Path(re.findall(r'--params-file (\S+)', line)[-1]).read_text()).values()
+    return node['ros__parameters']
+
+
+def test_a_burger_drives_by_its_lidar_alone_and_rviz_follows_its_namespace(graph):
+    install(graph, 'rviz2', 'lib/rviz2/rviz2', ECHO)
+    file = config_dir() / 'robots' / 'turtlebot3_burger.yaml'
+    arguments = ['camera:=none', f'params_file:={file}', 'rviz:=true', 'bridge:=false']
+    arguments += [
+        'namespace:=r1',
+        'namespace_tf:=true',
+        'input_stamped:=false',
+        'output_stamped:=false',
+    ]
+    arguments += ['cmd_vel_in:=/cmd_vel_in', 'cmd_vel_out:=/cmd_vel_out']
+    launch = ros2_launch(graph, 'rcan_depth.launch.py', *arguments)
+    lidar, driver = Lidar(graph, '/r1/scan'), Driver(graph, 0.2)
+    driver.wait_for_output(0.2)
+    lidar.ranges = [0.11] * 10 + [3.0] * 340 + [0.11] * 10
+    driver.wait_for_output(0)
+    assert re.search('-f base_link .* /tf:=/r1/tf .*/tf_static:=/r1/tf_static', start_line(launch))
+    assert 'depth_zones' not in launch.output
+
+
+def test_a_turtlebot3s_base_is_moved_off_cmd_vel(graph):
+    install(graph, 'turtlebot3_node', 'lib/turtlebot3_node/turtlebot3_ros', ECHO)
+    install(graph, 'turtlebot3_bringup', 'share/turtlebot3_bringup/launch/robot.launch.py', BRINGUP)
+    assert '-r cmd_vel:=base/cmd_vel' in start_line(ros2_launch(graph, 'turtlebot3_base.launch.py'))
+
+
 def test_the_demo_runs_apart_and_ends_cleanly(graph, client):
     demo = ros2_launch(graph, 'demo.launch.py', f'port:={client.port}')
     client.wait_until_up().wait_for_json(
@@ -221,11 +261,9 @@ def test_the_demo_runs_apart_and_ends_cleanly(graph, client):
 
 def test_the_realsense_driver_gets_its_settings_and_the_profile(graph):
     install(graph, 'realsense2_camera', 'lib/realsense2_camera/realsense2_camera_node', ECHO)
-    line = start_line(
-        ros2_launch(
-            graph, 'rcan_depth.launch.py', 'camera:=realsense', 'namespace:=r1', 'bridge:=false'
-        )
-    )
+    arguments = ['camera:=realsense', 'camera_serial:=0189', 'namespace:=r1', 'bridge:=false']
+    line = start_line(ros2_launch(graph, 'rcan_depth.launch.py', *arguments))
+    assert last_parameters(line) == {'serial_no': '_0189'}
     assert re.search(
         r'__node:=camera .*__ns:=/r1/camera .*realsense\.yaml .*fastdds_localhost\.xml', line
     )
@@ -247,9 +285,13 @@ def test_each_oak_driver_is_set_up_attached_and_respawned(
     install(graph, package, f'lib/{package}/{executable}', ECHO.replace('sleep 60', 'false'))
     install(graph, 'tf2_ros', 'lib/tf2_ros/static_transform_publisher', ECHO)
     arguments = ['namespace:=r1', 'namespace_tf:=true', 'camera_frame:=mast', 'bridge:=false']
-    launch = ros2_launch(graph, 'rcan_depth.launch.py', 'camera:=oak', *arguments)
+    launch = ros2_launch(
+        graph, 'rcan_depth.launch.py', 'camera:=oak', 'camera_serial:=1844', *arguments
+    )
     driver = rf'__node:=oak .*__ns:=/r1 .*{settings} .*:=/r1/tf_static .*fastdds_localhost\.xml'
     wait_for(lambda: len(re.findall(f'started: .*{driver}', launch.output)) > 1)
+    serial = 'camera.i_mx_id' if settings == 'oak_v2.yaml' else 'driver.i_device_id'
+    assert last_parameters(re.search(driver, launch.output)[0]) == {serial: '1844'}
     assert '--frame-id mast --child-frame-id oak ' in launch.output
     gate = graph.call('/r1/safety_gate/get_parameters', GetParameters, names=['camera_min_range_m'])
     assert gate.values[0].double_value == (0.35 if settings == 'oak_v2.yaml' else 0.2)
@@ -284,7 +326,8 @@ def test_replay_plays_a_bag_into_the_nodes_and_starts_rviz_in_their_own_domain(g
     wait_for(lambda: 'obstacle at 21 cm' in Path(log).read_text())
 
 
-def test_replay_plays_a_bag_without_depth_if_told_to(graph):
+@pytest.mark.parametrize('switch', ['depth_enabled:=false', 'camera:=none'])
+def test_replay_plays_a_bag_without_depth_if_told_to(graph, switch):
     messages = []
     for index in range(40):
         time_ns = bags.START_NS + index * 10**8
@@ -296,7 +339,7 @@ def test_replay_plays_a_bag_without_depth_if_told_to(graph):
     arguments = [f'bag:={bag}', f'params_file:={file}', 'preset:=mobile_base', 'bridge:=false']
     refused = ros2_launch(graph, 'replay.launch.py', *arguments)
     assert (refused.wait(), 'depth_enabled:=false' in refused.output) == (1, True)
-    launch = ros2_launch(graph, 'replay.launch.py', *arguments, 'depth_enabled:=false')
+    launch = ros2_launch(graph, 'replay.launch.py', *arguments, switch)
     log = Path(wait_for(lambda: re.search(r'audit log (\S+)', launch.output))[1])
     wait_for(lambda: 'the recording has ended' in launch.output)
     wait_for(lambda: 'braking for an obstacle' in log.read_text())

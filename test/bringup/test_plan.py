@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,47 @@ def test_each_further_camera_and_the_recorder_get_a_node(tmp_path):
     assert list(nodes) == ['depth_zones', 'safety_gate', 'depth_zones_rear', 'incident_recorder']
     assert nodes['depth_zones_rear'] == nodes['depth_zones'] | {'sensor': 'rear'}
     assert nodes['incident_recorder'] == nodes['depth_zones'] | {'braking.enabled': True}
+
+
+@pytest.mark.parametrize(
+    'switch', [{'camera': 'None'}, {'camera': 'oak', 'depth_enabled': 'false'}]
+)
+def test_a_robot_without_a_camera_gets_no_driver_and_no_depth_zones(tmp_path, switch):
+    file = tmp_path / 'robot.yaml'
+    file.write_text(
+        '/**: {ros__parameters: {depth_enabled: true, sensors.a: {kind: scan, topic: a}}}'
+    )
+    plan = make_plan({'params_file': str(file), 'preset': 'indoor', **switch})
+    assert list(plan.parameters) == ['safety_gate', 'rcan_bridge', 'incident_recorder']
+    assert [values['depth_enabled'] for values in plan.parameters.values()] == [False] * 3
+    assert (plan.driver, plan.notes) == ('', [])
+    assert 'no obstacle stops the robot' in make_plan(switch).notes[0]
+    with pytest.raises(InputError, match='camera:=none contradicts'):
+        make_plan({'camera': 'none', 'depth_enabled': 'true'})
+
+
+def test_a_second_camera_calls_for_the_main_ones_serial(tmp_path):
+    file = tmp_path / 'robot.yaml'
+    file.write_text('/**: {ros__parameters: {sensors.rear: {kind: depth, topic: rear/image}}}')
+    two = {'camera': 'realsense', 'params_file': str(file)}
+    assert 'sensors.rear is of the same make' in make_plan(two).notes[0]
+    for serial in ('0189', '_0189', "'0189'"):
+        plan = make_plan(two | {'camera_serial': serial})
+        assert (plan.camera_serial, plan.notes) == ('0189', [])
+    assert make_plan({'camera': 'realsense'}).notes == []
+    assert 'camera_serial has no effect' in make_plan({'camera_serial': '0189'}).notes[0]
+
+
+@pytest.mark.parametrize(
+    ('robot', 'wheel_m'),
+    [('turtlebot3_burger', 0.089), ('turtlebot3_waffle', 0.153), ('turtlebot4', 0.164)],
+)
+def test_a_robots_own_launch_line_takes_cmd_vel_and_its_footprint_holds_its_wheels(robot, wheel_m):
+    file = config_dir() / 'robots' / f'{robot}.yaml'
+    line = re.search(r'rcan_depth\.launch\.py(.*?)params_file:=', file.read_text(), re.DOTALL)[1]
+    plan = make_plan(dict(re.findall(r'(\w+):=(\S+)', line)) | {'params_file': str(file)})
+    assert plan.remappings['cmd_vel_in'] == 'cmd_vel' != plan.remappings['cmd_vel_out']
+    assert (plan.geometry.robot.shape().extent_m(1j) >= wheel_m, plan.notes) == (True, [])
 
 
 def test_no_node_is_warned_of_what_the_plan_gives_it_in_a_namespace(tmp_path):

@@ -208,7 +208,7 @@ def test_a_limit_under_the_wrong_node_is_pointed_out(file):
     ]
 
 
-@pytest.mark.parametrize('robot', ['turtlebot4', 'turtlebot3_waffle'])
+@pytest.mark.parametrize('robot', ['turtlebot4', 'turtlebot3_burger', 'turtlebot3_waffle'])
 def test_a_robots_file_is_whole_and_is_no_preset(robot):
     path = config_dir() / 'robots' / f'{robot}.yaml'
     for node, cls in NODE_SETTINGS.items():

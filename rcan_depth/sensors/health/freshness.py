@@ -36,6 +36,11 @@ class Freshness:
         self.lag_s = 0.0  # of the last reading, where its stamp can be judged
         self.skew_s: float | None = None  # set while the stamps belong to another clock
 
+    @property
+    def is_unheard(self) -> bool:
+        """Whether no reading has ever come."""
+        return self._received_s == -math.inf
+
     def receive(self, now_s: float, stamp_ns: int, clock_ns: int) -> bool:
         """Take in a reading's stamp and the ROS time of its receipt. Say if it refreshed."""
         interval_s, self._received_s = now_s - self._received_s, now_s
@@ -50,7 +55,7 @@ class Freshness:
     def why_stale(self, now_s: float) -> str:
         """Return the reason, or '' while fresh."""
         if now_s - self._received_s > self._timeout_s:
-            if self._received_s == -math.inf:
+            if self.is_unheard:
                 return f'no {self._subject} reading has arrived yet'
             return f'no {self._subject} reading for over {self._timeout_s:g} s'
         if now_s - self._refreshed_s > self._timeout_s or self._advances < self._stamps_needed:

@@ -18,6 +18,7 @@ from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.shared import Sensor as SensorSettings
 from rcan_depth.zones import Zones, threshold_cm
 
+NO_CAMERA_HINT = 'if the robot has no depth camera, launch with camera:=none'
 _FLAP_S = 1.0
 _BORDER_RAD, _BORDER_M = math.radians(12), 0.5  # the side of a pitched image spans some bearings
 _OPEN_SPACE_HINT = ' (if nothing is in its range, set its open_space)'
@@ -146,6 +147,7 @@ class Camera(Sensor):
         super().__init__(settings)
         self.threshold_m = settings.agent.min_obstacle_m
         self.is_fitted = settings.depth_enabled
+        self._has_company = bool(settings.sensors)
         self._near_s = -math.inf
 
     def receive(self, now: Now, seen: Observation) -> None:
@@ -156,7 +158,9 @@ class Camera(Sensor):
 
     def why_stale(self, now_s: float) -> str:
         """Return the reason, or '' while fresh. Without depth hardware nothing is awaited."""
-        return super().why_stale(now_s) if self.is_fitted else ''
+        why = super().why_stale(now_s) if self.is_fitted else ''
+        may_be_absent = self._has_company and self.freshness.is_unheard
+        return f'{why}; {NO_CAMERA_HINT}' if why and may_be_absent else why
 
     @property
     def sees_border(self) -> bool:
