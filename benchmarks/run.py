@@ -10,8 +10,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cost import frames, kernels, live, release, replay_scaling
-from rcan_depth.bringup.environment import isolate
+from cost import ageing, frames, indoor, kernels, live, replay_scaling
+from rcan_depth.bringup.environment import isolate_this_process
 from rcan_depth.bringup.executables import tune_process
 
 RATE_HZ_OF_SIZE = {(848, 480): 90, (1280, 720): 30}
@@ -26,7 +26,8 @@ PARTS = (
     'crowd',
     'replay',
     'soak',
-    'release',
+    'indoor',
+    'button',
     'ageing',
 )
 
@@ -48,12 +49,10 @@ def main() -> None:
     parser.add_argument('--only', nargs='+', choices=PARTS, default=PARTS)
     parser.add_argument('--share', type=float, default=1.0, help='scales every count and duration')
     parser.add_argument('--opencastor', type=Path, help="OpenCastor's depth.py, to compare with")
-    parser.add_argument('--release', type=Path, help='a checkout of 0d5833c, to compare with')
+    parser.add_argument('--release', type=Path, help='a checkout of 84afab1, to compare with')
     args = parser.parse_args()
-    environment = isolate(os.environ)
-    tune_process()  # for this process alone: the baseline's nodes must not inherit its variables
-    os.environ.clear()
-    os.environ.update(environment)
+    isolate_this_process()
+    tune_process()
     cv2.setNumThreads(0)
 
     processor = re.search(r'model name\s*: (.*)', Path('/proc/cpuinfo').read_text())
@@ -66,7 +65,7 @@ def main() -> None:
     def scaled(count: int) -> int:
         return max(5, round(count * args.share))
 
-    both, scene = list(RATE_HZ_OF_SIZE), frames.scene
+    both, small, scene = list(RATE_HZ_OF_SIZE), [(480, 270)], frames.scene
     parts = {
         'kernels': (lambda size: kernels.measure(size, scaled(60), args.opencastor), both),
         'points': (lambda _: kernels.points(scaled(60)), both[:1]),
@@ -81,14 +80,12 @@ def main() -> None:
         'crowd': (lambda size: live.crowd(scene(*size), scaled(500)), both[:1]),
         'replay': (lambda size: replay_scaling.measure(scene(*size), scaled(600)), both[:1]),
         'soak': (lambda size: live.soak(scene(*size), scaled(900)), both[1:]),
-        'release': (
-            lambda size: release.compare(scene(*size), args.release, scaled(450)),
-            both[:1],
-        ),
-        'ageing': (lambda _: release.ageing(scaled(3600)), both[:1]),
+        'indoor': (lambda size: indoor.compare(scene(*size), args.release, scaled(20)), small),
+        'button': (lambda size: indoor.button_latency(scene(*size), scaled(200)), small),
+        'ageing': (lambda _: ageing.ageing(scaled(3600)), both[:1]),
     }
     for name in args.only:
-        if name == 'release' and not args.release:
+        if name == 'indoor' and not args.release:
             continue
         table(*parts[name])
 

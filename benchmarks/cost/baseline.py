@@ -13,6 +13,8 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image, LaserScan
 from std_msgs.msg import String
 
+from rcan_depth.bringup.executables import tune_process
+
 
 def plain_zones(depth: np.ndarray) -> tuple[list[float], list[float]]:
     """Take a boolean mask per third."""
@@ -74,6 +76,7 @@ def relay(node: Node) -> None:
 
 
 if __name__ == '__main__':
+    tune_process()  # or its cost depends on its luck with the allocator
     rclpy.init()
     plain = rclpy.create_node(f'plain_{sys.argv[1]}')
     {'zones': zones, 'gate': gate, 'relay': relay}[sys.argv[1]](plain)

@@ -11,6 +11,7 @@ import numpy as np
 
 from cost.baseline import plain_overlay, plain_zones
 from cost.frames import MOBILE_BASE, scene
+from cost.load import cloud
 from rcan_depth.collision.sweep import contact_times_s
 from rcan_depth.geometry import Footprint, Velocity
 from rcan_depth.sensors.depth.frame import DepthFrame
@@ -20,7 +21,6 @@ from rcan_depth.sensors.ranging.front_end import observe
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import Overlay, ZonesSettings
-from sensors import cloud
 
 _CALLS_PER_TURN = 5
 

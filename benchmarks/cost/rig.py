@@ -9,17 +9,19 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from geometry_msgs.msg import Twist
 from rclpy.serialization import serialize_message
-from sensor_msgs.msg import CameraInfo, Image, LaserScan
+from sensor_msgs.msg import Image, LaserScan
 from std_msgs.msg import Header, String
 
 from cost.frames import Scene
 from rcan_depth.geometry import Velocity
 from rcan_depth.nodes import messages, runtime
+from rcan_depth.nodes.loop import Loop
 from rcan_depth.nodes.process import node_command
 from rcan_depth.zones import stamp_ns_of
 
@@ -36,34 +38,43 @@ class Child:
 
     @property
     def cpu_s(self) -> float:
-        """Over all its threads."""
-        return time.clock_gettime(~self._pid << 3 | 2)  # what clock_getcpuclockid gives on Linux
+        """Over all its threads and children."""
+        # The clock's number is what clock_getcpuclockid gives on Linux.
+        return sum(time.clock_gettime(~pid << 3 | 2) for pid in self._family())
 
     @property
     def memory_mb(self) -> float:
         """Resident, shared memory included."""
-        pages = int(Path(f'/proc/{self._pid}/statm').read_text().split()[1])
-        return pages * os.sysconf('SC_PAGESIZE') / 1e6
+        pages = (int(Path(f'/proc/{pid}/statm').read_text().split()[1]) for pid in self._family())
+        return sum(pages) * os.sysconf('SC_PAGESIZE') / 1e6
+
+    def _family(self) -> list[int]:
+        lists = Path(f'/proc/{self._pid}/task').glob('*/children')
+        return [self._pid, *(int(pid) for each in lists for pid in each.read_text().split())]
 
 
 class Rig:
     """Each rig has a namespace, so that contenders can stand side by side and take turns."""
 
     def __init__(self, node: object, executor: object, namespace: str, scene: Scene) -> None:
-        self._executor, self._namespace = executor, namespace
+        self._node, self._executor, self._namespace = node, executor, namespace
         self.stack = contextlib.ExitStack()
         self._folder = self.stack.enter_context(tempfile.TemporaryDirectory())
         self.children: dict[str, Child] = {}
-        self.port, self._camera = 0, scene.camera
+        self.port, self.camera = 0, scene.camera
         self.zones_heard = 0
         self.zones_age_s = 0.0
         self._output: tuple[float, float] | None = None
+        self.outputs: deque[tuple[float, float]] = deque(maxlen=1000)  # times and speeds
 
         near = scene.depth.copy()
         near[100:200, 300:400] = 250
+        board, (height, width) = scene.depth.copy(), scene.depth.shape
+        board[height // 8 : height // 2, width * 2 // 5 : width * 3 // 5] = 420
         pixels = {
             'free': (scene.depth, '16UC1'),
             'near': (near, '16UC1'),
+            'board': (board, '16UC1'),
             'color': (scene.color, 'bgr8'),
         }
         self._images = {
@@ -73,7 +84,6 @@ class Rig:
         outputs = {
             'depth/image': Image,
             'color/image': Image,
-            'depth/camera_info': CameraInfo,
             'cmd_vel_in': Twist,
             'safety/request': String,
         }
@@ -91,7 +101,7 @@ class Rig:
     def start(self, name: str, parameters: dict | None = None) -> None:
         """Start one of the package's nodes, or of the baseline's.
 
-        The parameter `release` names a checkout of 0d5833c to take the node from.
+        The parameter `release` names a checkout of 84afab1 to take the node from.
         """
         parameters = dict(parameters or {})
         release = parameters.pop('release', None)
@@ -115,7 +125,9 @@ class Rig:
         plain = [sys.executable, str(_HERE / 'baseline.py'), name, *options]
         if release:
             self._spawn(
-                name, [sys.executable, '-m', 'rcan_depth.executables', name, *options], release
+                name,
+                [sys.executable, '-m', 'rcan_depth.bringup.executables', name, *options],
+                release,
             )
         else:
             self._spawn(name, node_command(name, *options) if '_' in name else plain)
@@ -131,19 +143,23 @@ class Rig:
         self._listen_for_zones()
 
     def send(self, image: str) -> float:
-        """Publish the free, the near or the colour frame, and return when that began."""
+        """Publish one of the frames, and return when that began."""
         _STAMP.pack_into(self._images[image], 4, *divmod(time.time_ns(), 10**9))
         data, started_s = bytes(self._images[image]), time.perf_counter()
         self._out['color/image' if image == 'color' else 'depth/image'].publish(data)
         return started_s
 
-    def describe_camera(self) -> None:
-        """Publish the scene's camera_info."""
-        lens = self._camera
-        k = [lens.fx, 0.0, lens.cx, 0.0, lens.fy, lens.cy, 0.0, 0.0, 1.0]
-        self._out['depth/camera_info'].publish(
-            CameraInfo(width=lens.width, height=lens.height, k=k)
-        )
+    def sender(self, topic: str, kind: type) -> Callable[[object], None]:
+        """Return what publishes a message, or the bytes of one with this moment's stamp."""
+        publisher = runtime.advertise(self._node, kind, f'/{self._namespace}/{topic}', 1)
+
+        def send(message: object) -> None:
+            if isinstance(message, bytes):
+                stamp = _STAMP.pack(*divmod(time.time_ns(), 10**9))
+                message = message[:4] + stamp + message[4 + _STAMP.size :]
+            publisher.publish(message)
+
+        return send
 
     def command(self, twist: Twist = _FORWARD) -> float:
         """Ask to go forward, and return when."""
@@ -205,6 +221,7 @@ class Rig:
 
     def _on_output(self, twist: Twist) -> None:
         self._output = (time.perf_counter(), twist.linear.x)
+        self.outputs.append(self._output)
 
     def _on_zones(self, message: LaserScan) -> None:
         self.zones_heard += 1
@@ -218,7 +235,7 @@ def rigs(scene: Scene, *line_ups: dict[str, dict]) -> Iterator[list[Rig]]:
         node = stack.enter_context(
             runtime.ros_node('rig', ['--ros-args', '--disable-external-lib-logs'])
         )
-        executor = stack.enter_context(runtime.executor_for(node, fast=True))
+        executor = Loop(node)
         started = []
         for index, line_up in enumerate(line_ups):
             started.append(rig := Rig(node, executor, f'rig{index}', scene))

@@ -15,6 +15,9 @@ from typing import Any
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 
+# Each member makes every wait dearer, so the services that all nodes have join only this often.
+_HOUSEKEEPING_S = 0.08
+
 
 class WithInfo(partial[object]):
     """Marks a callback that also takes what the middleware knows of each message."""
@@ -32,7 +35,7 @@ class Loop:
         self._node = node
         self._urgent_topics = {node.resolve_topic_name(topic) for topic in urgent}
         self._calls: list[Coroutine[Any, Any, None]] = []
-        self._can_batch = True
+        self._can_batch, self._housekept_s = True, 0.0
         self._make_wait_set()
 
     def spin_once(self, timeout_sec: float) -> None:
@@ -44,6 +47,10 @@ class Loop:
         self._wait_set.clear_entities()
         for add, handle in self._members:
             add(handle)
+        if (now_s := time.monotonic()) - self._housekept_s > _HOUSEKEEPING_S:
+            self._housekept_s = now_s
+            for service in self._housekeeping:
+                self._wait_set.add_service(service.handle)
         self._wait_set.wait(max(round(timeout_sec * 1e9), 0))
 
         ready = self._wait_set.get_ready_entities
@@ -81,13 +88,19 @@ class Loop:
         self._subscriptions = subscriptions = list(node.subscriptions)
         self._urgent = [each for each in subscriptions if each.topic_name in self._urgent_topics]
         guards, services = list(node.guards), list(node.services)
+        own = f'{node.get_name()}/'
+        self._housekeeping = [each for each in services if each.srv_name.startswith(own)]
         self._wait_set = wait_set = rclpy_implementation.WaitSet(
             len(subscriptions), len(guards), 0, 0, len(services), 0, node.context.handle
         )
         self._members = [
             *((wait_set.add_subscription, each.handle) for each in subscriptions),
             *((wait_set.add_guard_condition, each.handle) for each in guards),
-            *((wait_set.add_service, each.handle) for each in services),
+            *(
+                (wait_set.add_service, each.handle)
+                for each in services
+                if each not in self._housekeeping
+            ),
         ]
         self._entities: dict[int, Any] = {
             each.handle.pointer: each for each in (*subscriptions, *guards, *services)

@@ -1,0 +1,136 @@
+"""All that a robot in a corridor sends to the nodes, each at its own rate.
+
+It shuttles to and fro, since its camera shows one frame, which a long drive would belie.
+"""
+
+import array
+import heapq
+import itertools
+import math
+import time
+from collections.abc import Callable
+
+import numpy as np
+from nav_msgs.msg import Odometry
+from rclpy.serialization import serialize_message
+from sensor_msgs.msg import CameraInfo, LaserScan, PointCloud2, PointField, Range
+
+from cost.frames import MOBILE_BASE
+from cost.rig import Rig
+from rcan_depth.geometry import Velocity
+from rcan_depth.nodes.messages import twist_message
+
+_BEAMS, _SCANS = 720, 100
+_HALF_WIDTH_M, _LEG_M = 2.5, 0.06
+_SHUTTLE_M = 0.25
+_AHEAD, _BACK = (twist_message(Velocity(x=mps)) for mps in (0.5, -0.5))
+CAMERA = MOBILE_BASE | {'preset': 'indoor', 'resume_needs_idle': False}
+LIDAR = {'lidar': {'kind': 'scan'}}
+CROWDED = {
+    **LIDAR,
+    'rear': {'kind': 'scan', 'mount.x_m': -0.1},
+    'cloud': {'kind': 'cloud'},
+    **{f'sonar{n}': {'kind': 'range', 'mount.yaw_deg': 45.0 * n - 180} for n in range(8)},
+}
+
+
+def parameters(sensors: dict[str, dict]) -> dict[str, object]:
+    """Return `indoor`, with the camera and these sensors."""
+    return CAMERA | {
+        f'sensors.{name}.{key}': value
+        for name, given in sensors.items()
+        for key, value in {'topic': name, 'mount.height_m': 0.3, **given}.items()
+    }
+
+
+def _walls_m(bearings: np.ndarray) -> np.ndarray:
+    return np.minimum(_HALF_WIDTH_M / np.maximum(abs(np.sin(bearings)), 1e-6), 11.0)
+
+
+def scans(walkers: int) -> list[LaserScan]:
+    """Return ten seconds that loop, with people who pace up and down on both sides of the lane."""
+    random, ways = np.random.default_rng(0), np.exp(1j * np.arange(_BEAMS) * math.tau / _BEAMS)
+    middles = random.uniform(-3, 3, walkers) + 1j * random.uniform(0.9, 2.3, walkers)
+    middles, phases = np.where(np.arange(walkers) % 2, middles, -middles), random.random(walkers)
+    made = []
+    for step in range(_SCANS):
+        places = middles + 2 * np.sin(math.tau * (step / _SCANS + phases))
+        legs = np.concatenate([places + 0.1j, places - 0.1j])[:, None] / ways
+        legs_m = np.where((abs(legs.imag) < _LEG_M) & (legs.real > 0), legs.real, np.inf)
+        ranges_m = np.minimum(_walls_m(np.angle(ways)), legs_m.min(axis=0, initial=np.inf))
+        ranges = array.array('f', ranges_m + random.normal(0, 0.005, _BEAMS))
+        made.append(LaserScan(angle_increment=math.tau / _BEAMS, range_max=12.0, ranges=ranges))
+    return made
+
+
+def cloud(columns: int = 240) -> PointCloud2:
+    """Return the corridor and its floor in 125 rings."""
+    bearings, slopes = np.meshgrid(np.linspace(0, math.tau, columns), np.linspace(-0.4, 0.4, 125))
+    ranges_m = np.minimum(_walls_m(bearings), 0.3 / (-slopes).clip(1e-6))
+    points = np.stack([np.cos(bearings), np.sin(bearings), slopes, slopes], -1)
+    fields = [PointField(name=name, offset=4 * n, datatype=7) for n, name in enumerate('xyz')]
+    data = array.array('B', (points * ranges_m[..., None]).astype('<f4').tobytes())
+    return PointCloud2(height=125, width=columns, fields=fields, point_step=16, data=data)
+
+
+class Load:
+    """Frames and commands at 30 Hz, odometry at 50 Hz, and each further sensor at 10 Hz."""
+
+    def __init__(self, rig: Rig, sensors: dict[str, dict], walkers: int = 0) -> None:
+        self.rig, self.frame, self.frame_s = rig, 'free', 0.0
+        self._command = _AHEAD
+        lens, self._odometry = rig.camera, Odometry()
+        k = [lens.fx, 0.0, lens.cx, 0.0, lens.fy, lens.cy, 0.0, 0.0, 1.0]
+        info = CameraInfo(width=lens.width, height=lens.height, k=k)
+        self._describe = self._cycle('depth/camera_info', [info])
+        self._locate = rig.sender('odom', Odometry)
+        sonar = Range(field_of_view=0.5, min_range=0.03, max_range=4.0, range=2.4)
+        of_kind = {'scan': scans(walkers), 'cloud': [cloud()], 'range': [sonar]}
+        self._sources = [(1 / 30, self._send_frame), (1 / 30, self._steer), (1 / 50, self._drive)]
+        self._sources += [(0.1, self._cycle(n, of_kind[s['kind']])) for n, s in sensors.items()]
+        self._queue = [(0.0, number) for number in range(len(self._sources))]
+
+    def run(self, seconds: float, until: Callable[[], object] = bool) -> None:
+        """Send what is due. Sources start out of step, and their clocks differ a little."""
+        now_s = time.perf_counter()
+        if now_s - self._queue[0][0] > 0.1:
+            self._queue = sorted((now_s + n * 0.0137 % 0.1, n) for _, n in self._queue)
+        end_s = now_s + seconds
+        while not until():
+            due_s, number = self._queue[0]
+            self.rig.idle(min(due_s, end_s) - time.perf_counter())
+            if due_s > end_s:
+                return
+            period_s, send = self._sources[number]
+            heapq.heapreplace(self._queue, (due_s + period_s * (1 - 0.001 * number), number))
+            send()
+
+    def get_moving(self) -> None:
+        """Clear any stop, and go on until the robot sets out ahead at full speed."""
+        for _ in range(20):
+            self.rig.clear()
+            self._command = _BACK
+            self.run(3, lambda: self._odometry.twist.twist.linear.x >= _AHEAD.linear.x)
+            if self.rig.speed_mps == _AHEAD.linear.x:
+                return
+        raise TimeoutError('the gate never passed a command')
+
+    def _cycle(self, topic: str, messages: list) -> Callable[[], None]:
+        send = self.rig.sender(topic, type(messages[0]))
+        serialised = itertools.cycle([serialize_message(message) for message in messages])
+        return lambda: send(next(serialised))
+
+    def _send_frame(self) -> None:
+        self.frame_s = self.rig.send(self.frame)
+        self._describe()
+
+    def _steer(self) -> None:
+        if not 0 < (x_m := self._odometry.pose.pose.position.x) < _SHUTTLE_M:
+            self._command = _BACK if x_m > 0 else _AHEAD
+        self.rig.command(self._command)
+
+    def _drive(self) -> None:
+        twist = self._odometry.twist.twist.linear
+        twist.x += min(max(self.rig.speed_mps - twist.x, -0.04), 0.04)
+        self._odometry.pose.pose.position.x += twist.x / 50
+        self._locate(serialize_message(self._odometry))
