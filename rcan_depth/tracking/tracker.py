@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from rcan_depth.geometry import Mover, Points, gaps_m
 from rcan_depth.mapping.hits import Hits
@@ -102,24 +102,28 @@ class Tracker:
         ]
 
     def observe(self, image: PlacedImage, hits: Hits, intrudes: Flags) -> None:
-        """Give each cluster to a track, by the likeliest assignment of them all."""
+        """Give each cluster to a track, the likeliest pair first."""
         tracks, clusters = self._tracks, find_clusters(image, hits, intrudes)
         for track in tracks:
             track.predict(image.time_s)
-        new = dict(enumerate(clusters))
-        if tracks and clusters:
-            odds = np.array([[_odds(track, each) for track in tracks] for each in clusters])
-            for index, track in zip(*linear_sum_assignment(odds, maximize=True), strict=True):
-                if odds[index, track]:
-                    tracks[track].correct(new.pop(index), hits.places)
+        new, free = dict(enumerate(clusters)), dict(enumerate(tracks))
+        for cluster, owner in _likeliest_pairs(clusters, tracks) if tracks and clusters else ():
+            if cluster in new and owner in free:
+                free.pop(owner).correct(new.pop(cluster), hits.places)
         tracks = [track for track in tracks if not _is_lost(track, image)]
         self._tracks = [*tracks, *(Track(image.time_s, each) for each in new.values())]
 
 
-def _odds(track: Track, cluster: Cluster) -> float:
-    variance = track.covariance[0] + cluster.noise_m**2
-    square = abs(cluster.place - track.place) ** 2 / variance
-    return math.exp(-square / 4) / variance if square < _GATE**2 else 0.0
+def _likeliest_pairs(clusters: list[Cluster], tracks: list[Track]) -> Iterable[tuple[int, int]]:
+    """List the numbers of each cluster and track that could belong together."""
+    variances = np.add.outer(
+        [each.noise_m**2 for each in clusters], [each.covariance[0] for each in tracks]
+    )
+    apart = np.subtract.outer([each.place for each in clusters], [each.place for each in tracks])
+    squares = np.abs(apart) ** 2 / variances
+    pairs = (squares < _GATE**2).nonzero()
+    order = (squares[pairs] / 4 + np.log(variances[pairs])).argsort()
+    return zip(*(numbers[order].tolist() for numbers in pairs), strict=True)
 
 
 def _is_lost(track: Track, image: PlacedImage) -> bool:
