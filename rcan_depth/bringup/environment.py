@@ -35,6 +35,17 @@ def large_frame_variables(environ: Mapping[str, str]) -> dict[str, str]:
     return dict.fromkeys(PROFILE_VARIABLES[_has_fast_dds_3() :], str(profile))
 
 
+def node_variables(environ: Mapping[str, str]) -> dict[str, str]:
+    """Name the smaller profile of a node that only receives frames, in place of the shipped one."""
+    chosen = {name: environ[name] for name in PROFILE_VARIABLES if environ.get(name)}
+    paths = {name: Path(path) for name, path in (chosen or large_frame_variables(environ)).items()}
+    return {
+        name: str(path.with_stem(f'{path.stem.removesuffix("_nodes")}_nodes'))
+        for name, path in paths.items()
+        if path.match('fastdds*.xml') and path.parent == config_dir()
+    }
+
+
 @functools.cache
 def _has_fast_dds_3() -> bool:
     """Whether this is Kilted or later, which warns about the old variable."""

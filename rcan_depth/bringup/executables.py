@@ -7,7 +7,7 @@ import importlib
 import os
 import sys
 
-from rcan_depth.bringup.environment import large_frame_variables
+from rcan_depth.bringup.environment import large_frame_variables, node_variables
 from rcan_depth.errors import InputError
 from rcan_depth.nodes.process import Interrupt
 
@@ -21,6 +21,7 @@ _MODULES = {
     'bag_player': 'rcan_depth.demo.player',
     'demo_robot': 'rcan_depth.demo.robot',
 }
+_CAMERAS = {'bag_player', 'demo_robot'}
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
 
@@ -39,7 +40,9 @@ def run(name: str) -> int:
     interrupt = Interrupt()
     tune_process()
     try:
-        os.environ.update(large_frame_variables(os.environ))
+        os.environ.update(
+            (large_frame_variables if name in _CAMERAS else node_variables)(os.environ)
+        )
         importlib.import_module(_MODULES[name]).main(interrupt)
     except InputError as error:
         print(f'{name}: {error}', file=sys.stderr)

@@ -6,7 +6,12 @@ import yaml
 from support.graph import Camera
 from support.waiting import wait_for
 
-from rcan_depth.bringup.environment import PROFILE_VARIABLES, isolate, large_frame_variables
+from rcan_depth.bringup.environment import (
+    PROFILE_VARIABLES,
+    isolate,
+    large_frame_variables,
+    node_variables,
+)
 from rcan_depth.bringup.plan import make_plan
 from rcan_depth.errors import InputError
 from rcan_depth.settings.resources import config_dir
@@ -155,6 +160,15 @@ def test_the_dds_profile_yields_to_the_users():
     assert all(
         large_frame_variables({variable: 'mine.xml'}) == {} for variable in PROFILE_VARIABLES
     )
+
+
+def test_a_node_swaps_the_shipped_profile_for_a_smaller_one_but_not_the_users():
+    for environ in ({}, {'ROS_AUTOMATIC_DISCOVERY_RANGE': 'LOCALHOST'}):
+        smaller = node_variables(environ)
+        assert all(Path(path).is_file() and '_nodes' in path for path in smaller.values())
+        assert smaller == node_variables(large_frame_variables(environ)) == node_variables(smaller)
+        assert all(('localhost' in path) == bool(environ) for path in smaller.values())
+    assert node_variables({PROFILE_VARIABLES[0]: '/mine/fastdds.xml'}) == {}
 
 
 def test_isolation_drops_every_way_to_another_machine():
