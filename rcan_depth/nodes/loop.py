@@ -35,7 +35,8 @@ class Loop:
         self._node = node
         self._urgent_topics = {node.resolve_topic_name(topic) for topic in urgent}
         self._calls: list[Coroutine[Any, Any, None]] = []
-        self._can_batch, self._housekept_s = True, 0.0
+        self._housekept_s = 0.0
+        self.can_batch = True  # until a message comes without the time of its arrival
         self._make_wait_set()
 
     def spin_once(self, timeout_sec: float) -> None:
@@ -63,15 +64,8 @@ class Loop:
                 if taken := _take(subscription):
                     _deliver(subscription, *taken)
 
-    def spin_batch(self, period_s: float) -> None:
-        """Sleep, and then serve all that has come, in order. Waking costs more than most messages.
-
-        A middleware that does not say when a message came is served at once instead.
-        """
-        if not self._can_batch:
-            self.spin_once(period_s)
-            return
-        time.sleep(period_s)
+    def catch_up(self) -> None:
+        """Serve all that has come, in order. A node that can wait spares itself most wakings."""
         batch = []
         for subscription in self._node.subscriptions:
             for _ in range(subscription.qos_profile.depth):
@@ -79,7 +73,7 @@ class Loop:
                     break
                 batch.append((taken[1]['received_timestamp'], subscription, taken))
         for received_ns, subscription, taken in sorted(batch, key=lambda each: each[0]):
-            self._can_batch &= received_ns > 0
+            self.can_batch &= received_ns > 0
             _deliver(subscription, *taken)
         self.spin_once(0)
 

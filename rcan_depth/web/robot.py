@@ -16,6 +16,7 @@ from rcan_depth.audit.clock import now_ms
 from rcan_depth.geometry import Pose, Velocity
 from rcan_depth.sensors.health.freshness import Freshness
 from rcan_depth.settings.bridge import BridgeSettings
+from rcan_depth.web.clients import Clients
 from rcan_depth.web.shown import Shown
 from rcan_depth.web.stream import Item, Stream, worse_of
 from rcan_depth.zones import Zones, obstacles_json, unix_ms
@@ -24,7 +25,7 @@ STATE_TIMEOUT_S = 1.0
 AUDIT_ENTRIES = 200
 _HEALTH_TIMEOUT_S = 3.0
 _TYPED: dict[str, Callable[[str], Any]] = {
-    **dict.fromkeys(('stops', 'asked', 'allowed', 'limit', 'free'), json.loads),
+    **dict.fromkeys(('stops', 'asked', 'allowed', 'limit', 'free', 'base'), json.loads),
     'at_ms': int,
     'since_ms': int,
     'threshold_m': float,
@@ -51,6 +52,7 @@ class Robot:
         self.streams = [self.obstacles, self.view, self.state, self.pose]
         both = worse_of(links.obstacles, links.robot_state)
         self.surroundings = Stream('surroundings', both, links.seed)
+        self.clients = Clients()
         self.shown = Shown(links.robot_state)
         self.audit: deque[dict[str, Any]] = deque(maxlen=AUDIT_ENTRIES)
         self._freshness = Freshness(settings, stamps_needed=1)
@@ -61,12 +63,13 @@ class Robot:
         """Name a file of the bridge's own. Beside the log, it belongs to this robot alone."""
         return self._own_audit_path.with_suffix(f'.{name}.json')
 
-    def on_zones(self, zones: Zones, stamp_ns: int, clock_ns: int) -> None:
-        """Take in a reading."""
-        if self._freshness.receive(time.monotonic(), stamp_ns, clock_ns):
-            captured_ms = unix_ms(stamp_ns, now_ms())
+    def on_zones(self, zones: Zones, stamp_ns: int, clock_ns: int, waited_s: float) -> None:
+        """Take in a reading, which came this long ago."""
+        clock_ns -= round(waited_s * 1e9)
+        if self._freshness.receive(time.monotonic() - waited_s, stamp_ns, clock_ns):
+            captured_ms = unix_ms(stamp_ns, now_ms() - round(waited_s * 1000))
             answer = obstacles_json(zones, self.settings.min_valid_share, captured_ms)
-            self.obstacles.offer(Item(answer, captured_ms))
+            self.obstacles.offer(Item(answer, captured_ms), waited_s)
 
     def on_overlay(self, jpeg: bytes, stamp_ns: int) -> None:
         """Take in an overlay."""
@@ -74,8 +77,8 @@ class Robot:
             captured_s = time.monotonic() - self._freshness.lag_s
             self.view.offer(Item(jpeg, unix_ms(stamp_ns, now_ms()), captured_s))
 
-    def on_status(self, state: str, values: dict[str, str]) -> None:
-        """Take in the gate's status."""
+    def on_status(self, state: str, values: dict[str, str], waited_s: float) -> None:
+        """Take in the gate's status, which came this long ago."""
         status: dict[str, Any] = {**values, 'state': state}
         for name, kind in _TYPED.items():
             try:
@@ -84,8 +87,8 @@ class Robot:
                 status[name] = None
         if values.get('audit_path'):
             self.audit_path = Path(values['audit_path'])
-        self._gate_heard_s = time.monotonic()
-        self.state.offer(Item(status, now_ms()))
+        self._gate_heard_s = time.monotonic() - waited_s
+        self.state.offer(Item(status, now_ms() - round(waited_s * 1000)), waited_s)
 
     def on_surroundings(self, text: str) -> None:
         """Take in the gate's view from above. It is passed on unparsed."""
@@ -152,7 +155,7 @@ class Robot:
         }
 
     def problems(self) -> list[str]:
-        """List what the bridge is not hearing. Any thread may ask."""
+        """List what the bridge is not hearing."""
         no_depth = self.why_no_depth() if self.settings.depth_enabled else ''
         return list(filter(None, [no_depth, self.why_no_gate()]))
 

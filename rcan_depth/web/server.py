@@ -19,6 +19,7 @@ from rcan_depth.web.access.auth import Authenticator, Caller
 from rcan_depth.web.access.body import MAX_BODY_BYTES
 from rcan_depth.web.access.connection import MAX_CONNECTIONS, Connection
 from rcan_depth.web.access.guard import Guard, Handler, Need, is_loopback
+from rcan_depth.web.clients import Clients
 from rcan_depth.web.errors import RefusalError
 from rcan_depth.web.gate_client import GateClient
 from rcan_depth.web.robot import Robot
@@ -48,7 +49,9 @@ async def serving(
     routes = _routes(robot, live, gate, guard, authenticator) | more_routes
     app = web.Application(client_max_size=MAX_BODY_BYTES + 1)
     app.on_response_prepare.append(guard.add_headers)
-    app.router.add_route('*', '/{path:.*}', _dispatcher(routes, guard), expect_handler=_expect)
+    app.router.add_route(
+        '*', '/{path:.*}', _dispatcher(routes, guard, robot.clients), expect_handler=_expect
+    )
     runner = web.AppRunner(app)
     await runner.setup()
 
@@ -109,7 +112,7 @@ def _routes(
     return routes | page_routes('rcan_depth.web') | index_route()
 
 
-def _dispatcher(routes: Routes, guard: Guard) -> Callable[[web.Request], Any]:
+def _dispatcher(routes: Routes, guard: Guard, clients: Clients) -> Callable[[web.Request], Any]:
     async def dispatch(request: web.Request) -> web.StreamResponse:
         cast(Connection, request.protocol).take_up(request)
         try:
@@ -121,7 +124,10 @@ def _dispatcher(routes: Routes, guard: Guard) -> Callable[[web.Request], Any]:
                 return web.Response(status=204)
             caller = guard.admit(request, need)
             if handler:
-                return await handler(request, caller)
+                with clients.serving_one():
+                    if request.method == 'GET':  # a stop waits for nothing
+                        await clients.caught_up.wait()
+                    return await handler(request, caller)
             if methods:
                 raise RefusalError(405, f'this route takes {methods[0]}')
             raise RefusalError(404, 'there is no such route')

@@ -44,12 +44,12 @@ class Stream:
         self._delivered_s = self._busy_until_s = self._asked_s = -math.inf
         self._changed = asyncio.Event()
 
-    def offer(self, item: Item) -> None:
+    def offer(self, item: Item, waited_s: float = 0.0) -> None:
         """Put an item on the link. While that is busy, items are dropped rather than queued."""
         link, now_s = self.link, time.monotonic()
         self._offered += 1
         if not self.is_shaped:
-            self._deliver(self._offered, item)
+            self._deliver(self._offered, item, waited_s)
             return
         # Drawn for every item, so that the seed gives the same fates whatever the timing.
         is_lost, jitter_s = self._random.random() < link.loss, self._random.random() * link.jitter_s
@@ -92,8 +92,9 @@ class Stream:
             return f'the {self.name} stream is kept local'
         return f'nothing fresh has come through the {self.name} stream'
 
-    def _deliver(self, number: int, item: Item) -> None:
+    def _deliver(self, number: int, item: Item, waited_s: float = 0.0) -> None:
         if number > self._delivered:  # jitter can reorder items, and time must not run backwards
-            self._latest, self._delivered, self._delivered_s = item, number, time.monotonic()
+            self._latest, self._delivered = item, number
+            self._delivered_s = time.monotonic() - waited_s
             self._changed.set()
             self._changed = asyncio.Event()

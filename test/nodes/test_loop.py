@@ -68,7 +68,7 @@ def test_a_batch_comes_in_order_of_arrival_with_its_times(node):
     for number, send in enumerate([right, left, left, right, left]):
         send(str(number))
     after_ns = time.time_ns()
-    Loop(node).spin_batch(0.01)
+    Loop(node).catch_up()
     assert ''.join(text for text, _ in heard) == '01234'
     assert all(before_ns - 1000 <= at_ns <= after_ns for _, at_ns in heard)
 

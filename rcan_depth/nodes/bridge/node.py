@@ -6,8 +6,9 @@ import asyncio
 import contextlib
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from nav_msgs.msg import Odometry
@@ -31,7 +32,7 @@ from rcan_depth.web.robot import Robot
 from rcan_depth.web.server import Routes, serving
 from rcan_depth.zones import Zones, stamp_ns_of
 
-_CHORES_S = 0.1
+_CHORES_S, _DOZE_S = 0.1, 1.0
 _LEVELS = {DiagnosticStatus.OK: 'ok', DiagnosticStatus.WARN: 'warn'}
 
 
@@ -55,11 +56,16 @@ class Relay:
         subscribe, qos = runtime.subscribe, runtime.qos
         subscribe(node, String, 'safety/reply', relay(self.gate.on_reply), qos(100))
         subscribe(node, String, 'safety/audit', relay(self.robot.on_audit), qos(100, latched=True))
-        subscribe(node, DiagnosticStatus, 'safety/status', self._on_status)
-        subscribe(node, DiagnosticArray, '/diagnostics', self._on_health, qos(20, reliable=False))
+        runtime.subscribe_with_info(node, DiagnosticStatus, 'safety/status', self._on_status)
+        subscribe(node, DiagnosticArray, '/diagnostics', self._on_health, qos(100, reliable=False))
         if settings.depth_enabled:
-            subscribe(node, LaserScan, 'depth/zones', self._on_zones)
+            runtime.subscribe_with_info(node, LaserScan, 'depth/zones', self._on_zones)
         robot = self.robot
+        # A simulated clock, or a link with a delay, must be followed all the time.
+        self._may_doze = not node.get_parameter('use_sim_time').value and not any(
+            stream.is_shaped for stream in robot.streams
+        )
+        self._has_dozed = False
         self._on_demand = {
             stream: runtime.OnDemand(
                 node, partial(subscribe, node, *source, raw=stream is robot.pose), linger_s=0
@@ -75,17 +81,34 @@ class Relay:
         """Serve ROS until interrupted."""
         if self._warnings:
             self._diagnostics.publish(time.monotonic(), warnings=self._warnings)
-        loop = Loop(self._node)
+        loop, clients = Loop(self._node), self.robot.clients
         while not interrupt.requested:
-            loop.spin_once(_CHORES_S)
+            is_idle = clients.are_absent and not self.gate.pending
+            self._has_dozed = is_idle and self._may_doze and loop.can_batch
+            is_called = clients.wait_for_call(_DOZE_S * self._has_dozed)
+            if is_called or self._has_dozed:
+                loop.catch_up()
+            else:
+                loop.spin_once(_CHORES_S)
+            if is_called:
+                self._hand_over(clients.caught_up.set)
             now_s = time.monotonic()
             for stream, subscription in self._on_demand.items():
                 subscription.update(now_s, wanted=stream.is_wanted())
             if self._diagnostics.is_due(now_s):
-                problems = [*self.robot.problems(), *self.gate.problems(), *self._warnings]
-                self._diagnostics.publish(now_s, warnings=problems)
+                self._hand_over(self._diagnose)
+        self._hand_over(clients.caught_up.set)
 
-    def _on_zones(self, message: LaserScan) -> None:
+    def _diagnose(self) -> None:
+        if self._diagnostics.is_due(now_s := time.monotonic()):
+            problems = [*self.robot.problems(), *self.gate.problems(), *self._warnings]
+            self._diagnostics.publish(now_s, warnings=problems)
+
+    def _waited_s(self, info: Mapping[str, Any]) -> float:
+        received_ns = self._has_dozed and info['received_timestamp']
+        return max((time.time_ns() - received_ns) / 1e9, 0) if received_ns else 0.0
+
+    def _on_zones(self, message: LaserScan, info: Mapping[str, Any]) -> None:
         try:
             zones = Zones.from_message(message)
         except InputError as error:
@@ -93,10 +116,14 @@ class Relay:
             return
         self._diagnostics.count_input(time.monotonic())
         clock_ns = self._node.get_clock().now().nanoseconds
-        self._hand_over(self.robot.on_zones, zones, stamp_ns_of(message), clock_ns)
+        self._hand_over(
+            self.robot.on_zones, zones, stamp_ns_of(message), clock_ns, self._waited_s(info)
+        )
 
-    def _on_status(self, status: DiagnosticStatus) -> None:
-        self._hand_over(self.robot.on_status, status.message, values_from(status))
+    def _on_status(self, status: DiagnosticStatus, info: Mapping[str, Any]) -> None:
+        self._hand_over(
+            self.robot.on_status, status.message, values_from(status), self._waited_s(info)
+        )
 
     def _on_overlay(self, message: CompressedImage) -> None:
         self._hand_over(self.robot.on_overlay, bytes(message.data), stamp_ns_of(message))

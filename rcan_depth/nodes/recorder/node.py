@@ -13,7 +13,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cv2
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
@@ -197,7 +196,6 @@ def _read(message: Message) -> Any:
 
 def main(interrupt: Interrupt) -> None:
     """Run the node."""
-    cv2.setNumThreads(0)
     # The threads of DDS interrupt nobody, but hold locks that the gate needs and must not starve.
     _give_way(os.SCHED_BATCH)
     with runtime.ros_node('incident_recorder') as node, contextlib.ExitStack() as stack:
@@ -209,7 +207,11 @@ def main(interrupt: Interrupt) -> None:
         stack.callback(recorder.close)
         loop, chores_s = Loop(node), 0.0
         while not interrupt.requested:
-            (loop.spin_batch if recorder.may_batch else loop.spin_once)(_CHORES_S)
+            if loop.can_batch and recorder.may_batch:
+                time.sleep(_CHORES_S)
+                loop.catch_up()
+            else:
+                loop.spin_once(_CHORES_S)
             if (now_s := time.monotonic()) - chores_s >= _CHORES_S:
                 chores_s = now_s
                 recorder.do_chores(now_s)
