@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from rcan_depth.observation import MAIN
 from rcan_depth.sensors.health.monitors import NO_CAMERA_HINT
+from rcan_depth.settings.fields import Field
 from rcan_depth.settings.gate import GateSettings
 
 _USEFUL_TYPES = {'Image', 'LaserScan', 'PointCloud2', 'Range', 'Odometry', 'Twist', 'TwistStamped'}
@@ -194,6 +195,11 @@ class Checkup:
         if base := json.loads(status.get('base', 'null')):
             self.lines.append(('Base', base['summary']))
             self.lines += [('To keep that', base['paste'])] * bool(base['paste'])
+        occupied = status.get('fields', '').split(',')
+        self.lines += [
+            (f'Field {each.name}', _describe_field(each, is_occupied=each.name in occupied))
+            for each in settings.fields
+        ]
         free = json.loads(status.get('free', '{}'))
         speeds = [
             f'{way.replace("_", " ")} {_speed(free[way], unit)}'
@@ -231,6 +237,18 @@ def _odometry_fault(samples: list[OdometrySample], rate_hz: float) -> str:
             'free to move, and the signs of its encoders'
         )
     return ''
+
+
+def _describe_field(area: Field, *, is_occupied: bool) -> str:
+    words = [
+        area.action,
+        f'radius {area.radius_m:g} m' if area.radius_m else area.polygon,
+        area.speed_mps and _speed(area.speed_mps, 'm/s'),
+        area.turn_radps and _speed(area.turn_radps, 'rad/s'),
+        area.moving_only and 'moving things only',
+    ]
+    state = 'occupied' if is_occupied else 'enabled' if area.enabled else 'disabled'
+    return f'{", ".join(str(word) for word in words if word)}: {state}'
 
 
 def _try(argument: str, topics: Sequence[str]) -> str:

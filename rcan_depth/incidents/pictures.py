@@ -68,6 +68,10 @@ def from_above(surroundings: dict[str, Any]) -> Pixels:
             cv2.fillPoly(image, [_pixels(sensor['view'])], (250, 238, 225))
     for metres in (1, 2, 3):
         cv2.circle(image, (_ABOVE // 2,) * 2, round(metres * _ABOVE / 2 / _ABOVE_M), _GREY)
+    for field in surroundings.get('fields', ()):
+        corners, color = _pixels(field['outline']), _RED if field['occupied'] else (160, 160, 160)
+        cv2.polylines(image, [corners], True, color, 1, cv2.LINE_AA)
+        _write(image, field['name'], tuple(corners[0].tolist()), color)
     body = np.array([complex(*corner) for corner in surroundings.get('footprint', ())])
     poses = [(pose, (140, 200, 140)) for pose in surroundings.get('path', ())]
     for (x, y, heading_rad), color in [*poses, ((0, 0, 0), _BLACK)] if len(body) else ():

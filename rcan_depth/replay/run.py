@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,9 +69,11 @@ class Run:
         self.seen: Measurement | None = None
         self.nearest: tuple[int, float] | None = None
         self.mount_fault = ''  # stands until a leader has been placed and read once
-        self.gate = Gate(gate)
+        # Without the robot's own output, its odometry is no answer to what this gate sends.
+        learn = gate.braking.learn and recording.has_sent
+        self.gate = Gate(replace(gate, braking=replace(gate.braking, learn=learn)))
         self._leaders, self._has_read = recording.leaders, False
-        self._body = gate.robot.shape()
+        self._body, self._own_height_m = gate.robot.shape(), zones.robot.height_m
         self._decision: Decision | None = None
         self._perceptions = {
             name: Perception(for_sensor(zones, name), name) for name in (MAIN, *cameras(zones))
@@ -126,11 +128,13 @@ class Run:
             self.is_leading_in = False
             self._live |= item.checkpoint['values'] | {n: self._live[n] for n in self._overruled}
             self._step(now_s, Restore(item.checkpoint | {'values': self._live}))
+            self._follow_body()
         elif not isinstance(item, Change):
             self._step(now_s, item)
         elif item.parameter not in self._overruled:
             self._live[item.parameter] = item.value
             self._step(now_s, item)
+            self._follow_body()
 
     def ranges(self, now_s: float, sample: Ranges, tree: Tree) -> Row:
         """Take in a scan, a cloud or a range."""
@@ -177,6 +181,14 @@ class Run:
             obstacles['drop_cm'] = None if drop_m is None else whole_cm(drop_m)
         cause, speed_mps = decision.limit.cause, decision.sent.x
         return Row(now_s, name, obstacles, decision.state, cause, speed_mps)
+
+    def _follow_body(self) -> None:
+        """Pass a live outline and height on to the front ends, as the gate's node does."""
+        self.gate_settings = self.gate_settings.with_live_values(self._live)
+        robot = self.gate_settings.robot
+        self._body, is_set = robot.shape(), robot.height_m != self._own_height_m
+        for perception in self._perceptions.values():
+            perception.set_height(robot.height_m if is_set else math.nan)
 
     def _further_row(self, now_s: float, time_ns: int, seen: Observation) -> Row:
         obstacles: dict[str, Any] = {'sensor': seen.sensor, 'available': not seen.fault}

@@ -90,7 +90,7 @@ def telemetry(robot: Robot) -> dict[str, Any]:
 
 
 def _gate_summary(gate: dict[str, Any]) -> dict[str, Any]:
-    return {name: gate.get(name) for name in _OF_THE_GATE}
+    return {name: gate.get(name) for name in _OF_THE_GATE} | {'fields': _names(gate.get('fields'))}
 
 
 def _names(listing: str | None) -> list[str] | None:

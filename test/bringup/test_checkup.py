@@ -3,6 +3,7 @@ import math
 import pytest
 
 from rcan_depth.bringup.checkup import Checkup, Health, Link, OdometrySample, Survey
+from rcan_depth.settings.fields import Field
 from rcan_depth.settings.gate import Braking, GateSettings
 from rcan_depth.settings.shared import Sensor
 
@@ -17,7 +18,7 @@ def driving(pose_mps=0.5, twist_mps=0.5, *, rate_hz=20, stamp_rate=1):
     ]
 
 
-def faults(camera=CAMERA, sensors=(), **changes):
+def checkup(camera=CAMERA, sensors=(), **changes):
     sound = {
         'gate': '/safety_gate',
         'settings': GateSettings(braking=Braking(enabled=True), sensors=sensors),
@@ -28,7 +29,20 @@ def faults(camera=CAMERA, sensors=(), **changes):
         'odometry': Link('/odom', 'Odometry', ['/base']),
         'samples': driving(),
     }
-    return Checkup(Survey(**sound | changes)).faults
+    return Checkup(Survey(**sound | changes))
+
+
+def faults(**changes):
+    return checkup(**changes).faults
+
+
+def test_each_field_is_listed_with_its_state():
+    near = Field('near', 'limit', radius_m=1.0, speed_mps=0.25, moving_only=True)
+    dock = Field('dock', 'ignore', '[[0, 0], [1, 0], [1, 1]]', enabled=False)
+    settings = GateSettings(braking=Braking(enabled=True), fields=(dock, near))
+    lines = dict(checkup(settings=settings, status={'state': 'limited', 'fields': 'near'}).lines)
+    assert lines['Field near'] == 'limit, radius 1 m, 0.25 m/s, moving things only: occupied'
+    assert lines['Field dock'] == 'ignore, [[0, 0], [1, 0], [1, 1]]: disabled'
 
 
 def test_a_sound_robot_has_no_fault_even_while_nobody_drives():

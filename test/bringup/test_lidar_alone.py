@@ -14,6 +14,7 @@ from rcan_depth.incidents.store import list_incidents
 
 ROBOT = {
     'preset': 'indoor',
+    'fields.near': {'action': 'stop', 'radius_m': 0.5},
     'incidents': {'before_s': 2.0, 'after_s': 0.0},
     'sensors.lidar': {'kind': 'scan', 'topic': 'scan', 'timeout_s': 2.0, 'mount.height_m': 0.2},
 }
@@ -45,10 +46,12 @@ def test_it_drives_passes_the_check_and_keeps_an_incident_that_replays(graph, cl
     client.wait_until_up().wait_for_json('/api/status', state='running', depth_enabled=False)
     assert client.get('/api/depth/obstacles').json == {'available': False}
     status, output = check(graph)
+    assert 'Field near' in output
     assert (status, 'No faults.' in output, 'main camera' in output) == (0, True, False), output
 
-    lidar.ranges = [0.24] * 20 + [3.0] * 320 + [0.24] * 20
+    lidar.ranges = [0.45] * 20 + [3.0] * 320 + [0.45] * 20
     driver.wait_for_output(0)
+    client.wait_for_json('/api/status', fields=['near'])
     folder = graph.folder / 'audit.incidents'
     incident = folder / wait_for(lambda: list_incidents(folder))[0]['id']
     assert cv2.imread(str(incident / 'picture.jpg')).mean() > 128  # the view from above

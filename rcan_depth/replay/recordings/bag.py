@@ -41,7 +41,10 @@ from rcan_depth.zones import stamp_ns_of
 
 _IMAGES_TRIED = 10
 _ITEM_OF_ROLE: dict[str, Callable[[Any], Item]] = {
-    'cmd': lambda message: Command(velocity_from(getattr(message, 'twist', message))),
+    'cmd': lambda message: Command(
+        velocity_from(getattr(message, 'twist', message)),
+        stamp_ns=stamp_ns_of(message) if hasattr(message, 'header') else 0,
+    ),
     'sent': lambda message: Followed(velocity_from(getattr(message, 'twist', message))),
     'odom': lambda message: Odometry(*odometry_from(message)),
     'audit': lambda message: item_of_record(message.data),
@@ -133,6 +136,7 @@ class _Bag:
             incident,
             sensors,
             tuple(leaders),
+            'sent' in main or bool(incident),
         )
 
     def _read(self, topic: str) -> Iterator[Any]:

@@ -88,6 +88,7 @@ class Recording:
     incident: Incident | None = None
     sensors: tuple[Sensor, ...] = ()  # the further ones that it has messages of
     leaders: tuple[str, ...] = (MAIN,)  # for a robot without a main camera, the further sensors
+    has_sent: bool = False  # whether it holds what the gate sent to the base
 
     def is_frame(self, sample: Sample) -> bool:
         """Whether this is a message of a leader, which makes a row and sets the pace."""
