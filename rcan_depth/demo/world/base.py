@@ -32,6 +32,9 @@ class Drive:
     turn_deceleration_radps2: float = 2.0
     delay_s: float = 0.1
     is_omni: bool = False
+    # First-order lags: of a speed loop that eases into its target, and of wheels behind a ramp.
+    easing_s: float = 0.0
+    lag_s: float = 0.0
 
     @classmethod
     def varied(cls, random: Random, *, is_omni: bool = False) -> Drive:
@@ -50,14 +53,15 @@ class Base:
     def __init__(self, drive: Drive, pose: Pose = Pose()) -> None:
         self.pose = pose
         self.velocity = ZERO
-        self._drive = drive
+        self.drive = drive
+        self._ramp = ZERO
         self._now_s = 0.0
         self._in_flight: deque[tuple[float, Velocity]] = deque()
         self._target = (-math.inf, ZERO)
 
     def command(self, velocity: Velocity) -> None:
         """Take a command, which acts after the delay."""
-        self._in_flight.append((self._now_s + self._drive.delay_s, velocity))
+        self._in_flight.append((self._now_s + self.drive.delay_s, velocity))
 
     def step(self, step_s: float = STEP_S) -> None:
         """Move on by one step."""
@@ -66,17 +70,27 @@ class Base:
         since_s, target = self._target
         if self._now_s - since_s > _COMMAND_TIMEOUT_S:
             target = ZERO
-        drive, before = self._drive, self.velocity
+        drive, before = self.drive, self.velocity
+        ramp = self._ramp if drive.lag_s else before
+        target = _lagged(ramp, target, drive.easing_s, step_s)
         linear = drive.acceleration_mps2, drive.deceleration_mps2, step_s
         angular = drive.turn_acceleration_radps2, drive.turn_deceleration_radps2, step_s
-        self.velocity = after = Velocity(
-            x=_follow(before.x, target.x, *linear),
-            y=_follow(before.y, target.y * drive.is_omni, *linear),
-            yaw=_follow(before.yaw, target.yaw, *angular),
+        self._ramp = Velocity(
+            x=_follow(ramp.x, target.x, *linear),
+            y=_follow(ramp.y, target.y * drive.is_omni, *linear),
+            yaw=_follow(ramp.yaw, target.yaw, *angular),
         )
+        self.velocity = after = _lagged(before, self._ramp, drive.lag_s, step_s)
         way = complex(before.x + after.x, before.y + after.y) * step_s / 2
         self.pose = _moved(self.pose, way, (before.yaw + after.yaw) * step_s / 2)
         self._now_s += step_s
+
+
+def _lagged(now: Velocity, target: Velocity, lag_s: float, step_s: float) -> Velocity:
+    if not lag_s:
+        return target
+    share = step_s / (step_s + lag_s)
+    return Velocity(*(a + (b - a) * share for a, b in zip(now, target, strict=True)))
 
 
 def _follow(now: float, target: float, up: float, down: float, step_s: float) -> float:
