@@ -6,6 +6,7 @@ import importlib
 import math
 from argparse import Namespace
 
+from rcan_depth.cli import calibrate_base
 from rcan_depth.cli.arguments import given_parameters, tell, wanted_topics
 from rcan_depth.errors import InputError
 from rcan_depth.observation import MAIN
@@ -18,6 +19,12 @@ from rcan_depth.settings.zones import ZonesSettings
 
 def run(args: Namespace) -> int:
     """Print the parameter file, and repeat its verdict where a redirection does not hide it."""
+    if args.base:
+        return calibrate_base.run(args)
+    if args.plot or args.duration is not None:
+        raise InputError('--plot and --duration go with --base')
+    if not (args.source or args.topic):
+        raise InputError('give a recording or --topic for the floor, or --base')
     given = given_parameters(args, 'depth_zones')
     if args.topic:
         frames = importlib.import_module('rcan_depth.cli.snapshot').live_frames(args.topic, FRAMES)

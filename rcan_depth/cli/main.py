@@ -73,11 +73,7 @@ def _parser() -> argparse.ArgumentParser:
 
     _add_replay(commands.add_parser('replay', help='run a recording through the gate, offline'))
 
-    calibrate = commands.add_parser('calibrate', help='find the floor and print mount.*')
-    either = calibrate.add_mutually_exclusive_group(required=True)
-    either.add_argument('source', type=Path, nargs='?', help=_SOURCE)
-    either.add_argument('--topic', help='a live depth topic, instead of a recording')
-    _add_inputs(calibrate)
+    _add_calibrate(commands.add_parser('calibrate', help='print mount.*, or with --base braking.*'))
 
     check = commands.add_parser('check', help='look a running robot over; exit 1 on a fault')
     check.add_argument('--namespace', help="the gate's, where more than one is running")
@@ -99,6 +95,17 @@ def _parser() -> argparse.ArgumentParser:
     incidents.add_argument('folder', type=Path, nargs='?', help="by default beside the gate's log")
     _add_period(incidents)
     return parser
+
+
+def _add_calibrate(calibrate: argparse.ArgumentParser) -> None:
+    either = calibrate.add_mutually_exclusive_group()
+    either.add_argument('source', type=Path, nargs='?', help=_SOURCE)
+    either.add_argument('--topic', help='a live depth topic, instead of a recording')
+    add = calibrate.add_argument_group('the base, instead of the floor').add_argument
+    add('--base', action='store_true', help='measure its stops in a bag, or listen as you drive')
+    add('--duration', type=_amount, metavar='S', help='listen this long, or until Ctrl-C (60)')
+    add('--plot', type=Path, metavar='FILE', help='draw the commanded and the real speed')
+    _add_inputs(calibrate)
 
 
 def _add_replay(replay: argparse.ArgumentParser) -> None:

@@ -1,0 +1,127 @@
+"""Finds `braking.*` from all the stops of a drive, and plots it."""
+
+from __future__ import annotations
+
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from rcan_depth.clock import Now
+from rcan_depth.errors import InputError, require
+from rcan_depth.gate.learning import on_the_safe_side
+from rcan_depth.geometry import Odometry, Velocity, is_valid
+from rcan_depth.mapping.braking_estimator import BrakingEstimator, Figures, Finding
+from rcan_depth.settings.gate import Braking
+
+_HOW = 'drive at 0.3 m/s or more for 2 s and let go at once, then spin and let go'
+_PLOTTED_S = 0.08  # between two points of the real speed
+_AXES = (('speed', 'm/s'), ('turning', 'rad/s'))
+
+
+class BaseCalibration:
+    """Takes in what the base was sent and its odometry, in order of arrival."""
+
+    def __init__(self, given: Braking) -> None:
+        self._estimator = BrakingEstimator(given)
+        self._findings: list[Finding] = []
+        self._sent, self._poses = array('d'), array('d')  # rows of time, x, y and yaw
+
+    def add(self, now: Now, message: Velocity | Odometry) -> list[Finding]:
+        """Take in a message, and return what it shows."""
+        if isinstance(message, Odometry):
+            place, heading_rad = message.pose
+            at_s = self._estimator.time_of(now, message.stamp_ns)
+            if not self._poses or at_s - self._poses[-4] >= _PLOTTED_S:
+                self._poses.extend([at_s, place.real, place.imag, heading_rad])
+            self._findings += (found := self._estimator.receive(now, message))
+            return found
+        if is_valid(message):
+            self._sent.extend([now.s, message.x, message.y, message.yaw])
+            self._estimator.note_sent(now.s, message)
+        return []
+
+    def parameters(self) -> str:
+        """Write a parameter file, whose comments say what it rests on."""
+        if not (self._sent and self._poses):
+            raise InputError(f'no {"odometry" if self._sent else "command"} came')
+        lines = list(self._lines())
+        if all(line.startswith('#') for line in lines):
+            doubts = Counter(each.doubt for each in self._findings if each.doubt).most_common(1)
+            why = f', mostly since {doubts[0][0]}' if doubts else ''
+            raise InputError(f'no stop could be measured{why}; {_HOW}')
+        clear = sum(not each.doubt for each in self._findings)
+        head = [
+            f'# Stops measured: {clear} of {len(self._findings)}. Each figure is their worst, but '
+            'for one in ten.',
+            '# It holds for this load and floor, and for wheels that do not skid.',
+            *('/**:', '  ros__parameters:', '    braking:'),
+        ]
+        return '\n'.join([*head, *(f'      {line}' for line in lines)])
+
+    def plot(self, path: Path) -> None:
+        """Draw the commanded and the real speed, and mark each stop."""
+        figure = require('matplotlib.figure').Figure(figsize=(9, 5), layout='constrained')
+        sent, poses = (np.reshape(rows, (-1, 4)) for rows in (self._sent, self._poses))
+        times_s, x_m, y_m, headings_rad = poses[np.isfinite(poses).all(axis=1)].T
+        turns_rad = np.diff(np.unwrap(headings_rad))
+        ways_m = np.diff(x_m + 1j * y_m) * np.exp(-1j * (headings_rad[:-1] + turns_rad / 2))
+        middles_s = (times_s[1:] + times_s[:-1]) / 2
+        curves = ((sent[:, 1], ways_m.real), (sent[:, 3], turns_rad))
+        for axis, axes in enumerate(figure.subplots(2, sharex=True)):
+            asked, steps = curves[axis]
+            axes.step(sent[:, 0], asked, 'k', where='post', linewidth=1, label='commanded')
+            axes.plot(middles_s, steps / np.diff(times_s), label='by odometry')
+            for label, color, is_clear in (('measured', 'green', True), ('unclear', 'red', False)):
+                ours = (each for each in self._findings if each.axis == axis)
+                at_s = [each.at_s for each in ours if is_clear != bool(each.doubt)]
+                along = axes.get_xaxis_transform()
+                axes.vlines(at_s, 0, 1, color, ':', transform=along, label=f'{label} stop')
+            axes.set(ylabel='{} ({})'.format(*_AXES[axis]))
+        axes.set(xlabel='time (s)')
+        labels = axes.get_legend_handles_labels()
+        figure.legend(*labels, loc='outside upper center', ncols=4, frameon=False)
+        figure.savefig(path, dpi=110)
+
+    def _lines(self) -> Iterator[str]:
+        delays_s = [each.delay_s for each in self._findings if each.delay_s is not None]
+        yield _line('delay_s', sorted(delays_s, reverse=True), 'let go at once')
+        for axis, name in enumerate(Figures._fields[1:]):
+            rates = [
+                (each.deceleration, each.is_bound)
+                for each in self._findings
+                if each.axis == axis and each.deceleration
+            ]
+            hint = f'{("drive", "spin")[axis]} fast and let go at once'
+            if bounds := [rate for rate, is_bound in rates if is_bound]:
+                hint = f'it kept up with {np.median(bounds):.2f}, so {hint}'
+            yield _line(name, sorted(rate for rate, is_bound in rates if not is_bound), hint)
+
+
+def check_plot(path: Path) -> None:
+    """Refuse a plot that cannot be made, before anyone has driven for it."""
+    kinds = require('matplotlib.figure').Figure().canvas.get_supported_filetypes()
+    if path.suffix[1:].lower() not in kinds:
+        raise InputError(f'{path}: a plot needs a name such as .png, .svg or .pdf')
+    if not path.parent.is_dir():
+        raise InputError(f'{path.parent}: no such folder')
+
+
+def described(finding: Finding) -> str:
+    """Put a stop in one line."""
+    what, unit = _AXES[finding.axis]
+    if finding.doubt:
+        return f'{finding.at_s:.1f} s, {what}: unclear, since {finding.doubt}'
+    delay = '' if finding.delay_s is None else f', after {finding.delay_s:.2f} s'
+    rate = f'{"at least " * finding.is_bound}{finding.deceleration:.2f} {unit}²'
+    return f'{finding.at_s:.1f} s, {what}: {rate}{delay}'
+
+
+def _line(name: str, worst_first: list[float], hint: str) -> str:
+    if not worst_first:
+        return f'# {name} is not measured: {hint}'
+    value = on_the_safe_side(name, worst_first[len(worst_first) // 10])
+    spread = f'  # of {len(worst_first)} stops, from {worst_first[0]:.2f} to {worst_first[-1]:.2f}'
+    return f'{name}: {value:.2f}{spread * (len(worst_first) > 1)}'
