@@ -1,7 +1,8 @@
 """The CPU of `Gate.step` beside a release's, for the same inputs. The two take turns.
 
 The inputs are recorded from closed-loop runs of this checkout, and from the real drives if
-RCAN_DEPTH_DATA has them. `--release` is a checkout of 84afab1.
+RCAN_DEPTH_DATA has them. `--release` is a checkout of 84afab1. Without it, the gate is timed with
+the hospital robot's five fields against itself with none.
 """
 
 from __future__ import annotations
@@ -83,12 +84,41 @@ def serve(reader: type[pickle.Unpickler]) -> None:
         print(time.process_time() - started_s, flush=True)
 
 
+def time_fields(turns: int) -> None:
+    """Print what five fields add. The base follows the recording, whatever they would limit."""
+    from rcan_depth.gate.items import Followed
+    from rcan_depth.settings.schema import flatten
+    from sim.scenarios.hospital import FIELDS
+
+    def seconds(gate: Any, steps: list[Any]) -> float:
+        started_s = time.process_time()
+        for now, item in steps:
+            gate.step(now, item)
+        return time.process_time() - started_s
+
+    print('| Inputs | No fields | Five | Ratio |\n|---|---|---|---|')
+    for title, gate_class, recorded in [(t, c, [*inputs]) for t, (c, inputs) in recordings()]:
+        given = recorded[0][0]
+        both = [build(GateSettings, given | more) for more in ({}, flatten({'fields': FIELDS}))]
+        gate, steps = gate_class(both[0]), []
+        for _, now, item in recorded:
+            steps.append((now, item))
+            if (output := gate.step(now, item).output) is not None:
+                steps.append((now, Followed(output)))
+        times = [[seconds(gate_class(each), steps) for each in both] for _ in range(turns)]
+        none, five = (min(each) / recorded[-1][1].s for each in zip(*times, strict=True))
+        print(f'| {title} | {none:.1%} | {five:.1%} | {five / none:.2f} |', flush=True)
+
+
 def main() -> None:
     """Print the table."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('--release', type=Path, required=True)
+    parser.add_argument('--release', type=Path)
     parser.add_argument('--turns', type=int, default=3)
     args, options = parser.parse_args(), {'stdin': -1, 'stdout': -1, 'text': True, 'bufsize': 1}
+    if not args.release:
+        time_fields(args.turns)
+        return
     servers = [
         subprocess.Popen(
             [sys.executable, __file__, role], env=os.environ | {'PYTHONPATH': str(root)}, **options

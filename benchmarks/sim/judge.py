@@ -71,6 +71,10 @@ class Judge:
         self._slack_m = 0.0
         self._touching: complex | None = None
 
+    def refit(self, robot: Robot) -> None:
+        """Go on with another body."""
+        self._robot, self._built_from = robot, (None, None)
+
     def gap_m(self, pose: Pose) -> float:
         """Return the distance to the nearest solid or edge that the body could meet."""
         self._build()

@@ -125,9 +125,18 @@ class Loop:
         """Ask for a stop, a release or creep."""
         self._feed(Request(action))
 
-    def change(self, parameter: str, value: object) -> None:
+    def change(self, parameter: str, value: Any) -> None:
         """Set a parameter while running."""
         self._feed(Change(parameter, value))
+        for perception in self._perceptions.values() if parameter == 'robot.height_m' else ():
+            perception.set_height(value)
+
+    def refit(self, robot: Robot) -> None:
+        """Give the robot another body, base or further sensors, and tell the gate nothing."""
+        self.robot, self.base.drive = robot, robot.drive
+        self.judge.refit(robot)
+        for name, device in robot.further.items():
+            self._feeds[name].device = device
 
     def drive(
         self, driver: Driver | Velocity, seconds: float, until: Callable[[], bool] = bool

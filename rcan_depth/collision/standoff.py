@@ -60,8 +60,10 @@ class Standoff:
         camera, way = self._sensors.camera, command.linear
         if abs(command.yaw) * _WIDE_CURVE_M >= abs(way) or not camera.min_range_m:
             return
-        aside_m = (found.places * (way.conjugate() / abs(way))).imag
-        is_ahead = found.in_view & (aside_m < self._body.extent_m(1j * way) + found.margins_m)
+        along = found.places * (way.conjugate() / abs(way))
+        aside_m = along.imag
+        is_ahead = found.in_view & (along.real > 0)  # a wide curve comes round to what is behind
+        is_ahead &= aside_m < self._body.extent_m(1j * way) + found.margins_m
         is_ahead &= -aside_m < self._body.extent_m(-1j * way) + found.margins_m
         first_s = times_s.min(initial=math.inf, where=is_ahead)
         if first_s < math.inf and camera.faces(way):

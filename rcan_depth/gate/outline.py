@@ -12,6 +12,7 @@ from rcan_depth.geometry import Footprint, Odometry, Points, gaps_m
 
 _SAME_M = 0.002  # beyond the rounding to millimetres
 _PLACED_M = 0.01  # what odometry at rest may differ by from the sender's own pose
+_ASTRAY_M = 0.05
 _HISTORY = 100
 _STILL_NS = 10**9
 _STILL_M, _STILL_RAD = 0.002, 0.002
@@ -22,6 +23,7 @@ class Outlines:
 
     def __init__(self) -> None:
         self._history: deque[Odometry] = deque(maxlen=_HISTORY)
+        self._is_rough = False  # the last one was placed under way, so it is placed again at rest
 
     def locate(self, odometry: Odometry) -> None:
         """Take in odometry."""
@@ -44,9 +46,16 @@ class Outlines:
         is_timed = abs(stamp_ns - then.stamp_ns) < _STILL_NS
         pose = then.pose.driven(then.velocity, (stamp_ns - then.stamp_ns) / 1e9)
         local = (pose if is_timed else newest.pose).to_local(corners)
-        if not self._is_still() and _is_congruent(local, in_force.corners):
-            return ''
-        return self.of_robot(local, in_force, _PLACED_M)
+        is_still = self._is_still()
+        if (is_still and self._is_rough) or not _is_congruent(local, in_force.corners):
+            self._is_rough = not is_still
+            return self.of_robot(local, in_force, _PLACED_M)
+        if is_still and (apart_m := _apart_m(local, in_force.corners)) > _ASTRAY_M:
+            raise InputError(
+                f'the same outline now lies {apart_m:.2f} m off; odom must be the odometry that '
+                "TF is made from, or else send the polygon in the robot's frame"
+            )
+        return ''
 
     def _is_still(self) -> bool:
         newest = self._history[-1]
@@ -60,12 +69,12 @@ def _apart_m(these: Points, those: Points) -> float:
 
 
 def _is_congruent(these: Points, those: Points) -> bool:
-    """Whether a small turn and a shift lay one polygon on another, listed in either sense."""
+    """Whether a small turn and a shift lay one polygon on another, however each is listed."""
     these = these[these != np.roll(these, -1)]
     if len(these) != len(those):
         return False
     these, those = these - these.mean(), those - those.mean()
-    for ordered in (these, these[::-1]):
+    for ordered in (np.roll(way, n) for n in range(len(these)) for way in (these, these[::-1])):
         turn = np.exp(1j * np.angle((those * ordered.conjugate()).sum()))
         if turn.real > 0.8 and np.abs(ordered * turn - those).max() < _SAME_M:
             return True

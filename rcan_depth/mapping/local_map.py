@@ -107,9 +107,7 @@ class LocalMap:
             hits = hits._replace(places=image.places_at(hits.cells % image.count, hits.ranges_m))
         if is_compared:
             self._compare(sensor_id, image, hits, lane_m)
-        movers = (
-            self._trackers[sensor_id].movers(image.time_s) if sensor_id in self._trackers else []
-        )
+        movers = self.movers(image.time_s)
         gone = self.obstacles.update(sensor_id, image, hits, _are_with(movers, hits.places))
         # What creeps away, as a slow door does, shows only to a camera at rest.
         if gone and image.rows > 1 and body.top_speed_mps(self.velocity) < _AT_REST_MPS:

@@ -120,13 +120,13 @@ class Obstacles:
         self._expire(is_part > spared, image.time_s + after_s)
 
     def hand_over(self, sensor_id: int, centre: complex, reach_m: float) -> None:
-        """Let a lidar's hits stand, in fields, for what others remember above or below them.
+        """Let a lidar's hits stand, in fields, for what others have found above or below them.
 
         Else someone who has left would fill a field until a camera looked that way again.
         """
         traits = self.traits
         is_near = (traits[PROOF] > 0) & (np.abs(self.places - centre) < reach_m + _UPRIGHT_M)
-        others = (is_near & (traits[FINDER] != sensor_id) & ~self.in_view).nonzero()[0]
+        others = (is_near & (traits[FINDER] != sensor_id)).nonzero()[0]
         if len(others):
             own = self.places[is_near & (traits[SENSOR_ID] == sensor_id)]
             traits[PROOF, others[gaps_m(self.places[others], own) < _UPRIGHT_M]] = 0

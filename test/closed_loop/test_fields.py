@@ -205,3 +205,9 @@ def test_weaker_brakes_that_are_set_while_running_slow_the_robot():
     before = loop.gate.report(loop.now).free_mps['forward']
     loop.change('braking.deceleration_mps2', 0.1)
     assert loop.gate.report(loop.now).free_mps['forward'] < 0.6 * before
+
+
+def test_a_cart_that_is_left_behind_does_not_hold_a_robot_that_drives_off_on_a_wide_curve():
+    loop = started({}, Box((-0.95, -0.35), (-0.2, 0.2), (0, 1)))
+    loop.drive(Velocity(x=0.6, yaw=0.05), 1)
+    assert x_m(loop) > 0.2

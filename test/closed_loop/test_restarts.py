@@ -24,9 +24,9 @@ LARGER = '[[0.3, 0.3], [0.3, -0.3], [-0.6, -0.3], [-0.6, 0.3]]'
 class Restarting(Loop):
     """Saves as the node does, and can be killed."""
 
-    def __init__(self, world, **robot):
+    def __init__(self, world, given=(), **robot):
         robot = robot_with(**robot)
-        super().__init__(robot, world, robot.parameters() | {'preset': 'indoor'})
+        super().__init__(robot, world, robot.parameters() | {'preset': 'indoor'} | dict(given))
         self.keeping, self.saves, self.is_away = Keeping(self.gate.placing), [], False
         self.drive(ZERO, 0.8)
 
@@ -198,3 +198,13 @@ def test_the_map_of_the_first_format_holds_the_robot():
     assert not loop.goes(BACK)
     assert (loop.outcome, loop.decision.limit.cause) == ('restored', 'drop')
     assert kept.values == {'max_linear_speed_mps': (0.25, 0.0)}
+
+
+@pytest.mark.parametrize('solids', [(), (LOW_BOX,)])
+def test_with_nobody_there_only_a_low_thing_holds_the_robot_after_a_power_cut(solids):
+    loop = Restarting(World((*solids, *room(y=(-0.6, 0.6)))), {'latch_after_crash': False})
+    loop.drive(AHEAD, 2.5)
+    loop.drive(ZERO, 1.5)
+    loop.restart(loop.reset_odometry, [saves.disk for saves in loop.saves if saves.disk][-1])
+    assert (loop.goes(AHEAD, 2), loop.outcome, contacts(loop)) == (not solids, 'dropped', [])
+    assert loop.goes(BACK, 2)

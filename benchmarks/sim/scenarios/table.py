@@ -2,6 +2,7 @@
 
 from sim.scenarios.approaches import APPROACHES, LIMITS
 from sim.scenarios.floors import CROSSINGS, HAZARDS
+from sim.scenarios.hospital import HOSPITAL
 from sim.scenarios.indoors import CARELESS, COUNTER, NO_ODOMETRY, ROUTES
 from sim.scenarios.opening import OPENING
 from sim.scenarios.sensors import SENSORS, STUCK
@@ -15,5 +16,6 @@ PARTS = {
     'sensors': SENSORS,
     'mobile_base': APPROACHES,
     'limits': (*LIMITS, NO_ODOMETRY, STUCK),
+    'fields': (HOSPITAL,),
 }
 SCENARIOS = {scenario.name: scenario for part in PARTS.values() for scenario in part}

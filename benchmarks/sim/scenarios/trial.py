@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rcan_depth.demo.world.base import Drive
 from rcan_depth.demo.world.camera import Camera, Lens
@@ -36,14 +36,21 @@ class Trial:
     figures: dict[str, float] = field(default_factory=dict)  # what the scenario measured
     loops: list[Loop] = field(default_factory=list)
 
-    def start(self, robot: Robot, world: World, pose: Pose = Pose(), **given: object) -> Loop:
+    def start(
+        self,
+        robot: Robot,
+        world: World,
+        pose: Pose = Pose(),
+        loop_class: Any = Loop,
+        **given: object,
+    ) -> Loop:
         """Put a robot in a world. Without a preset, the gate is told nothing about it."""
         if self.faults:
             frame_hz = _FAST_HZ if self.seed % _FAST_EVERY == _FAST_EVERY - 1 else robot.frame_hz
             robot = replace(robot, faults=self.faults, frame_hz=frame_hz)
         if self.preset:
             given |= robot.parameters() | {'preset': self.preset}
-        self.loops.append(Loop(robot, world, given, start=pose, seed=self.seed))
+        self.loops.append(loop_class(robot, world, given, start=pose, seed=self.seed))
         return self.loops[-1]
 
     def any_robot(self, lens: Lens = SMALL_LENS, min_range_m: float = 0.0) -> Robot:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rcan_depth.gate.items import TICK_S
 from rcan_depth.gate.restart.kept import Coast, Kept, KeptMap, KeptValue, is_close
 from rcan_depth.gate.restart.placing import Placing, places_of
+from rcan_depth.gate.restart.spots import differ
 from rcan_depth.geometry import ZERO, Points, Pose
 
 _MOVING_S, _RESTING_S = 0.15, 0.5  # between two descriptions of the map
@@ -37,6 +38,7 @@ class Keeping:
         self._placing = placing  # None without braking
         self._runtime = self._disk = Kept({})
         self._checked_s = self._described_s = self._saved_s = self._hazard_s = -math.inf
+        self._spots_s = -math.inf
         self._pose, self._coast, self._outcome, self._sent = Pose(), Coast(), '', ZERO
 
     def due(self, now_s: float, values: dict[str, KeptValue], *, force: bool = False) -> Saves:
@@ -80,12 +82,17 @@ class Keeping:
             self._hazard_s = now_s
         if self._placing and self._placing.waiting:
             return kept
-        return KeptMap(now_s - self._hazard_s < _HAZARD_LINGERS_S, _IN_MEMORY)
+        spots = self._disk.map.spots if self._disk.map else ()
+        if kept.spots != spots and now_s - self._spots_s >= _RESTING_S:
+            self._spots_s, spots = now_s, kept.spots if differ(kept.spots, spots) else spots
+        return KeptMap(now_s - self._hazard_s < _HAZARD_LINGERS_S, _IN_MEMORY, spots=spots)
 
 
 def _differs(one: KeptMap, other: KeptMap) -> bool:
     """Compare two maps of a robot at rest. A hazard that flickers out is not worth a write."""
     if one.fault != other.fault or one.has_hazard > other.has_hazard:
+        return True
+    if one.spots != other.spots and differ(one.spots, other.spots):
         return True
     if not (one.cells and other.cells):
         return one.has_hazard != other.has_hazard

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from rcan_depth.errors import InputError
+from rcan_depth.gate.restart.spots import Spots
 from rcan_depth.geometry import Pose, Velocity
 from rcan_depth.settings.gate import Braking, GateSettings
 
@@ -78,6 +79,7 @@ class KeptMap(NamedTuple):
     odometry: Triple = (0.0, 0.0, 0.0)  # where that had the robot
     coast: Coast = Coast()
     sensors: tuple[str, ...] = ()  # cells know their sensors by number
+    spots: Spots = ()  # what to beware of if it cannot be placed, where nobody will look
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> KeptMap:
@@ -85,7 +87,10 @@ class KeptMap(NamedTuple):
         made = cls(**stored)
         coast = Coast(*map(_triple, made.coast))
         return made._replace(
-            odometry=_triple(made.odometry), coast=coast, sensors=tuple(made.sensors)
+            odometry=_triple(made.odometry),
+            coast=coast,
+            sensors=tuple(made.sensors),
+            spots=tuple((int(x), int(y)) for x, y in made.spots),
         )
 
     @property
@@ -94,8 +99,8 @@ class KeptMap(NamedTuple):
         return Pose(complex(*self.odometry[:2]), self.odometry[2])
 
     def without_cells(self, fault: str) -> KeptMap:
-        """Keep only whether a hazard was near, and the first reason why that is all."""
-        return KeptMap(self.has_hazard, self.fault or fault)
+        """Keep only which hazards were near, and the first reason why that is all."""
+        return KeptMap(self.has_hazard, self.fault or fault, spots=self.spots)
 
     def after_reboot(self) -> KeptMap:
         """Allow for odometry that starts at zero again, wherever the robot has been carried."""

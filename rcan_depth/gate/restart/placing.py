@@ -13,8 +13,9 @@ from rcan_depth.collision.brake import Brake
 from rcan_depth.collision.limit import Limit
 from rcan_depth.gate.decision import Event
 from rcan_depth.gate.restart.kept import SLACK_M, SLACK_RAD, Coast, KeptMap, is_close
+from rcan_depth.gate.restart.spots import Spots, places_at, spots_of
 from rcan_depth.geometry import ZERO, Odometry, Points, Pose, Velocity
-from rcan_depth.mapping.hazards import easily_missed
+from rcan_depth.mapping.hazards import beware_of, easily_missed, floor_edges
 
 _WAIT_S = 2.0
 _HAZARD_M = 1.0
@@ -97,19 +98,22 @@ class Placing:
         if self.waiting:
             return self.waiting
         cells, coast, estimates = self._brake.as_json(), self.coast, self._motion.estimates
-        settings, hazards = self._brake.settings, places_of(cells)
-        if not settings.latch_after_crash:  # nobody will come to clear it for a mere wall
-            hazards = easily_missed(self._brake.world.maps[0], self._brake.eye_m)
+        local, hazards = self._brake.world.maps[0], places_of(cells)
+        spots: Spots = ()
+        if not self._brake.settings.latch_after_crash:  # then only a drop is worth a wait for help
+            hazards, within_m = floor_edges(local), _HAZARD_M + self._brake.body.reach_m
+            missed = easily_missed(local, self._brake.eye_m, within_m + coast.reach_m)
+            spots = spots_of(np.append(hazards, missed), *coast, within_m)
         gaps_m = self._brake.body.gaps_m(hazards)
         has_hazard = bool(cells['is_lost'] or (gaps_m < _HAZARD_M + coast.reach_m).any())
         if not self._fix:
-            return KeptMap(has_hazard, 'the last run had no odometry')
+            return KeptMap(has_hazard, 'the last run had no odometry', spots=spots)
         if not is_close(estimates[0].pose, estimates[-1].pose, SLACK_M, SLACK_RAD):
             # These cells go by odometry, so they cannot tell what is near either.
             return KeptMap(True, 'odometry disagreed with the commands sent')
         place, heading_rad = self.pose
         odometry = (place.real, place.imag, heading_rad)
-        return KeptMap(has_hazard, '', cells, odometry, coast, self._sensors)
+        return KeptMap(has_hazard, '', cells, odometry, coast, self._sensors, spots)
 
     def as_json(self) -> dict[str, Any]:
         """Describe a wait for `restore`."""
@@ -135,6 +139,8 @@ class Placing:
         if kept.has_hazard:
             self._brake.lose_map()
             self.warning += '. Motion toward unseen floor waits for a clear'
+        if kept.spots:
+            beware_of(self._brake.world.maps, places_at(kept.spots), self._brake.body)
         self._note(Event('map_dropped', 'watchdog', self.warning, outcome='error'))
 
 

@@ -13,6 +13,7 @@ from typing import Any
 import cv2
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_msgs.msg import Float64
 
 from rcan_depth.errors import InputError
 from rcan_depth.nodes import runtime, wiring
@@ -68,6 +69,8 @@ class DepthZones:
         if settings.depth_enabled:
             runtime.subscribe(node, CameraInfo, info, self._info.store, raw=True)
             runtime.subscribe_with_info(node, self._kind, self._topic, self._on_frame)
+            latched = runtime.qos(1, latched=True)
+            runtime.subscribe(node, Float64, 'safety/height', self._on_height, latched)
 
     def do_chores(self, now_s: float) -> None:
         """Follow demand and report health. Call this between spins."""
@@ -84,6 +87,9 @@ class DepthZones:
         """End the worker threads."""
         self._overlay.close()
         self._mount_checker.shutdown()
+
+    def _on_height(self, height: Float64) -> None:
+        self._perception.set_height(height.data)
 
     def _on_frame(self, image: Any, info: Mapping[str, Any]) -> None:
         now_s = time.monotonic()
