@@ -23,7 +23,7 @@ from rcan_depth.settings.gate import Braking
 _RIM_M = 0.5  # a turn counts as the way of a point this far out, so both axes share all limits
 _AT_REST_MPS, _LEAST_MPS, _UNDER_WAY_M = 0.02, 0.15, 0.01
 _SAMPLE_S, _RESTED_S, _CRUISE_S = 0.04, 0.2, 0.4
-_SMOOTHED_S = (0.05, 0.1, 0.2, 0.3)  # the least of these that quiets the noise
+_SMOOTHED_S = (0.05, 0.1, 0.2, 0.3)
 _LONGEST_GAP_S, _LONGEST_LAG_S, _LONGEST_STOP_S = 0.35, 1.0, 15.0
 _LEAST_RATE = 0.05  # that the parameters allow
 _STOPS_KEPT = 2  # the worse counts: a load shows at once, and one lucky stop proves nothing
@@ -149,7 +149,7 @@ class BrakingEstimator:
     def note_sent(self, now_s: float, command: Velocity) -> None:
         """Note a command that has just left for the base."""
         speeds = (axis_of(command, 0), axis_of(command, 1) * _RIM_M)
-        if self._sent and speeds == self._sent[-1][1:]:
+        if not self._track or (self._sent and speeds == self._sent[-1][1:]):
             return
         self._sent.append((now_s, *speeds))
         for number, (axis, speed) in enumerate(zip(self._axes, speeds, strict=True)):
@@ -187,7 +187,8 @@ class BrakingEstimator:
     def as_json(self, now_s: float) -> dict[str, Any]:
         """Describe all for `restore`, with as much history as a stop under way may need."""
         tops_s = [self._last_top(number)[0] for number in (0, 1)]
-        since_s = min(now_s, *tops_s) - _LONGEST_LAG_S - 2 * _CRUISE_S
+        # An old stop waits for odometry that has ceased.
+        since_s = max(min(now_s, *tops_s), now_s - _LONGEST_STOP_S) - _LONGEST_LAG_S - 2 * _CRUISE_S
         first = max(sum(row[0] < since_s for row in self._sent) - 1, 0)
         rows = {
             'sent': list(self._sent)[first:],
@@ -233,9 +234,7 @@ class BrakingEstimator:
         return newest[1 + number] - then[1 + number], newest[0] - then[0]
 
     def _speed(self, number: int) -> complex:
-        way_m, time_s = (
-            self._since(number, self._track[-1][0] - _RESTED_S) if self._track else (0, 0)
-        )
+        way_m, time_s = self._since(number, self._track[-1][0] - _RESTED_S)
         return way_m / time_s if time_s else 0j
 
     def _watch_start(self, number: int, started_s: float) -> None:
@@ -271,7 +270,7 @@ class BrakingEstimator:
         axis.stopped_s, axis.resumed_s, axis.judged_s = None, None, stopped_s
         finding = None
         try:
-            if top >= _LEAST_MPS:
+            if top >= _LEAST_MPS and until_s > stopped_s:
                 finding = Finding(number, stopped_s, *self._measure(number, top_s, top, until_s))
                 self._learn(axis, finding)
         except _UnclearError as unclear:
@@ -342,16 +341,9 @@ class _Stop(NamedTuple):
         """Cut a stop out of the history, unless something else went on."""
         since = int(np.searchsorted(ways.times_s, -2 * _CRUISE_S))
         times_s, ways_m = (each[max(since - 1, 0) :] for each in ways)
-        gaps_s = np.diff(times_s)
-        if times_s[0] > -_CRUISE_S or times_s[-1] < 0 or gaps_s.max() > _LONGEST_GAP_S:
+        if times_s[0] > -_CRUISE_S or times_s[-1] < 0 or np.diff(times_s).max() > _LONGEST_GAP_S:
             raise _UnclearError('odometry paused, or comes at under 3 Hz')
-        for smoothed_s in _SMOOTHED_S:
-            span = max(round(smoothed_s / float(np.median(gaps_s))), 1)
-            speeds = _speeds(times_s, ways_m, span)
-            # What stands, or changes speed steadily, adds nothing to this standard deviation.
-            bends = abs(np.diff(speeds, 2))[speeds[1:-1] > speeds.max() / 4]
-            if (noise := 0.6 * float(np.median(bends)) if len(bends) else 0) < _MODEL_ERROR * top:
-                break
+        span, speeds, noise = _smoothed(times_s, ways_m, _MODEL_ERROR * top)
         middles_s = (times_s[span:] + times_s[:-span]) / 2
         peak = int(np.where(times_s[span:] > 0, speeds, -math.inf).argmax())
         cruise = float(ways.slope(-_CRUISE_S, 0))
@@ -374,9 +366,7 @@ class _Stop(NamedTuple):
 
         later = commands.times_s >= 0
         at_s, asked = commands.times_s[later], commands.values[later]
-        if (asked - np.minimum.accumulate(asked))[at_s < times_s[-1] - _RESTED_S].max(initial=0) > (
-            top * _GENTLE
-        ):
+        if (asked.clip(0) - np.minimum.accumulate(asked.clip(0))).max() > top * _GENTLE:
             raise _UnclearError('the command rose again on the way')
         # A base at its top speed, or still gaining, does not show odometry's scale.
         is_scaled = not is_rising and first > top * (1 - _SCALE_ERROR)
@@ -387,20 +377,8 @@ class _Stop(NamedTuple):
         scale_error = _MODEL_ERROR + noise / first + (abs(1 - scale) if is_scaled else _GENTLE)
         error_s = _SAMPLE_S / 2 + scale_error * ramp_s
         error_s += is_rising * float(times_s[span + 1] - times_s[1]) / 2  # its peak is blurred
-        asked_m = np.append(0, steps_m.cumsum())
-        covered = _Curve(times_s, ways_m - ways_m[0])
-        return cls(
-            _Curve(at_s, asked_m),
-            covered,
-            span,
-            first,
-            last,
-            scale,
-            scale_error,
-            noise,
-            ramp_s,
-            error_s,
-        )
+        curves = _Curve(at_s, np.append(0, steps_m.cumsum())), _Curve(times_s, ways_m - ways_m[0])
+        return cls(*curves, span, first, last, scale, scale_error, noise, ramp_s, error_s)
 
     def is_paced_by(self, other: _Curve) -> bool:
         """Whether the base only kept this axis in step with the other, and so kept its curve."""
@@ -422,6 +400,19 @@ class _Fit(NamedTuple):
 
 def _speeds(times_s: Numbers, ways_m: Any, span: int) -> Any:
     return (ways_m[..., span:] - ways_m[..., :-span]) / (times_s[span:] - times_s[:-span])
+
+
+def _smoothed(times_s: Numbers, ways_m: Numbers, most_noise: float) -> tuple[int, Numbers, float]:
+    """Return the samples to a speed that quiet the noise, those speeds, and the noise left."""
+    gaps_s = np.diff(times_s)
+    for smoothed_s in _SMOOTHED_S:
+        span = min(max(round(smoothed_s / float(np.median(gaps_s))), 1), len(gaps_s))
+        speeds = _speeds(times_s, ways_m, span)
+        # A steady change of speed adds nothing to this standard deviation.
+        bends = abs(np.diff(speeds, 2))[speeds[1:-1] > speeds.max() / 4]
+        if (noise := 0.6 * float(np.median(bends)) if len(bends) else 0.0) < most_noise:
+            break
+    return span, speeds, noise
 
 
 def _fit(stop: _Stop, given_s: float, given_rate: float) -> _Fit:
@@ -446,13 +437,16 @@ def _fit(stop: _Stop, given_s: float, given_rate: float) -> _Fit:
     costs = np.where(waits_s > -stop.delay_error_s, misfits.mean(axis=-1), math.inf)
     if not costs.min() < (_MOST_MISFIT * first) ** 2:
         raise _UnclearError(_DISTURBED)
-    variance = max(costs.min(), (_MODEL_ERROR * first) ** 2)
-    fits = costs <= costs.min() + 9 * variance * stop.span / misfits.shape[-1]
+    misfit = float(costs.min()) ** 0.5
+    variance = max(misfit**2, (_MODEL_ERROR * first) ** 2)
+    by_chance = 9 * stop.span / misfits.shape[-1]  # three standard deviations, for each variance
+    fits = costs <= costs.min() + variance * by_chance
+    costs[1:] *= 1 + by_chance / 2  # some lag always fits noise a little better
 
     # All of a lag counts as delay, as it does under the gate's own gradual braking.
     delays_s = waits_s + _EASING_S + _SMOOTHING_S
     is_gentle = (speeds - speeds[:, :1]).max(axis=-1) < (stop.scale_error + _MODEL_ERROR) * first
-    is_prompt = delays_s <= given_s + stop.delay_error_s + _CRUISE_S * costs.min() ** 0.5 / first
+    is_prompt = delays_s <= given_s + stop.delay_error_s + _CRUISE_S * misfit / first
     is_sound = is_prompt & (is_gentle | (rates >= given_rate * min(stop.scale, 1)))
     is_excused = is_gentle & (stop.ramp_s > _DELAY_ERROR_S)
     among = next(each for each in (fits & is_sound, fits & is_excused, fits) if each.any())
@@ -464,7 +458,7 @@ def _fit(stop: _Stop, given_s: float, given_rate: float) -> _Fit:
     if is_sound[best]:
         rate, delay_s = rate if is_bound else max(rate, given_rate), min(delay_s, given_s)
     is_timed = stop.delay_error_s <= _DELAY_ERROR_S or not is_prompt[best]
-    is_close = bool(costs.min() < (2 * (_MODEL_ERROR * first + stop.noise)) ** 2)
+    is_close = misfit < 2 * (_MODEL_ERROR * first + stop.noise)
     return _Fit(float(waits_s[best]), delay_s if is_timed else None, rate, is_bound, is_close)
 
 

@@ -186,6 +186,13 @@ def test_a_checkpoint_in_the_midst_of_a_stop_loses_nothing(cut_s):
     assert second.figures == pytest.approx(measured(WEAK).figures, abs=0.002)
 
 
+def test_a_zero_that_is_replaced_in_the_same_instant_is_no_stop():
+    heard = messages(Drive(), [(1, ZERO), (4, FORWARD)])
+    index = next(n for n, (now, each) in enumerate(heard) if now.s > 3 and each == FORWARD)
+    heard.insert(index, (heard[index][0], ZERO))
+    assert feed(BrakingEstimator(Braking()), heard) == []
+
+
 NUMBERS = st.sampled_from([0, 0, 0.01, 0.3, -0.3, 1, 9e5, math.nan, math.inf])
 
 
