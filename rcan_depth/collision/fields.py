@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rcan_depth.collision.limit import Limit
-from rcan_depth.geometry import Footprint, Mover, Numbers, Points, Pose, Velocity
+from rcan_depth.geometry import Footprint, Numbers, Points, Pose, Velocity
 from rcan_depth.mapping.evidence import PROVEN
 from rcan_depth.mapping.local_map import LocalMap
 from rcan_depth.mapping.placed_image import Flags
@@ -20,50 +20,55 @@ _STEPS = 12  # along a way out
 _NEARER_M = 0.005
 
 
-class _Things(NamedTuple):
-    places: Points
-    proofs: Numbers
-    in_view: Flags
-
-
 class _Occupant(NamedTuple):
     """What was last in a field, and when."""
 
     seen_s: float
     places: Points
+    nearest: complex
     is_remembered: bool = False  # no sensor has any of it in view
 
-    @property
-    def nearest(self) -> complex:
-        return complex(self.places[np.abs(self.places).argmin()])
+
+class _Things(NamedTuple):
+    places: Points
+    ranges_m: Numbers
+    proofs: Numbers
+    in_view: Flags
+
+    def within(self, now_s: float, shape: Footprint, edge_m: float) -> _Occupant | None:
+        """Return those in a shape or this near to it, if they are more than dust."""
+        inside = (self.ranges_m <= shape.reach_m + edge_m).nonzero()[0]
+        if len(inside) and not shape.radius_m:
+            inside = inside[shape.gaps_m(self.places[inside]) <= edge_m]
+        if not len(inside) or self.proofs[inside].sum() < PROVEN:
+            return None
+        places = self.places[inside]
+        nearest = complex(places[self.ranges_m[inside].argmin()])
+        return _Occupant(now_s, places, nearest, not self.in_view[inside].any())
 
 
 class Fields:
-    """A field fills at once, and is free when nothing has been near its edge for a while."""
+    """A field fills at once, and is free when nothing has been near its edge for a while.
+
+    `occupied` names those that hold an obstacle, and `stopping` the stop fields among them.
+    """
 
     def __init__(self, settings: GateSettings) -> None:
         self._occupants: dict[str, _Occupant] = {}
+        self._local: LocalMap | None = None
+        self._now_s = -math.inf
         self.configure(settings)
 
     def configure(self, settings: GateSettings) -> None:
         """Take in which fields are enabled."""
         self._settings, self._rule = settings, settings.protective
         enabled = [field for field in settings.fields if field.enabled]
-        self._ignoring = [field for field in enabled if field.action == 'ignore']
+        self.capped = [f for f in enabled if f.action == 'ignore' and (f.speed_mps or f.turn_radps)]
         self.watched = {field.name: field for field in enabled if field.action != 'ignore'}
-        self._occupants = {n: each for n, each in self._occupants.items() if n in self.watched}
-        self._things: dict[bool, _Things] = {}  # by `moving_only`
-        self._ways_out: dict[tuple[str, Velocity], bool] = {}
-
-    @property
-    def occupied(self) -> tuple[str, ...]:
-        """The names of those that hold an obstacle."""
-        return tuple(sorted(self._occupants))
-
-    @property
-    def stopping(self) -> list[str]:
-        """The names of the stop fields among them."""
-        return [name for name in self._occupants if self.watched[name].action == 'stop']
+        self._reach_m = self._rule.hysteresis_m + max(
+            (f.shape.reach_m for f in self.watched.values() if not f.moving_only), default=-math.inf
+        )
+        self._hold({n: each for n, each in self._occupants.items() if n in self.watched})
 
     @property
     def stops_for_memory(self) -> bool:
@@ -72,25 +77,22 @@ class Fields:
 
     def follow(self, now_s: float, local: LocalMap) -> None:
         """Hold the fields against the map."""
-        kinds = {field.moving_only for field in self.watched.values()}
-        self._things = {k: _moving(local, now_s) if k else _proven(local) for k in kinds}
-        self._ways_out = {}
-        ranges_m = {kind: np.abs(things.places) for kind, things in self._things.items()}
+        self._local, self._now_s, occupants = local, now_s, {}
+        standing = _standing(local, self._reach_m)
+        has_moving = any(field.moving_only for field in self.watched.values())
+        moving = _moving(local, now_s) if has_moving else None
         for name, field in self.watched.items():
-            things, last = self._things[field.moving_only], self._occupants.get(name)
+            things, last = moving if field.moving_only else standing, self._occupants.get(name)
             edge_m = self._rule.hysteresis_m if last else 0.0
-            inside = (ranges_m[field.moving_only] <= field.shape.reach_m + edge_m).nonzero()[0]
-            if len(inside) and not field.radius_m:
-                inside = inside[field.shape.gaps_m(things.places[inside]) <= edge_m]
-            if len(inside) and things.proofs[inside].sum() >= PROVEN:
-                is_remembered = not things.in_view[inside].any()
-                self._occupants[name] = _Occupant(now_s, things.places[inside], is_remembered)
-            elif last and now_s - last.seen_s >= self._rule.hold_s:
-                del self._occupants[name]
+            if things and (found := things.within(now_s, field.shape, edge_m)):
+                occupants[name] = found
+            elif last and now_s - last.seen_s < self._rule.hold_s:
+                occupants[name] = last
+        self._hold(occupants)
 
     def caps(self, command: Velocity) -> Iterator[Limit]:
         """Keep to the speed of each `ignore` field, whatever it holds."""
-        for field in self._ignoring:
+        for field in self.capped:
             if (factor := _factor(command, field)) < 1:
                 yield Limit('field', f'slowed while the field {field.name} is enabled', factor)
 
@@ -126,39 +128,45 @@ class Fields:
 
     def restore(self, now_s: float, stored: dict[str, Any]) -> None:
         """Go on from what `as_json` returned."""
-        self._occupants = {
-            name: _Occupant(now_s - age_s, np.array([complex(x_m, y_m)]))
-            for name, (age_s, x_m, y_m) in stored.items()
-            if name in self.watched
-        }
+        places = {name: complex(*stored[name][1:]) for name in self.watched if name in stored}
+        self._hold(
+            {n: _Occupant(now_s - stored[n][0], np.array([at]), at) for n, at in places.items()}
+        )
+
+    def _hold(self, occupants: dict[str, _Occupant]) -> None:
+        self._occupants, self.occupied = occupants, tuple(occupants)
+        self.stopping = [name for name in occupants if self.watched[name].action == 'stop']
+        self._ways_out: dict[tuple[str, Velocity], bool] = {}
 
     def _is_way_out(self, name: str, command: Velocity) -> bool:
         if (name, command) not in self._ways_out:
-            field = self.watched[name]
-            things = self._things.get(field.moving_only)
-            others = things.places if things else np.empty(0, complex)
-            self._ways_out[name, command] = _empties(
-                field.shape, self._rule.hysteresis_m, command, self._occupants[name].places, others
-            )
+            shape, inside = self.watched[name].shape, self._occupants[name].places
+            others = None
+            if self._local and self.watched[name].moving_only:
+                others = _moving(self._local, self._now_s)
+            elif self._local:
+                others = _standing(self._local, 3 * shape.reach_m)
+            places = np.append(inside, others.places if others else [])
+            edge_m = self._rule.hysteresis_m
+            self._ways_out[name, command] = _empties(shape, edge_m, command, inside, places)
         return self._ways_out[name, command]
 
 
 def _empties(
-    shape: Footprint, edge_m: float, command: Velocity, inside: Points, others: Points
+    shape: Footprint, edge_m: float, command: Velocity, inside: Points, places: Points
 ) -> bool:
     """Whether a command's arc empties a field, and comes no nearer to what is in it meanwhile."""
     if not (speed_mps := shape.top_speed_mps(command)):
         return False
     across_m = 2 * (shape.reach_m + edge_m)
-    places = np.concatenate([inside, others[np.abs(others) < 1.5 * across_m]])
     least_m = np.abs(inside).min() - _NEARER_M
     # The first steps are short, since the nearest approach may be only a little way on.
     for share in np.linspace(1 / _STEPS, 1, _STEPS) ** 2:
         pose = Pose().driven(command, share * across_m / speed_mps)
         if np.abs(inside - pose.place).min() < least_m:
             return False
-        is_coming = shape.gaps_m(pose.to_local(places)) <= edge_m
-        if not is_coming.any() and abs(pose.place) + abs(pose.heading_rad) > edge_m:
+        is_free = shape.gaps_m(pose.to_local(places)).min() > edge_m
+        if is_free and abs(pose.place) + abs(pose.heading_rad) > edge_m:
             return True
     return False
 
@@ -169,17 +177,19 @@ def _factor(
     return command.factor_within(field.speed_mps or speed_mps, field.turn_radps or turn_radps)
 
 
-def _proven(local: LocalMap) -> _Things:
-    cells = local.cells
-    which = (cells.proofs > 0).nonzero()[0]
-    places = local.robot.to_local(cells.places[which])
-    return _Things(places, cells.proofs[which], cells.in_view[which])
+def _standing(local: LocalMap, within_m: float) -> _Things | None:
+    cells, robot = local.cells, local.robot
+    ranges_m = np.abs(cells.places - robot.place)
+    if not len(which := (ranges_m <= within_m).nonzero()[0]):
+        return None
+    which = which[cells.proofs[which] > 0]
+    places = robot.to_local(cells.places[which])
+    return _Things(places, ranges_m[which], cells.proofs[which], cells.in_view[which])
 
 
-def _moving(local: LocalMap, now_s: float) -> _Things:
-    movers: Sequence[Mover] = local.movers(now_s)
-    places = np.concatenate([np.empty(0, complex), *(mover.points for mover in movers)])
-    count = len(places)
-    return _Things(
-        local.robot.to_local(places), np.full(count, float(PROVEN)), np.ones(count, bool)
-    )
+def _moving(local: LocalMap, now_s: float) -> _Things | None:
+    if not (movers := local.movers(now_s)):
+        return None
+    places = local.robot.to_local(np.concatenate([mover.points for mover in movers]))
+    proofs = np.full(len(places), float(PROVEN))
+    return _Things(places, np.abs(places), proofs, proofs > 0)

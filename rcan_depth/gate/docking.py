@@ -72,6 +72,8 @@ def _are_before(mount: Mount, places: Points) -> bool:
 
 def _beyond(ignored: Ignored, zones: Zones, image: RangeImage, mount: Mount) -> Zones:
     """Move each zone that an ignored hit explains out to the nearest other hit."""
+    if not (image.ranges_m <= ignored.reach_from(mount.pose.place)).any():
+        return zones
     cells = np.isfinite(image.ranges_m + image.rises_m).ravel().nonzero()[0]
     places = places_of(image, mount, cells)
     if not (is_ignored := ignored.covers(places)).any():

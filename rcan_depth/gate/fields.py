@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from rcan_depth.collision.brake import Brake
@@ -24,7 +24,7 @@ class FieldWatch:
         self._stopping: list[str] = []
         self.excuse = Docking(brake).excuse
 
-    def limits(self, now_s: float, command: Velocity, *, is_creeping: bool) -> Iterator[Limit]:
+    def limits(self, now_s: float, command: Velocity, *, is_creeping: bool) -> list[Limit]:
         """Look if the map has changed, and say what the fields let through."""
         fields, local = self._fields, self._brake.world.trusted
         if fields.watched and (local.cells is not self._cells or now_s - self._looked_s > _LOOK_S):
@@ -32,8 +32,8 @@ class FieldWatch:
             fields.follow(now_s, local)
         if (stopping := [] if is_creeping else fields.stopping) != self._stopping:
             self._record(stopping)
-        yield from fields.caps(command)
-        yield from () if is_creeping else fields.limits(command)
+        limits = [*fields.caps(command)] if fields.capped else []
+        return [*limits, *fields.limits(command)] if fields.occupied and not is_creeping else limits
 
     def restore(self, now_s: float, stored: dict[str, Any]) -> None:
         """Go on from a checkpoint, whose stops have already been recorded."""

@@ -23,10 +23,17 @@ class Ignored:
     def __init__(self, fields: Iterable[Field], body: Footprint) -> None:
         self._shapes = [each.shape for each in fields if each.enabled and each.action == 'ignore']
         self._body = body
-        self.reach_m = max((shape.reach_m + _SEAM_M for shape in self._shapes), default=0.0)
+        self.reach_m = self.reach_from(0j)
 
     def __bool__(self) -> bool:
         return bool(self._shapes)
+
+    def reach_from(self, place: complex) -> float:
+        """Return how far the area reaches from a place, such as a sensor's."""
+        ends_m = (
+            abs(c - place) + shape.radius_m for shape in self._shapes for c in shape.corner_list
+        )
+        return max(ends_m, default=0.0) + _SEAM_M
 
     def covers(self, places: Points) -> Flags:
         """Say which places lie in a field, or in the seam between one and the body."""
@@ -40,8 +47,8 @@ class Ignored:
 def without(
     range_image: RangeImage, mount: Mount, reach_m: float, covers: Callable[[Points], Any]
 ) -> RangeImage:
-    """Make unknown the beams that echo from an area, which reaches so far from the centre."""
-    near = (range_image.ranges_m.ravel() <= reach_m + abs(mount.pose.place)).nonzero()[0]
+    """Make unknown the beams that echo from an area, which reaches so far from the sensor."""
+    near = (range_image.ranges_m.ravel() <= reach_m).nonzero()[0]
     if not len(near) or not len(hidden := near[covers(places_of(range_image, mount, near))]):
         return range_image
     ranges_m = range_image.ranges_m.copy()

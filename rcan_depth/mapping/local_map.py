@@ -155,8 +155,12 @@ class LocalMap:
         """Say which cells a field ignores. They stay, for when it has moved on or is off."""
         if not self.ignored:
             return False
-        is_covered = self.ignored.covers(self.robot.to_local(self.obstacles.places))
-        return is_covered & (self.obstacles.traits[KIND] == Kind.OBSTACLE)
+        places, robot = self.obstacles.places, self.robot
+        is_ignored = np.abs(places - robot.place) < self.ignored.reach_m
+        if len(near := is_ignored.nonzero()[0]):
+            is_solid = self.obstacles.traits[KIND, near] == Kind.OBSTACLE
+            is_ignored[near] = is_solid & self.ignored.covers(robot.to_local(places[near]))
+        return is_ignored
 
     def _place(self, reading: Reading) -> PlacedImage:
         _, range_image, mount, start_s = reading

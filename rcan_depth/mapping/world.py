@@ -84,10 +84,11 @@ class World:
                 seen.zones, None, sensor.half_view_rad, mount, sensor.min_range_m
             )
         elif sensor.name and seen.zones is None:  # a lidar sees the robot's own posts
-            body = self._body
-            range_image = without(range_image, mount, body.reach_m, lambda at: body.gaps_m(at) <= 0)
+            body, reach_m = self._body, self._body.reach_m + abs(mount.pose.place)
+            range_image = without(range_image, mount, reach_m, lambda at: body.gaps_m(at) <= 0)
         if self.ignored:
-            range_image = without(range_image, mount, self.ignored.reach_m, self.ignored.covers)
+            reach_m = self.ignored.reach_from(complex(mount.x_m, mount.y_m))
+            range_image = without(range_image, mount, reach_m, self.ignored.covers)
         last_s, last = self._last.get(sensor_id, (-math.inf, range_image))
         if now_s - last_s < _SAME_MOMENT_S and not _adds_to(range_image, last):
             return False

@@ -95,6 +95,7 @@ function showStatus(status) {
   document.title = status.robot_name;
   setText('name', status.robot_name);
   setText('ruri', status.ruri);
+  document.querySelector('main').classList.toggle('no-camera', status.depth_enabled === false);
   streams = status.streams;
   rights.stateLink = streams['robot-state'] ?? {};
 
