@@ -8,6 +8,7 @@
     braking:
       enabled: true
       slow_mps: 0.3
+      learn: true
     floor:
       track: true
     incidents:

@@ -1,4 +1,4 @@
-"""The two files that hold a gate's map and live values: a line of JSON, and its SHA-256."""
+"""The two files that hold what outlives a gate: a line of JSON, and its SHA-256."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from rcan_depth.audit import files
 from rcan_depth.audit.latest_file import LatestFile
 from rcan_depth.errors import InputError, one_line, printable
 from rcan_depth.gate.restart.kept import Kept, KeptMap, KeptValue
+from rcan_depth.mapping.braking_estimator import Figures
 from rcan_depth.settings.json_file import parse_object
 
 FORMAT_VERSION = 1
@@ -33,11 +34,12 @@ class Stored(NamedTuple):
 
     def encode(self) -> bytes:
         """Return the file's content."""
-        values, kept_map = self.kept
+        values, kept_map, base = self.kept
         fields = {'format_version': FORMAT_VERSION} | self._asdict()
         fields['kept'] = {
             'values': {name: each._asdict() for name, each in values.items()},
             'map': kept_map and kept_map._asdict(),
+            'base': base and base._asdict(),
         }
         line = _in_pieces(fields).encode()
         return b'%b\n%b\n' % (line, _checksum(line))
@@ -58,6 +60,7 @@ class Stored(NamedTuple):
             kept = Kept(
                 {name: KeptValue(**each) for name, each in values.items()},
                 KeptMap.from_json(kept_map) if kept_map else None,
+                Figures.from_json(base) if (base := fields['kept'].get('base')) else None,
             )
             owner = (fields[name] for name in ('ruri', 'audit_path', 'boot_id'))
             return cls._make([kept, *owner, float(fields['uptime_s'])])
@@ -108,7 +111,7 @@ class KeptFiles:
         for file, kept in ((self.runtime, runtime), (self.disk, disk)):
             if kept is not None:
                 stored = Stored(kept, *self._owner, self._boot_id, uptime_s)
-                file.replace(stored.encode if kept.values or kept.map else None)
+                file.replace(stored.encode if any(kept) else None)
 
     def faults(self) -> list[str]:
         """Say what is not being kept."""

@@ -18,11 +18,13 @@ from rcan_depth.collision.path import Obstacles
 from rcan_depth.collision.slowdown import LOST_MAP, Slowdown
 from rcan_depth.collision.standoff import Standoff
 from rcan_depth.collision.stopping import (
+    committed,
     first_touched,
     horizon_s,
     reach_box,
     stop_time_s,
     stopping_paths,
+    without_committed,
 )
 from rcan_depth.collision.sweep import contact_times_s
 from rcan_depth.geometry import ZERO, Footprint, Mover, Odometry, Pose, Velocity
@@ -183,7 +185,7 @@ class Brake:
         return Obstacles(places, margins_m, cells.in_view[which]), cells.kinds[which]
 
     def _along_arc(
-        self, local: LocalMap, command: Velocity, coast_m: float = 0.0
+        self, local: LocalMap, command: Velocity, coast_m: float = 0.0, spent_s: float = 0.0
     ) -> tuple[Limit, Obstacles, Any]:
         """Sweep the body along the command's own arc. Return too what lies within `coast_m`."""
         body, braking = self.body, self._braking
@@ -205,6 +207,9 @@ class Brake:
             lasting_s = times_s[obstacles.in_view | (kinds == Kind.DROP)].min(initial=math.inf)
             if path.factor_for(lasting_s, body, command, braking) * top_mps > _FREE_MPS:
                 cause = 'memory'
+        if spent_s:  # so much of the way is gone before this command can act
+            left_s = max(times_s[first] - spent_s, 0)
+            factor = min(factor, path.factor_for(left_s, body, command, without_committed(braking)))
         return _limit(cause, factor, obstacles.places[first]), obstacles, kinds
 
     def _with_momentum(self, now_s: float, local: LocalMap, command: Velocity) -> Iterator[Limit]:
@@ -212,7 +217,8 @@ class Brake:
         body, under_way = self.body, self.motion.under_way()
         twists = [local.velocity, *(sent for _, sent in under_way)]
         coast_m = _coast_m([*twists, command], self._braking)
-        limit, obstacles, kinds = self._along_arc(local, command, coast_m)
+        spent_s = committed(body, command, local.velocity, under_way, self._braking)[0]
+        limit, obstacles, kinds = self._along_arc(local, command, coast_m, spent_s)
         yield limit
         movers = []
         if moving := self.movers(now_s):
@@ -238,17 +244,21 @@ class Brake:
             factor = path.greatest_factor(factor, is_safe)
             yield blame[-1]._replace(factor=factor)
         if not factor and self.settings.obstacle_stop == 'path' and local is self.world.trusted:
-            yield from self._too_late(local, under_way[-1][1])
+            yield from self._too_late(local, under_way)
 
-    def _too_late(self, local: LocalMap, sent: Velocity) -> Iterator[Limit]:
+    def _too_late(
+        self, local: LocalMap, under_way: list[tuple[float, Velocity]]
+    ) -> Iterator[Limit]:
         """Find what has just appeared too near, or what a base that was told to stop overruns."""
         velocity, cells = local.velocity, local.cells
         if self.body.top_speed_mps(velocity) > _CRAWL_MPS:
             counts = cells.in_view & (cells.patience >= CONFIRMED)
-            counts &= (cells.patience < STEADY) | (sent == ZERO)
+            counts &= (cells.patience < STEADY) | (under_way[-1][1] == ZERO)
             places = local.robot.to_local(cells.places[counts])
             times_s = contact_times_s(self.body, velocity, places, np.zeros(len(places)))
-            needed_s = self._braking.delay_s + stop_time_s(velocity, self._braking) / 2
+            spent_s, share = committed(self.body, velocity, velocity, under_way, self._braking)
+            rest = without_committed(self._braking)
+            needed_s = spent_s + share * (rest.delay_s + share * stop_time_s(velocity, rest) / 2)
             if times_s.min(initial=math.inf) < needed_s:
                 yield _limit('protective', 0, places[times_s.argmin()])
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +60,39 @@ def factor_to_rest(free_s: float, command: Velocity, braking: Braking, end: floa
     reaction_s, stop_s = braking.delay_s + REVISION_S, stop_time_s(command, braking)
     reach = free_s + stop_s * end**2 / 2
     return max(2 * reach / (reaction_s + math.sqrt(reaction_s**2 + 2 * stop_s * reach)), end)
+
+
+def committed(
+    body: Footprint,
+    twist: Velocity,
+    velocity: Velocity,
+    under_way: Sequence[tuple[float, Velocity]],
+    braking: Braking,
+) -> tuple[float, float]:
+    """Follow a slow base through the commands under way, up to the last REVISION_S of its delay.
+
+    Return how long `twist` would take over that way, and the share of `twist` that is then left.
+    Braking by the present gap alone would overshoot, since those commands were for a larger one.
+    """
+
+    def along(other: Velocity) -> float:
+        turning = other.yaw * twist.yaw * body.reach_m**2
+        return (other.linear * twist.linear.conjugate()).real + turning
+
+    if not (whole := along(twist)):
+        return 0.0, 0.0
+    way_s, share, left_s = 0.0, along(velocity) / whole, braking.delay_s - REVISION_S
+    for duration_s, sent in under_way:
+        if (time_s := min(duration_s, left_s)) > 0:
+            target, lost = along(sent) / whole, time_s / stop_time_s(twist, braking)
+            before, share = max(share, target), max(share - lost, target)
+            way_s, left_s = way_s + (before + share) / 2 * time_s, left_s - time_s
+    return max(way_s, 0), max(share, 0)
+
+
+def without_committed(braking: Braking) -> Braking:
+    """Return the figures that hold from where `committed` ends."""
+    return replace(braking, delay_s=REVISION_S) if braking.delay_s > REVISION_S else braking
 
 
 def stopping_paths(

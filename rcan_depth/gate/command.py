@@ -3,8 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
+from rcan_depth.collision.limit import Limit
 from rcan_depth.geometry import ZERO, Velocity, is_valid
+
+_LATE = (
+    'commands arrive late by their stamps, and count as zero: the link lags, or their sender '
+    'repeats a stamp'
+)
 
 
 class HeldCommand:
@@ -16,11 +23,18 @@ class HeldCommand:
         self.sent = ZERO
         self.asked_s = -math.inf
         self._factor_sent = 0.0
+        self._is_late = False
 
-    def take(self, arrived_s: float, command: Velocity) -> None:
-        """Make this the live command. An invalid one becomes zero."""
-        self.asked = self.live = command if is_valid(command) else ZERO
-        self.asked_s, self._factor_sent = arrived_s, math.inf
+    def take(self, arrived_s: float, command: Velocity, *, is_late: bool = False) -> None:
+        """Make this the live command. One that is invalid or late becomes zero."""
+        self.asked = command if is_valid(command) else ZERO
+        self.live = ZERO if is_late else self.asked
+        self.asked_s, self._factor_sent, self._is_late = arrived_s, math.inf, is_late
+
+    def limits(self) -> Iterator[Limit]:
+        """Say so while a late command asks for motion."""
+        if self._is_late and self.asked != ZERO:
+            yield Limit('late', _LATE)
 
     def drop(self) -> None:
         """End the live command, so that only a new one moves the robot."""

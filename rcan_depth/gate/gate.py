@@ -28,12 +28,15 @@ from rcan_depth.gate.items import (
     Tick,
     is_a_stop,
 )
+from rcan_depth.gate.lateness import Lateness
+from rcan_depth.gate.learning import Learning
 from rcan_depth.gate.modes import Mode, Modes
 from rcan_depth.gate.requests import Requests
 from rcan_depth.gate.restart.kept import KeptMap
 from rcan_depth.gate.restart.placing import Placing
 from rcan_depth.gate.stops import Stops, reasons
 from rcan_depth.geometry import ZERO, Odometry, Velocity
+from rcan_depth.mapping.braking_estimator import Figures
 from rcan_depth.observation import Observation
 from rcan_depth.sensors.health.monitors import Sensors
 from rcan_depth.settings.gate import GateSettings
@@ -48,6 +51,7 @@ CAUSES: dict[str, State] = {
     'restoring': 'stopped',  # the last run's map waits for odometry
     'protective': 'stopped',  # an obstacle is too near, for now
     'awaiting_idle': 'limited',  # released, but the commander has not yet let go
+    'late': 'limited',  # the command was held up on its way
     'retreat': 'limited',  # backing away
     'speed_cap': 'limited',
     'creep': 'limited',  # docking
@@ -75,8 +79,10 @@ class Gate:
         self._stops = Stops(stops)
         self._sensors = Sensors(settings)
         self._command = HeldCommand()
+        self._lateness = Lateness(settings.cmd_timeout_s)
         self._base_follows = True  # in a replay, it follows the recording instead
         self._brake = Brake(settings, self._sensors)
+        self.learning = Learning(settings, self._brake)
         self._transitions = Transitions(
             self._stops, self._sensors, self._command, self._brake.motion
         )
@@ -105,6 +111,7 @@ class Gate:
             may_place = self.placing.waiting
             self._brake.locate(now, item)
             self.placing.locate(now, item)
+            self.learning.receive(now, item)
             if not may_place:
                 # It can come far too often to decide afresh each time; the next tick will.
                 return self._last._replace(output=None, events=(), refusal='')
@@ -140,7 +147,8 @@ class Gate:
 
     def report(self, now: Now, *, with_ways: bool = True) -> Report:
         """Say what is wrong, and which ways are free."""
-        return report.health(now, self._settings, self._sensors, self._brake, with_ways=with_ways)
+        found = report.health(now, self._settings, self._sensors, self._brake, with_ways=with_ways)
+        return found._replace(warnings=[*found.warnings, *self.learning.warnings()])
 
     def surroundings(self, now: Now) -> dict[str, Any]:
         """Describe the view from above, as JSON."""
@@ -155,6 +163,8 @@ class Gate:
             'modes': self._modes.as_json(),
             'brake': self._brake.as_json(),
             'placing': self.placing.as_json(),
+            'base': self.learning.as_json(now.s),
+            'lateness': self._lateness.as_json(now),
             'fields': self._brake.fields.as_json(now.s),
         }
 
@@ -163,11 +173,8 @@ class Gate:
         match item:
             case Observation():
                 self._observe(now, item)
-            case Command(velocity, age_s):
-                self._command.take(now.s - age_s, velocity)
-                self._drop_old_command(now)
-                if velocity == ZERO:
-                    self._modes.end(Mode.AWAITING_IDLE)
+            case Command():
+                self._take_command(now, item)
             case Request():
                 return self._requests.carry_out(now, item)
             case Button():
@@ -176,18 +183,34 @@ class Gate:
                 self._configure({parameter: value})
             case Followed(velocity):
                 self._base_follows = False
-                self._brake.motion.note_sent(velocity)
+                self._note_sent(now, velocity)
             case Restore(checkpoint):
                 self._configure(checkpoint['values'])
                 self._stops.restore(now, checkpoint['stops'])
                 self._modes.restore(checkpoint['modes'])
+                self._lateness.restore(now, checkpoint.get('lateness', {}))
+                self.learning.restore(now.s, checkpoint.get('base'))
                 self._brake.restore(now.s, checkpoint['brake'])
                 self.placing.restore(now.s, checkpoint.get('placing', {}))
                 if self._fields:
                     self._fields.restore(now.s, checkpoint.get('fields', {}))
             case KeptMap() if self.is_mapping:
                 self.placing.recall(now.s, item)
+            case Figures():
+                self.learning.recall(item)
         return ''
+
+    def _take_command(self, now: Now, command: Command) -> None:
+        velocity, age_s, stamp_ns, sender = command
+        is_late = self._settings.check_stamps and self._lateness.is_late(now, stamp_ns, sender)
+        self._command.take(now.s - age_s, velocity, is_late=is_late)
+        self._drop_old_command(now)
+        if velocity == ZERO and not is_late:
+            self._modes.end(Mode.AWAITING_IDLE)
+
+    def _note_sent(self, now: Now, velocity: Velocity) -> None:
+        self._brake.motion.note_sent(velocity)
+        self.learning.note_sent(now.s, velocity)
 
     def _observe(self, now: Now, seen: Observation) -> None:
         camera, sensor = self._sensors.camera, self._sensors[seen.sensor]
@@ -210,6 +233,7 @@ class Gate:
         if stale := sensors.camera.why_stale(now.s):
             yield Limit('stale', stale)
         yield from self.placing.limits()
+        yield from self._command.limits()
 
         command = self._command.live.flushed()
         yield from limits.speed_cap(command, settings)
@@ -232,7 +256,7 @@ class Gate:
             self._command.drop()
         if (output := self._command.output(factor)) is not None:
             if self._base_follows:
-                self._brake.motion.note_sent(output)
+                self._note_sent(now, output)
             return output
         overdue_s = now.s - self._command.asked_s - self._settings.cmd_timeout_s
         if isinstance(item, Tick):
@@ -248,7 +272,7 @@ class Gate:
     def _configure(self, values: dict[str, Any]) -> None:
         self._settings = self._settings.with_live_values(values)
         self._sensors.camera.threshold_m = self._settings.agent.min_obstacle_m
-        self._brake.configure(self._settings)
+        self.learning.configure(self._settings)
 
 
 def _strictness(limit: Limit) -> tuple[bool, float, int]:

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from rcan_depth.gate.restart.kept import KeptMap
 from rcan_depth.geometry import Odometry, Velocity
+from rcan_depth.mapping.braking_estimator import Figures
 from rcan_depth.observation import Observation
 
 TICK_S = 0.05
@@ -82,6 +83,7 @@ Item = (
     | Restore
     | Followed
     | KeptMap
+    | Figures  # what the last run measured of the base
 )
 
 

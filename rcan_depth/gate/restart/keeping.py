@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rcan_depth.gate.items import TICK_S
+from rcan_depth.gate.learning import Learning
 from rcan_depth.gate.restart.kept import Coast, Kept, KeptMap, KeptValue, is_close
 from rcan_depth.gate.restart.placing import Placing, places_of
 from rcan_depth.gate.restart.spots import differ
 from rcan_depth.geometry import ZERO, Points, Pose
+from rcan_depth.mapping.braking_estimator import Figures
 
 _MOVING_S, _RESTING_S = 0.15, 0.5  # between two descriptions of the map
 _MOVED_M, _MOVED_RAD = 0.03, 0.03
@@ -21,6 +23,7 @@ _HAZARD_LINGERS_S = 30.0  # or each passer-by and each doorpost would cost two w
 _CELL_M, _NEAR_M = 0.05, 2.0  # noise moves a cell by less than the first, within the second
 _SIDE = round(2 * _NEAR_M / _CELL_M) + 8
 _NEIGHBOURS = (np.arange(-1, 2) + _SIDE * np.arange(-1, 2)[:, None]).ravel()
+_UNKNOWN = Figures()
 _IN_MEMORY = 'it was in the runtime folder, which is gone, as after a power cut'
 
 
@@ -34,7 +37,8 @@ class Saves(NamedTuple):
 class Keeping:
     """The runtime copy follows the robot. The disk has only what a power cut must not take."""
 
-    def __init__(self, placing: Placing | None) -> None:
+    def __init__(self, placing: Placing | None, learning: Learning | None = None) -> None:
+        self._learning = learning
         self._placing = placing  # None without braking
         self._runtime = self._disk = Kept({})
         self._checked_s = self._described_s = self._saved_s = self._hazard_s = -math.inf
@@ -43,8 +47,11 @@ class Keeping:
 
     def due(self, now_s: float, values: dict[str, KeptValue], *, force: bool = False) -> Saves:
         """Say what has changed. Ask after every step, since the next may never come."""
-        kept = Kept(values, self._map(now_s, self._placing) if self._placing else None)
-        lasting = Kept(values, kept.map and self._lasting(now_s, kept.map))
+        base, saved = self._base(), self._disk.base
+        if base and saved and not base.differs_from(saved):  # or every stop would cost a write
+            base = saved
+        kept = Kept(values, self._map(now_s, self._placing) if self._placing else None, base)
+        lasting = Kept(values, kept.map and self._lasting(now_s, kept.map), base)
         is_for_disk = force or lasting != self._disk
         # Saving values again is how the next run knows for how long the gate was away.
         is_overdue = values and now_s - self._saved_s >= _ALIVE_S
@@ -55,7 +62,11 @@ class Keeping:
 
     def last(self, values: dict[str, KeptValue]) -> Kept:
         """Return all there is, for the disk, as the gate ends."""
-        return Kept(values, self._placing.describe() if self._placing else None)
+        return Kept(values, self._placing.describe() if self._placing else None, self._base())
+
+    def _base(self) -> Figures | None:
+        figures = self._learning.figures if self._learning else None
+        return None if figures == _UNKNOWN else figures
 
     def _map(self, now_s: float, placing: Placing) -> KeptMap | None:
         """Return the map that was saved, unless it is out of date."""

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from rcan_depth.errors import InputError
 from rcan_depth.gate.restart.spots import Spots
 from rcan_depth.geometry import Pose, Velocity
+from rcan_depth.mapping.braking_estimator import Figures
 from rcan_depth.settings.gate import Braking, GateSettings
 
 VALUES_LAST_S = 60.0
@@ -134,6 +135,7 @@ class Kept(NamedTuple):
 
     values: dict[str, KeptValue]
     map: KeptMap | None = None
+    base: Figures | None = None  # good for any time, since it only makes the gate more careful
 
 
 def set_while_running(configured: GateSettings, in_force: GateSettings) -> dict[str, KeptValue]:

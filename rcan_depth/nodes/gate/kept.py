@@ -28,7 +28,7 @@ class GateKept:
     def __init__(self, node: Node, configured: GateSettings, gate: Gate, files: KeptFiles) -> None:
         self._node, self._configured, self._files = node, configured, files
         self._placing = gate.placing
-        self._keeping = Keeping(gate.placing if gate.is_mapping else None)
+        self._keeping = Keeping(gate.placing if gate.is_mapping else None, gate.learning)
         self._found = found = files.read()
         self._whys = {
             name: why_dropped(name, kept, found.away_s, configured)
@@ -59,6 +59,8 @@ class GateKept:
                 supervisor.record(now, Event('config', 'operator', reason, details=details))
         for warning in self._warnings:
             self._node.get_logger().warning(warning)
+        if found.kept.base:
+            supervisor.feed(now, found.kept.base)
         if found.kept.map:
             supervisor.feed(now, found.kept.map)
         # What is not taken back must not come back later.

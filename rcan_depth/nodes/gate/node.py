@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -41,9 +42,11 @@ from rcan_depth.nodes.loop import Loop
 from rcan_depth.nodes.odometry import read_odometry
 from rcan_depth.nodes.parameters import declare_settings
 from rcan_depth.nodes.process import Interrupt
+from rcan_depth.nodes.publishers import Publishers
 from rcan_depth.observation import MAIN, Observation
 from rcan_depth.settings.gate import LIVE, GateSettings
 from rcan_depth.settings.schema import values_of
+from rcan_depth.zones import stamp_ns_of
 
 # Time for the last zero to leave before the process does.
 _FAREWELL_S = 0.1
@@ -95,8 +98,8 @@ class SafetyGate:
         self._body = GateBody(node, settings, self._sensors.configure)
         if settings.braking.enabled or settings.incidents.enabled or settings.footprint_topic:
             runtime.subscribe(node, Odometry, 'odom', self._on_odometry, raw=True)
-        kind = TwistStamped if settings.input_stamped else Twist
-        runtime.subscribe(node, kind, 'cmd_vel_in', self._on_command)
+        kind, self._senders = TwistStamped if settings.input_stamped else Twist, Publishers()
+        runtime.subscribe_with_info(node, kind, 'cmd_vel_in', self._on_command)
         kept.start(clock.now(), self._supervisor)
 
     def between_spins(self) -> float:
@@ -155,14 +158,18 @@ class SafetyGate:
             self._feed(odometry)
             self._body.locate(odometry, serialised)
 
-    def _on_command(self, message: Any) -> None:
+    def _on_command(self, message: Any, info: Mapping[str, Any]) -> None:
         started_s, now, clock = time.monotonic(), self._clock.now(), self._clock
         velocity = velocity_from(message.twist if self._settings.input_stamped else message)
         # Only the newest command is queued, so only the first after a freeze can have waited.
         age_s = now.s - clock.earliest_arrival().s if clock.thaws != self._thaws else 0.0
         self._thaws = clock.thaws
+        command = Command(velocity, age_s)
+        if self._settings.input_stamped:
+            sender = self._senders.name(message.header.frame_id, info)
+            command = Command(velocity, age_s, stamp_ns_of(message), sender)
         with self._output.answering(message, velocity, now):
-            self._supervisor.feed(now, Command(velocity, age_s))
+            self._supervisor.feed(now, command)
         if not is_valid(velocity):
             self._diagnostics.error('a command held NaN, Inf or an absurd speed, and became zero')
         self._count_decision(started_s)

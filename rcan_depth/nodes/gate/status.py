@@ -100,6 +100,7 @@ class GateStatus:
             'fields': ','.join(decision.fields),
             **report.values,
             'kept': self._kept(),
+            'base': json.dumps(self._gate.learning.status()),
             'audit_fault': self._disk.fault(),
             'loop_count': self.loop_count,
             'loop_latency_ms': round(self.loop_latency_s * 1000, 3),

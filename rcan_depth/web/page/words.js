@@ -16,6 +16,7 @@ const CAUSES = {
   retreat: ['Backing away', 'Held: it may only back away', 'Obstacle'],
   creep: ['Creeping', 'Parked, free to creep'],
   awaiting_idle: ['Coming to rest', 'Waiting for the driver to let go'],
+  late: ['Stopping: commands come late', 'Held: commands come late'],
   protective: ['Stopping for an obstacle', 'Stopped for an obstacle', 'Obstacle'],
   stale: ['Stopping: no depth', 'Stopped: no depth'],
   restoring: ['Stopping: placing the map', 'Starting: placing the map'],
