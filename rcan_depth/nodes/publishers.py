@@ -17,7 +17,8 @@ _MAX_KEPT = 8
 class Publishers:
     """Each publisher numbers its messages, so a number that continues no count is another's."""
 
-    def __init__(self) -> None:
+    def __init__(self, top_rate_hz: float = _TOP_RATE_HZ) -> None:
+        self._top_rate_hz = top_rate_hz
         self._counts: dict[str, dict[int, tuple[int, float]]] = {}
         self._uncounted = ''
 
@@ -31,7 +32,7 @@ class Publishers:
         gaps = {
             number: count - last
             for number, (last, heard_s) in counts.items()
-            if 0 < count - last <= _SLACK + _TOP_RATE_HZ * (now_s - heard_s)
+            if 0 < count - last <= _SLACK + self._top_rate_hz * (now_s - heard_s)
         }
         number = min(gaps, key=gaps.__getitem__) if gaps else max(counts, default=0) + 1
         counts[number] = (count, now_s)

@@ -1,6 +1,7 @@
 """A real gate on a slow base, and on a laggy link."""
 
 import json
+import math
 import signal
 import time
 
@@ -13,6 +14,13 @@ from support.waiting import wait_for
 from rcan_depth.audit.clock import now_ms
 from rcan_depth.demo.world.base import Base, Drive
 from rcan_depth.geometry import Velocity
+from rcan_depth.nodes.publishers import Publishers
+
+
+def test_a_burst_of_commands_is_one_senders_and_a_restart_is_another():
+    senders = Publishers(top_rate_hz=math.inf)
+    names = [senders.name('', {'publication_sequence_number': n}) for n in (7, 60, 61, 1)]
+    assert [name == names[0] for name in names] == [True, True, True, False]
 
 
 def test_late_commands_become_zero_until_timely_ones_come(graph):

@@ -279,10 +279,12 @@ def test_forgetting_an_obstacle_is_an_act_of_its_own(graph, bridge, page):
     zones = LaserScan(ranges=[4.0, 0.53, 4.0], intensities=[1.0] * 3)
     publisher, driver = graph.advertise(LaserScan, 'depth/zones'), Driver(graph)
     graph.repeat(lambda: publisher.publish(zones))
-    graph.start('safety_gate', {'braking.enabled': True, 'camera_min_range_m': 0.5})
+    braking = {'braking.enabled': True, 'braking.learn': True}
+    graph.start('safety_gate', braking | {'camera_min_range_m': 0.5})
     client = bridge()
     page.goto(f'http://127.0.0.1:{client.port}/')
     expect(page.locator('#state')).to_have_text('Held by an obstacle')
+    expect(page.locator('#base')).to_contain_text('No stop has been measured yet')
     zones.ranges[1] = 4.0  # it has come too near to be measured
     expect(page.locator('#state')).to_have_text('Held by a remembered obstacle')
     expect(page.locator('#clear')).to_be_hidden()

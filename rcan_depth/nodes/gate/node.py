@@ -98,7 +98,9 @@ class SafetyGate:
         self._body = GateBody(node, settings, self._sensors.configure)
         if settings.braking.enabled or settings.incidents.enabled or settings.footprint_topic:
             runtime.subscribe(node, Odometry, 'odom', self._on_odometry, raw=True)
-        kind, self._senders = TwistStamped if settings.input_stamped else Twist, Publishers()
+        # A laggy link delivers in bursts, and the counts that these skip make no new sender.
+        self._senders = Publishers(top_rate_hz=math.inf)
+        kind = TwistStamped if settings.input_stamped else Twist
         runtime.subscribe_with_info(node, kind, 'cmd_vel_in', self._on_command)
         kept.start(clock.now(), self._supervisor)
 

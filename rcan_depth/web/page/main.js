@@ -8,7 +8,7 @@ import { OLD_MS, current, hear, noteRoundTrip } from './link.js';
 import { refreshRecords, refreshStops } from './past.js';
 import { showState } from './state.js';
 import { showStop } from './stop.js';
-import { duration, linkWords } from './words.js';
+import { duration, linkWords, sentence } from './words.js';
 import { remember, showZones } from './zones.js';
 
 const WHY_NO_STATE = {
@@ -101,6 +101,10 @@ function showStatus(status) {
 
   const nodes = Object.entries(status.diagnostics).map(([node, { level, message }]) => [node, level, message]);
   setRows('diagnostics', nodes, ([node, level, message]) => element('li', { className: level }, element('b', {}, node), message));
+
+  byId('base').hidden = !status.base;
+  setText('base-summary', sentence(status.base?.summary));
+  setText('base-paste', status.base?.paste ?? '');
 
   const scale = status.diagnostics.depth_zones?.values ?? {};
   const [near, far] = [Number(scale.overlay_near_m), Number(scale.overlay_far_m)];
