@@ -30,8 +30,10 @@ _ANKLE_M = 0.1  # a camera clears such a cell only where it would see a low thin
 
 
 def floor_edges(local: LocalMap) -> Points:
-    """Return the drops, in the robot's frame."""
-    return local.robot.to_local(local.cells.places[local.cells.kinds == Kind.DROP])
+    """Return the drops that more than one frame has shown, in the robot's frame."""
+    obstacles = local.obstacles
+    is_drop = (obstacles.traits[KIND] == Kind.DROP) & (obstacles.traits[EXPIRES_S] == math.inf)
+    return local.robot.to_local(obstacles.places[is_drop & obstacles.counts])
 
 
 def easily_missed(local: LocalMap, eye_m: float, within_m: float) -> Points:

@@ -58,8 +58,8 @@ class Restarting(Loop):
         return self.gate.placing.outcome
 
 
-def held_with_a_drop_behind():
-    loop = Restarting(World(room(), Terrain(drop(1.2, 0.3))))
+def held_with_a_drop_behind(given=()):
+    loop = Restarting(World(room(), Terrain(drop(1.2, 0.3))), given)
     loop.drive(AHEAD, 3, lambda: x_m(loop) > 0.4)
     loop.drive(Velocity(yaw=1.0), 6, lambda: loop.base.pose.heading_rad > 2.8)
     loop.drive(ZERO, 0.7)
@@ -208,3 +208,10 @@ def test_with_nobody_there_only_a_low_thing_holds_the_robot_after_a_power_cut(so
     loop.restart(loop.reset_odometry, [saves.disk for saves in loop.saves if saves.disk][-1])
     assert (loop.goes(AHEAD, 2), loop.outcome, contacts(loop)) == (not solids, 'dropped', [])
     assert loop.goes(BACK, 2)
+
+
+def test_with_nobody_there_a_drop_behind_still_holds_the_robot_after_a_power_cut():
+    loop = held_with_a_drop_behind({'latch_after_crash': False})
+    loop.drive(ZERO, 1)
+    loop.restart(loop.reset_odometry, [saves.disk for saves in loop.saves if saves.disk][-1])
+    assert (loop.goes(BACK, 2), contacts(loop)) == (False, [])
