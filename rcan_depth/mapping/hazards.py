@@ -22,6 +22,7 @@ from rcan_depth.mapping.traits import (
     NOBODY,
     PROOF,
     SENSOR_ID,
+    TOP,
     Kind,
 )
 
@@ -45,8 +46,8 @@ def easily_missed(local: LocalMap, eye_m: float, within_m: float) -> Points:
     places, traits = local.robot.to_local(obstacles.places), obstacles.traits
     is_real = (traits[PROOF] > 0) | (traits[FINDER] == NOBODY) | (traits[KIND] != Kind.OBSTACLE)
     is_real &= obstacles.counts & (np.abs(places) < within_m + _SAME_THING_M)
-    is_upright = obstacles.counts & (traits[CUT] > 0) & (traits[KIND] == Kind.OBSTACLE)
-    is_upright &= traits[LOW] < eye_m + LAYER_M / 2
+    is_upright = obstacles.counts & (traits[KIND] == Kind.OBSTACLE)
+    is_upright &= (traits[LOW] < eye_m + LAYER_M / 2) & ((traits[TOP] > eye_m) | (traits[CUT] > 0))
     upright, rest = (
         np.unique(np.round(places[which] / (2 * CELL_M))) * (2 * CELL_M)
         for which in (is_upright, (is_real & (traits[EXPIRES_S] == math.inf)) > is_upright)

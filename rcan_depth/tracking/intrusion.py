@@ -17,7 +17,7 @@ _SOON_S, _LATER_S = 0.3, 1.3
 _KEPT_EVERY_S = 0.09
 _CLEAR_M = 0.1  # all around, beyond the noise
 _ROOM_RAD = math.pi / 3
-NEAR_M = 1.5  # departures matter where a thing hides the way ahead
+NEAR_M = 2.5  # departures matter where the robot is about to be
 
 
 class PastImages:
