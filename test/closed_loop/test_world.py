@@ -22,7 +22,7 @@ HIGH = Mount(height_m=5)
 LENS = Lens.of(424, 240)
 TINY = Lens.of(41, 31)
 # The closed loop, and what runs the incident recorder from it. All else is the world.
-AROUND_THE_GATE = {'__init__', 'loop', 'live_loop', 'tap', 'mishaps'}
+AROUND_THE_GATE = {'__init__', 'loop', 'live_loop', 'tap', 'mishaps', 'unattended'}
 CLEAN = SensorSpec('clean')
 
 
