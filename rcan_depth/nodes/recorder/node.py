@@ -62,7 +62,7 @@ class IncidentRecorder:
         self._clock_ns = 0
         self._is_simulated = node.get_parameter('use_sim_time').value
         self._status = b''
-        self._commands: set[str] = set()
+        self._has_commands = False
         self._color_until_s = -math.inf
         self._lost_counts = itertools.count(1)  # two threads draw from it
         self.problem, self.lost_count, self.last_lost = '', 0, ''
@@ -138,11 +138,12 @@ class IncidentRecorder:
 
     def _on_checkpoint(self, data: bytes, info: Info) -> None:
         with contextlib.suppress(InputError, KeyError, TypeError):
-            parameters = parse_object(deserialize_message(data, String).data)['parameters']
-            for name, flag in (('cmd_vel_in', 'input_stamped'), ('cmd_vel_out', 'output_stamped')):
-                if name not in self._commands:
-                    self._keep(name, f'geometry_msgs/msg/Twist{"Stamped" * parameters[flag]}')
-                    self._commands.add(name)
+            if not self._has_commands:
+                parameters = parse_object(deserialize_message(data, String).data)['parameters']
+                flags = {f'cmd_vel_{end}': parameters[f'{end}put_stamped'] for end in ('in', 'out')}
+                for name, is_stamped in flags.items():
+                    self._keep(name, f'geometry_msgs/msg/Twist{"Stamped" * is_stamped}')
+                self._has_commands = True
             self._hear(store.CHECKPOINT_TOPIC, topics.STRING, data, info)
 
     def _on_record(self, data: bytes, _: Info) -> None:
