@@ -9,7 +9,7 @@ import math
 import os
 import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rcan_depth.audit import files
 from rcan_depth.audit.latest_file import LatestFile
@@ -41,7 +41,7 @@ class Stored(NamedTuple):
             'map': kept_map and kept_map._asdict(),
             'base': base and base._asdict(),
         }
-        line = _in_pieces(fields).encode()
+        line = json.dumps(fields, separators=(',', ':')).encode()
         return b'%b\n%b\n' % (line, _checksum(line))
 
     @classmethod
@@ -146,17 +146,6 @@ class KeptFiles:
         is_this_boot = stored.boot_id == self._boot_id
         now_s = time.clock_gettime(time.CLOCK_BOOTTIME)
         return now_s - stored.uptime_s if is_this_boot else math.inf
-
-
-def _in_pieces(value: Any) -> str:
-    """Write JSON a row at a time. In one go, it would keep the gate's thread from running."""
-    if isinstance(value, dict):
-        return '{' + ','.join(f'{json.dumps(k)}:{_in_pieces(v)}' for k, v in value.items()) + '}'
-    if isinstance(value, list) and value and isinstance(value[0], list):
-        return '[' + ','.join(map(_in_pieces, value)) + ']'
-    if isinstance(value, list):
-        time.sleep(0)
-    return json.dumps(value, separators=(',', ':'))
 
 
 def _checksum(line: bytes) -> bytes:

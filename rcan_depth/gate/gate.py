@@ -150,10 +150,11 @@ class Gate:
         found = report.health(now, self._settings, self._sensors, self._brake, with_ways=with_ways)
         return found._replace(warnings=[*found.warnings, *self.learning.warnings()])
 
-    def surroundings(self, now: Now) -> dict[str, Any]:
-        """Describe the view from above, as JSON."""
-        limit = self._transitions.limit
-        return report.from_above(now, self._sensors, self._brake, self._command, limit)
+    def surroundings(self, now: Now, free_mps: dict[str, float] | None = None) -> dict[str, Any]:
+        """Describe the view from above, as JSON. A recent report's free ways spare six sweeps."""
+        limit, sensors, brake = self._transitions.limit, self._sensors, self._brake
+        free_mps = free_mps or report.free_ways(now, self._settings, sensors, brake)
+        return report.from_above(now, sensors, brake, self._command, limit) | {'free': free_mps}
 
     def checkpoint(self, now: Now) -> dict[str, Any]:
         """Describe, as JSON, all that a `Restore` needs."""

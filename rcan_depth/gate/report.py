@@ -48,7 +48,7 @@ def health(
         'departures': ','.join(settings.departures),
         'stamp_skew_s': round(sensors.camera.freshness.skew_s or 0.0, 3),
     }
-    ways = _free_ways(now, settings, sensors, brake) if with_ways else {}
+    ways = free_ways(now, settings, sensors, brake) if with_ways else {}
     return Report(
         list(filter(None, errors)), list(_warnings(now, settings, sensors, brake)), values, ways
     )
@@ -93,13 +93,10 @@ def from_above(
         'limit': {'cause': limit.cause, **where} if limit.cause else None,
         'asked': planar(command.asked),
         'allowed': planar(command.sent),
-        'free': _free_ways(now, brake.settings, sensors, brake),
     }
 
 
-def _free_ways(
-    now: Now, settings: GateSettings, sensors: Sensors, brake: Brake
-) -> dict[str, float]:
+def free_ways(now: Now, settings: GateSettings, sensors: Sensors, brake: Brake) -> dict[str, float]:
     """Return the top speed each way, up to 2, as far as sensors and obstacles go."""
     ways = {}
     for name, command in _WAYS.items() if brake.is_enabled else ():

@@ -16,6 +16,7 @@ from rcan_depth.mapping.ignoring import Ignored
 from rcan_depth.mapping.leaving import Gone
 from rcan_depth.mapping.motion import Estimate
 from rcan_depth.mapping.obstacles import REACH_M, Obstacles
+from rcan_depth.mapping.packing import packed, unpacked
 from rcan_depth.mapping.placed_image import Flags, PlacedImage
 from rcan_depth.mapping.poses import Poses
 from rcan_depth.mapping.traits import DRIFT, KIND, NOBODY, PATIENCE, PROOF, SENSOR_ID, Kind
@@ -134,8 +135,8 @@ class LocalMap:
         return {
             'velocity': list(self.velocity),
             'is_lost': self.is_lost,
-            'points_mm': np.rint(self.obstacles.as_rows(self.robot) * 1000).astype(int).tolist(),
-            'covered_mm': np.rint([seen.real * 1000, seen.imag * 1000]).astype(int).tolist(),
+            'points_mm': packed(self.obstacles.as_rows(self.robot)),
+            'covered_mm': packed([seen.real, seen.imag]),
         }
 
     @classmethod
@@ -144,7 +145,7 @@ class LocalMap:
     ) -> LocalMap:
         """Make a map in which the robot stands at the origin."""
         made = cls(estimate, is_lost=stored.get('is_lost', False))
-        rows, seen = (np.array(stored[key]) / 1000 for key in ('points_mm', 'covered_mm'))
+        rows, seen = (unpacked(stored[key]) for key in ('points_mm', 'covered_mm'))
         made._has_run_up = False
         made.obstacles = Obstacles.from_rows(rows, now_s)
         made.obstacles.places = moved.to_local(made.obstacles.places)

@@ -57,8 +57,8 @@ def test_a_post_does_not_seem_to_move_while_odometry_is_frozen():
     loop.drive(Velocity(0.8), 1)
     freeze_odometry(loop)
     loop.drive(Velocity(0.8), 1.5)
-    range_image = loop.gate.surroundings(Now.offline(loop.now_s))
-    assert (range_image['moving'], loop.base.velocity.x) == ([], 0.8)
+    above = loop.gate.surroundings(Now.offline(loop.now_s))
+    assert (above['moving'], loop.base.velocity.x) == ([], 0.8)
 
 
 def test_a_short_sighted_rear_sensor_allows_no_faster_reversing_than_it_can_stop():
@@ -73,8 +73,8 @@ def test_what_a_dead_sensor_last_saw_is_no_longer_in_view():
     loop = at_rest_among(Box((-0.1, 0.1), (0.5, 0.6), (0, 1)), side=sonar)
     loop.faults['side'], loop.world.solids = 'dead', ()
     loop.drive(ZERO, 1)
-    range_image = loop.gate.surroundings(Now.offline(loop.now_s))
-    assert (range_image['seen'], bool(range_image['remembered'])) == ([], True)
+    above = loop.gate.surroundings(Now.offline(loop.now_s))
+    assert (above['seen'], bool(above['remembered'])) == ([], True)
 
 
 def test_odometry_is_believed_again_once_a_push_has_ended():

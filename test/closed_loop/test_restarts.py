@@ -189,8 +189,9 @@ def test_noise_at_rest_is_no_change_but_a_new_box_is():
     assert not any(saves.disk for saves in loop.saves)
 
 
-def test_the_map_of_the_first_format_holds_the_robot():
-    sample = Path(__file__).parents[1] / 'formats' / 'kept-v1' / 'audit.jsonl.kept'
+@pytest.mark.parametrize('folder', ['kept-v1', 'kept-v1-packed'])
+def test_a_stored_map_holds_the_robot(folder):
+    sample = Path(__file__).parents[1] / 'formats' / folder / 'audit.jsonl.kept'
     kept = Stored.decode(sample.read_bytes()).kept
     loop = Restarting(World(room()))
     loop.odometer._pose = kept.map.pose

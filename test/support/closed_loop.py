@@ -49,8 +49,8 @@ def sent_mps(loop, since_s=0.0):
 
 def obstacles_near(loop, place, within_m):
     """Count the points that the view from above shows about a place in the world."""
-    range_image = loop.gate.surroundings(loop.now)
-    places = np.reshape(range_image['seen'] + range_image['remembered'], (-1, 2)) @ [1, 1j]
+    above = loop.gate.surroundings(loop.now)
+    places = np.reshape(above['seen'] + above['remembered'], (-1, 2)) @ [1, 1j]
     return int((abs(loop.base.pose.to_world(places) - place) < within_m).sum())
 
 

@@ -16,6 +16,7 @@ from rcan_depth.gate.restart.kept import SLACK_M, SLACK_RAD, Coast, KeptMap, is_
 from rcan_depth.gate.restart.spots import Spots, places_at, spots_of
 from rcan_depth.geometry import ZERO, Odometry, Points, Pose, Velocity
 from rcan_depth.mapping.hazards import beware_of, easily_missed, floor_edges
+from rcan_depth.mapping.packing import unpacked
 
 _WAIT_S = 2.0
 _HAZARD_M = 1.0
@@ -146,5 +147,5 @@ class Placing:
 
 def places_of(cells: dict[str, Any]) -> Points:
     """Return where the obstacles and drops of `Brake.as_json` lie, in the robot's frame."""
-    x_mm, y_mm = np.array(cells['points_mm'][:2], float)
-    return np.asarray((x_mm + 1j * y_mm) / 1000)
+    x_m, y_m = unpacked(cells['points_mm'][:2])
+    return np.asarray(x_m + 1j * y_m)

@@ -186,7 +186,7 @@ class SafetyGate:
         # One chore a tick, so that no input waits for them all.
         match self._ticks % _TICKS_PER_ROUND:
             case 0:
-                self._surroundings.publish(self._clock.now())
+                self._surroundings.publish(self._clock.now(), self._status.free_mps)
             case 2:
                 self._sensors.do_chores(steady_s)
                 self._body.retry()

@@ -57,7 +57,8 @@ class GateStatus:
         )
         self._shown: tuple[object, ...] = ()
         self._sent_s = self._ways_s = -math.inf
-        self._since_ms, self._ways = 0, '{}'
+        self._since_ms = 0
+        self.free_mps: dict[str, float] = {}  # recent, or empty
         self.loop_count = 0
         self.loop_latency_s = 0.0
 
@@ -77,12 +78,11 @@ class GateStatus:
             )
             self._since_ms = min(starts_ms, default=now.unix_ms)
         self._shown, self._sent_s = _summary(decision), steady_s
-        with_ways = (
-            steady_s - self._ways_s > _WAYS_PERIOD_S and self._status.get_subscription_count() > 0
-        )
+        are_ways_due = steady_s - self._ways_s > _WAYS_PERIOD_S
+        with_ways = are_ways_due and self._status.get_subscription_count() > 0
         report = self._gate.report(now, with_ways=with_ways)
-        if with_ways:
-            self._ways_s, self._ways = steady_s, json.dumps(report.free_mps)
+        if are_ways_due:
+            self._ways_s, self.free_mps = steady_s if with_ways else -math.inf, report.free_mps
         at = limit.place
         values = {
             'reason': limit.reason,
@@ -96,7 +96,7 @@ class GateStatus:
             'limit': json.dumps(
                 None if at is None else {'x_m': round(at.real, 3), 'y_m': round(at.imag, 3)}
             ),
-            'free': self._ways,
+            'free': json.dumps(self.free_mps),
             'fields': ','.join(decision.fields),
             **report.values,
             'kept': self._kept(),

@@ -32,13 +32,13 @@ class GateSurroundings:
         self._checkpoint_s, self._outcome = -math.inf, ''
         self._run = {'started_ms': now_ms()}  # tells the checkpoints of two runs apart
 
-    def publish(self, now: Now) -> None:
+    def publish(self, now: Now, free_mps: dict[str, float]) -> None:
         """Publish what is wanted. Call this at 5 Hz."""
         as_text, as_markers = (
             p.get_subscription_count() for p in (self._surroundings, self._markers)
         )
         if as_text or as_markers:
-            surroundings = self._gate.surroundings(now)
+            surroundings = self._gate.surroundings(now, free_mps)
             if as_text:
                 self._surroundings.publish(String(data=json.dumps(surroundings)))
             if as_markers:
