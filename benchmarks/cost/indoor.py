@@ -18,11 +18,13 @@ _LOST_MS = 400.0
 
 def _shares(load: Load, seconds: float) -> list[float]:
     load.get_moving()
-    load.run(2)
+    load.run(1)
     children = [load.rig.children[node] for node in NODES]
     before_s = np.array([child.cpu_s for child in children])
     load.run(seconds)
-    return list((np.array([child.cpu_s for child in children]) - before_s) / seconds * 100)
+    spent_s = np.array([child.cpu_s for child in children]) - before_s
+    load.rest()
+    return list(spent_s / seconds * 100)
 
 
 def _until_slower_ms(load: Load, since_s: float, speed_mps: float) -> float:
@@ -38,10 +40,12 @@ def _braked_ms(load: Load) -> float:
     """Show a moving robot a board in one frame, and time the slower command."""
     load.get_moving()
     load.rig.outputs.clear()
-    speed_mps, last_s, load.frame = load.rig.speed_mps, load.frame_s, 'board'
+    speed_mps, last_s, load.shows_board = load.rig.speed_mps, load.frame_s, True
     load.run(1, lambda: load.frame_s > last_s)
-    load.frame = 'free'
-    return _until_slower_ms(load, load.frame_s, speed_mps - 0.03)
+    load.shows_board = False
+    delay_ms = _until_slower_ms(load, load.frame_s, speed_mps - 0.03)
+    load.rest()
+    return delay_ms
 
 
 def compare(scene: Scene, release: Path, seconds: int) -> dict[str, float]:
@@ -85,6 +89,7 @@ def button_latency(scene: Scene, stops: int) -> dict[str, float]:
                     pressed_s = time.perf_counter()
                     press(Bool(data=True))
                     samples.append(_until_slower_ms(load, pressed_s, 1e-9))
+                load.rest()
     (alone, alone_p95), (crowd, crowd_p95) = (np.percentile(each, [50, 95]) for each in delays)
     return {
         'Stop to zero, one camera (ms)': alone,

@@ -1,6 +1,6 @@
 """All that a robot in a corridor sends to the nodes, each at its own rate.
 
-It shuttles to and fro, since its camera shows one frame, which a long drive would belie.
+It shuttles to and fro, and its camera shows one scene from each place on the way.
 """
 
 import array
@@ -15,16 +15,16 @@ from nav_msgs.msg import Odometry
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CameraInfo, LaserScan, PointCloud2, PointField, Range
 
-from cost.frames import MOBILE_BASE
+from cost.frames import MOBILE_BASE, from_further_on
 from cost.rig import Rig
 from rcan_depth.geometry import Velocity
 from rcan_depth.nodes.messages import twist_message
 
 _BEAMS, _SCANS = 720, 100
 _HALF_WIDTH_M, _LEG_M = 2.5, 0.06
-_SHUTTLE_M = 0.25
-_AHEAD, _BACK = (twist_message(Velocity(x=mps)) for mps in (0.5, -0.5))
-CAMERA = MOBILE_BASE | {'preset': 'indoor', 'resume_needs_idle': False}
+_FROM_M, _TO_M, _LAST_CM = 0.1, 0.35, 50
+_AHEAD, _REST, _BACK = (twist_message(Velocity(x=mps)) for mps in (0.4, 0.0, -0.4))
+CAMERA = MOBILE_BASE | {'preset': 'indoor', 'resume_needs_idle': False, 'robot.width_m': 0.2}
 LIDAR = {'lidar': {'kind': 'scan'}}
 CROWDED = {
     **LIDAR,
@@ -77,9 +77,14 @@ class Load:
     """Frames and commands at 30 Hz, odometry at 50 Hz, and each further sensor at 10 Hz."""
 
     def __init__(self, rig: Rig, sensors: dict[str, dict], walkers: int = 0) -> None:
-        self.rig, self.frame, self.frame_s = rig, 'free', 0.0
+        self.rig, self.shows_board, self.frame_s = rig, False, 0.0
+        for cm in range(_LAST_CM + 1):
+            rig.show(f'{cm}', depth := from_further_on(rig.scene, cm / 100))
+            height, width = depth.shape
+            depth[height // 8 : height // 2, width * 2 // 5 : width * 3 // 5] = 400
+            rig.show(f'{cm} board', depth)
         self._command = _AHEAD
-        lens, self._odometry = rig.camera, Odometry()
+        lens, self._odometry = rig.scene.camera, Odometry()
         k = [lens.fx, 0.0, lens.cx, 0.0, lens.fy, lens.cy, 0.0, 0.0, 1.0]
         info = CameraInfo(width=lens.width, height=lens.height, k=k)
         self._describe = self._cycle('depth/camera_info', [info])
@@ -115,18 +120,25 @@ class Load:
                 return
         raise TimeoutError('the gate never passed a command')
 
+    def rest(self) -> None:
+        """Stop, before another robot takes its turn."""
+        self._command = _REST
+        self.run(0.6)
+
     def _cycle(self, topic: str, messages: list) -> Callable[[], None]:
         send = self.rig.sender(topic, type(messages[0]))
         serialised = itertools.cycle([serialize_message(message) for message in messages])
         return lambda: send(next(serialised))
 
     def _send_frame(self) -> None:
-        self.frame_s = self.rig.send(self.frame)
+        cm = min(max(round(self._odometry.pose.pose.position.x * 100), 0), _LAST_CM)
+        self.frame_s = self.rig.send(f'{cm} board' if self.shows_board else f'{cm}')
         self._describe()
 
     def _steer(self) -> None:
-        if not 0 < (x_m := self._odometry.pose.pose.position.x) < _SHUTTLE_M:
-            self._command = _BACK if x_m > 0 else _AHEAD
+        x_m = self._odometry.pose.pose.position.x
+        if self._command is not _REST and not _FROM_M < x_m < _TO_M:
+            self._command = _BACK if x_m > _FROM_M else _AHEAD
         self.rig.command(self._command)
 
     def _drive(self) -> None:

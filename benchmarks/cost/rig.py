@@ -13,6 +13,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
 from geometry_msgs.msg import Twist
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Image, LaserScan
@@ -61,7 +62,7 @@ class Rig:
         self.stack = contextlib.ExitStack()
         self._folder = self.stack.enter_context(tempfile.TemporaryDirectory())
         self.children: dict[str, Child] = {}
-        self.port, self.camera = 0, scene.camera
+        self.port, self.scene = 0, scene
         self.zones_heard = 0
         self.zones_age_s = 0.0
         self._output: tuple[float, float] | None = None
@@ -69,12 +70,9 @@ class Rig:
 
         near = scene.depth.copy()
         near[100:200, 300:400] = 250
-        board, (height, width) = scene.depth.copy(), scene.depth.shape
-        board[height // 8 : height // 2, width * 2 // 5 : width * 3 // 5] = 420
         pixels = {
             'free': (scene.depth, '16UC1'),
             'near': (near, '16UC1'),
-            'board': (board, '16UC1'),
             'color': (scene.color, 'bgr8'),
         }
         self._images = {
@@ -148,6 +146,11 @@ class Rig:
         data, started_s = bytes(self._images[image]), time.perf_counter()
         self._out['color/image' if image == 'color' else 'depth/image'].publish(data)
         return started_s
+
+    def show(self, image: str, depth: np.ndarray) -> None:
+        """Add a frame for `send`."""
+        message = messages.image_message(Header(), depth, '16UC1')
+        self._images[image] = bytearray(serialize_message(message))
 
     def sender(self, topic: str, kind: type) -> Callable[[object], None]:
         """Return what publishes a message, or the bytes of one with this moment's stamp."""
