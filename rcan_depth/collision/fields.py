@@ -17,7 +17,7 @@ from rcan_depth.settings.fields import Field
 from rcan_depth.settings.gate import GateSettings
 
 _STEPS = 12  # along a way out
-_NEARER_M = 0.005
+_NEARER_M, _DEEPER_M = 0.005, 0.05
 
 
 class _Occupant(NamedTuple):
@@ -62,6 +62,7 @@ class Fields:
     def configure(self, settings: GateSettings) -> None:
         """Take in which fields are enabled."""
         self._settings, self._rule = settings, settings.protective
+        self._body = settings.robot.shape()
         enabled = [field for field in settings.fields if field.enabled]
         self.capped = [f for f in enabled if f.action == 'ignore' and (f.speed_mps or f.turn_radps)]
         self.watched = {field.name: field for field in enabled if field.action != 'ignore'}
@@ -93,7 +94,11 @@ class Fields:
     def caps(self, command: Velocity) -> Iterator[Limit]:
         """Keep to the speed of each `ignore` field, whatever it holds."""
         for field in self.capped:
-            if (factor := _factor(command, field)) < 1:
+            factor = _factor(command, field)
+            # A corner that swings drives into the field's contents as surely as the bumper does.
+            if not field.turn_radps and (top_mps := self._body.top_speed_mps(command)):
+                factor = min(factor, field.speed_mps / top_mps)
+            if factor < 1:
                 yield Limit('field', f'slowed while the field {field.name} is enabled', factor)
 
     def limits(self, command: Velocity) -> Iterator[Limit]:
@@ -155,18 +160,19 @@ class Fields:
 def _empties(
     shape: Footprint, edge_m: float, command: Velocity, inside: Points, places: Points
 ) -> bool:
-    """Whether a command's arc empties a field, and comes no nearer to what is in it meanwhile."""
+    """Whether a command's arc empties a field, and takes nothing nearer or deeper meanwhile."""
     if not (speed_mps := shape.top_speed_mps(command)):
         return False
     across_m = 2 * (shape.reach_m + edge_m)
     least_m = np.abs(inside).min() - _NEARER_M
+    deepest_m = np.minimum(shape.gaps_m(places), 0) - _DEEPER_M
     # The first steps are short, since the nearest approach may be only a little way on.
     for share in np.linspace(1 / _STEPS, 1, _STEPS) ** 2:
         pose = Pose().driven(command, share * across_m / speed_mps)
-        if np.abs(inside - pose.place).min() < least_m:
+        gaps_m = shape.gaps_m(pose.to_local(places))
+        if np.abs(inside - pose.place).min() < least_m or (gaps_m < deepest_m).any():
             return False
-        is_free = shape.gaps_m(pose.to_local(places)).min() > edge_m
-        if is_free and abs(pose.place) + abs(pose.heading_rad) > edge_m:
+        if gaps_m.min() > edge_m and abs(pose.place) + abs(pose.heading_rad) > edge_m:
             return True
     return False
 

@@ -10,7 +10,7 @@ from rcan_depth.geometry import ZERO, Velocity, is_valid
 
 _LATE = (
     'commands arrive late by their stamps, and count as zero: the link lags, or their sender '
-    'repeats a stamp'
+    'repeats a stamp. If its clock was set back, call safety/clear'
 )
 
 

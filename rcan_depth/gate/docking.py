@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from rcan_depth.collision.brake import Brake
-from rcan_depth.geometry import Mount, Points
+from rcan_depth.geometry import Mount, Numbers, Points
 from rcan_depth.mapping.ignoring import Ignored, places_of
 from rcan_depth.mapping.obstacles import REACH_M
+from rcan_depth.mapping.placed_image import Flags
 from rcan_depth.mapping.traits import KIND, Kind
 from rcan_depth.observation import Observation, RangeImage
 from rcan_depth.zones import Zones
@@ -38,11 +39,11 @@ class Docking:
             self._capped = (settings, self._capped_fields())
         if capped := self._capped[1]:
             self._remember(capped, seen.sensor, image, seen.mount)
-            hides_floor = _hides_floor(image)
-            has_holes = hides_floor or zones.blind(settings.min_valid_share)
-            if has_holes and self._is_ahead(capped, seen.sensor, seen.mount):
+            holes_rad = _holes_under_the_view(image)
+            has_holes = len(holes_rad) or zones.blind(settings.min_valid_share)
+            if has_holes and _are_before(held := self._held(capped, seen.sensor, seen.mount)):
                 zones = Zones(tuple(REACH_M if math.isnan(m) else m for m in zones.ranges_m))
-                if hides_floor and image.ground:
+                if len(holes_rad) and image.ground and _spans(held, holes_rad):
                     image = replace(image, ground=replace(image.ground, sure_m=math.inf))
         return seen if zones is seen.zones else replace(seen, zones=zones, range_image=image)
 
@@ -53,21 +54,38 @@ class Docking:
         """Keep ignored hits, since a dock that first shows inside the field is not in the map."""
         places = places_of(image, mount, np.isfinite(image.ranges_m).ravel().nonzero()[0])
         places = places[capped.covers(places)]
-        if _are_before(mount, places):
-            self._last_hits[camera] = self._brake.world.trusted.robot.to_world(places)
+        robot = self._brake.world.trusted.robot
+        if _are_before(mount.pose.to_local(places)):
+            self._last_hits[camera] = robot.to_world(places)
+        elif (last := self._last_hits.get(camera)) is not None:
+            self._last_hits[camera] = last[
+                ~_are_passed(image, robot.then(mount.pose).to_local(last))
+            ]
 
-    def _is_ahead(self, capped: Ignored, camera: str, mount: Mount) -> bool:
-        """Whether such a field holds something that stands before this camera."""
+    def _held(self, capped: Ignored, camera: str, mount: Mount) -> Points:
+        """Return what such a field holds, in this camera's frame."""
         local = self._brake.world.trusted
         cells = local.obstacles
         places = cells.places[cells.counts & (cells.traits[KIND] == Kind.OBSTACLE)]
         places = local.robot.to_local(np.append(places, self._last_hits.get(camera, [])))
-        return _are_before(mount, places[capped.covers(places)])
+        return mount.pose.to_local(places[capped.covers(places)])
 
 
-def _are_before(mount: Mount, places: Points) -> bool:
-    ahead = mount.pose.to_local(places) + 2 * _SLACK_M
-    return bool((ahead.real > np.abs(ahead.imag)).any())
+def _are_before(places: Points) -> bool:
+    return bool((places.real + 2 * _SLACK_M > np.abs(places.imag)).any())
+
+
+def _are_passed(image: RangeImage, places: Points) -> Flags:
+    """Say at which places the view has neither a hit nor a hole."""
+    beams = np.rint((np.angle(places) - image.angle_min_rad) / image.increment_rad).astype(int)
+    is_shown = image.proven_free_m[0].take(beams, mode='clip') > 0
+    return np.asarray(is_shown & (places.real > _SLACK_M))
+
+
+def _spans(places: Points, bearings_rad: Numbers) -> bool:
+    """Whether a thing at these places can be what hides all these bearings."""
+    edges_rad = np.angle(np.append(places + 2j * _SLACK_M, places - 2j * _SLACK_M))
+    return bool(edges_rad.min() <= bearings_rad.min() and bearings_rad.max() <= edges_rad.max())
 
 
 def _beyond(ignored: Ignored, zones: Zones, image: RangeImage, mount: Mount) -> Zones:
@@ -89,9 +107,10 @@ def _beyond(ignored: Ignored, zones: Zones, image: RangeImage, mount: Mount) -> 
     return Zones(tuple(ranges_m), zones.shares)
 
 
-def _hides_floor(image: RangeImage) -> bool:
-    """Whether the floor ends under the view in holes. Beyond a drop, there are returns."""
+def _holes_under_the_view(image: RangeImage) -> Numbers:
+    """Return the bearings at which the floor ends in holes. Beyond a step, there are returns."""
     if not image.ground or image.ground.sure_m or image.proven_m is None:
-        return False
+        return np.empty(0)
     side = len(image.top) // 8  # along which a stereo camera always has holes
-    return bool((image.proven_m[0, side : len(image.top) - side] == 0).any())
+    middle = slice(side, len(image.top) - side)
+    return np.asarray(image.bearings_rad[middle][image.proven_m[0, middle] == 0])

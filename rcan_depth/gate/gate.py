@@ -177,7 +177,7 @@ class Gate:
             case Command():
                 self._take_command(now, item)
             case Request():
-                return self._requests.carry_out(now, item)
+                return self._take_request(now, item)
             case Button():
                 self._requests.follow_button(now, item)
             case Change(parameter, value):
@@ -200,6 +200,13 @@ class Gate:
             case Figures():
                 self.learning.recall(item)
         return ''
+
+    def _take_request(self, now: Now, request: Request) -> str:
+        is_for_lag = request.action == 'clear' and self._transitions.limit.cause == 'late'
+        refusal = self._requests.carry_out(now, request)
+        if is_for_lag and not (refusal or request.is_trial or request.meant_for):
+            self._lateness.start_afresh()
+        return refusal
 
     def _take_command(self, now: Now, command: Command) -> None:
         velocity, age_s, stamp_ns, sender = command

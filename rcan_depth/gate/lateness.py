@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from rcan_depth.clock import Now
 
-# A sender's least lag counts for this many periods in which it sends. Silence ages nothing, or
-# the backlog that follows an outage would pass for a new clock.
+# A sender's least lag counts for this many periods in which it is timely. Silence and
+# lateness age nothing, or a backlog or a lasting lag would pass for a new clock.
 _PERIOD_S, _PERIODS = 10.0, 4
 _MAX_SENDERS = 16
 
@@ -33,18 +33,23 @@ class Lateness:
             return False
         offset_s, lag_s = now.ros_ns / 1e9 - now.s, (now.ros_ns - stamp_ns) / 1e9
         if abs(offset_s - self._clock_offset_s) > self._timeout_s:  # the gate's own clock was set
-            self._senders.clear()
+            self.start_afresh()
         self._clock_offset_s = offset_s
 
         period_s, least_s, last_s = self._senders.pop(name, (-math.inf, [], lag_s))
-        if now.s - period_s >= _PERIOD_S:
+        is_late = lag_s - min(least_s, default=lag_s) > self._timeout_s
+        if now.s - period_s >= _PERIOD_S and not is_late:
             period_s, least_s = now.s, [*least_s, math.inf][-_PERIODS:]
         # One stray stamp from the future must not make all that follow seem late.
-        least_s[-1] = min(least_s[-1], max(lag_s, min(last_s, 0)))
+        least_s[-1] = min(least_s[-1], max(lag_s, last_s))
         self._senders[name] = _Sender(period_s, least_s, lag_s)
         if len(self._senders) > _MAX_SENDERS:
             del self._senders[next(iter(self._senders))]
-        return lag_s - min(least_s) > self._timeout_s
+        return is_late
+
+    def start_afresh(self) -> None:
+        """Take each sender's next lag for timely, as after its clock was set back."""
+        self._senders.clear()
 
     def as_json(self, now: Now) -> dict[str, Any]:
         """Describe the latest sender for `restore`. A recording does not tell senders apart."""

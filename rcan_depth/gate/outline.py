@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import cmath
 import json
 from collections import deque
 
 import numpy as np
 
 from rcan_depth.errors import InputError
-from rcan_depth.geometry import Footprint, Odometry, Points, gaps_m
+from rcan_depth.geometry import Footprint, Odometry, Points, gaps_m, is_valid
 
 _SAME_M = 0.002  # beyond the rounding to millimetres
 _PLACED_M = 0.01  # what odometry at rest may differ by from the sender's own pose
@@ -27,7 +28,8 @@ class Outlines:
 
     def locate(self, odometry: Odometry) -> None:
         """Take in odometry."""
-        self._history.append(odometry)
+        if cmath.isfinite(sum(odometry.pose)) and is_valid(odometry.velocity):
+            self._history.append(odometry)
 
     def of_robot(self, corners: Points, in_force: Footprint, same_m: float = _SAME_M) -> str:
         """Return the value for a polygon in the robot's frame, or '' if that is in force."""
@@ -35,17 +37,26 @@ class Outlines:
         if len(corners) == len(in_force.corners) and _apart_m(corners, in_force.corners) < same_m:
             return ''
         shape = Footprint.parse(text, 'its polygon')
-        if (gap_m := shape.gaps_m(np.zeros(1, complex))[0]) > shape.reach_m / 2:
-            raise InputError(f'its polygon lies {gap_m:.2f} m from the robot; check its frame_id')
+        if (gap_m := -min(shape.extent_m(way) for way in (1, 1j, -1, -1j))) > _ASTRAY_M:
+            raise InputError(
+                f'its polygon lies {gap_m:.2f} m from the turning centre: it must hold the whole '
+                'robot; check its frame_id'
+            )
         return '' if _apart_m(shape.corners, in_force.corners) < same_m else text
 
     def of_odometry(self, corners: Points, stamp_ns: int, in_force: Footprint) -> str:
-        """Do the same for one in odometry's frame. Some odometry must have come."""
-        newest = self._history[-1]
+        """Do the same for one in odometry's frame. A stamp of 0 means now."""
+        if not self._history:
+            raise InputError('no usable odometry has come')
+        stamp_ns = stamp_ns or self._history[-1].stamp_ns
         then = min(reversed(self._history), key=lambda each: abs(each.stamp_ns - stamp_ns))
-        is_timed = abs(stamp_ns - then.stamp_ns) < _STILL_NS
+        if (apart_ns := abs(stamp_ns - then.stamp_ns)) >= _STILL_NS:
+            raise InputError(
+                f"its stamp is {apart_ns / 1e9:.1f} s from odometry's, so where the robot then "
+                "stood is unknown; send it afresh, or in the robot's frame"
+            )
         pose = then.pose.driven(then.velocity, (stamp_ns - then.stamp_ns) / 1e9)
-        local = (pose if is_timed else newest.pose).to_local(corners)
+        local = pose.to_local(corners)
         is_still = self._is_still()
         if (is_still and self._is_rough) or not _is_congruent(local, in_force.corners):
             self._is_rough = not is_still

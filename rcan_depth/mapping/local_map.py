@@ -114,7 +114,7 @@ class LocalMap:
         if gone and image.rows > 1 and body.top_speed_mps(self.velocity) < _AT_REST_MPS:
             self.obstacles.let_go(image, gone, lane_m, PASSING_S / 2, self._are_ignored())
         if self.watched_m and image.rows == 1 and not range_image.is_smeared:
-            self.obstacles.hand_over(sensor_id, self.robot.place, self.watched_m)
+            self.obstacles.hand_over(sensor_id, image, self.robot.place, self.watched_m)
         if (ground := range_image.ground) and ground.has_edges:
             drops, missing = (Hits.on_floor(image, m) for m in (ground.drops_m, ground.missing_m))
             self.obstacles.add_floor(sensor_id, image.time_s, Kind.DROP, drops, False)

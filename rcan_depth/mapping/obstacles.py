@@ -119,21 +119,29 @@ class Obstacles:
         is_part = unseen_parts(image, self.places, self.traits, gone, lane_m)
         self._expire(is_part > spared, image.time_s + after_s)
 
-    def hand_over(self, sensor_id: int, centre: complex, reach_m: float) -> None:
-        """Let a lidar's hits stand, in fields, for what others have found above or below them.
+    def hand_over(
+        self, sensor_id: int, image: PlacedImage, centre: complex, reach_m: float
+    ) -> None:
+        """Let a lidar's hits stand, in fields, for the rest of a thing as that leaves other views.
 
         Else someone who has left would fill a field until a camera looked that way again.
         """
         traits = self.traits
         is_near = (traits[PROOF] > 0) & (np.abs(self.places - centre) < reach_m + _UPRIGHT_M)
-        others = (is_near & (traits[FINDER] != sensor_id)).nonzero()[0]
-        if len(others):
+        has_left = is_near & (traits[SENSOR_ID] == NOBODY) & (traits[FINDER] != sensor_id)
+        has_left &= traits[HIT_S] > image.time_s - PASSING_S
+        has_left &= (traits[CUT] > 0) | (traits[TOP] >= image.height_m)
+        if len(others := has_left.nonzero()[0]):
             own = self.places[is_near & (traits[SENSOR_ID] == sensor_id)]
             traits[PROOF, others[gaps_m(self.places[others], own) < _UPRIGHT_M]] = 0
 
     def end_view(self, sensor_id: int) -> None:
         """Note that a sensor no longer has anything in view."""
         self.traits[SENSOR_ID, self.traits[SENSOR_ID] == sensor_id] = NOBODY
+
+    def unsee(self, which: Flags) -> None:
+        """Drop those of some obstacles that are in view, so that a view would bring them back."""
+        self._keep(~(which & self.in_view & (self.traits[KIND] == Kind.OBSTACLE)))
 
     def retract(self, sensor_id: int) -> None:
         """Drop all that one sensor has found."""

@@ -23,4 +23,4 @@ def packed(rows: Any) -> list[str]:
 def unpacked(rows: Sequence[str | list[int]]) -> Numbers:
     """Read what `packed` returned, or the plain lists of the first format."""
     read = [np.frombuffer(base64.b64decode(r), _STORED) if isinstance(r, str) else r for r in rows]
-    return np.array(read, float) / 1000
+    return np.asarray(np.array(read, float) / 1000)

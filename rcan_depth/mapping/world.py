@@ -16,6 +16,7 @@ from rcan_depth.mapping.obstacles import REACH_M
 from rcan_depth.observation import MAIN, Observation, RangeImage
 from rcan_depth.sensors.from_zones import range_image_from_zones
 from rcan_depth.sensors.health.monitors import Sensor
+from rcan_depth.settings.fields import Field
 from rcan_depth.settings.gate import GateSettings
 
 _FAR_APART_M, _FAR_APART_RAD = 0.3, 0.5
@@ -29,6 +30,7 @@ class World:
     def __init__(self, settings: GateSettings, *, is_mapping: bool) -> None:
         self.motion = Motion(settings.braking)
         self.maps = [LocalMap(self.motion.best)]
+        self._masks: set[Field] = set()
         self.configure(settings)
         self._was_doubted = False
         self._last: dict[int, tuple[float, RangeImage]] = {}
@@ -48,9 +50,18 @@ class World:
         self._robot, self._body = settings.robot, settings.robot.shape()
         self.motion.configure(settings.braking)
         self.ignored = Ignored(settings.fields, self._body)
+        ignoring = {f for f in settings.fields if f.enabled and f.action == 'ignore'}
+        masks = {f for f in ignoring if f.masks_a_part(self._body, settings.braking.margin_m)}
+        # What was seen before it went behind a mask is no part of the robot.
+        self._passable = Ignored(ignoring - masks, self._body)
+        newly_masked, self._masks = Ignored(masks - self._masks, self._body), masks
         watching = (f for f in settings.fields if not (f.moving_only or f.action == 'ignore'))
         self._watched_m = max((field.shape.reach_m for field in watching), default=0.0)
         for each in self.maps:
+            if newly_masked:
+                each.obstacles.unsee(
+                    newly_masked.covers(each.robot.to_local(each.obstacles.places))
+                )
             self._fit(each)
 
     def follow(self, now_s: float) -> None:
@@ -133,7 +144,7 @@ class World:
 
     def _fit(self, local: LocalMap) -> None:
         local.obstacles.cover(local.robot, self._body)
-        local.ignored, local.watched_m = self.ignored, self._watched_m
+        local.ignored, local.watched_m = self._passable, self._watched_m
         local.changed()
 
 

@@ -56,9 +56,16 @@ class Field:
             return Footprint.circle(self.radius_m)
         return Footprint.parse(self.polygon, f'fields.{self.name}.polygon')
 
+    def masks_a_part(self, body: Footprint, margin_m: float) -> bool:
+        """Whether it is for a part of the robot, and not for something to drive into."""
+        return not self.speed_mps and self._beyond_m(body) <= margin_m + 1e-6
+
+    def _beyond_m(self, body: Footprint) -> float:
+        return float(body.gaps_m(self.shape.rim[0]).max())
+
     def notes(self, body: Footprint, margin_m: float) -> Iterator[str]:
         """Name what its owner is unlikely to have meant, on a robot that rests this far short."""
-        beyond_m = float(body.gaps_m(self.shape.rim[0]).max())
+        beyond_m = self._beyond_m(body)
         if self.action != 'ignore':
             if beyond_m <= 0:
                 yield f'fields.{self.name} lies inside the body, where no obstacle can be'

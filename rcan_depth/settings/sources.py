@@ -41,6 +41,10 @@ def resolve(
 ) -> tuple[S, list[str]]:
     """Return a node's settings, and warnings for the user. `beneath` outranks only defaults."""
     given = _all_as_meant(given)
+    # A dock's field with `enable: false` would be on for good.
+    for name in given if cls is GateSettings else ():
+        if name.startswith('fields.') and not is_parameter(name):
+            raise InputError(f'{name} is no key of a field{_suggestion(name)}')
     common = build(NodeSettings, given)
     values = dict(beneath or {}) | (read_preset(common.preset) if common.preset else {})
     notes = [

@@ -87,6 +87,8 @@ def test_a_stop_field_stops_once_and_ends_by_itself():
         (ARM, 0.3 + 0.6j, BACK, True),
         (ARM, 0.3 + 0.6j, AHEAD, False),
         (ARM, -0.15 + 0.6j, AHEAD, True),
+        (ARM, 0.47 + 0.5j, Velocity(yaw=-1), False),
+        (ARM, 0.47 + 0.5j, Velocity(yaw=1), True),
         ({'action': 'stop', 'radius_m': 0.8}, 0.7, Velocity(yaw=1), False),
         ({'action': 'stop', 'radius_m': 0.8}, -0.7, BACK, False),
     ],
@@ -211,3 +213,53 @@ def test_a_cart_that_is_left_behind_does_not_hold_a_robot_that_drives_off_on_a_w
     loop = started({}, Box((-0.95, -0.35), (-0.2, 0.2), (0, 1)))
     loop.drive(Velocity(x=0.6, yaw=0.05), 1)
     assert x_m(loop) > 0.2
+
+
+def test_a_pole_that_goes_behind_a_trays_field_is_still_an_obstacle():
+    robot = robot_with(ROUND, further=lidar())
+    loop = started({'tray': TRAY}, Post(0.255j, 0.012, (0, 0.25)), robot=robot)
+    loop.drive(Velocity(yaw=0.3), 8, lambda: loop.base.pose.heading_rad > 1.52)
+    loop.drive(ZERO, 0.5)
+    loop.drive(AHEAD, 2)
+    assert (loop.base.pose.heading_rad > 1.5, contacts(loop)) == (True, [])
+
+
+def test_enabling_a_trays_field_frees_the_robot():
+    tray = Box((0.23, 0.26), (-0.03, 0.03), (0.15, 0.25))
+    robot = robot_with(further={'lidar': Lidar(Mount(0.2), LIDARS['rplidar'], own=[tray])})
+    loop = started({'tray': TRAY | {'enabled': False}}, robot=robot)
+    loop.change('fields.tray.enabled', True)
+    assert loop.drive(AHEAD, 3, lambda: x_m(loop) > 1)
+
+
+def test_a_docks_speed_holds_for_a_corner_that_swings():
+    loop = started({'dock': DOCK})
+    loop.drive(Velocity(yaw=1.5), 0.3)
+    assert loop.settings.robot.shape().top_speed_mps(loop.decision.sent) == pytest.approx(0.05)
+
+
+def test_a_remembered_box_stays_in_a_field_when_someone_has_stood_beside_it():
+    box = Box((1.0, 1.1), (0.4, 0.5), (0, 0.12))
+    loop = started({'arm': ARM}, box)
+    loop.drive(Velocity(x=0.4), 5)
+    loop.world.solids = (box, leg(1.05 + 0.58j), *room())
+    loop.drive(ZERO, 1)
+    loop.world.solids = (box, *room())
+    loop.drive(ZERO, 4)
+    assert loop.decision.fields == ('arm',)
+
+
+def test_what_has_left_the_docks_field_excuses_no_blindness():
+    loop = started({'dock': DOCK}, leg(0.58), robot=robot_with())
+    loop.world.solids = room()
+    loop.drive(ZERO, 2)
+    loop.faults[''] = 'blind'
+    loop.drive(AHEAD, 0.5)
+    assert (loop.decision.sent, 'blind' in loop.decision.causes) == (ZERO, True)
+
+
+def test_a_post_in_the_docks_field_excuses_no_deep_drop():
+    world = World((Post(0.5 + 0.25j, 0.02, (0, 1)),), Terrain(drop(0.45, 10)))
+    loop = started({'dock': DOCK | {'speed_mps': 0.2}}, world=world, robot=robot_with())
+    loop.drive(AHEAD, 3)
+    assert (loop.decision.sent, loop.decision.limit.cause, contacts(loop)) == (ZERO, 'drop', [])

@@ -34,10 +34,16 @@ def test_the_backlog_after_a_long_outage_is_late(bench):
     assert [send(bench, 300, after_s=300), send(bench, 299, after_s=0)] == [0, 0]
 
 
-def test_a_lag_that_lasts_is_at_length_taken_for_another_clock(bench):
+def test_a_lag_that_lasts_stays_late_until_a_clear_takes_it_for_another_clock(bench):
     send(bench, 0)
-    speeds = [send(bench, 3, after_s=0.25) for _ in range(180)]
-    assert (set(speeds[:120]), speeds[-1]) == ({0}, 0.5)
+    assert {send(bench, 3, after_s=0.25) for _ in range(400)} == {0}
+    bench.do('clear')
+    assert send(bench, 3) == 0.5
+
+
+def test_a_clock_that_drifts_is_not_late_nor_one_that_is_behind_after_a_stray_stamp(bench):
+    assert {send(bench, step / 1000, after_s=0.25) for step in range(1000)} == {0.5}
+    assert [send(bench, lag_s, sender='laptop') for lag_s in (60, 0, 60)] == [0.5] * 3
 
 
 def test_each_sender_has_its_own_clock(bench):

@@ -45,6 +45,21 @@ def test_what_was_misplaced_under_way_is_put_right_at_rest_and_a_later_drift_is_
         outlines.of_odometry(corners + 0.2, 3 * 10**9, placed)
 
 
-def test_an_outline_that_lies_elsewhere_is_refused():
+@pytest.mark.parametrize('ahead_m', [3, 0.3])
+def test_an_outline_that_lies_elsewhere_is_refused(ahead_m):
     with pytest.raises(InputError, match='check its frame_id'):
-        Outlines().of_robot(BODY.corners + 3, BODY)
+        Outlines().of_robot(BODY.corners + ahead_m, BODY)
+
+
+def test_an_outline_from_before_the_known_odometry_is_refused():
+    outlines = Outlines()
+    outlines.locate(Odometry(Pose(0.15), Velocity(), 60 * 10**9))
+    with pytest.raises(InputError, match=r'stamp is 50\.0 s from'):
+        outlines.of_odometry(TOWING.corners, 10 * 10**9, BODY)
+
+
+def test_odometry_that_is_infinite_places_nothing():
+    outlines, poses = after_a_second_of(Velocity())
+    outlines.locate(Odometry(poses[-1], Velocity(yaw=np.inf), 11 * 10**8))
+    outlines.locate(Odometry(Pose(np.inf), Velocity(), 12 * 10**8))
+    assert outlines.of_odometry(poses[-1].to_world(BODY.corners), 12 * 10**8 + 1, BODY) == ''

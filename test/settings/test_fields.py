@@ -28,6 +28,7 @@ def with_field(preset='indoor', name='f', **keys):
         ({'action': 'report', 'radius_m': 1, 'speed_mps': 1}, 'only reports'),
         ({'action': 'ignore', 'radius_m': 1, 'moving_only': True}, 'only what moves'),
         ({'action': 'stop', 'radius_m': 1, 'name': 'a,b'}, 'needs a name'),
+        ({'action': 'ignore', 'polygon': DOCK, 'enable': False}, 'did you mean fields.f.enabled'),
         ({'action': 'stop', 'radius_m': 1, 'preset': ''}, 'needs braking.enabled'),
     ],
 )
