@@ -190,7 +190,7 @@ def main() -> int:
     with (
         tempfile.TemporaryDirectory() as folder,
         runtime.ros_node('restart_test', []) as node,
-        runtime.executor_for(node, fast=True) as executor,
+        runtime.executor_for(node) as executor,
     ):
         rig, file, processes = Rig(node, executor, args.seed), Path(folder) / 'params.yaml', []
         parameters = rig.robot.parameters() | {

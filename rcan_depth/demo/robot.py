@@ -57,7 +57,7 @@ def simulate(feed: Feed) -> Script:
 
 def perform(node: Node, script: Script, keep_going: Callable[[], bool]) -> None:
     """Run a script, serving the node's subscriptions while it waits."""
-    with runtime.executor_for(node, fast=True) as executor:
+    with runtime.executor_for(node) as executor:
         for due_s in script:
             # Even a script that is behind must hear the gate's newest output first.
             for spins in itertools.count(1):

@@ -50,6 +50,7 @@ class Verdict(NamedTuple):
     partners: Indices  # the hit for each of those
     is_replaced: Flags  # by its partner
     is_missed: Flags
+    is_too_near: Flags  # the view has the holes that it would leave
 
 
 def weigh(
@@ -62,7 +63,7 @@ def weigh(
     old: Numbers,
 ) -> Verdict:
     """Judge the cells that lie within a view's width, given their places and traits."""
-    shows, is_passed = _search(image, at, old)
+    shows, is_passed, is_too_near = _search(image, at, old)
     is_hit = is_replaced = np.zeros(len(places), bool)
     partners = np.zeros(len(places), np.intp)
     if len(hits.cells):
@@ -85,7 +86,7 @@ def weigh(
     is_missed = (is_passed > is_hit) & (
         is_open | (old[FINDER] == sensor_id) | (old[FINDER] == NOBODY)
     )
-    return Verdict(shows, is_hit, partners, is_replaced, is_missed)
+    return Verdict(shows, is_hit, partners, is_replaced, is_missed, is_too_near)
 
 
 def rewarded(old: Numbers) -> Numbers:
@@ -94,9 +95,16 @@ def rewarded(old: Numbers) -> Numbers:
     return np.asarray(np.maximum(steady, np.minimum(2 * old[MISSES] + 2, _FLICKERING)))
 
 
-def _search(image: PlacedImage, at: Located, old: Numbers) -> tuple[Flags, Flags]:
-    """Say which cells the view would show, and which its returns pass through."""
-    cells, shows = image.probe(at, old[LOW], old[TOP], old[FOUND_FROM] + CELL_M)
+def is_flickering(old: Numbers) -> Flags:
+    """Say which cells are being missed, but have come back from as much before."""
+    is_patient = old[PATIENCE] > np.maximum(old[MISSES], STEADY)
+    return np.asarray(is_patient & (old[MISSES] > 0))
+
+
+def _search(image: PlacedImage, at: Located, old: Numbers) -> tuple[Flags, Flags, Flags]:
+    """Say which cells the view would show, which its returns pass, and which are too near."""
+    cells, is_covered = image.cover(at, old[LOW], old[TOP], old[FOUND_FROM] + CELL_M)
+    shows = is_covered & (image.range_image.near_m.take(cells) <= at.ranges_m)
     passes = shows & (image.range_image.proven_free_m.take(cells) > at.ranges_m + old[SLACK])
     is_passed = passes[0] | passes[-1]
     # What has drifted may stand just out of sight of where it is remembered.
@@ -107,7 +115,8 @@ def _search(image: PlacedImage, at: Located, old: Numbers) -> tuple[Flags, Flags
         is_passed[edges] = ground is not None and (
             (ground.from_m[beams] <= ranges_m) & (ranges_m <= ground.to_m[beams])
         )
-    return shows[0] | shows[-1], is_passed
+    shows = shows[0] | shows[-1]
+    return shows, is_passed, is_covered > (shows | is_passed)
 
 
 def _match(image: PlacedImage, hits: Hits, at: Located, old: Numbers) -> tuple[Flags, Indices]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rcan_depth.geometry import Numbers, Points, gaps_m
-from rcan_depth.mapping.evidence import CELL_M, LAYER_M
+from rcan_depth.mapping.evidence import CELL_M, LAYER_M, is_flickering
 from rcan_depth.mapping.placed_image import Flags, PlacedImage
 from rcan_depth.mapping.traits import (
     CUT,
@@ -55,4 +55,5 @@ def unseen_parts(
         is_joined = gaps_m(places[rest], front) < _JOINED_M
         is_part[rest[is_joined]] = True
         front, rest = places[rest[is_joined]], rest[~is_joined]
-    return is_part
+    # What flickers straight ahead is for the views to come to judge.
+    return is_part > (is_flickering(traits) & (local.real > 2 * np.abs(local.imag)))

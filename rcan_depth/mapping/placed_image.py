@@ -84,6 +84,13 @@ class PlacedImage:
         Return a column for each: the view's cells at its lowest and its most level height, and
         whether each of those would show it.
         """
+        cells, is_covered = self.cover(at, lows_m, tops_m, found_from_m)
+        return cells, is_covered & (self.range_image.near_m.take(cells) <= at.ranges_m)
+
+    def cover(
+        self, at: Located, lows_m: Numbers, tops_m: Numbers, found_from_m: Any = 0.0
+    ) -> tuple[Indices, Flags]:
+        """Return those cells, and which things they cover, however near."""
         range_image, (_, beams, ranges_m) = self.range_image, at
         bottoms_m = range_image.bottom[beams] * ranges_m + (self.height_m - _PLANE_M)
         ceilings_m = range_image.top[beams] * ranges_m + (self.height_m + _PLANE_M)
@@ -97,8 +104,7 @@ class PlacedImage:
             probes_m = np.array([lows_m, np.minimum(np.maximum(lows_m, self.height_m), tops_m)])
             rows = (probes_m - bottoms_m) * (self.rows / (ceilings_m - bottoms_m))
             cells = np.minimum(np.abs(rows), self.rows - 1).astype(np.intp) * self.count + beams
-        shows = (lows_m <= tops_m) & (ranges_m <= range_image.far_m)
-        return cells, shows & (range_image.near_m.take(cells) <= ranges_m)
+        return cells, (lows_m <= tops_m) & (ranges_m <= range_image.far_m)
 
     def shows_around(self, at: Located, radii_m: Numbers) -> Flags:
         """Say whether a thing would show even if it stood this much nearer, or to either side."""

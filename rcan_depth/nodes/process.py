@@ -1,5 +1,6 @@
 """How a node's process is started, and asked to end. Both come before ROS is imported."""
 
+import ctypes
 import signal
 import sys
 
@@ -7,6 +8,12 @@ import sys
 def node_command(name: str, *arguments: str) -> list[str]:
     """Return the command that runs a node with this Python, wherever its scripts were put."""
     return [sys.executable, '-m', 'rcan_depth.bringup.executables', name, *arguments]
+
+
+def return_memory() -> None:
+    """Give freed memory back to the system, which the nodes' allocator settings put off."""
+    if malloc_trim := getattr(ctypes.CDLL(None), 'malloc_trim', None):
+        malloc_trim(0)
 
 
 class Interrupt:

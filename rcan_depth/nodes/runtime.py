@@ -39,13 +39,9 @@ def ros_node(name: str, args: list[str] | None = None) -> Iterator[Node]:
 
 
 @contextlib.contextmanager
-def executor_for(node: Node, *, fast: bool = False) -> Iterator[Any]:
-    """Give an executor to call `spin_once` on. The fast one is experimental: not for the gate."""
-    executor_class = SingleThreadedExecutor
-    if fast:
-        with contextlib.suppress(ImportError, AttributeError):
-            executor_class = importlib.import_module('rclpy.experimental').EventsExecutor
-    executor = executor_class()
+def executor_for(node: Node) -> Iterator[Any]:
+    """Give rclpy's own executor, for a tool that needs timers or clients."""
+    executor = SingleThreadedExecutor()
     executor.add_node(node)
     try:
         yield executor

@@ -33,6 +33,15 @@ def test_the_defaults_hit_what_mobile_base_avoids_and_do_so_alike_each_time():
     assert run() == outcome
 
 
+@pytest.mark.parametrize(
+    ('name', 'seed'),
+    [('lidar', 301), ('reverse-other', 300)],
+    ids=['a post flickers', "a cloud's false far points"],
+)
+def test_what_lies_inside_the_minimum_range_is_not_worn_away(name, seed):
+    assert SCENARIOS[name].run(seed).failure == ''
+
+
 WALKER_CASES = {
     'legs sway a metre aside': ('passing', 1009),
     'legs cross a metre aside': ('passing', 1016),

@@ -32,7 +32,7 @@ from rcan_depth.nodes.diagnostics import Diagnostics, values_from
 from rcan_depth.nodes.loop import Loop
 from rcan_depth.nodes.observation_message import topic_of
 from rcan_depth.nodes.parameters import declare_settings, given_to
-from rcan_depth.nodes.process import Interrupt
+from rcan_depth.nodes.process import Interrupt, return_memory
 from rcan_depth.observation import MAIN
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.json_file import parse_object
@@ -172,6 +172,8 @@ class IncidentRecorder:
         else:
             self.problem = ''
             self._node.get_logger().info(f'kept {written}')
+        draft.messages.clear()
+        return_memory()
 
     def _note_lost(self, incident_id: str, why: str) -> None:
         self.lost_count, self.last_lost = next(self._lost_counts), incident_id

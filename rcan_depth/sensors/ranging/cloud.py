@@ -22,7 +22,8 @@ _BEAM_RAD = math.tau / _BEAMS
 _MAX_SLOPE = 1.5  # steeper returns count in the outermost rows
 _MAX_RANGE_M = 1000.0
 _RANGE_PER_DEPTH = 1.4  # a camera's minimum is a depth, which is a longer way at the view's edge
-_DENSE, _USUAL_MIN_RANGE_M = 6, 0.3  # points in a cell; and where none is given
+_DENSE, _DENSE_SHARE = 6, 0.5  # points in a cell, and of those that it could have
+_USUAL_MIN_RANGE_M = 0.3
 _WIDEST_VIEW = math.tan(math.radians(60))  # of a depth camera, to either side of its axis
 _UPRIGHT = math.cos(math.radians(45))
 _FLOAT_OF_DATATYPE = {7: 'f4', 8: 'f8'}
@@ -71,7 +72,8 @@ def cloud_range_image(
     first, count = _arc(~np.isnan(bottom))
     shown = (first + np.arange(count)) % _BEAMS
     # What is too near to measure gives a few false returns from far beyond it.
-    is_sparse = np.bincount(cells, minlength=_ROWS * _BEAMS).reshape(_ROWS, _BEAMS) < _DENSE
+    dense = max(_DENSE, _DENSE_SHARE * int(cloud.width) * int(cloud.height) / (_ROWS * count))
+    is_sparse = np.bincount(cells, minlength=_ROWS * _BEAMS).reshape(_ROWS, _BEAMS) < dense
     least_m = sensor.camera_min_range_m or np.where(is_sparse[:, shown], _USUAL_MIN_RANGE_M, 0)
     near_m = np.maximum(least_m * _RANGE_PER_DEPTH, NEAR_M)
     return RangeImage(
