@@ -13,7 +13,7 @@ from rcan_depth.settings.schema import describe
 from rcan_depth.settings.sources import NODE_SETTINGS, SPECS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / 'README.md', *sorted(ROOT.glob('docs/*.md'))]
+PAGES = [ROOT / 'README.md', *sorted(ROOT.glob('docs/*.md')), *ROOT.glob('benchmarks/**/*.md')]
 
 
 def parameter_rows():
@@ -46,8 +46,12 @@ def test_every_launch_argument_is_documented():
 
 @pytest.mark.parametrize('page', PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r'\]\((?!https?:)([^)#]+)', page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r'\]\((?!https?:)([^)#]*)#?([^)]*)', page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        headings = re.findall(r'^#+ (.*)', path.read_text() if anchor else '', re.MULTILINE)
+        anchors = [re.sub(r'[^\w -]', '', each).replace(' ', '-').lower() for each in headings]
+        assert not anchor or anchor in anchors, f'{target}#{anchor}'
 
 
 def test_there_is_one_version():
