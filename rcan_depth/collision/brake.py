@@ -147,6 +147,10 @@ class Brake:
         limits += self._slowdown.by_sensors(command, self._sensors.working(now_s))
         return min(1.0, *(limit.factor for limit in limits))
 
+    def has_seen_way(self, command: Velocity) -> bool:
+        """Whether a sensor has seen all the floor on which a command would come to rest."""
+        return not any(self._slowdown.first_unseen(local, command) for local in self.world.maps)
+
     def _limits(self, now_s: float, command: Velocity) -> Iterator[Limit]:
         if not self.body.top_speed_mps(command):
             # With the stick let go, memory in the way must still show, so that it can be cleared.
@@ -172,7 +176,7 @@ class Brake:
                 )
                 yield limit._replace(reason=limit.reason + hint)
 
-    def _obstacles(self, local: LocalMap, reach_m: float) -> tuple[Obstacles, Any]:
+    def obstacles(self, local: LocalMap, reach_m: float) -> tuple[Obstacles, Any]:
         """Return the points within reach that stop the robot, and their kinds."""
         reach_m += self.body.reach_m + max(self._braking.side_margin_m, MAX_DRIFT_M)
         robot, cells = local.robot, local.cells
@@ -191,7 +195,7 @@ class Brake:
         body, braking = self.body, self._braking
         arc_m = abs(command.linear) * horizon_s(command, braking)
         reach_m = max(coast_m, arc_m + self._standoff.longest_m(command.linear))
-        found, kinds = self._obstacles(local, reach_m)
+        found, kinds = self.obstacles(local, reach_m)
         if not len(kinds):
             return _limit('braking', math.inf), found, kinds
         obstacles = path.yielding(body, found, command)

@@ -63,7 +63,7 @@ class Slowdown:
         """Be slow by where the floor is missing or has not been seen, unless `most` already is."""
         body, braking, robot = self._body, self._braking, local.robot
         top_mps = body.top_speed_mps(command)
-        if local.is_lost and (unseen := self._first_unseen(local, command)):
+        if local.is_lost and (unseen := self.first_unseen(local, command)):
             yield LOST_MAP._replace(place=unseen[1])
         if (slow := self._slow_mps / top_mps) >= most:
             return
@@ -80,13 +80,13 @@ class Slowdown:
             is_tight = abs(command.yaw) * _TIGHT_CURVE_M > abs(command.linear) > 0
             is_faced = is_tight and any(sensor.faces(command.linear) for sensor in working)
             slow = _TIGHT_CURVE_MPS / abs(command.linear) if is_faced else math.inf
-        if slow < most and (unseen := self._first_unseen(local, command)):
+        if slow < most and (unseen := self.first_unseen(local, command)):
             reason = 'slowed, since no sensor has seen this part of the path'
             yield Limit(
                 'unseen', reason, factor_to_rest(unseen[0], command, braking, slow), unseen[1]
             )
 
-    def _first_unseen(self, local: LocalMap, command: Velocity) -> tuple[float, complex] | None:
+    def first_unseen(self, local: LocalMap, command: Velocity) -> tuple[float, complex] | None:
         """Return when and where the body would enter floor that has not been seen."""
         times_s, places = _swept_rim(self._body, command, horizon_s(command, self._braking))
         if (is_seen := local.free_space.has_seen(local.robot.to_world(places))).all():

@@ -1,4 +1,4 @@
-"""The held command, which can only ever be turned down."""
+"""The held command, which after its arrival can only be turned down."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class HeldCommand:
         self.sent = ZERO
         self.asked_s = -math.inf
         self._factor_sent = 0.0
-        self._is_late = False
+        self._is_late = self.is_steered = False
 
     def take(self, arrived_s: float, command: Velocity, *, is_late: bool = False) -> None:
         """Make this the live command. One that is invalid or late becomes zero."""
@@ -31,8 +31,17 @@ class HeldCommand:
         self.live = ZERO if is_late else self.asked
         self.asked_s, self._factor_sent, self._is_late = arrived_s, math.inf, is_late
 
+        self.is_steered = False
+
+    def steer(self, twist: Velocity | None) -> None:
+        """Put the assist's twist in place of a command that has just come."""
+        if twist is not None:
+            self.live, self.is_steered = twist, True
+
     def limits(self) -> Iterator[Limit]:
-        """Say so while a late command asks for motion."""
+        """Say so while a command is steered, or a late one asks for motion."""
+        if self.is_steered and self.live != ZERO:
+            yield Limit('assist', 'steering past an obstacle, or back to the heading asked for', 1)
         if self._is_late and self.asked != ZERO:
             yield Limit('late', _LATE)
 

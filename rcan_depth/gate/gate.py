@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from rcan_depth.clock import Now
+from rcan_depth.collision.assist import Assist
 from rcan_depth.collision.brake import Brake
 from rcan_depth.collision.limit import Limit
 from rcan_depth.gate import limits, report
@@ -65,6 +66,7 @@ CAUSES: dict[str, State] = {
     'near': 'limited',  # a zone is under the threshold
     'unseen': 'limited',  # no sensor faces the way, or has seen it
     'sight': 'limited',  # the floor is not known far enough ahead
+    'assist': 'limited',  # steered past an obstacle
     '': 'running',
 }
 _RANKS = {cause: rank for rank, cause in enumerate(CAUSES)}
@@ -82,6 +84,7 @@ class Gate:
         self._lateness = Lateness(settings.cmd_timeout_s)
         self._base_follows = True  # in a replay, it follows the recording instead
         self._brake = Brake(settings, self._sensors)
+        self._assist = Assist(self._brake)
         self.learning = Learning(settings, self._brake)
         self._transitions = Transitions(
             self._stops, self._sensors, self._command, self._brake.motion
@@ -215,6 +218,11 @@ class Gate:
         self._drop_old_command(now)
         if velocity == ZERO and not is_late:
             self._modes.end(Mode.AWAITING_IDLE)
+        if self._settings.assist.max_deg:
+            fields = self._brake.fields
+            is_free = not (self._modes or self._stops.standing or fields.capped or fields.stopping)
+            asked = self._command.live.flushed() if is_free and self.is_mapping else ZERO
+            self._command.steer(self._assist.steer(now.s, asked))
 
     def _note_sent(self, now: Now, velocity: Velocity) -> None:
         self._brake.motion.note_sent(velocity)

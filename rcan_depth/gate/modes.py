@@ -47,6 +47,9 @@ class Modes:
     def __contains__(self, mode: Mode) -> bool:
         return mode in self._since_s
 
+    def __bool__(self) -> bool:
+        return bool(self._since_s)
+
     @property
     def may_retreat(self) -> bool:
         """Whether a clear is accepted while the way is blocked."""

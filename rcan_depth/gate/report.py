@@ -61,6 +61,7 @@ def from_above(
     robot, cells = brake.world.maps[0].robot, brake.world.maps[0].cells
     places, in_view = robot.to_local(cells.places), cells.in_view
     is_obstacle, working = cells.kinds == Kind.OBSTACLE, sensors.working(now.s)
+    asked, is_steered = command.asked.flushed(), command.is_steered and command.live != ZERO
     at = limit.place
     where = (
         {'x': None, 'y': None} if at is None else {'x': round(at.real, 3), 'y': round(at.imag, 3)}
@@ -89,7 +90,8 @@ def from_above(
         'remembered': _pairs(places[is_obstacle & ~in_view]),
         'drops': _pairs(places[~is_obstacle]),
         'moving': [_disc(mover) for mover in brake.movers(now.s)],
-        'path': _path(brake, command.asked.flushed()),
+        'path': _path(brake, command.live if is_steered else asked),
+        'asked_path': _path(brake, asked) if is_steered else [],
         'limit': {'cause': limit.cause, **where} if limit.cause else None,
         'asked': planar(command.asked),
         'allowed': planar(command.sent),

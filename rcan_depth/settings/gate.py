@@ -69,6 +69,15 @@ class Braking:
 
 
 @dataclass(frozen=True)
+class Assist:
+    """Steering past what would stop the robot."""
+
+    max_deg: float = setting(
+        0.0, 'How far it may steer from the commanded way; 0 is off. Can be set live', (0, 60)
+    )
+
+
+@dataclass(frozen=True)
 class Audit:
     """The audit trail."""
 
@@ -111,12 +120,15 @@ class GateSettings(GeometrySettings):
     retreat: Retreat = Retreat()
     creep: Creep = Creep()
     braking: Braking = Braking()
+    assist: Assist = Assist()
     audit: Audit = Audit()
     fields: tuple[Field, ...] = named(Field)
 
     def __post_init__(self) -> None:
         if self.obstacle_stop == 'path' and not self.braking.enabled:
             raise InputError('obstacle_stop: path needs braking.enabled, or nothing would stop')
+        if self.assist.max_deg and not self.braking.enabled:
+            raise InputError('assist.max_deg needs braking.enabled, or a preset')
         if self.fields and not self.braking.enabled:
             raise InputError(f'fields.{self.fields[0].name} needs braking.enabled, or a preset')
         if len(self.fields) > MAX_FIELDS:
@@ -152,6 +164,7 @@ class GateSettings(GeometrySettings):
             'path': self.obstacle_stop == 'path',
             'retreat': self.allow_retreat,
             'creep': self.allow_creep,
+            'assist': self.assist.max_deg > 0,
             **{f'ignore field {f.name}': f.enabled for f in self.fields if f.action == 'ignore'},
         }
         return [name for name, on in active.items() if on]

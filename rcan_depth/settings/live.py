@@ -35,6 +35,7 @@ STRICTNESS: dict[str, Callable[[float], float]] = {
     'braking.margin_m': float,
     'braking.side_margin_m': float,
     'braking.slow_mps': _lower,
+    'assist.max_deg': lambda degrees: -degrees,
 }
 LIVE = (*STRICTNESS, FOOTPRINT, _SWITCH)
 

@@ -1,0 +1,1 @@
+"""BARN's worlds in Gazebo, with the real nodes over DDS."""

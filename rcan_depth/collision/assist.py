@@ -1,0 +1,122 @@
+"""Steers past what would stop the robot, by the nearest straight lane. It only proposes a twist."""
+
+from __future__ import annotations
+
+import cmath
+import math
+
+import numpy as np
+
+from rcan_depth.collision import path
+from rcan_depth.collision.brake import Brake
+from rcan_depth.collision.stopping import horizon_s
+from rcan_depth.geometry import ZERO, Velocity
+from rcan_depth.mapping.local_map import LocalMap
+
+_TOP_MPS, _TOP_RADPS = 0.5, 1.0  # someone who stands still looks like a post
+_PEOPLE_M = 2.0
+_EARLY_M = 0.4  # it looks this much further than it needs to come to rest
+_PAST_M = 0.3  # a lane must lead this far beyond what blocks, as measured the commanded way
+_STEP_RAD = math.radians(2.5)
+_ROOM_M, _ROOM_RAD = 0.04, 0.15  # it would turn this much further for so much more room
+_STEADINESS = 0.7  # what a change of lane weighs, beside a departure from the commanded way
+_GAIN_HZ = 2.5
+_ASIDE_M = 0.03  # how far it may leave the lane while it turns into it
+_CRAWL_MPS = 0.04
+_AGAIN_S = 0.09
+
+
+class Assist:
+    """Headings are the map's. A command with `y` is slid aside, and any other is turned."""
+
+    def __init__(self, brake: Brake) -> None:
+        self._brake = brake
+        self._steered_s = self._looked_s = -math.inf
+        self._lane_rad: float | None = None
+        self._owed_rad: float | None = None  # the heading to give back
+
+    def steer(self, now_s: float, asked: Velocity) -> Velocity | None:
+        """Return what to try in place of a command, or None to leave it as it is."""
+        brake, local = self._brake, self._brake.world.trusted
+        step_s, self._steered_s = now_s - self._steered_s, now_s
+        has_people = any(np.abs(each.points).min() < _PEOPLE_M for each in brake.movers(now_s))
+        is_slow = abs(local.velocity.linear) < 1.2 * _TOP_MPS
+        if step_s > brake.settings.cmd_timeout_s or not asked.linear:
+            self._lane_rad = self._owed_rad = None
+        if has_people or not (is_slow and asked.linear):
+            self._lane_rad = None
+            return None
+        back_rad = self._still_owed(local.robot.heading_rad, abs(asked.yaw) * step_s)
+        if now_s - self._looked_s >= _AGAIN_S:
+            self._looked_s, self._lane_rad = now_s, self._choose_lane(local, asked, back_rad)
+        if self._lane_rad is None:
+            return None
+        way_rad = local.robot.heading_rad + cmath.phase(asked.linear)
+        for twist in _twists(asked, math.remainder(self._lane_rad - way_rad, math.tau)):
+            twist = twist.scaled(brake.top_factor(now_s, twist))
+            if brake.body.top_speed_mps(twist) > _CRAWL_MPS and brake.has_seen_way(twist):
+                if self._owed_rad is None and not asked.y:
+                    self._owed_rad = local.robot.heading_rad
+                return twist
+        return None
+
+    def _still_owed(self, heading_rad: float, turned_rad: float) -> float:
+        """Return the turn back. A driver who steers takes over that much of it."""
+        if self._owed_rad is None:
+            return 0.0
+        back_rad = math.remainder(self._owed_rad - heading_rad, math.tau)
+        back_rad = math.copysign(max(abs(back_rad) - turned_rad, 0), back_rad)
+        is_paid = self._lane_rad is None and abs(back_rad) < _STEP_RAD / 2
+        self._owed_rad = None if is_paid else heading_rad + back_rad
+        return back_rad
+
+    def _choose_lane(self, local: LocalMap, asked: Velocity, back_rad: float) -> float | None:
+        brake, body, speed_mps = self._brake, self._brake.body, abs(asked.linear)
+        slow = asked.scaled(_TOP_MPS / speed_mps)
+        look_m = _EARLY_M + abs(slow.linear) * horizon_s(slow, brake.settings.braking)
+        found = path.yielding(body, brake.obstacles(local, 2 * look_m + _PAST_M)[0], asked)
+        free_m = path.touch_times_s(body, asked, found).min(initial=math.inf) * speed_mps
+        if free_m > look_m and abs(back_rad) < _STEP_RAD / 2:
+            return None
+        way = asked.linear / speed_mps
+        bend_rad = asked.yaw / speed_mps * (min(free_m, look_m) + body.extent_m(way)) / 2
+        most_rad = math.radians(brake.settings.assist.max_deg)
+        offs_rad = np.linspace(-most_rad, most_rad, 2 * math.ceil(most_rad / _STEP_RAD) + 1)
+        turns_rad = offs_rad + back_rad + min(max(bend_rad, -1), 1)
+        ways = way * np.exp(1j * turns_rad)
+        facings = ways if asked.y else [way]
+        front_m, left_m, right_m = (
+            np.array([[body.extent_m(each * side)] for each in facings]) for side in (1, 1j, -1j)
+        )
+        along = found.places * ways.conjugate()[:, None]
+        rooms_m = np.maximum(along.imag - left_m, -along.imag - right_m)
+        rooms_m -= found.margins_m.clip(0, 1)
+        if back_rad:  # what blocks the heading that is owed counts too
+            middle = len(ways) // 2
+            ahead_m = along.real[middle, (rooms_m[middle] < 0) & (along.real[middle] > 0)]
+            free_m = min(free_m, ahead_m.min(initial=math.inf) - body.extent_m(way))
+        needed_m = (min(free_m, look_m) + _PAST_M * (free_m <= look_m)) / np.cos(offs_rad)[:, None]
+        is_beside = (along.real > 0) & (along.real < front_m + needed_m)
+        room_m = rooms_m.min(axis=1, where=is_beside, initial=_ROOM_M)
+        floor = ways[:, None] * (front_m + needed_m * [0.3, 0.6, 0.9])
+        is_open = (room_m > 0) & local.free_space.has_seen(local.robot.to_world(floor)).all(axis=1)
+        if not is_open.any():
+            return None
+        lanes_rad = local.robot.heading_rad + cmath.phase(way) + turns_rad
+        costs = np.abs(offs_rad) + _ROOM_RAD * (1 - room_m / _ROOM_M)
+        if self._lane_rad is not None:
+            costs += _STEADINESS * np.abs(lanes_rad - self._lane_rad)
+        return float(lanes_rad[is_open][costs[is_open].argmin()])
+
+
+def _twists(asked: Velocity, turn_rad: float) -> list[Velocity]:
+    """List the ways into a lane that lies this far round, the best first."""
+    speed_mps = min(abs(asked.linear), _TOP_MPS)
+    if asked.y:
+        linear = cmath.rect(speed_mps, cmath.phase(asked.linear) + turn_rad)
+        return [Velocity(linear.real, linear.imag, yaw=asked.yaw * speed_mps / abs(asked.linear))]
+    yaw = min(max(_GAIN_HZ * turn_rad, -_TOP_RADPS), _TOP_RADPS)
+    if turn_rad:
+        speed_mps = min(speed_mps, 2 * _ASIDE_M * abs(yaw) / turn_rad**2)
+    x = math.copysign(speed_mps, asked.x)
+    return [each for each in (Velocity(x, yaw=yaw), Velocity(yaw=yaw), Velocity(x)) if each != ZERO]
