@@ -40,10 +40,9 @@ class Assist:
         brake, local = self._brake, self._brake.world.trusted
         step_s, self._steered_s = now_s - self._steered_s, now_s
         has_people = any(np.abs(each.points).min() < _PEOPLE_M for each in brake.movers(now_s))
-        is_slow = abs(local.velocity.linear) < 1.2 * _TOP_MPS
         if step_s > brake.settings.cmd_timeout_s or not asked.linear:
             self._lane_rad = self._owed_rad = None
-        if has_people or not (is_slow and asked.linear):
+        if has_people or not asked.linear:
             self._lane_rad = None
             return None
         back_rad = self._still_owed(local.robot.heading_rad, abs(asked.yaw) * step_s)
@@ -51,6 +50,8 @@ class Assist:
             self._looked_s, self._lane_rad = now_s, self._choose_lane(local, asked, back_rad)
         if self._lane_rad is None:
             return None
+        if abs(local.velocity.linear) > 1.2 * _TOP_MPS:
+            return asked.scaled(_TOP_MPS / abs(asked.linear))
         way_rad = local.robot.heading_rad + cmath.phase(asked.linear)
         for twist in _twists(asked, math.remainder(self._lane_rad - way_rad, math.tau)):
             twist = twist.scaled(brake.top_factor(now_s, twist))
@@ -72,8 +73,8 @@ class Assist:
 
     def _choose_lane(self, local: LocalMap, asked: Velocity, back_rad: float) -> float | None:
         brake, body, speed_mps = self._brake, self._brake.body, abs(asked.linear)
-        slow = asked.scaled(_TOP_MPS / speed_mps)
-        look_m = _EARLY_M + abs(slow.linear) * horizon_s(slow, brake.settings.braking)
+        pace = Velocity(max(min(speed_mps, _TOP_MPS), abs(local.velocity.linear)))
+        look_m = _EARLY_M + pace.x * horizon_s(pace, brake.settings.braking)
         found = path.yielding(body, brake.obstacles(local, 2 * look_m + _PAST_M)[0], asked)
         free_m = path.touch_times_s(body, asked, found).min(initial=math.inf) * speed_mps
         if free_m > look_m and abs(back_rad) < _STEP_RAD / 2:

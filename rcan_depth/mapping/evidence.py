@@ -14,6 +14,7 @@ from rcan_depth.geometry import Numbers, Points
 from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.placed_image import Flags, Indices, Located, PlacedImage
 from rcan_depth.mapping.traits import (
+    CUT,
     DRIFT,
     EXPIRES_S,
     FINDER,
@@ -51,6 +52,7 @@ class Verdict(NamedTuple):
     is_replaced: Flags  # by its partner
     is_missed: Flags
     is_too_near: Flags  # the view has the holes that it would leave
+    is_in_place: Flags  # a hit on the same upright, at any height, shows that it has not drifted
 
 
 def weigh(
@@ -64,10 +66,11 @@ def weigh(
 ) -> Verdict:
     """Judge the cells that lie within a view's width, given their places and traits."""
     shows, is_passed, is_too_near = _search(image, at, old)
-    is_hit = is_replaced = np.zeros(len(places), bool)
+    is_hit = is_replaced = is_in_place = np.zeros(len(places), bool)
     partners = np.zeros(len(places), np.intp)
     if len(hits.cells):
         is_hit, partners = _match(image, hits, at, old)
+        is_in_place = is_hit & ((old[CUT] > 0) | (old[TOP] >= hits.lows_m[partners]))
         _match_shifted(places, hits, (is_passed > is_hit) & (old[KIND] == 0), is_hit, partners)
         # Only an upright surface speaks for what lies above and below its hit.
         is_replaced = is_hit & (shows | (hits.tops_m > hits.lows_m + CELL_M)[partners])
@@ -86,7 +89,7 @@ def weigh(
     is_missed = (is_passed > is_hit) & (
         is_open | (old[FINDER] == sensor_id) | (old[FINDER] == NOBODY)
     )
-    return Verdict(shows, is_hit, partners, is_replaced, is_missed, is_too_near)
+    return Verdict(shows, is_hit, partners, is_replaced, is_missed, is_too_near, is_in_place)
 
 
 def rewarded(old: Numbers) -> Numbers:

@@ -79,11 +79,12 @@ class Obstacles:
         departed = None
         if len(which := at.which):
             old = traits.take(which, axis=1)
-            shows, is_hit, partners, is_replaced, is_missed, is_too_near = evidence.weigh(
-                sensor_id, image, hits, is_moving, at, self.places[which], old
+            shows, is_hit, partners, is_replaced, is_missed, is_too_near, is_in_place = (
+                evidence.weigh(sensor_id, image, hits, is_moving, at, self.places[which], old)
             )
             np.maximum.at(patience, partners[is_hit], evidence.rewarded(old)[is_hit])
             proofs[partners[is_hit]] = np.maximum(proofs[partners[is_hit]], old[PROOF, is_hit] + 1)
+            traits[DRIFT, which[is_in_place]] = 0
             # Inside the minimum range no hit can end a run of misses, so holes do.
             misses = np.where(is_hit, 0, old[MISSES] + is_missed)
             misses[is_too_near & evidence.is_flickering(old)] = 1

@@ -115,7 +115,9 @@ def _deliver(subscription: Any, message: Any, info: dict[str, Any]) -> None:
 async def _answer(service: Any) -> None:
     request, header = service.handle.service_take_request(service.srv_type.Request)
     if header is not None:
-        response = service.callback(request, service.srv_type.Response())
+        is_told = isinstance(service.callback, WithInfo)
+        info = [{'source_timestamp': header.source_timestamp}] if is_told else []
+        response = service.callback(request, service.srv_type.Response(), *info)
         service.send_response(await response if inspect.isawaitable(response) else response, header)
 
 

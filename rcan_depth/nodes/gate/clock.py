@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 
 from rclpy.node import Node
@@ -24,7 +25,7 @@ class GateClock:
         self._ros_ns = (lambda: clock.now().nanoseconds) if self._is_simulated else time.time_ns
         self._steady_s = self._ticked_s = self._thawed_s = time.monotonic()
         self._last = self._before_freeze = Now(self._steady_s, 0, now_ms())
-        self.thaws = 0
+        self._thawed_ms = self.thaws = 0
 
     def now(self) -> Now:
         """Read the three clocks."""
@@ -33,7 +34,7 @@ class GateClock:
         if step_s > _FROZEN_S:
             if steady_s - step_s - self._thawed_s > _THAW_S:
                 self._before_freeze = last
-            self._thawed_s, self.thaws = steady_s, self.thaws + 1
+            self._thawed_s, self._thawed_ms, self.thaws = steady_s, now_ms(), self.thaws + 1
         if self._is_simulated:
             still_s = steady_s - self._ticked_s
             if ros_ns != last.ros_ns:
@@ -45,11 +46,13 @@ class GateClock:
         self._last = Now(last.s + step_s, ros_ns, now_ms())
         return self._last
 
-    @property
-    def is_thawing(self) -> bool:
-        """Whether the input now being read may have waited out a freeze."""
-        return self._steady_s - self._thawed_s < _THAW_S
+    def has_waited(self, sent_ms: float = math.inf) -> bool:
+        """Whether the input now being read may have waited out a freeze, here or in its sender."""
+        is_thawing = self._steady_s - self._thawed_s < _THAW_S
+        return (
+            is_thawing or self._before_freeze.unix_ms - _THAW_S * 1000 < sent_ms < self._thawed_ms
+        )
 
-    def earliest_arrival(self) -> Now:
+    def earliest_arrival(self, sent_ms: float = math.inf) -> Now:
         """Return when the input now being read may have arrived: after a freeze, at its start."""
-        return self._before_freeze if self.is_thawing else self._last
+        return self._before_freeze if self.has_waited(sent_ms) else self._last

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import Any
 
 from rcl_interfaces.msg import SetParametersResult
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
 from std_msgs.msg import String
@@ -20,6 +19,7 @@ from rcan_depth.gate.inputs import ACTIONS, REFUSED, parse_request
 from rcan_depth.gate.items import Action, Request
 from rcan_depth.gate.stops import as_json
 from rcan_depth.nodes.gate.clock import GateClock
+from rcan_depth.nodes.loop import WithInfo
 from rcan_depth.nodes.runtime import advertise, qos, subscribe
 from rcan_depth.settings.schema import spec_of
 from rcan_depth.settings.sources import SPECS
@@ -42,10 +42,10 @@ class GateRequests:
         self._serve(Trigger, 'safety/stop', lambda _: 'estop')
         node.add_on_set_parameters_callback(self._on_parameters)
 
-    def _ask(self, request: Request, reply: Reply) -> None:
+    def _ask(self, request: Request, reply: Reply, sent_ms: float = math.inf) -> None:
         """Count a release from its arrival, so that one that waited out a freeze is late."""
         now = self._clock.now()
-        arrived_ms = self._clock.earliest_arrival().unix_ms
+        arrived_ms = self._clock.earliest_arrival(sent_ms).unix_ms
         if request.last_ms < math.inf:
             arrived_ms = now.unix_ms  # its sender has timed it
         expires_ms = min(request.last_ms, arrived_ms + _RELEASE_LIFE_MS)
@@ -54,17 +54,16 @@ class GateRequests:
         def explain(answer: Answer) -> None:
             reply(answer if answer.ok else answer._replace(reason=f'{answer.reason}: {_STALLED}'))
 
-        self._supervisor.request(now, timed, explain if self._clock.is_thawing else reply)
+        self._supervisor.request(now, timed, explain if self._clock.has_waited(sent_ms) else reply)
 
     def _serve(self, kind: Any, name: str, action_of: Callable[[Any], Action]) -> None:
-        async def handle(ask: Any, response: Any) -> Any:
+        async def handle(ask: Any, response: Any, info: dict[str, int]) -> Any:
             answer = Future(executor=self._node.executor)
-            self._ask(Request(action_of(ask)), answer.set_result)
+            self._ask(Request(action_of(ask)), answer.set_result, info['source_timestamp'] / 1e6)
             response.success, response.message, _ = await answer
             return response
 
-        # In the default group, a handler that awaits would hold up every other callback.
-        self._node.create_service(kind, name, handle, callback_group=ReentrantCallbackGroup())
+        self._node.create_service(kind, name, WithInfo(handle))
 
     def _on_request(self, message: String) -> None:
         try:
