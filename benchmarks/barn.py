@@ -20,7 +20,7 @@ from gazebo.report import draw, summarise
 from gazebo.scene import MODES, read_scenes
 
 DATA = Path(os.environ.get('RCAN_DEPTH_DATA', Path(__file__).parents[2] / 'shared' / 'data'))
-NO_GAZEBO = """Gazebo Ionic with its Python bindings was not found. Get it (3 GB), and name its folder:
+NO_GAZEBO = """This needs Gazebo Ionic with its Python bindings (3 GB):
   micromamba create -p ~/gazebo -c conda-forge gz-sim9 gz-transport14-python gz-msgs11-python \\
     python={python}
   sudo apt install libegl1 libegl-mesa0 libgl1-mesa-dri

@@ -15,7 +15,7 @@ _ASTRAY_RAD = 1.3
 
 
 class Pursuit:
-    """It slows only to keep within its turning rate, and turns on the spot if the path is behind."""
+    """It slows only for its top turning rate, and turns on the spot if the path is behind."""
 
     def __init__(self, path: np.ndarray, driver: str) -> None:
         self._speed_mps, self._ahead_m = DRIVERS[driver]

@@ -53,8 +53,8 @@ class Assist:
         if abs(local.velocity.linear) > 1.2 * _TOP_MPS:
             return asked.scaled(_TOP_MPS / abs(asked.linear))
         way_rad = local.robot.heading_rad + cmath.phase(asked.linear)
-        for twist in _twists(asked, math.remainder(self._lane_rad - way_rad, math.tau)):
-            twist = twist.scaled(brake.top_factor(now_s, twist))
+        for wanted in _twists(asked, math.remainder(self._lane_rad - way_rad, math.tau)):
+            twist = wanted.scaled(brake.top_factor(now_s, wanted))
             if brake.body.top_speed_mps(twist) > _CRAWL_MPS and brake.has_seen_way(twist):
                 if self._owed_rad is None and not asked.y:
                     self._owed_rad = local.robot.heading_rad

@@ -7,7 +7,7 @@ import asyncio
 from aiohttp import web
 from geometry_msgs.msg import Twist
 from rclpy.node import Node
-from std_msgs.msg import Empty
+from std_msgs.msg import Bool, Empty
 
 from rcan_depth.geometry import Velocity
 from rcan_depth.nodes import messages, runtime
@@ -33,6 +33,7 @@ class Wheel:
     def __init__(self, node: Node) -> None:
         self._stick = runtime.advertise(node, Twist, 'demo/stick')
         self._tour = runtime.advertise(node, Empty, 'demo/tour')
+        self._assist = runtime.advertise(node, Bool, 'demo/assist')
         self._is_touring = True
 
     def routes(self) -> Routes:
@@ -40,6 +41,7 @@ class Wheel:
         return {
             ('POST', '/api/demo/drive'): (Need.CONTROL, self._drive),
             ('POST', '/api/demo/tour'): (Need.CONTROL, self._hand_back),
+            ('POST', '/api/demo/assist'): (Need.CONTROL, self._switch_assist),
             ('GET', '/api/demo'): (Need.READ, self._who_drives),
             **page_routes('rcan_depth.demo'),
             **index_route(_HEAD),
@@ -58,6 +60,13 @@ class Wheel:
     async def _hand_back(self, request: web.Request, caller: Caller) -> web.Response:
         self._tour.publish(Empty())
         self._is_touring = True
+        return await self._who_drives(request, caller)
+
+    async def _switch_assist(self, request: web.Request, caller: Caller) -> web.Response:
+        await (body := Body(request)).read(1.0)
+        if body.fault or not isinstance(is_on := body.fields.get('on'), bool):
+            raise body.fault or RefusalError(400, 'on must be true or false')
+        self._assist.publish(Bool(data=is_on))
         return await self._who_drives(request, caller)
 
     async def _who_drives(self, request: web.Request, caller: Caller) -> web.Response:

@@ -10,10 +10,12 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import SetParameters
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CameraInfo, Image, LaserScan
-from std_msgs.msg import Empty, Header
+from std_msgs.msg import Bool, Empty, Header
 
 from rcan_depth.demo.driver import Driver
 from rcan_depth.gate.inputs import velocity_from
@@ -24,6 +26,7 @@ from rcan_depth.nodes.diagnostics import values_from
 from rcan_depth.sensors.depth.frame import Intrinsics, Pixels
 from rcan_depth.zones import Zones
 
+_ASSIST_DEG = 45.0
 _OPTICAL = 'camera_optical_frame'
 _KINDS = {
     'depth/image': Image,
@@ -76,6 +79,12 @@ class Feed:
         def on_stick(twist: Twist) -> None:
             driver.take_over(time.monotonic(), velocity_from(twist))
 
+        def on_assist(switch: Bool) -> None:
+            parameter = Parameter('assist.max_deg', value=_ASSIST_DEG * switch.data)
+            gate.call_async(SetParameters.Request(parameters=[parameter.to_parameter_msg()]))
+
+        gate = self._node.create_client(SetParameters, 'safety_gate/set_parameters')
+        runtime.subscribe(self._node, Bool, 'demo/assist', on_assist, runtime.qos(1))
         runtime.subscribe(self._node, Twist, 'demo/stick', on_stick)
         runtime.subscribe(
             self._node, Empty, 'demo/tour', lambda _: driver.hand_back(), runtime.qos(1)

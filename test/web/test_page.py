@@ -112,6 +112,9 @@ def test_a_visitor_drives_the_demo_robot_stops_it_and_opens_the_incident(graph, 
     page.mouse.down()
     expect(page.locator('#angular span')).to_contain_text('asked 69')
     page.mouse.up()
+    page.click('#assist')
+    expect(page.locator('#assist')).to_have_text('Steering assist: on')
+    assert client.post('/api/demo/assist', {'on': 1}).status == 400
     assert client.post('/api/demo/drive', {'forward': 2}).status == 400
     assert client.post('/api/demo/drive', {'forward': 1}, Origin='https://a.example').status == 403
 

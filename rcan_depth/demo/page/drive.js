@@ -14,12 +14,14 @@ const KEYS = {
 const pressed = new Set();
 let touch = null;
 let isStopDue = false;
+let isAssisted = false;
 
 const knob = element('i');
 const stick = element('div', { id: 'stick', role: 'img', ariaLabel: 'Drag to drive the robot' }, knob);
 const hint = element('span', { id: 'driver' });
 const tour = element('button', { id: 'tour', hidden: true, onclick: () => ask('api/demo/tour', {}) }, 'Resume the tour');
-const panel = element('div', { id: 'drive', hidden: true }, element('p', {}, hint, tour), stick);
+const assist = element('button', { id: 'assist', onclick: () => ask('api/demo/assist', { on: !isAssisted }) });
+const panel = element('div', { id: 'drive', hidden: true }, element('p', {}, hint, tour, assist), stick);
 byId('map').append(panel);
 
 async function ask(path, body) {
@@ -70,3 +72,9 @@ repeat(async () => {
   isStopDue = isDriving;
 }, SEND_MS);
 repeat(() => rights.mayRelease && ask('api/demo'), 500);
+repeat(async () => {
+  const status = rights.mayRelease && (await call('api/status', { timeoutMs: ASK_MS }).then((r) => r.json(), () => null));
+  isAssisted = !!status?.departures?.includes('§12.5: assist');
+  setText(assist, `Steering assist: ${isAssisted ? 'on' : 'off'}`);
+  assist.ariaPressed = isAssisted;
+}, 500);

@@ -64,6 +64,8 @@ def surroundings_markers(surroundings: dict[str, Any], header: Header) -> Marker
     limit = surroundings['limit']
     path = _swept(body, _thinned(surroundings['path'], _MAX_POSES))
     draw('path', Marker.LINE_LIST, 0.008, _AMBER if limit else _GREEN, path)
+    asked_path = _swept(body, _thinned(surroundings.get('asked_path', []), _MAX_POSES))
+    draw('asked_path', Marker.LINE_LIST, 0.008, _GREY, asked_path)
     spot = [complex(limit['x'], limit['y'])] if limit and limit['x'] is not None else []
     draw('limit', Marker.SPHERE_LIST, 0.12, _RED, spot)
 

@@ -126,6 +126,8 @@ class Measurement:
     @cached_property
     def _range_image(self) -> RangeImage:
         depth_m, doubted = self._obstacles
+        if self._has_too_close:  # at the lens, even a thing well to one side would be in the way
+            depth_m = np.maximum(depth_m, np.float32(self._settings.camera_min_range_m))
         return self._layout.projection.range_image(
             depth_m, self._measured, doubted, self._segmented
         )

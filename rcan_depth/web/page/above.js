@@ -8,7 +8,7 @@ const ROBOT_AT = 0.68; // of the height, from the top
 const POSE_STEPS = 4;
 const OCCUPIED = { stop: 'bad', limit: 'care', report: 'moving' };
 
-export function drawAbove(canvas, { footprint, sensors, fields = [], seen, remembered, drops, moving, path, limit }, viewM = SHORTEST_VIEW_M) {
+export function drawAbove(canvas, { footprint, sensors, fields = [], seen, remembered, drops, moving, path, asked_path: askedPath = [], limit }, viewM = SHORTEST_VIEW_M) {
   const { pen, width, height, color } = penOf(canvas);
   const reach = Math.max(...footprint.map((corner) => Math.hypot(...corner)));
   const scale = Math.min(height, width * 1.2) / Math.max(viewM, 9 * reach);
@@ -63,6 +63,14 @@ export function drawAbove(canvas, { footprint, sensors, fields = [], seen, remem
   paint(limit ? 'care' : 'path', { fill: 0.4 }, () => {
     for (const pose of between(path)) outline(footprint.map((corner) => placed(corner, pose)));
   });
+  if (askedPath.length) {
+    pen.setLineDash([4, 3]);
+    paint('text', { stroke: 0.8 }, () => {
+      askedPath.forEach((pose) => pen.lineTo(...at(pose)));
+      outline(footprint.map((corner) => placed(corner, askedPath.at(-1))));
+    });
+    pen.setLineDash([]);
+  }
   for (const [name, points, radiusPx] of [['remembered', remembered, 2.2], ['seen', seen, 2], ['drop', drops, 3]]) {
     paint(name, { fill: 0.95 }, () => points.forEach((point) => circle(point, radiusPx)));
   }
