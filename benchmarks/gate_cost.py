@@ -2,7 +2,7 @@
 
 The inputs are recorded from closed-loop runs of this checkout, and from the real drives if
 RCAN_DEPTH_DATA has them. `--release` is a checkout of 84afab1. Without it, the gate is timed with
-the hospital robot's five fields against itself with none.
+the hospital robot's five fields against itself with none, and likewise with the assist in a slalom.
 """
 
 from __future__ import annotations
@@ -18,6 +18,8 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from random import Random
+from statistics import mean
 from typing import Any
 from unittest.mock import patch
 
@@ -31,6 +33,7 @@ RUNS = {
     'A door that opens, with a lidar too': ('slides-lidar', 2),
 }
 DRIVEN_S = 30
+ASSIST = {'assist.max_deg': 45.0}
 # Where the release has the classes that are sent to it.
 _RELEASE_MODULES = ('safety.gate', 'safety.items', 'observation', 'geometry', 'zones')
 _RELEASE_NAMES = {'RangeImage': 'View'}
@@ -84,8 +87,26 @@ def serve(reader: type[pickle.Unpickler]) -> None:
         print(time.process_time() - started_s, flush=True)
 
 
-def time_fields(turns: int) -> None:
-    """Print what five fields add. The base follows the recording, whatever they would limit."""
+def slalom() -> list[Any]:
+    """Return the inputs of a run in which the assist hardly rests."""
+    from rcan_depth.demo.world.scene import Post
+    from rcan_depth.demo.world.world import World
+    from rcan_depth.geometry import Velocity
+    from sim.scenarios.trial import Trial
+
+    trial, inputs = Trial(1, Random(0), 'indoor'), []
+    posts = [Post(1.5 * n + 0.12j * (-1) ** n, 0.075, (0, 1)) for n in range(1, 9)]
+    loop = trial.start(trial.any_robot(), World(tuple(posts)), **ASSIST)
+    given = values_of(loop.settings) | dict.fromkeys(ASSIST, 0.0)
+    loop.on_step = lambda now, item, _: inputs.append((given, now, item))
+    loop.drive(Velocity(x=0.5), 25)
+    print(f'The assist steers {mean(m.sent.yaw != 0 for m in loop.log):.0%} of the time.')
+    return inputs
+
+
+def time_additions(turns: int) -> None:
+    """Print what fields and the assist add. The base follows the recording, whatever they do."""
+    from rcan_depth.gate.gate import Gate
     from rcan_depth.gate.items import Followed
     from rcan_depth.settings.schema import flatten
     from sim.scenarios.hospital import FIELDS
@@ -96,16 +117,18 @@ def time_fields(turns: int) -> None:
             gate.step(now, item)
         return time.process_time() - started_s
 
-    print('| Inputs | No fields | Five | Ratio |\n|---|---|---|---|')
-    for title, gate_class, recorded in [(t, c, [*inputs]) for t, (c, inputs) in recordings()]:
-        given = recorded[0][0]
-        both = [build(GateSettings, given | more) for more in ({}, flatten({'fields': FIELDS}))]
-        gate, steps = gate_class(both[0]), []
+    fields = flatten({'fields': FIELDS})
+    runs = [(f'{title}: five fields', [*inputs], fields) for title, (_, inputs) in recordings()]
+    runs.append(('A slalom: the assist', slalom(), ASSIST))
+    print('| Inputs | Without | With | Ratio |\n|---|---|---|---|')
+    for title, recorded, added in runs:
+        both = [build(GateSettings, recorded[0][0] | more) for more in ({}, added)]
+        gate, steps = Gate(both[added is ASSIST]), []
         for _, now, item in recorded:
             steps.append((now, item))
             if (output := gate.step(now, item).output) is not None:
                 steps.append((now, Followed(output)))
-        times = [[seconds(gate_class(each), steps) for each in both] for _ in range(turns)]
+        times = [[seconds(Gate(each), steps) for each in both] for _ in range(turns)]
         none, five = (min(each) / recorded[-1][1].s for each in zip(*times, strict=True))
         print(f'| {title} | {none:.1%} | {five:.1%} | {five / none:.2f} |', flush=True)
 
@@ -117,7 +140,7 @@ def main() -> None:
     parser.add_argument('--turns', type=int, default=3)
     args, options = parser.parse_args(), {'stdin': -1, 'stdout': -1, 'text': True, 'bufsize': 1}
     if not args.release:
-        time_fields(args.turns)
+        time_additions(args.turns)
         return
     servers = [
         subprocess.Popen(

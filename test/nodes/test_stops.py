@@ -16,6 +16,7 @@ from support.graph import Camera, Driver
 from support.waiting import wait_for
 
 from rcan_depth.nodes.gate.button import _last_words
+from rcan_depth.nodes.gate.clock import GateClock
 from rcan_depth.nodes.runtime import qos
 
 NO_DEPTH = {'depth_enabled': False}
@@ -80,6 +81,16 @@ def test_what_waits_out_a_freeze_neither_moves_nor_releases_the_robot(graph):
     assert wait_for(answer.result).message.endswith('look, and try again')
     wait_for(lambda: graph.call('safety/clear').success)
     assert 'no remembered obstacle' in graph.call('safety/forget').message
+
+
+def test_a_call_that_was_sent_in_a_freeze_has_waited_however_late_it_arrives(graph):
+    clock = GateClock(graph.node)
+    before = clock.now()
+    time.sleep(0.5)  # the freeze
+    sent_ms = time.time() * 1000 - 100
+    wait_for(lambda: clock.now() and not clock.has_waited())
+    assert (clock.has_waited(sent_ms), clock.has_waited(time.time() * 1000)) == (True, False)
+    assert clock.earliest_arrival(sent_ms) == before
 
 
 def test_a_stop_that_waited_beside_a_clear_has_the_last_word(graph):

@@ -79,3 +79,12 @@ def test_a_wall_that_the_views_edge_cuts_is_not_taken_for_a_low_thing(side):
     codes = render([wall], mount, 'structured light')
     range_image = measure(codes, LENS, mount=mount, preset='indoor').observation(0).range_image
     assert np.nanmin(range_image.rises_m) + mount.height_m > 0.06
+
+
+def test_what_is_too_close_lies_at_the_minimum_range_on_its_own_bearing():
+    metres = (render([WALL], LOW) / 1000).astype(np.float32)
+    metres[:, :20] = -np.inf
+    range_image = view_of(metres, camera_min_range_m=0.2)
+    nearest = np.nanargmin(range_image.nearest_m)
+    place = range_image.nearest_m[nearest] * np.exp(1j * range_image.bearings_rad[nearest])
+    assert place == pytest.approx(0.2 + 0.17j, abs=0.02)
