@@ -47,9 +47,10 @@ def drive(gazebo: Path, worlds: Path, which: tuple[int, str, str]) -> dict:
     packages = gazebo / f'lib/python{PYTHON}/site-packages'
     command = [sys.executable, '-c', DRIVE, *map(str, (packages, worlds, *which))]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-    if not done.stdout.startswith('{'):
+    # DDS logs to the same stream.
+    if not (result := [line for line in done.stdout.splitlines() if line.startswith('{')]):
         sys.exit(f'the drive {which} failed:\n{done.stderr[-2000:]}')
-    return json.loads(done.stdout)
+    return json.loads(result[0])
 
 
 def main() -> int:
