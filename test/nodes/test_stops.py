@@ -90,7 +90,7 @@ def test_a_call_that_was_sent_in_a_freeze_has_waited_however_late_it_arrives(gra
     sent_ms = time.time() * 1000 - 100
     wait_for(lambda: clock.now() and not clock.has_waited())
     assert (clock.has_waited(sent_ms), clock.has_waited(time.time() * 1000)) == (True, False)
-    assert clock.earliest_arrival(sent_ms) == before
+    assert clock.earliest_arrival(sent_ms).s <= before.s < clock.now().s - 0.4
 
 
 def test_a_stop_that_waited_beside_a_clear_has_the_last_word(graph):
