@@ -45,7 +45,18 @@ class _ForRelease(pickle.Unpickler):
             return super().find_class(module, name)
         name = _RELEASE_NAMES.get(name, name)
         modules = (importlib.import_module(f'rcan_depth.{each}') for each in _RELEASE_MODULES)
-        return next(getattr(each, name) for each in modules if hasattr(each, name))
+        found = next(getattr(each, name) for each in modules if hasattr(each, name))
+        if not issubclass(found, tuple):
+            return found
+        # Its tuples are ours, less the fields that have been added at the end.
+        return type(name, (), {'__new__': lambda _, *given: found(*given[: len(found._fields)])})
+
+    def load(self) -> Any:
+        gate_class, inputs = super().load()
+        for _, _, item in inputs:
+            if hasattr(item, 'range_image'):
+                vars(item)['view'] = item.range_image
+        return gate_class, inputs
 
 
 _READERS = {'serve-release': _ForRelease, 'serve': pickle.Unpickler}
