@@ -112,11 +112,15 @@ class Load:
 
     def get_moving(self) -> None:
         """Clear any stop, and go on until the robot sets out ahead at full speed."""
+
+        def is_moving() -> bool:
+            return min(self._odometry.twist.twist.linear.x, self.rig.speed_mps) >= _AHEAD.linear.x
+
         for _ in range(20):
             self.rig.clear()
             self._command = _BACK
-            self.run(3, lambda: self._odometry.twist.twist.linear.x >= _AHEAD.linear.x)
-            if self.rig.speed_mps == _AHEAD.linear.x:
+            self.run(3, is_moving)
+            if is_moving():
                 return
         raise TimeoutError('the gate never passed a command')
 
