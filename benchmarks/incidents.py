@@ -66,7 +66,7 @@ def replays(count: int, names: list[str], keep: Path | None, *, is_live: bool) -
 def record_live(name: str, seed: int, folder: Path) -> list[Path]:
     """Play a mishap to real nodes, in a DDS domain of their own."""
     isolate_this_process()
-    import live_loop
+    from sim import live_loop
 
     return live_loop.record(Staged(name, seed), folder)
 
@@ -74,8 +74,7 @@ def record_live(name: str, seed: int, folder: Path) -> list[Path]:
 def cost(seconds: float) -> bool:
     """Run real nodes at 848x480 and 30 Hz: without the recorder, with it, and while it writes."""
     isolate_this_process()
-    import frames
-
+    from cost import frames
     from cost.rig import rigs
 
     def stops_ms(rig: object, counts: object = lambda: True) -> list[float]:

@@ -22,6 +22,7 @@ from rcan_depth.mapping.traits import (
 )
 
 _JOINED_M = 0.15  # as wide as the gap between two legs
+_LEAST_BEAMS = 3  # one or two come and go at an edge, or on a top that is met at a grazing angle
 
 
 class Gone(NamedTuple):
@@ -40,6 +41,8 @@ def unseen_parts(
     Those lay right above or below it, or were joined to it at its height, within `lane_m` to each
     side of the sensor. What stood out from it stays: a box at someone's feet, or a table's edge.
     """
+    if len(np.unique(image.locate(gone.places).beams)) < _LEAST_BEAMS:
+        return np.zeros(len(places), bool)
     local = image.pose.to_local(places)
     is_loose = (traits[KIND] == Kind.OBSTACLE) & (traits[SENSOR_ID] == NOBODY)
     reach_m = np.abs(gone.places - image.pose.place).max() + _JOINED_M

@@ -96,7 +96,7 @@ class Obstacles:
             traits[SENSOR_ID, which[is_watched]] = sensor_id
             if len(gone := which[is_missed & (misses == old[PATIENCE])]):
                 self._expire(gone, now_s + PASSING_S)
-                departed = self._describe(gone)
+                departed = self._describe(which[misses >= old[PATIENCE]])
         if (
             image.range_image.is_smeared
         ):  # the thing is somewhere on the arc, which any sensor may clear

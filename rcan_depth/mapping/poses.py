@@ -59,7 +59,8 @@ class Poses:
         """Correct the heading, so that a view's hits fit an earlier view. Say if it changed."""
         before = past[-1]
         step_m = abs(image.pose.place - before.pose.place)
-        turn_rad = image.pose.heading_rad - before.pose.heading_rad
+        # Not from the views' own poses, in which another sensor's corrections pass for a turn.
+        turn_rad = self.at(image.time_s).heading_rad - self.at(before.time_s).heading_rad
         variance = (self._slip_variance + _VARYING_SLIP**2) * turn_rad**2
         # Where the turning rate changes, a stamp that is off shifts the two views differently.
         late_rad = turn_rad + self.at(before.time_s - STAMP_S).heading_rad

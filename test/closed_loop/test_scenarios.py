@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 
+from rcan_depth.mapping.poses import Poses
 from sim.scenarios.indoors import drive_carelessly
 from sim.scenarios.table import SCENARIOS
 
@@ -40,6 +41,27 @@ def test_the_defaults_hit_what_mobile_base_avoids_and_do_so_alike_each_time():
 )
 def test_what_lies_inside_the_minimum_range_is_not_worn_away(name, seed):
     assert SCENARIOS[name].run(seed).failure == ''
+
+
+@pytest.mark.parametrize(
+    ('name', 'seed'),
+    [('careless', 2005), ('careless', 2018), ('aside', 2046)],
+    ids=["a box's top", "a table's leg", "a box at someone's feet"],
+)
+def test_a_beam_or_two_that_come_and_go_do_not_take_a_thing_with_them(name, seed):
+    assert SCENARIOS[name].run(seed).failure == ''
+
+
+def test_a_camera_and_a_lidar_do_not_pull_the_heading_to_and_fro(monkeypatch):
+    corrections_rad, rotate = [], Poses._rotate
+
+    def note(poses, centre, angle_rad):
+        corrections_rad.append(abs(angle_rad))
+        rotate(poses, centre, angle_rad)
+
+    monkeypatch.setattr(Poses, '_rotate', note)
+    assert SCENARIOS['lidar'].run(2005).failure == ''
+    assert 0 < max(corrections_rad) < 0.15
 
 
 WALKER_CASES = {
