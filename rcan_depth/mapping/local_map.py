@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,9 +22,7 @@ from rcan_depth.mapping.poses import Poses
 from rcan_depth.mapping.traits import DRIFT, KIND, NOBODY, PATIENCE, PROOF, SENSOR_ID, Kind
 from rcan_depth.observation import RangeImage
 from rcan_depth.tracking.intrusion import PastImages
-
-if TYPE_CHECKING:
-    from rcan_depth.tracking.tracker import Tracker
+from rcan_depth.tracking.tracker import Tracker
 
 _WITH_MOVER_M = 0.25
 _AT_REST_MPS = 0.05
@@ -175,9 +173,6 @@ class LocalMap:
     def _compare(self, sensor_id: int, image: PlacedImage, hits: Hits, lane_m: float) -> None:
         """Hold a view against the sensor's last ones, for what has come and what has gone."""
         if sensor_id not in self._trackers:
-            # SciPy takes a while to import, which a gate that does not brake is spared.
-            from rcan_depth.tracking.tracker import Tracker
-
             self._trackers[sensor_id] = Tracker()
         past, slack = self._past[sensor_id], self._estimate.slack
         self._trackers[sensor_id].observe(image, hits, past.intruders(image, hits, slack))

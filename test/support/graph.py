@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -154,7 +155,7 @@ class Graph:
             future, deadline = client.call_async(kind.Request(**fields)), time.monotonic() + 5
             wait_for(lambda: future.done() or time.monotonic() > deadline)  # noqa: B023
             refusal = getattr(future.result(), 'message', '')
-            if future.done() and not refusal.startswith('a new stop came first'):
+            if future.done() and not re.search('^a new stop came first|had just stalled', refusal):
                 return future.result()
             time.sleep(0.1)
         raise AssertionError(f'{service} did not answer')

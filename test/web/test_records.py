@@ -19,6 +19,7 @@ def test_surroundings_stops_and_incidents_are_served_unless_their_stream_is_loca
     gate = graph.start('safety_gate', parameters)
     client = bridge(parameters, {'RCAN_BRIDGE_TOKEN': TOKEN}, TOKEN)
     assert graph.node.count_subscribers('safety/surroundings') == 0
+    wait_for(lambda: client.get('/api/surroundings').json.get('asked', {}).get('x'))
     above = wait_for(lambda: (got := client.get('/api/surroundings').json).get('seen') and got)
     assert (len(above['footprint']) > 2, above['asked']['x']) == (True, 0.5)
 
