@@ -12,6 +12,7 @@ from rcan_depth.gate.decision import Stop
 from rcan_depth.gate.items import Request
 
 GATE = 'safety_gate'
+EXPIRED, OVERTAKEN = 'the request had expired when it reached the gate', 'a new stop came first'
 _TITLES = {'estop': 'e-stop', 'stop': 'STOP'}
 _MAX_OF_A_KIND = 8  # every record holds them all
 _MAX_REASONS_LENGTH = 2000
@@ -97,5 +98,5 @@ class Stops:
     def why_not_release(self, now: Now, request: Request) -> str:
         """Refuse a release that comes late, or whose sender had not seen every stop."""
         if now.unix_ms > request.last_ms:
-            return 'the request had expired when it reached the gate'
-        return 'a new stop came first' if self._newest_ms > request.seen_ms else ''
+            return EXPIRED
+        return OVERTAKEN if self._newest_ms > request.seen_ms else ''

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import json
-import math
 import uuid
 from collections.abc import Callable
 from typing import Any
@@ -61,7 +60,7 @@ class GateClient:
 
     async def confirm(self, stop: Fields) -> None:
         """Return once the gate has obeyed a stop. Its silence is a 503."""
-        if not await self._reply_to(stop, resend=True):
+        if not await self._reply_to(stop):
             late = f'safety_gate did not confirm the {stop["action"]}; it is kept and sent again'
             raise RefusalError(503, late, kept=True)
 
@@ -84,10 +83,10 @@ class GateClient:
         """Return the stops that still stand. The gate's refusal is a 409, its silence a 503."""
         request = _request(action, principal, reason) | more
         request['expires_ms'] = min(expires_ms, now_ms() + _RELEASE_EXPIRES_MS)
-        if math.isfinite(seen_ms):
-            request['seen_ms'] = seen_ms
+        # If only a repeat gets through, it still ends no stop that came in between.
+        request['seen_ms'] = min(seen_ms, now_ms())
         self._send(request)
-        if not (reply := await self._reply_to(request, resend=False)):
+        if not (reply := await self._reply_to(request)):
             raise RefusalError(503, f'safety_gate did not confirm the {action}, which has expired')
         if reply.get('ok') is not True:
             raise RefusalError(409, str(reply.get('reason')))
@@ -113,7 +112,7 @@ class GateClient:
                 self._kept.save()
             self._waiting[identifier].set_result(reply)
 
-    async def _reply_to(self, request: Fields, *, resend: bool) -> Fields | None:
+    async def _reply_to(self, request: Fields) -> Fields | None:
         identifier = request['id']
         # A caller's retry waits for the same reply as its first try.
         answer = self._waiting.setdefault(identifier, asyncio.get_running_loop().create_future())
@@ -122,7 +121,7 @@ class GateClient:
                 await asyncio.wait([answer], timeout=_RESEND_S)
                 if answer.done():
                     return answer.result()
-                if resend and identifier not in self._kept.entries:
+                if identifier not in self._kept.entries:  # those are sent again anyway
                     self._send(request)
             return None
         finally:

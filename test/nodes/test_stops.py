@@ -10,7 +10,7 @@ from builtin_interfaces.msg import Time
 from geometry_msgs.msg import TwistStamped
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import LaserScan
-from std_msgs.msg import Bool
+from std_msgs.msg import Bool, String
 from std_srvs.srv import Trigger
 from support.graph import Camera, Driver
 from support.waiting import wait_for
@@ -81,6 +81,32 @@ def test_what_waits_out_a_freeze_neither_moves_nor_releases_the_robot(graph):
     assert wait_for(answer.result).message.endswith('look, and try again')
     wait_for(lambda: graph.call('safety/clear').success)
     assert 'no remembered obstacle' in graph.call('safety/forget').message
+
+
+def test_a_refusal_blames_a_freeze_only_if_that_was_its_cause(graph):
+    gate = graph.start('safety_gate')
+    client = graph.node.create_client(Trigger, 'safety/clear')
+    assert graph.call('safety/clear').message == 'no depth reading has arrived yet'
+    gate.send(signal.SIGSTOP)
+    answer = client.call_async(Trigger.Request())
+    time.sleep(0.3)
+    gate.send(signal.SIGCONT)
+    assert wait_for(answer.result).message == 'no depth reading has arrived yet'
+
+
+def test_a_release_that_is_sent_again_acts_once_and_is_answered_each_time(graph):
+    graph.start('safety_gate', NO_DEPTH)
+    requests = graph.advertise(String, 'safety/request')
+    replies = graph.listen(String, 'safety/reply')
+    assert graph.call('safety/stop').success
+    clear = {'id': 'a long and unique name', 'action': 'clear', 'expires_ms': time.time() * 2000}
+    graph.repeat(lambda: requests.publish(String(data=json.dumps(clear))))
+    wait_for(lambda: replies)
+    assert graph.call('safety/stop').success
+    heard = len(replies)
+    wait_for(lambda: len(replies) > heard + 5)
+    assert {json.loads(reply.data)['ok'] for reply in replies} == {True}
+    assert (len(graph.records('clear')), graph.records()[-1]['state']) == (1, 'estop')
 
 
 def test_a_call_that_was_sent_in_a_freeze_has_waited_however_late_it_arrives(graph):

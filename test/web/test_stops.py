@@ -1,6 +1,8 @@
 """A stop is never lost, and a release is never late, whichever process freezes or dies."""
 
+import asyncio
 import json
+import math
 import signal
 import socket
 import uuid
@@ -167,6 +169,20 @@ def test_a_flood_of_unconfirmed_stops_is_bounded_and_crowds_out_no_estop(tmp_pat
         gate.stop('stop', 'bob', str(number))
     reasons = [stop['reason'] for stop in gate.pending]
     assert reasons == ['the only e-stop', *map(str, range(31)), '999']
+
+
+def test_a_release_that_is_lost_is_sent_again_with_the_time_of_the_first(tmp_path):
+    published = []
+
+    def lose_the_first(text):
+        published.append(json.loads(text))
+        if len(published) > 1:
+            gate.on_reply(json.dumps({'id': published[0]['id'], 'ok': True}))
+
+    gate = GateClient(lose_the_first, Kept(tmp_path / 'pending.json'))
+    assert asyncio.run(gate.release('clear', 'ada', '', math.inf, math.inf)) == []
+    first, again = published
+    assert (again, first['seen_ms'] < first['expires_ms'] - 1000) == (first, True)
 
 
 @pytest.mark.parametrize(

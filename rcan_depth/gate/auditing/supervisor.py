@@ -12,6 +12,7 @@ from rcan_depth.gate.auditing.journal import Disk, Journal
 from rcan_depth.gate.decision import Decision, Event
 from rcan_depth.gate.gate import Gate
 from rcan_depth.gate.items import RELEASES, Change, Command, Item, Request, Tick
+from rcan_depth.gate.stops import OVERTAKEN
 from rcan_depth.geometry import Velocity
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.live import is_stricter
@@ -142,9 +143,7 @@ class Supervisor:
 
         def take_effect(at: Now) -> None:
             trial = self.feed(at, request._replace(is_trial=True))
-            if why := trial.refusal or 'a new stop came first' * (
-                trial.stop_count != asked.stop_count
-            ):
+            if why := trial.refusal or OVERTAKEN * (trial.stop_count != asked.stop_count):
                 refuse(at, why)
                 return
             self.feed(at, request)

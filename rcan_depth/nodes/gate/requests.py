@@ -16,8 +16,8 @@ from std_srvs.srv import SetBool, Trigger
 from rcan_depth.errors import InputError
 from rcan_depth.gate.auditing.supervisor import Answer, Reply, Supervisor
 from rcan_depth.gate.inputs import ACTIONS, REFUSED, parse_request
-from rcan_depth.gate.items import Action, Request
-from rcan_depth.gate.stops import as_json
+from rcan_depth.gate.items import RELEASES, Action, Request
+from rcan_depth.gate.stops import EXPIRED, OVERTAKEN, as_json
 from rcan_depth.nodes.gate.clock import GateClock
 from rcan_depth.nodes.loop import WithInfo
 from rcan_depth.nodes.runtime import advertise, qos, subscribe
@@ -25,6 +25,7 @@ from rcan_depth.settings.schema import spec_of
 from rcan_depth.settings.sources import SPECS
 
 _RELEASE_LIFE_MS = 2000
+_REMEMBERED_RELEASES = 64
 _STALLED = 'the gate had just stalled, and this may have waited; look, and try again'
 
 
@@ -33,6 +34,7 @@ class GateRequests:
 
     def __init__(self, node: Node, supervisor: Supervisor, clock: GateClock) -> None:
         self._node, self._supervisor, self._clock = node, supervisor, clock
+        self._answers: dict[Request, Answer | None] = {}
         self._replies = advertise(node, String, 'safety/reply', 100)
         subscribe(node, String, 'safety/request', self._on_request, qos(100, reliable=False))
         # Calls that wait together are served in this order, so that a stop has the last word.
@@ -45,16 +47,31 @@ class GateRequests:
     def _ask(self, request: Request, reply: Reply, sent_ms: float = math.inf) -> None:
         """Count a release from its arrival, so that one that waited out a freeze is late."""
         now = self._clock.now()
-        arrived_ms = self._clock.earliest_arrival(sent_ms).unix_ms
-        if request.last_ms < math.inf:
-            arrived_ms = now.unix_ms  # its sender has timed it
+        # One that its sender has timed needs no guess.
+        has_waited = request.last_ms == math.inf and self._clock.has_waited(sent_ms)
+        arrived_ms = (self._clock.earliest_arrival(sent_ms) if has_waited else now).unix_ms
         expires_ms = min(request.last_ms, arrived_ms + _RELEASE_LIFE_MS)
         timed = request._replace(seen_ms=min(request.seen_ms, arrived_ms), expires_ms=expires_ms)
 
         def explain(answer: Answer) -> None:
-            reply(answer if answer.ok else answer._replace(reason=f'{answer.reason}: {_STALLED}'))
+            if has_waited and answer.reason in (EXPIRED, OVERTAKEN):
+                answer = answer._replace(reason=f'{answer.reason}: {_STALLED}')
+            reply(answer)
 
-        self._supervisor.request(now, timed, explain if self._clock.has_waited(sent_ms) else reply)
+        self._supervisor.request(now, timed, explain)
+
+    def _ask_once(self, request: Request, reply: Reply) -> None:
+        """Give a release that is sent again its first answer, or it would end a second thing."""
+
+        def remember(answer: Answer) -> None:
+            self._answers[request] = answer
+            reply(answer)
+
+        if request not in self._answers:
+            self._answers = dict([*self._answers.items(), (request, None)][-_REMEMBERED_RELEASES:])
+            self._ask(request, remember)
+        elif answer := self._answers[request]:
+            reply(answer)
 
     def _serve(self, kind: Any, name: str, action_of: Callable[[Any], Action]) -> None:
         async def handle(ask: Any, response: Any, info: dict[str, int]) -> Any:
@@ -81,10 +98,12 @@ class GateRequests:
             self._supervisor.refuse(
                 self._clock.now(), action, request.principal, reply, request.reason
             )
-        elif action in ACTIONS:
-            self._ask(request, reply)
-        else:
+        elif action not in ACTIONS:
             reply(Answer(False, f'action must be one of {", ".join(ACTIONS)}', is_recorded=False))
+        elif action in RELEASES and request.id and request.last_ms < math.inf:
+            self._ask_once(request, reply)
+        else:
+            self._ask(request, reply)
 
     def _reply(self, identifier: str | int | None, answer: Answer) -> None:
         fields = {

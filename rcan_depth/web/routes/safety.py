@@ -13,6 +13,7 @@ from aiohttp import web
 
 from rcan_depth.audit.clock import now_ms
 from rcan_depth.errors import printable
+from rcan_depth.gate.stops import OVERTAKEN
 from rcan_depth.web.access.auth import Authenticator, Caller, addresses
 from rcan_depth.web.access.body import HASTY_S, Body
 from rcan_depth.web.access.guard import Guard, Need
@@ -130,7 +131,7 @@ class SafetyRoutes:
         try:
             yield
             if self._stops_arriving or self._gate.stops_heard != stops_before:
-                raise RefusalError(409, 'a new stop came first')
+                raise RefusalError(409, OVERTAKEN)
             if self._gate.pending:
                 raise RefusalError(409, 'a stop is waiting for safety_gate to record it')
         except RefusalError as refusal:
