@@ -166,6 +166,7 @@ class Brake:
         limits = list(self._slowdown.by_sensors(command, sensors))
         for local in maps:
             limits += self._with_momentum(now_s, local, command)
+        limits += self._slowdown.by_newcomers(self.world.trusted, command)
         most = min(1.0, *(limit.factor for limit in limits))
         for local in maps:
             limits += self._slowdown.by_places(local, command, most, sensors)
@@ -198,8 +199,9 @@ class Brake:
         found, kinds = self.obstacles(local, reach_m)
         if not len(kinds):
             return _limit('braking', math.inf), found, kinds
-        obstacles = path.yielding(body, found, command)
-        times_s = path.touch_times_s(body, command, obstacles)
+        skidding = command._replace(y=command.y - local.pivot_m * command.yaw)
+        obstacles = path.yielding(body, found, skidding)
+        times_s = path.touch_times_s(body, skidding, obstacles)
         self._standoff.shorten(command, found, times_s, kinds == Kind.OBSTACLE)
         if times_s[first := int(times_s.argmin())] == math.inf:
             return _limit('braking', math.inf), obstacles, kinds
@@ -231,12 +233,14 @@ class Brake:
         factor = min(limit.factor, 1)
         if not (movers or len(kinds)):
             return
-        which = _may_reach(body, [*twists, command.scaled(factor)], obstacles, self._braking)
+        widened = obstacles._replace(margins_m=obstacles.margins_m + abs(local.pivot_m))
+        which = _may_reach(body, [*twists, command.scaled(factor)], widened, self._braking)
         obstacles, kinds, blame = obstacles.only(which), kinds[which], [limit]
 
         def is_safe(factor: float) -> bool:
             scaled = command.scaled(factor)
             paths = stopping_paths(body, local.velocity, under_way, scaled, self._braking)
+            paths = paths.skidded(local.pivot_m)
             if (place := met_mover(body, paths, movers)) is not None:
                 blame.append(_limit('moving', 0, place))
             elif (index := first_touched(body, paths, *obstacles[:2])) is not None:

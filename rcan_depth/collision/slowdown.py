@@ -20,6 +20,7 @@ from rcan_depth.settings.gate import GateSettings
 _SLOW_MPS = 0.3  # over doubtful floor, where braking.slow_mps is off
 # Such a curve leaves a camera's view sooner than a robot at over this speed can stop.
 _TIGHT_CURVE_M, _TIGHT_CURVE_MPS = 2.0, 0.5
+_STROLL_MPS = 0.5  # anyone faster is soon known to move
 LOST_MAP = Limit(
     'memory',
     'a hazard was nearby before the restart, and odometry cannot place it: look, then forget it',
@@ -85,6 +86,22 @@ class Slowdown:
             yield Limit(
                 'unseen', reason, factor_to_rest(unseen[0], command, braking, slow), unseen[1]
             )
+
+    def by_newcomers(self, local: LocalMap, command: Velocity) -> Iterator[Limit]:
+        """Be down to a stroll in time for what has appeared in the path, should it stroll this way."""
+        if (speed_mps := abs(command.linear)) > _STROLL_MPS and (found := local.newcomers()):
+            places = local.robot.to_local(np.concatenate(found))
+            margins_m = np.full(len(places), self._braking.margin_m)
+            times_s = contact_times_s(self._body, command, places, margins_m)
+            if (free_s := times_s.min()) < math.inf:
+                strolled_m = _STROLL_MPS * 2 * horizon_s(command, self._braking)
+                factor = factor_to_rest(
+                    max(free_s - strolled_m / speed_mps, 0), command, self._braking
+                )
+                reason = 'slowed for something that has appeared in the path, and may be coming'
+                yield Limit(
+                    'moving', reason, max(factor, _STROLL_MPS / speed_mps), places[times_s.argmin()]
+                )
 
     def first_unseen(self, local: LocalMap, command: Velocity) -> tuple[float, complex] | None:
         """Return when and where the body would enter floor that has not been seen."""

@@ -34,6 +34,10 @@ class Paths(NamedTuple):
     places: Points
     facings: Points  # of length 1
 
+    def skidded(self, pivot_m: float) -> Paths:
+        """Return those of a base that turns about a point this far ahead."""
+        return self._replace(places=self.places + pivot_m * (1 - self.facings)) if pivot_m else self
+
     def seen_along(self, points: Points) -> Points:
         """Take points, fixed or one for each step, into every pose: [point, base, step]."""
         return np.asarray((points - self.places) * self.facings.conjugate())

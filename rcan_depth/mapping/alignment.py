@@ -1,4 +1,4 @@
-"""Finds by how much a heading is off, from how a view's hits fit an earlier view."""
+"""Finds by how much a pose is off, from how a view's hits fit an earlier view."""
 
 from __future__ import annotations
 
@@ -27,6 +27,26 @@ def heading_error(
 
     `slack_m` is how far the centre itself may be off.
     """
+    misfits, votes = _fit(before, centre, places, slack_m)
+    error_rad, bend, _ = _least(votes * misfits + _prior(deviation_rad))
+    return (error_rad, _SPACING_RAD**2 / bend) if bend else (0.0, deviation_rad**2)
+
+
+def shift_costs(
+    before: PlacedImage, centre: complex, places: Points, shifts: Points, deviation_rad: float
+) -> Numbers:
+    """Say how badly these places fit after each shift, and the turn that suits it best."""
+    fits = [_fit(before, centre + shift, places + shift, 0.0) for shift in shifts]
+    # All get the same votes, or a shift would gain by taking hits out of the view.
+    votes, prior = min(votes for _, votes in fits), _prior(deviation_rad)
+    # A heading is applied at once and so doubted more; these are summed over many turns.
+    return 2 * np.array([_least(votes * misfits + prior)[2] for misfits, _ in fits])
+
+
+def _fit(
+    before: PlacedImage, centre: complex, places: Points, slack_m: float
+) -> tuple[Numbers, float]:
+    """Return the mean misfit of each trial turn, and the votes that stand behind them."""
     stride = -(-len(places) // _MOST_HITS)
     beams, ranges_m = before.polar(centre + (places[::stride] - centre) * _NUDGES)
     steps = (_TRIALS_RAD / _SPACING_RAD)[:, None]
@@ -43,14 +63,18 @@ def heading_error(
     misfits /= 1 + misfits
     counts = np.count_nonzero(misfits == misfits, axis=1)
     votes = counts[_STEPS] * stride * before.step_rad / _VOTE_RAD
-    costs = votes * (np.fmax(misfits, 0).sum(axis=1) + 1) / (counts + 1) + _prior(deviation_rad)
+    return (np.fmax(misfits, 0).sum(axis=1) + 1) / (counts + 1), votes
 
+
+def _least(costs: Numbers) -> tuple[float, float, float]:
+    """Return the turn that costs least, how sharply, and its cost."""
     best = min(max(int(costs.argmin()), 1), 2 * _STEPS - 1)
     left, middle, right = costs[best - 1 : best + 2].tolist()
     if (bend := left - 2 * middle + right) <= 0:
-        return 0.0, deviation_rad**2
+        return 0.0, 0.0, middle
     offset = min(max((left - right) / (2 * bend), -1), 1)
-    return (best - _STEPS + offset) * _SPACING_RAD, _SPACING_RAD**2 / bend
+    least = middle + offset * (right - left + offset * bend) / 2
+    return (best - _STEPS + offset) * _SPACING_RAD, bend, least
 
 
 def _prior(deviation_rad: float) -> Numbers:

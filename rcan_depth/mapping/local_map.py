@@ -52,7 +52,7 @@ class Cells(NamedTuple):
 class LocalMap:
     """Obstacles, free space and movers, in a frame that never jumps."""
 
-    def __init__(self, estimate: Estimate, *, is_lost: bool = False) -> None:
+    def __init__(self, estimate: Estimate, *, is_lost: bool = False, pivot_m: float = 0.0) -> None:
         self._has_run_up = not is_lost
         self.is_lost = is_lost  # an earlier map had a hazard nearby, and could not be placed
         self._start = estimate.pose.place
@@ -60,7 +60,7 @@ class LocalMap:
         self.watched_m = 0.0  # the reach of the fields that count what stands still
         self.obstacles, self.free_space = Obstacles(), FreeSpace()
         self.velocity: Velocity = estimate.velocity
-        self._poses = Poses(estimate.pose)
+        self._poses = Poses(estimate.pose, pivot_m)
         self._estimate = self._followed = estimate
         self._past: dict[int, PastImages] = {}
         self._trackers: dict[int, Tracker] = {}
@@ -69,6 +69,11 @@ class LocalMap:
     def robot(self) -> Pose:
         """Where the robot is."""
         return self._poses.now
+
+    @property
+    def pivot_m(self) -> float:
+        """How far ahead of odometry's turning centre the base has been seen to turn."""
+        return self._poses.pivot.ahead_m
 
     @cached_property
     def cells(self) -> Cells:
@@ -81,6 +86,10 @@ class LocalMap:
     def movers(self, now_s: float) -> list[Mover]:
         """List what is moving."""
         return [mover for each in self._trackers.values() for mover in each.movers(now_s)]
+
+    def newcomers(self) -> list[Points]:
+        """List what may be moving slowly."""
+        return [points for each in self._trackers.values() for points in each.newcomers()]
 
     def fork(self) -> LocalMap:
         """Return a map that goes its own way from here. The views so far are shared."""
@@ -133,6 +142,7 @@ class LocalMap:
         return {
             'velocity': list(self.velocity),
             'is_lost': self.is_lost,
+            'pivot_m': self.pivot_m,
             'points_mm': packed(self.obstacles.as_rows(self.robot)),
             'covered_mm': packed([seen.real, seen.imag]),
         }
@@ -142,7 +152,9 @@ class LocalMap:
         cls, stored: dict[str, Any], now_s: float, estimate: Estimate, moved: Pose
     ) -> LocalMap:
         """Make a map in which the robot stands at the origin."""
-        made = cls(estimate, is_lost=stored.get('is_lost', False))
+        made = cls(
+            estimate, is_lost=stored.get('is_lost', False), pivot_m=float(stored.get('pivot_m', 0))
+        )
         rows, seen = (unpacked(stored[key]) for key in ('points_mm', 'covered_mm'))
         made._has_run_up = False
         made.obstacles = Obstacles.from_rows(rows, now_s)
@@ -186,8 +198,10 @@ class LocalMap:
     def _allow_for_drift(self, body: Footprint) -> None:
         last, now = self._followed, self._estimate
         self._followed = now
-        drifts = max(now.drift_m - last.drift_m, 0), max(now.drift_rad - last.drift_rad, 0)
-        if len(behind := self.obstacles.follow(self.robot, body, *drifts)):
+        drift_m, drift_rad = max(now.drift_m - last.drift_m, 0), now.drift_rad - last.drift_rad
+        turn_rad = now.pose.seen_from(last.pose).heading_rad
+        drift_m += abs(turn_rad * self.pivot_m) / 2  # a base never skids twice alike
+        if len(behind := self.obstacles.follow(self.robot, body, drift_m, max(drift_rad, 0))):
             # The floor all around a thin thing was seen free, which must not outlast the thing.
             self.free_space.unmark(behind)
 

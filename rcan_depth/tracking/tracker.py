@@ -39,6 +39,11 @@ class Track:
         return is_known and least_mps < abs(self.velocity) < _TOP_MPS
 
     @property
+    def is_newcomer(self) -> bool:
+        """Whether it is real, but too slow to be told yet from a thing that stands."""
+        return self._evidence > _CONVINCING and not self.is_moving
+
+    @property
     def coast_s(self) -> float:
         """How long it is taken to walk on unseen: no longer than it has been seen to."""
         return min(max(self.seen_s - self._born_s, _LOST_S), _COAST_S)
@@ -100,6 +105,10 @@ class Tracker:
             for each in self._tracks
             if each.is_moving and now_s - each.seen_s < each.coast_s
         ]
+
+    def newcomers(self) -> list[Points]:
+        """List what shows of each thing that has intruded, and is not known to move."""
+        return [each.shape + each.place for each in self._tracks if each.is_newcomer]
 
     def observe(self, image: PlacedImage, hits: Hits, intrudes: Flags) -> None:
         """Give each cluster to a track, the likeliest pair first."""

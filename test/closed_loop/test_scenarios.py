@@ -78,6 +78,8 @@ WALKER_CASES = {
     'the legs of someone who halts are under the view': ('halts', 69),
     'only a sliver shows at the bumper': ('head-on', 5109),
     'a slow walker is known late': ('crossing', 2050),
+    'legs stroll toward a fast robot': ('head-on', 3001),
+    'a column strolls toward a fast robot': ('head-on', 3010),
     'a leg hides the floor': ('veers', 201),
     'someone halts, and leaves by the minimum range': ('halts', 116),
 }

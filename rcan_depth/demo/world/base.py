@@ -35,6 +35,7 @@ class Drive:
     # First-order lags: of a speed loop that eases into its target, and of wheels behind a ramp.
     easing_s: float = 0.0
     lag_s: float = 0.0
+    pivot_m: float = 0.0  # a skid-steered base turns about a point this far ahead of its middle
 
     @classmethod
     def varied(cls, random: Random, *, is_omni: bool = False) -> Drive:
@@ -82,7 +83,8 @@ class Base:
         )
         self.velocity = after = _lagged(before, self._ramp, drive.lag_s, step_s)
         way = complex(before.x + after.x, before.y + after.y) * step_s / 2
-        self.pose = _moved(self.pose, way, (before.yaw + after.yaw) * step_s / 2)
+        turn_rad = (before.yaw + after.yaw) * step_s / 2
+        self.pose = _moved(self.pose, way - 1j * drive.pivot_m * turn_rad, turn_rad)
         self._now_s += step_s
 
 
@@ -143,6 +145,7 @@ class Odometer:
             way = (base.pose.place - before.place) / cmath.rect(
                 1, before.heading_rad + turn_rad / 2
             )
+            way += 1j * base.drive.pivot_m * turn_rad  # wheels know nothing of it
             turn_scale = self._turn_scale * (1 + self._slipped(turn_rad))
             turn_rad = turn_rad * turn_scale + way.real * self._veer_radpm
             self._pose = _moved(self._pose, way * self._scale, turn_rad)

@@ -1,0 +1,50 @@
+"""Learns where the base really turns. One that skids swings aside, and its odometry cannot tell."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from rcan_depth.geometry import Points, Pose
+from rcan_depth.mapping.alignment import shift_costs
+from rcan_depth.mapping.placed_image import PlacedImage
+
+_TRIALS_M = np.linspace(-0.25, 0.25, 11)
+# Most bases have one driven axle, and turn just where their odometry says.
+_PRIOR = (_TRIALS_M / 0.15) ** 2 / 2 - math.log(30) * (_TRIALS_M == 0)
+_TELLING_RAD = 0.4  # a turn that moves the trials apart by a sensor's noise
+_LEAST_M = 0.06  # a late stamp, or a mount that is measured badly, feigns as much
+_SLIP = 0.2  # of a turn
+_KEPT = 0.97  # of the evidence, at each turn, since a load can shift the pivot
+
+
+class Pivot:
+    """Each trial gathers the misfit that the views of every turn would have had with it."""
+
+    def __init__(self, ahead_m: float = 0.0) -> None:
+        self.ahead_m = ahead_m  # of odometry's turning centre
+        self._misfits = ((_TRIALS_M - ahead_m) / 0.03) ** 2 / 2 * bool(ahead_m)
+        self._judged_s = -math.inf
+
+    def learn(
+        self, past: Sequence[PlacedImage], image: PlacedImage, robot: Pose, places: Points
+    ) -> None:
+        """Hold a view's hits against the last view from before a turn, once for each turn."""
+        for before in reversed(past):
+            turn_rad = image.pose.heading_rad - before.pose.heading_rad
+            if before.time_s >= self._judged_s and abs(turn_rad) > _TELLING_RAD:
+                break
+        else:
+            return
+        self._judged_s = image.time_s
+        swing = cmath.rect(1, robot.heading_rad - turn_rad) - cmath.rect(1, robot.heading_rad)
+        shifts = (_TRIALS_M - self.ahead_m) * swing
+        self._misfits *= _KEPT
+        self._misfits += shift_costs(before, robot.place, places, shifts, abs(turn_rad) * _SLIP)
+        costs = self._misfits + _PRIOR
+        odds = np.exp(costs.min() - costs)
+        likely_m = round(float(odds @ _TRIALS_M / odds.sum()), 2)
+        self.ahead_m = likely_m if abs(likely_m) > _LEAST_M else 0.0
