@@ -88,7 +88,7 @@ class Slowdown:
             )
 
     def by_newcomers(self, local: LocalMap, command: Velocity) -> Iterator[Limit]:
-        """Be down to a stroll in time for what has appeared in the path, should it stroll this way."""
+        """Slow in time for what has appeared in the path, in case it is strolling this way."""
         if (speed_mps := abs(command.linear)) > _STROLL_MPS and (found := local.newcomers()):
             places = local.robot.to_local(np.concatenate(found))
             margins_m = np.full(len(places), self._braking.margin_m)

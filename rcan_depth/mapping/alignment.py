@@ -40,7 +40,7 @@ def shift_costs(
     # All get the same votes, or a shift would gain by taking hits out of the view.
     votes, prior = min(votes for _, votes in fits), _prior(deviation_rad)
     # A heading is applied at once and so doubted more; these are summed over many turns.
-    return 2 * np.array([_least(votes * misfits + prior)[2] for misfits, _ in fits])
+    return np.array([2 * _least(votes * misfits + prior)[2] for misfits, _ in fits])
 
 
 def _fit(

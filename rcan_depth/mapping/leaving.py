@@ -1,4 +1,4 @@
-"""What was one thing leaves as one, although a near view shows only a part of it."""
+"""Which cells go although no view can show them gone: parts of what has left, and strays."""
 
 from __future__ import annotations
 
@@ -7,15 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from rcan_depth.geometry import Numbers, Points, gaps_m
-from rcan_depth.mapping.evidence import CELL_M, LAYER_M, is_flickering
-from rcan_depth.mapping.placed_image import Flags, PlacedImage
+from rcan_depth.mapping.evidence import CELL_M, LAYER_M, STEADY, is_flickering
+from rcan_depth.mapping.placed_image import Flags, Indices, PlacedImage
 from rcan_depth.mapping.traits import (
     CUT,
+    EXPIRES_S,
+    FINDER,
     FOUND_FROM,
     KIND,
     LOW,
     MISSES,
     NOBODY,
+    PATIENCE,
     SENSOR_ID,
     TOP,
     Kind,
@@ -60,3 +63,25 @@ def unseen_parts(
         front, rest = places[rest[is_joined]], rest[~is_joined]
     # What flickers straight ahead is for the views to come to judge.
     return is_part > (is_flickering(traits) & (local.real > 2 * np.abs(local.imag)))
+
+
+def strays(
+    sensor_id: int, image: PlacedImage, places: Points, traits: Numbers, lane_m: float
+) -> Indices:
+    """Find the cells just ahead and above the view that hang in mid-air, alone and never steady.
+
+    Those are veils behind an edge, or where a leg once swung. Anything real is held up by more.
+    """
+    near = (np.abs(places - image.pose.place) < 2 * lane_m + _JOINED_M).nonzero()[0]
+    if not len(near):
+        return near
+    old = traits.take(near, axis=1)
+    is_weak = (old[PATIENCE] < STEADY) | (old[MISSES] > 0)
+    is_weak &= (old[LOW] > image.height_m) & (old[EXPIRES_S] == np.inf)
+    weak = near[is_weak & (old[SENSOR_ID] == NOBODY) & (old[FINDER] == sensor_id)]
+    if not len(weak):
+        return weak
+    local = image.pose.to_local(places[weak])
+    weak = weak[(local.real > 0) & (np.abs(local.imag) < lane_m) & (abs(local) < 2 * lane_m)]
+    standing = places[near[old[MISSES] < old[PATIENCE]]]
+    return weak[(np.abs(places[weak, None] - standing) < _JOINED_M).sum(axis=1) < _LEAST_BEAMS]

@@ -193,6 +193,8 @@ class LocalMap:
             gone = Gone(departed.places, departed.lows_m.max(), departed.tops_m.max())
             self.obstacles.let_go(image, gone, lane_m, PASSING_S, self._are_ignored())
             self.free_space.observe_wake(image, departed.places)
+        if image.rows > 1:
+            self.obstacles.drop_strays(sensor_id, image, lane_m)
         past.add(image, hits)
 
     def _allow_for_drift(self, body: Footprint) -> None:

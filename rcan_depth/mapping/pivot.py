@@ -41,7 +41,7 @@ class Pivot:
             return
         self._judged_s = image.time_s
         swing = cmath.rect(1, robot.heading_rad - turn_rad) - cmath.rect(1, robot.heading_rad)
-        shifts = (_TRIALS_M - self.ahead_m) * swing
+        shifts = np.asarray((_TRIALS_M - self.ahead_m) * swing, np.complex128)
         self._misfits *= _KEPT
         self._misfits += shift_costs(before, robot.place, places, shifts, abs(turn_rad) * _SLIP)
         costs = self._misfits + _PRIOR

@@ -184,3 +184,10 @@ def test_the_lidar_does_not_erase_a_pole_that_only_the_camera_sees():
     loop = started(robot_with(further=lidar()), *room(), pole, tamper={'lidar': look_through})
     loop.drive(lambda _, pose: Velocity(yaw=min(3 * (math.pi - pose.heading_rad), 1.5)), 3.5)
     assert_rests_short(loop, Velocity(x=-0.4))
+
+
+@pytest.mark.parametrize('model', ['clean', 'active stereo'])
+def test_it_rests_short_of_the_tip_of_a_rod_that_has_left_the_top_of_the_view(model):
+    rod = Box((2.5, 4), (0.03, 0.06), (0.6, 0.63))
+    loop = started(robot_with(pitch_deg=15, model=model), *room((-1, 4)), rod)
+    assert_rests_short(loop, Velocity(x=0.6))

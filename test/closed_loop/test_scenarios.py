@@ -52,6 +52,11 @@ def test_a_beam_or_two_that_come_and_go_do_not_take_a_thing_with_them(name, seed
     assert SCENARIOS[name].run(seed).failure == ''
 
 
+@pytest.mark.parametrize(('name', 'seed'), [('aside', 3025), ('aside-lidar', 3073)])
+def test_a_veil_that_is_left_in_mid_air_above_the_view_does_not_hold_the_robot(name, seed):
+    assert SCENARIOS[name].run(seed).failure == ''
+
+
 def test_a_camera_and_a_lidar_do_not_pull_the_heading_to_and_fro(monkeypatch):
     corrections_rad, rotate = [], Poses._rotate
 
