@@ -52,7 +52,10 @@ class Velocity(NamedTuple):
 
     def flushed(self) -> Velocity:
         """Zero what is negligible, such as the tail of a smoothing filter."""
-        return Velocity(*(axis if abs(axis) > _NEGLIGIBLE_SPEED else 0.0 for axis in self))
+        for axis in self:
+            if axis and not abs(axis) > _NEGLIGIBLE_SPEED:
+                return Velocity(*(each if abs(each) > _NEGLIGIBLE_SPEED else 0.0 for each in self))
+        return self
 
     def factor_within(self, speed_mps: float, turn_radps: float) -> float:
         """Return the greatest factor, up to 1, that keeps within both limits."""

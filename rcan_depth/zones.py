@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from rcan_depth.errors import InputError
@@ -24,6 +25,7 @@ def whole_cm(metres: float) -> int | None:
     return math.floor(min(max(metres, 0.0), 1e6) * 100 * _FLOAT32_SLACK)
 
 
+@lru_cache(maxsize=8)
 def threshold_cm(metres: float) -> float:
     """Convert a limit without float artefacts, so that 55 cm is not under 0.55 m."""
     return round(metres * 100, 4)

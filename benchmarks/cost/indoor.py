@@ -19,12 +19,12 @@ _LOST_MS = 400.0
 def _shares(load: Load, seconds: float) -> list[float]:
     load.get_moving()
     load.run(1)
-    children = [load.rig.children[node] for node in NODES]
+    children = load.rig.children.values()
     before_s = np.array([child.cpu_s for child in children])
     load.run(seconds)
     spent_s = np.array([child.cpu_s for child in children]) - before_s
     load.rest()
-    return list(spent_s / seconds * 100)
+    return [*spent_s / seconds * 100, 0.0][: len(NODES)]  # the bare nodes have no bridge
 
 
 def _until_slower_ms(load: Load, since_s: float, speed_mps: float) -> float:
@@ -49,28 +49,31 @@ def _braked_ms(load: Load) -> float:
 
 
 def compare(scene: Scene, release: Path, seconds: int) -> dict[str, float]:
-    """Let all four nodes of the release and of this checkout take turns."""
+    """Let all four nodes of the release and of this checkout take turns, and the bare ones."""
     given = parameters(LIDAR)
     line_ups = (dict.fromkeys(NODES, given | {'release': release}), dict.fromkeys(NODES, given))
-    with rigs(scene, *line_ups) as pair:
-        loads = [Load(rig, LIDAR) for rig in pair]
+    with rigs(scene, *line_ups, dict.fromkeys(NODES[:3], given | {'bare': True})) as started:
+        loads = [Load(rig, LIDAR) for rig in started]
         turns = [[_shares(load, seconds / 2) for load in loads] for _ in range(_TURNS)]
-        memory = [[rig.children[node].memory_mb for node in NODES] for rig in pair]
+        memory = [[rig.children[node].memory_mb for node in NODES] for rig in started[:2]]
         delays = [
             [[_braked_ms(load) for _ in range(seconds)] for load in loads] for _ in range(_TURNS)
         ]
-    rows = {}
-    for label, (old, new) in {'CPU (%)': np.median(turns, axis=0), 'Memory (MB)': memory}.items():
+    rows, (*shares, bare) = {}, np.median(turns, axis=0)
+    for label, (old, new) in {'CPU (%)': shares, 'Memory (MB)': memory}.items():
         for node, theirs, ours in zip(
             (*NODES, 'all'), [*old, sum(old)], [*new, sum(new)], strict=True
         ):
             rows |= {f'{label}, {node}, release': theirs, f'{label}, {node}': ours}
         rows[f'{label}: share of the release'] = sum(new) / sum(old)
-    old_ms, new_ms = np.median(delays, axis=(0, 2))
+    old_ms, new_ms, bare_ms = np.median(delays, axis=(0, 2))
     return rows | {
         'Frame to braked command, release (ms)': old_ms,
         'Frame to braked command (ms)': new_ms,
         'Frame to braked command: share of the release': new_ms / old_ms,
+        'Bare nodes, CPU (%)': sum(bare),
+        'Bare nodes, CPU: share of the release': sum(bare) / sum(shares[0]),
+        'Bare nodes, frame to braked command: share of the release': bare_ms / old_ms,
     }
 
 

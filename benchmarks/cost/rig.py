@@ -99,10 +99,11 @@ class Rig:
     def start(self, name: str, parameters: dict | None = None) -> None:
         """Start one of the package's nodes, or of the baseline's.
 
-        The parameter `release` names a checkout of 84afab1 to take the node from.
+        The parameter `release` names a checkout of 84afab1 to take the node from, and `bare`
+        asks for its bare form.
         """
         parameters = dict(parameters or {})
-        release = parameters.pop('release', None)
+        release, is_bare = parameters.pop('release', None), parameters.pop('bare', False)
         if name == 'rcan_bridge':
             with socket.create_server(('127.0.0.1', 0)) as free:
                 self.port = free.getsockname()[1]
@@ -121,7 +122,9 @@ class Rig:
             *options,
         ]
         plain = [sys.executable, str(_HERE / 'baseline.py'), name, *options]
-        if release:
+        if is_bare:
+            self._spawn(name, [sys.executable, '-m', 'cost.bare', name, *options], _HERE.parent)
+        elif release:
             self._spawn(
                 name,
                 [sys.executable, '-m', 'rcan_depth.bringup.executables', name, *options],

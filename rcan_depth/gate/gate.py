@@ -117,7 +117,9 @@ class Gate:
             self.learning.receive(now, item)
             if not may_place:
                 # It can come far too often to decide afresh each time; the next tick will.
-                return self._last._replace(output=None, events=(), refusal='')
+                if self._last.output is not None or self._last.events or self._last.refusal:
+                    self._last = self._last._replace(output=None, events=(), refusal='')
+                return self._last
         self._brake.advance(now.s)
         self.placing.advance(now.s)
         self._modes.advance(now.s)
@@ -242,9 +244,9 @@ class Gate:
     def _causes(self, now: Now) -> Iterator[Limit]:
         """Yield every cause that is present."""
         settings, sensors, stops = self._settings, self._sensors, self._stops.standing
-        if latch := reasons(stops, 'estop'):
+        if stops and (latch := reasons(stops, 'estop')):
             yield Limit('latch', f'{latch}. To go on, {self._requests.way_out()}')
-        if stop := reasons(stops, 'stop'):
+        if stops and (stop := reasons(stops, 'stop')):
             yield Limit('stop', f'{stop}. To go on, send RESUME')
         if stale := sensors.camera.why_stale(now.s):
             yield Limit('stale', stale)
@@ -263,7 +265,8 @@ class Gate:
                     self._modes.protect(limit.reason)
                 else:
                     yield limit
-        yield from self._modes.limits()
+        if self._modes:
+            yield from self._modes.limits()
 
     def _output(self, now: Now, item: Item, state: State, factor: float) -> Velocity | None:
         """Return what must go out now. A stop goes out at once, and again on every tick."""

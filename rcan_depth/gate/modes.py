@@ -57,10 +57,12 @@ class Modes:
 
     def advance(self, now_s: float) -> None:
         """Apply what the passing of time alone brings."""
+        step_s, self._now_s = now_s - self._now_s, now_s
+        if not self._since_s:
+            return
         command, timeout_s = self._command, self._settings.cmd_timeout_s
         if Mode.RETREAT in self:
-            self._retreated_m += self._backward_mps(command.sent) * (now_s - self._now_s)
-        self._now_s = now_s
+            self._retreated_m += self._backward_mps(command.sent) * step_s
         # A pause before the release does not count: a twist_mux lock makes one.
         if min(self._age_s(Mode.AWAITING_IDLE), now_s - command.asked_s) > timeout_s:
             self.end(Mode.AWAITING_IDLE)
@@ -111,6 +113,8 @@ class Modes:
                 latch = camera.describe_obstacle()
             elif rule == 'protective':
                 self.protect(camera.describe_obstacle())
+        if not self._since_s:
+            return latch
         if Mode.PROTECTIVE in self:
             self._watch_protective(is_stopped=is_stopped)
         if Mode.DOCKED in self and camera.is_free(self._now_s, _FREE_MARGIN_M):

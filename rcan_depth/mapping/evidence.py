@@ -40,7 +40,7 @@ PASSING_S = 1.0  # how long a cell is kept that is unconfirmed, or known to be o
 CELL_M, LAYER_M = 0.02, 0.15
 MAX_DRIFT_M = 0.1
 _MOST_PAIRS = 10_000
-_SIDES = np.array([[0], [-1], [1]])
+_SIDES = np.array([0, -1, 1])
 
 
 class Verdict(NamedTuple):
@@ -127,10 +127,11 @@ def _match(image: PlacedImage, hits: Hits, at: Located, old: Numbers) -> tuple[F
     numbers = np.full((image.rows, image.count), -1)
     numbers.put(hits.cells, np.arange(len(hits.cells)))
     aside = (CELL_M / image.step_rad / (at.ranges_m + CELL_M)).astype(np.intp) + 1
-    numbers = numbers.take(at.beams + aside * _SIDES, axis=1, mode='wrap').reshape(-1, len(aside))
-    offs_m = np.concatenate([hits.ranges_m, [np.inf]]).take(numbers) - at.ranges_m
-    best = np.abs(offs_m).argmin(axis=0), np.arange(len(aside))
-    off_m, partners = offs_m[best], numbers[best]
+    beams = at.beams[:, None] + aside[:, None] * _SIDES
+    numbers = numbers.T.take(beams, axis=0, mode='wrap').reshape(len(aside), -1)
+    offs_m = np.concatenate([hits.ranges_m, [np.inf]]).take(numbers) - at.ranges_m[:, None]
+    best = np.abs(offs_m).argmin(axis=1) + np.arange(0, numbers.size, numbers.shape[1])
+    off_m, partners = offs_m.take(best), numbers.take(best)
     most_m = np.where(off_m > 0, old[SLACK], hits.slacks_m[partners]) + old[DRIFT]
     return (np.abs(off_m) <= most_m) & (old[KIND] == Kind.OBSTACLE), partners
 

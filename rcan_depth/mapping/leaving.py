@@ -78,10 +78,11 @@ def strays(
     old = traits.take(near, axis=1)
     is_weak = (old[PATIENCE] < STEADY) | (old[MISSES] > 0)
     is_weak &= (old[LOW] > image.height_m) & (old[EXPIRES_S] == np.inf)
-    weak = near[is_weak & (old[SENSOR_ID] == NOBODY) & (old[FINDER] == sensor_id)]
+    weak: Indices = near[is_weak & (old[SENSOR_ID] == NOBODY) & (old[FINDER] == sensor_id)]
     if not len(weak):
         return weak
     local = image.pose.to_local(places[weak])
     weak = weak[(local.real > 0) & (np.abs(local.imag) < lane_m) & (abs(local) < 2 * lane_m)]
     standing = places[near[old[MISSES] < old[PATIENCE]]]
-    return weak[(np.abs(places[weak, None] - standing) < _JOINED_M).sum(axis=1) < _LEAST_BEAMS]
+    company = (np.abs(places[weak, None] - standing) < _JOINED_M).sum(axis=1)
+    return weak.compress(company < _LEAST_BEAMS)

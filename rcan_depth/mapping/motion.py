@@ -118,6 +118,11 @@ class Motion:
         is_told = self._in_flight or self._target != ZERO
         return self.best.velocity == self._commanded.velocity == ZERO and not is_told
 
+    @property
+    def last_sent(self) -> Velocity:
+        """The last command that the base was given."""
+        return self._in_flight[-1][1] if self._in_flight else self._target
+
     def under_way(self) -> list[tuple[float, Velocity]]:
         """List how long the base will follow each command that it has been sent, over its delay."""
         starts = [(self._time_s, self._target), *self._in_flight]
@@ -127,7 +132,7 @@ class Motion:
     def note_sent(self, command: Velocity) -> None:
         """Note a command that has just left the gate."""
         command = command.flushed()
-        if command != (self._in_flight[-1][1] if self._in_flight else self._target):
+        if command != self.last_sent:
             self._in_flight.append((self._time_s + self._braking.delay_s, command))
 
     def advance(self, now_s: float) -> None:

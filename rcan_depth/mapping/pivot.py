@@ -18,6 +18,7 @@ _PRIOR = (_TRIALS_M / 0.15) ** 2 / 2 - math.log(30) * (_TRIALS_M == 0)
 _TELLING_RAD = 0.4  # a turn that moves the trials apart by a sensor's noise
 _LEAST_M = 0.06  # a late stamp, or a mount that is measured badly, feigns as much
 _SLIP = 0.2  # of a turn
+_REST_S = 5.0
 _KEPT = 0.97  # of the evidence, at each turn, since a load can shift the pivot
 
 
@@ -33,6 +34,8 @@ class Pivot:
         self, past: Sequence[PlacedImage], image: PlacedImage, robot: Pose, places: Points
     ) -> None:
         """Hold a view's hits against the last view from before a turn, once for each turn."""
+        if image.time_s < self._judged_s:
+            return
         for before in reversed(past):
             turn_rad = image.pose.heading_rad - before.pose.heading_rad
             if before.time_s >= self._judged_s and abs(turn_rad) > _TELLING_RAD:
@@ -47,4 +50,6 @@ class Pivot:
         costs = self._misfits + _PRIOR
         odds = np.exp(costs.min() - costs)
         likely_m = round(float(odds @ _TRIALS_M / odds.sum()), 2)
+        if odds.sum() < 1.1:  # one trial stands out, so the processor can rest
+            self._judged_s += _REST_S
         self.ahead_m = likely_m if abs(likely_m) > _LEAST_M else 0.0

@@ -13,7 +13,7 @@ from rcan_depth.gate.learning import Learning
 from rcan_depth.gate.restart.kept import Coast, Kept, KeptMap, KeptValue, is_close
 from rcan_depth.gate.restart.placing import Placing, places_of
 from rcan_depth.gate.restart.spots import differ
-from rcan_depth.geometry import ZERO, Points, Pose
+from rcan_depth.geometry import Points, Pose
 from rcan_depth.mapping.braking_estimator import Figures
 
 _MOVING_S, _RESTING_S = 0.15, 0.5  # between two descriptions of the map
@@ -43,14 +43,20 @@ class Keeping:
         self._runtime = self._disk = Kept({})
         self._checked_s = self._described_s = self._saved_s = self._hazard_s = -math.inf
         self._spots_s = -math.inf
-        self._pose, self._coast, self._outcome, self._sent = Pose(), Coast(), '', ZERO
+        self._pose, self._coast, self._outcome = Pose(), Coast(), ''
+        self._stance: tuple[object, ...] = ()  # what cannot wait for the next tick
 
     def due(self, now_s: float, values: dict[str, KeptValue], *, force: bool = False) -> Saves:
         """Say what has changed. Ask after every step, since the next may never come."""
+        placing = self._placing
+        stance = (values, placing and (placing.sent, placing.outcome))
+        if not force and stance == self._stance and now_s - self._checked_s < TICK_S:
+            return Saves(None, None)
+        self._checked_s, self._stance = now_s, stance
         base, saved = self._base(), self._disk.base
         if base and saved and not base.differs_from(saved):  # or every stop would cost a write
             base = saved
-        kept = Kept(values, self._map(now_s, self._placing) if self._placing else None, base)
+        kept = Kept(values, self._map(now_s, placing) if placing else None, base)
         lasting = Kept(values, kept.map and self._lasting(now_s, kept.map), base)
         is_for_disk = force or lasting != self._disk
         # Saving values again is how the next run knows for how long the gate was away.
@@ -73,10 +79,6 @@ class Keeping:
         saved, age_s = self._runtime.map, now_s - self._described_s
         if placing.waiting:
             return placing.waiting
-        is_as_before = placing.sent == self._sent and placing.outcome == self._outcome
-        if is_as_before and now_s - self._checked_s < TICK_S:
-            return saved
-        self._checked_s, self._sent = now_s, placing.sent
         pose, coast = placing.pose, placing.coast
         has_moved = not is_close(pose, self._pose, _MOVED_M, _MOVED_RAD)
         is_due = coast.exceeds(self._coast) or placing.outcome != self._outcome

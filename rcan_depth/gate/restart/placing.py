@@ -44,7 +44,7 @@ class Placing:
     @property
     def sent(self) -> Velocity:
         """The last command that the base was given."""
-        return self._motion.under_way()[-1][1]
+        return self._motion.last_sent
 
     @property
     def coast(self) -> Coast:
