@@ -259,7 +259,7 @@ class Gate:
             yield from self._fields.limits(now.s, command, is_creeping=Mode.CREEP in self._modes)
         if Mode.CREEP not in self._modes:
             yield from limits.lost_sensors(now.s, command, sensors, settings)
-            yield from limits.blind_camera(now.s, command, sensors, settings)
+            yield from limits.blind_camera(now.s, command, sensors, self._brake)
             for limit in self._brake.limits(now.s, command) if not (stops or stale) else ():
                 if limit.cause == 'protective':
                     self._modes.protect(limit.reason)

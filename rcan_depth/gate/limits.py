@@ -1,13 +1,17 @@
-"""The causes that need no map: speed caps, and sensors that cannot see the way."""
+"""The causes that need no sweep: speed caps, and sensors that cannot see the way."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
+from rcan_depth.collision.brake import Brake
 from rcan_depth.collision.limit import Limit
 from rcan_depth.geometry import Velocity
-from rcan_depth.sensors.health.monitors import Sensors
+from rcan_depth.mapping.traits import Kind
+from rcan_depth.sensors.health.monitors import Camera, Sensors
 from rcan_depth.settings.gate import GateSettings
 
 
@@ -35,10 +39,26 @@ def lost_sensors(
 
 
 def blind_camera(
-    now_s: float, command: Velocity, sensors: Sensors, settings: GateSettings
+    now_s: float, command: Velocity, sensors: Sensors, brake: Brake
 ) -> Iterator[Limit]:
     """Pass nothing that moves toward a blind main camera's view, and the rest slowly."""
     if why := sensors.camera.why_blind(now_s):
+        settings = brake.settings
         slow = command.factor_within(settings.blind.speed_mps, settings.blind.turn_radps)
-        factor = 0 if sensors.camera.is_approached_by(command) else slow
-        yield Limit('blind', f'{why}: forward motion is refused', factor)
+        if settings.obstacle_stop == 'path' and _is_blinded_by_a_wall(sensors.camera, brake):
+            yield Limit('blind', f'{why}, where a known obstacle is too near: slowed', slow)
+        else:
+            factor = 0 if sensors.camera.is_approached_by(command) else slow
+            yield Limit('blind', f'{why}: forward motion is refused', factor)
+
+
+def _is_blinded_by_a_wall(camera: Camera, brake: Brake) -> bool:
+    """Whether one side alone is blind, and the map has it filled inside the minimum range."""
+    if not (brake.is_enabled and camera.blind_zones in ({'left'}, {'right'})):
+        return False
+    found, kinds = brake.obstacles(brake.world.trusted, camera.min_range_m)
+    places = camera.mount.pose.to_local(found.places[kinds == Kind.OBSTACLE])
+    places = places[(places.real > 0) & (places.real < camera.min_range_m)]
+    side = math.tan(camera.half_view_rad) * (1 if 'left' in camera.blind_zones else -1)
+    sixths = np.floor(3 * places.imag / places.real / side)  # of the image, from its middle
+    return bool(1 in sixths and 2 in sixths)

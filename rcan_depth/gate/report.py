@@ -107,7 +107,7 @@ def free_ways(now: Now, settings: GateSettings, sensors: Sensors, brake: Brake) 
             *brake.fields.caps(command),
             *brake.fields.limits(command),
             *limits.lost_sensors(now.s, command, sensors, settings),
-            *limits.blind_camera(now.s, command, sensors, settings),
+            *limits.blind_camera(now.s, command, sensors, brake),
         ]
         most = min((limit.factor for limit in found), default=1.0)
         ways[name] = round(2 * most * (most and brake.top_factor(now.s, command.scaled(most))), 2)

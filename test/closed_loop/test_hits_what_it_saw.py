@@ -191,3 +191,24 @@ def test_it_rests_short_of_the_tip_of_a_rod_that_has_left_the_top_of_the_view(mo
     rod = Box((2.5, 4), (0.03, 0.06), (0.6, 0.63))
     loop = started(robot_with(pitch_deg=15, model=model), *room((-1, 4)), rod)
     assert_rests_short(loop, Velocity(x=0.6))
+
+
+@pytest.mark.parametrize('side', [1, -1])
+@pytest.mark.parametrize(
+    ('aside_m', 'thirds', 'allowed_mps'),
+    [(0.08, 1, 0.1), (0.08, 2, 0), (-0.08, 1, 0), (0.4, 1, 0)],
+    ids=['a known wall', 'more than that side', 'the other side', 'a wall too far off'],
+)
+def test_it_crawls_on_blind_only_where_the_map_shows_why(side, aside_m, thirds, allowed_mps):
+    def cover(codes):
+        codes[:, ::side][:, : thirds * codes.shape[1] // 3 + 1] = 0
+
+    # The wall is beside a slim robot's lane, where it has slipped inside the minimum range.
+    slim = replace(SQUARE, corners=tuple(complex(c.real, c.imag / 8) for c in SQUARE.corners))
+    wall = Box((0.8, 3), sorted([side * aside_m, side * aside_m * 1.5]), TALL)
+    loop = started(robot_with(slim), *room(), wall)
+    loop.drive(Velocity(x=0.3), 3)
+    loop.tamper[MAIN] = cover
+    loop.drive(Velocity(x=0.3), 0.5)
+    assert 'blind' in loop.decision.causes
+    assert loop.decision.sent.x == pytest.approx(allowed_mps)

@@ -57,6 +57,10 @@ def test_a_veil_that_is_left_in_mid_air_above_the_view_does_not_hold_the_robot(n
     assert SCENARIOS[name].run(seed).failure == ''
 
 
+def test_a_corner_is_rounded_though_its_wall_blinds_one_side():
+    assert SCENARIOS['routes'].run(3233).failure == ''
+
+
 def test_a_camera_and_a_lidar_do_not_pull_the_heading_to_and_fro(monkeypatch):
     corrections_rad, rotate = [], Poses._rotate
 

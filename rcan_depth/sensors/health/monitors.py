@@ -38,6 +38,7 @@ class Sensor:
         self.zones: Zones | None = None
         self.nearest_cm: float = math.inf
         self.half_view_rad = math.radians((own or settings).camera_fov_deg) / 2
+        self.blind_zones: set[str] = set()  # of the last frame that had any
         self.is_refreshing = False
         self._kind = own.kind if own else 'depth'
         self._crop = Crop()
@@ -128,6 +129,7 @@ class Sensor:
             nearest_cm = math.inf if (cm := seen.zones.nearest_cm) is None else cm
             if blind := seen.zones.blind(self._min_valid_share):
                 blindness = f'too few depth pixels in {" and ".join(blind)}'
+                self.blind_zones = {*blind, *(() if self.is_refreshing else self.blind_zones)}
         elif seen.range_image and np.isnan(seen.range_image.ranges_m).all():
             blindness = 'no valid reading' + _OPEN_SPACE_HINT * (self._kind == 'scan')
         if not self.is_refreshing:
