@@ -166,7 +166,7 @@ class Brake:
         limits = list(self._slowdown.by_sensors(command, sensors))
         for local in maps:
             limits += self._with_momentum(now_s, local, command)
-        limits += self._slowdown.by_newcomers(self.world.trusted, command)
+        limits += self._slowdown.by_newcomers(now_s, self.world.trusted, command)
         most = min(1.0, *(limit.factor for limit in limits))
         for local in maps:
             limits += self._slowdown.by_places(local, command, most, sensors)

@@ -87,9 +87,9 @@ class Slowdown:
                 'unseen', reason, factor_to_rest(unseen[0], command, braking, slow), unseen[1]
             )
 
-    def by_newcomers(self, local: LocalMap, command: Velocity) -> Iterator[Limit]:
+    def by_newcomers(self, now_s: float, local: LocalMap, command: Velocity) -> Iterator[Limit]:
         """Slow in time for what has appeared in the path, in case it is strolling this way."""
-        if (speed_mps := abs(command.linear)) > _STROLL_MPS and (found := local.newcomers()):
+        if (speed_mps := abs(command.linear)) > _STROLL_MPS and (found := local.newcomers(now_s)):
             places = local.robot.to_local(np.concatenate(found))
             margins_m = np.full(len(places), self._braking.margin_m)
             times_s = contact_times_s(self._body, command, places, margins_m)

@@ -45,20 +45,26 @@ def blind_camera(
     if why := sensors.camera.why_blind(now_s):
         settings = brake.settings
         slow = command.factor_within(settings.blind.speed_mps, settings.blind.turn_radps)
-        if settings.obstacle_stop == 'path' and _is_blinded_by_a_wall(sensors.camera, brake):
+        if settings.obstacle_stop == 'path' and _leaves_a_wall(sensors.camera, brake, command):
             yield Limit('blind', f'{why}, where a known obstacle is too near: slowed', slow)
         else:
             factor = 0 if sensors.camera.is_approached_by(command) else slow
             yield Limit('blind', f'{why}: forward motion is refused', factor)
 
 
-def _is_blinded_by_a_wall(camera: Camera, brake: Brake) -> bool:
-    """Whether one side alone is blind, and the map has it filled inside the minimum range."""
+def _leaves_a_wall(camera: Camera, brake: Brake, command: Velocity) -> bool:
+    """Whether one side alone is blind, the map has it filled, and the command turns away from it.
+
+    The map lacks the nearer stretch of such a wall, which no view has had.
+    """
     if not (brake.is_enabled and camera.blind_zones in ({'left'}, {'right'})):
+        return False
+    side = 1 if 'left' in camera.blind_zones else -1
+    if side * command.yaw >= 0 or side * (command.linear / camera.facing).imag > 0:
         return False
     found, kinds = brake.obstacles(brake.world.trusted, camera.min_range_m)
     places = camera.mount.pose.to_local(found.places[kinds == Kind.OBSTACLE])
     places = places[(places.real > 0) & (places.real < camera.min_range_m)]
-    side = math.tan(camera.half_view_rad) * (1 if 'left' in camera.blind_zones else -1)
-    sixths = np.floor(3 * places.imag / places.real / side)  # of the image, from its middle
+    edge = side * math.tan(camera.half_view_rad)
+    sixths = np.floor(3 * places.imag / places.real / edge)  # of the image, from its middle
     return bool(1 in sixths and 2 in sixths)

@@ -1,4 +1,4 @@
-"""Which cells go although no view can show them gone: parts of what has left, and strays."""
+"""What was one thing leaves as one, although a near view shows only a part of it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ from rcan_depth.mapping.placed_image import Flags, Indices, PlacedImage
 from rcan_depth.mapping.traits import (
     CUT,
     EXPIRES_S,
-    FINDER,
     FOUND_FROM,
     KIND,
     LOW,
@@ -25,6 +24,7 @@ from rcan_depth.mapping.traits import (
 )
 
 _JOINED_M = 0.15  # as wide as the gap between two legs
+_STRAY_M = 0.6  # how far from a thing its veils mostly lie
 _LEAST_BEAMS = 3  # one or two come and go at an edge, or on a top that is met at a grazing angle
 
 
@@ -48,10 +48,11 @@ def unseen_parts(
         return np.zeros(len(places), bool)
     local = image.pose.to_local(places)
     is_loose = (traits[KIND] == Kind.OBSTACLE) & (traits[SENSOR_ID] == NOBODY)
-    reach_m = np.abs(gone.places - image.pose.place).max() + _JOINED_M
+    reach_m = np.abs(gone.places - image.pose.place).max() + _STRAY_M
     near, is_part = (is_loose & (np.abs(local) < reach_m)).nonzero()[0], np.zeros(len(local), bool)
     on_m = image.range_image.noise_m(traits[FOUND_FROM, near]) + CELL_M
-    is_part[near] = gaps_m(places[near], gone.places) < on_m
+    off_m = gaps_m(places[near], gone.places)
+    is_part[near] = off_m < on_m
 
     is_loose &= (traits[CUT] + traits[MISSES] > 0) | (traits[TOP] > gone.low_m - LAYER_M / 2)
     is_loose &= traits[LOW] < gone.top_m + LAYER_M / 2
@@ -62,27 +63,17 @@ def unseen_parts(
         is_part[rest[is_joined]] = True
         front, rest = places[rest[is_joined]], rest[~is_joined]
     # What flickers straight ahead is for the views to come to judge.
-    return is_part > (is_flickering(traits) & (local.real > 2 * np.abs(local.imag)))
+    is_part &= ~(is_flickering(traits) & (local.real > 2 * np.abs(local.imag)))
+    is_in_lane = (off_m < _STRAY_M) & (np.abs(local[near].imag) < lane_m)
+    is_part[_strays(image, places, traits, near[is_in_lane])] = True
+    return is_part
 
 
-def strays(
-    sensor_id: int, image: PlacedImage, places: Points, traits: Numbers, lane_m: float
-) -> Indices:
-    """Find the cells just ahead and above the view that hang in mid-air, alone and never steady.
-
-    Those are veils behind an edge, or where a leg once swung. Anything real is held up by more.
-    """
-    near = (np.abs(places - image.pose.place) < 2 * lane_m + _JOINED_M).nonzero()[0]
-    if not len(near):
-        return near
+def _strays(image: PlacedImage, places: Points, traits: Numbers, near: Indices) -> Indices:
+    """Pick the cells that hang in mid-air, alone and never steady: veils, or where a leg swung."""
     old = traits.take(near, axis=1)
     is_weak = (old[PATIENCE] < STEADY) | (old[MISSES] > 0)
-    is_weak &= (old[LOW] > image.height_m) & (old[EXPIRES_S] == np.inf)
-    weak: Indices = near[is_weak & (old[SENSOR_ID] == NOBODY) & (old[FINDER] == sensor_id)]
-    if not len(weak):
-        return weak
-    local = image.pose.to_local(places[weak])
-    weak = weak[(local.real > 0) & (np.abs(local.imag) < lane_m) & (abs(local) < 2 * lane_m)]
-    standing = places[near[old[MISSES] < old[PATIENCE]]]
+    weak: Indices = near[is_weak & (old[LOW] > image.height_m)]
+    standing = places[(traits[MISSES] < traits[PATIENCE]) & (traits[EXPIRES_S] == np.inf)]
     company = (np.abs(places[weak, None] - standing) < _JOINED_M).sum(axis=1)
     return weak.compress(company < _LEAST_BEAMS)

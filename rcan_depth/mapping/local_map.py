@@ -87,9 +87,9 @@ class LocalMap:
         """List what is moving."""
         return [mover for each in self._trackers.values() for mover in each.movers(now_s)]
 
-    def newcomers(self) -> list[Points]:
+    def newcomers(self, now_s: float) -> list[Points]:
         """List what may be moving slowly."""
-        return [points for each in self._trackers.values() for points in each.newcomers()]
+        return [points for each in self._trackers.values() for points in each.newcomers(now_s)]
 
     def fork(self) -> LocalMap:
         """Return a map that goes its own way from here. The views so far are shared."""
@@ -153,7 +153,7 @@ class LocalMap:
     ) -> LocalMap:
         """Make a map in which the robot stands at the origin."""
         made = cls(
-            estimate, is_lost=stored.get('is_lost', False), pivot_m=float(stored.get('pivot_m', 0))
+            estimate, is_lost=stored.get('is_lost', False), pivot_m=stored.get('pivot_m', 0.0)
         )
         rows, seen = (unpacked(stored[key]) for key in ('points_mm', 'covered_mm'))
         made._has_run_up = False
@@ -193,8 +193,6 @@ class LocalMap:
             gone = Gone(departed.places, departed.lows_m.max(), departed.tops_m.max())
             self.obstacles.let_go(image, gone, lane_m, PASSING_S, self._are_ignored())
             self.free_space.observe_wake(image, departed.places)
-        if image.rows > 1:
-            self.obstacles.drop_strays(sensor_id, image, lane_m)
         past.add(image, hits)
 
     def _allow_for_drift(self, body: Footprint) -> None:

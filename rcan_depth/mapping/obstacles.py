@@ -11,7 +11,7 @@ from rcan_depth.geometry import Footprint, Numbers, Points, Pose, gaps_m
 from rcan_depth.mapping import evidence
 from rcan_depth.mapping.evidence import CELL_M, CONFIRMED, LAYER_M, MAX_DRIFT_M, PASSING_S, STEADY
 from rcan_depth.mapping.hits import Hits
-from rcan_depth.mapping.leaving import Gone, strays, unseen_parts
+from rcan_depth.mapping.leaving import Gone, unseen_parts
 from rcan_depth.mapping.placed_image import Flags, PlacedImage
 from rcan_depth.mapping.traits import (
     COVERED,
@@ -122,10 +122,6 @@ class Obstacles:
         """Give the unseen parts of what has gone a moment to get clear, and then drop them."""
         is_part = unseen_parts(image, self.places, self.traits, gone, lane_m)
         self._expire(is_part > spared, image.time_s + after_s)
-
-    def drop_strays(self, sensor_id: int, image: PlacedImage, lane_m: float) -> None:
-        """Drop what hangs alone in the robot's lane, where no view will reach it again."""
-        self._expire(strays(sensor_id, image, self.places, self.traits, lane_m), image.time_s)
 
     def hand_over(
         self, sensor_id: int, image: PlacedImage, centre: complex, reach_m: float

@@ -12,7 +12,8 @@ from rcan_depth.geometry import Points, Pose
 from rcan_depth.mapping.alignment import shift_costs
 from rcan_depth.mapping.placed_image import PlacedImage
 
-_TRIALS_M = np.linspace(-0.25, 0.25, 11)
+_MOST_M = 0.25
+_TRIALS_M = np.linspace(-_MOST_M, _MOST_M, 11)
 # Most bases have one driven axle, and turn just where their odometry says.
 _PRIOR = (_TRIALS_M / 0.15) ** 2 / 2 - math.log(30) * (_TRIALS_M == 0)
 _TELLING_RAD = 0.4  # a turn that moves the trials apart by a sensor's noise
@@ -26,6 +27,8 @@ class Pivot:
     """Each trial gathers the misfit that the views of every turn would have had with it."""
 
     def __init__(self, ahead_m: float = 0.0) -> None:
+        if not abs(ahead_m) <= _MOST_M:
+            raise ValueError('pivot_m is out of range')
         self.ahead_m = ahead_m  # of odometry's turning centre
         self._misfits = ((_TRIALS_M - ahead_m) / 0.03) ** 2 / 2 * bool(ahead_m)
         self._judged_s = -math.inf

@@ -106,9 +106,13 @@ class Tracker:
             if each.is_moving and now_s - each.seen_s < each.coast_s
         ]
 
-    def newcomers(self) -> list[Points]:
+    def newcomers(self, now_s: float) -> list[Points]:
         """List what shows of each thing that has intruded, and is not known to move."""
-        return [each.shape + each.place for each in self._tracks if each.is_newcomer]
+        return [
+            each.shape + each.place
+            for each in self._tracks
+            if each.is_newcomer and now_s - each.seen_s < each.coast_s
+        ]
 
     def observe(self, image: PlacedImage, hits: Hits, intrudes: Flags) -> None:
         """Give each cluster to a track, the likeliest pair first."""

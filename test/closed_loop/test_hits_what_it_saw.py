@@ -188,18 +188,24 @@ def test_the_lidar_does_not_erase_a_pole_that_only_the_camera_sees():
 
 @pytest.mark.parametrize('model', ['clean', 'active stereo'])
 def test_it_rests_short_of_the_tip_of_a_rod_that_has_left_the_top_of_the_view(model):
-    rod = Box((2.5, 4), (0.03, 0.06), (0.6, 0.63))
-    loop = started(robot_with(pitch_deg=15, model=model), *room((-1, 4)), rod)
+    rod = Box((1.5, 4), (-0.02, 0), (0.45, 0.47))
+    loop = started(robot_with(pitch_deg=20, model=model), *room((-1, 4)), rod, wait_s=0.5)
     assert_rests_short(loop, Velocity(x=0.6))
 
 
 @pytest.mark.parametrize('side', [1, -1])
 @pytest.mark.parametrize(
-    ('aside_m', 'thirds', 'allowed_mps'),
-    [(0.08, 1, 0.1), (0.08, 2, 0), (-0.08, 1, 0), (0.4, 1, 0)],
-    ids=['a known wall', 'more than that side', 'the other side', 'a wall too far off'],
+    ('aside_m', 'thirds', 'yaw', 'allowed_mps'),
+    [
+        (0.08, 1, -0.02, 0.1),
+        (0.08, 1, 0.02, 0),
+        (0.08, 2, -0.02, 0),
+        (-0.08, 1, -0.02, 0),
+        (0.4, 1, -0.02, 0),
+    ],
+    ids=['a known wall', 'toward it', 'more than that side', 'the other side', 'a far wall'],
 )
-def test_it_crawls_on_blind_only_where_the_map_shows_why(side, aside_m, thirds, allowed_mps):
+def test_it_crawls_on_blind_only_where_the_map_shows_why(side, aside_m, thirds, yaw, allowed_mps):
     def cover(codes):
         codes[:, ::side][:, : thirds * codes.shape[1] // 3 + 1] = 0
 
@@ -209,6 +215,6 @@ def test_it_crawls_on_blind_only_where_the_map_shows_why(side, aside_m, thirds, 
     loop = started(robot_with(slim), *room(), wall)
     loop.drive(Velocity(x=0.3), 3)
     loop.tamper[MAIN] = cover
-    loop.drive(Velocity(x=0.3), 0.5)
+    loop.drive(Velocity(x=0.3, yaw=side * yaw), 0.5)
     assert 'blind' in loop.decision.causes
     assert loop.decision.sent.x == pytest.approx(allowed_mps)

@@ -47,3 +47,12 @@ def test_its_tail_does_not_swing_into_a_post_that_has_left_the_view(side):
     assert loop.drive(Velocity(x=0.3), 6, lambda: loop.base.pose.place.real > start.real + 0.97)
     loop.drive(Velocity(yaw=-side), 5)
     assert (contacts(loop), loop.gap_m < 0.1) == ([], True)
+
+
+@pytest.mark.parametrize('pivot_m', [math.nan, math.inf, 15, 10**400])
+def test_a_stored_pivot_that_no_base_has_is_refused(pivot_m):
+    loop = started(robot_with(), *AROUND)
+    checkpoint = loop.gate.checkpoint(loop.now)
+    checkpoint['brake']['pivot_m'] = pivot_m
+    with pytest.raises(ValueError, match='pivot_m'):
+        loop.gate.step(loop.now, Restore(checkpoint))
