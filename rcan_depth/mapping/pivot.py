@@ -19,7 +19,7 @@ _PRIOR = (_TRIALS_M / 0.15) ** 2 / 2 - math.log(30) * (_TRIALS_M == 0)
 _TELLING_RAD = 0.4  # a turn that moves the trials apart by a sensor's noise
 _LEAST_M = 0.06  # a late stamp, or a mount that is measured badly, feigns as much
 _SLIP = 0.2  # of a turn
-_REST_S = 5.0
+_FIRST_TURNS, _REST_S = 15, 5.0  # after those, a sample of the turns is enough
 _KEPT = 0.97  # of the evidence, at each turn, since a load can shift the pivot
 
 
@@ -31,7 +31,7 @@ class Pivot:
             raise ValueError('pivot_m is out of range')
         self.ahead_m = ahead_m  # of odometry's turning centre
         self._misfits = ((_TRIALS_M - ahead_m) / 0.03) ** 2 / 2 * bool(ahead_m)
-        self._judged_s = -math.inf
+        self._judged_s, self._turns = -math.inf, 0
 
     def learn(
         self, past: Sequence[PlacedImage], image: PlacedImage, robot: Pose, places: Points
@@ -45,7 +45,8 @@ class Pivot:
                 break
         else:
             return
-        self._judged_s = image.time_s
+        self._turns += 1
+        self._judged_s = image.time_s + _REST_S * (self._turns >= _FIRST_TURNS)
         swing = cmath.rect(1, robot.heading_rad - turn_rad) - cmath.rect(1, robot.heading_rad)
         shifts = np.asarray((_TRIALS_M - self.ahead_m) * swing, np.complex128)
         self._misfits *= _KEPT
@@ -53,6 +54,4 @@ class Pivot:
         costs = self._misfits + _PRIOR
         odds = np.exp(costs.min() - costs)
         likely_m = round(float(odds @ _TRIALS_M / odds.sum()), 2)
-        if odds.sum() < 1.1:  # one trial stands out, so the processor can rest
-            self._judged_s += _REST_S
         self.ahead_m = likely_m if abs(likely_m) > _LEAST_M else 0.0

@@ -48,12 +48,12 @@ class Keeping:
 
     def due(self, now_s: float, values: dict[str, KeptValue], *, force: bool = False) -> Saves:
         """Say what has changed. Ask after every step, since the next may never come."""
-        placing = self._placing
-        stance = (values, placing and (placing.sent, placing.outcome))
+        placing, base = self._placing, self._base()
+        stance = (values, base, placing and (placing.sent, placing.outcome))
         if not force and stance == self._stance and now_s - self._checked_s < TICK_S:
             return Saves(None, None)
         self._checked_s, self._stance = now_s, stance
-        base, saved = self._base(), self._disk.base
+        saved = self._disk.base
         if base and saved and not base.differs_from(saved):  # or every stop would cost a write
             base = saved
         kept = Kept(values, self._map(now_s, placing) if placing else None, base)
