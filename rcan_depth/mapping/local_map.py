@@ -17,6 +17,7 @@ from rcan_depth.mapping.leaving import Gone
 from rcan_depth.mapping.motion import Estimate
 from rcan_depth.mapping.obstacles import REACH_M, Obstacles
 from rcan_depth.mapping.packing import packed, unpacked
+from rcan_depth.mapping.pivot import Pivot
 from rcan_depth.mapping.placed_image import Flags, PlacedImage
 from rcan_depth.mapping.poses import Poses
 from rcan_depth.mapping.traits import DRIFT, KIND, NOBODY, PATIENCE, PROOF, SENSOR_ID, Kind
@@ -52,7 +53,9 @@ class Cells(NamedTuple):
 class LocalMap:
     """Obstacles, free space and movers, in a frame that never jumps."""
 
-    def __init__(self, estimate: Estimate, *, is_lost: bool = False, pivot_m: float = 0.0) -> None:
+    def __init__(
+        self, estimate: Estimate, *, is_lost: bool = False, pivot: Pivot | None = None
+    ) -> None:
         self._has_run_up = not is_lost
         self.is_lost = is_lost  # an earlier map had a hazard nearby, and could not be placed
         self._start = estimate.pose.place
@@ -60,7 +63,8 @@ class LocalMap:
         self.watched_m = 0.0  # the reach of the fields that count what stands still
         self.obstacles, self.free_space = Obstacles(), FreeSpace()
         self.velocity: Velocity = estimate.velocity
-        self._poses = Poses(estimate.pose, pivot_m)
+        self.pivot = pivot or Pivot()
+        self._poses = Poses(estimate.pose, self.pivot)
         self._estimate = self._followed = estimate
         self._past: dict[int, PastImages] = {}
         self._trackers: dict[int, Tracker] = {}
@@ -69,11 +73,6 @@ class LocalMap:
     def robot(self) -> Pose:
         """Where the robot is."""
         return self._poses.now
-
-    @property
-    def pivot_m(self) -> float:
-        """How far ahead of odometry's turning centre the base has been seen to turn."""
-        return self._poses.pivot.ahead_m
 
     @cached_property
     def cells(self) -> Cells:
@@ -142,7 +141,8 @@ class LocalMap:
         return {
             'velocity': list(self.velocity),
             'is_lost': self.is_lost,
-            'pivot_m': self.pivot_m,
+            'pivot_m': self.pivot.ahead_m,
+            'pivot_doubt_m': self.pivot.doubt_m,
             'points_mm': packed(self.obstacles.as_rows(self.robot)),
             'covered_mm': packed([seen.real, seen.imag]),
         }
@@ -152,9 +152,8 @@ class LocalMap:
         cls, stored: dict[str, Any], now_s: float, estimate: Estimate, moved: Pose
     ) -> LocalMap:
         """Make a map in which the robot stands at the origin."""
-        made = cls(
-            estimate, is_lost=stored.get('is_lost', False), pivot_m=stored.get('pivot_m', 0.0)
-        )
+        pivot = Pivot(stored.get('pivot_m', 0.0), stored.get('pivot_doubt_m'))
+        made = cls(estimate, is_lost=stored.get('is_lost', False), pivot=pivot)
         rows, seen = (unpacked(stored[key]) for key in ('points_mm', 'covered_mm'))
         made._has_run_up = False
         made.obstacles = Obstacles.from_rows(rows, now_s)
@@ -200,7 +199,7 @@ class LocalMap:
         self._followed = now
         drift_m, drift_rad = max(now.drift_m - last.drift_m, 0), now.drift_rad - last.drift_rad
         turn_rad = now.pose.seen_from(last.pose).heading_rad
-        drift_m += abs(turn_rad * self.pivot_m) / 2  # a base never skids twice alike
+        drift_m += abs(turn_rad) * self.pivot.drift_m_per_rad
         if len(behind := self.obstacles.follow(self.robot, body, drift_m, max(drift_rad, 0))):
             # The floor all around a thin thing was seen free, which must not outlast the thing.
             self.free_space.unmark(behind)

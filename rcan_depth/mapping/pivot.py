@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rcan_depth.geometry import Points, Pose
+from rcan_depth.geometry import Numbers, Points, Pose
 from rcan_depth.mapping.alignment import shift_costs
 from rcan_depth.mapping.placed_image import PlacedImage
 
@@ -26,12 +26,18 @@ _KEPT = 0.97  # of the evidence, at each turn, since a load can shift the pivot
 class Pivot:
     """Each trial gathers the misfit that the views of every turn would have had with it."""
 
-    def __init__(self, ahead_m: float = 0.0) -> None:
-        if not abs(ahead_m) <= _MOST_M:
+    def __init__(self, ahead_m: float = 0.0, doubt_m: float | None = None) -> None:
+        if not (abs(ahead_m) <= _MOST_M and 0 <= (doubt_m or 0) <= 2 * _MOST_M):
             raise ValueError('pivot_m is out of range')
         self.ahead_m = ahead_m  # of odometry's turning centre
         self._misfits = ((_TRIALS_M - ahead_m) / 0.03) ** 2 / 2 * bool(ahead_m)
         self._judged_s, self._turns = -math.inf, 0
+        self.doubt_m = self._deviation_m() if doubt_m is None else doubt_m
+
+    @property
+    def drift_m_per_rad(self) -> float:
+        """How far a turn may take a skidding base astray: the fit errs, and no skids are alike."""
+        return math.hypot(1.5 * self.doubt_m, self.ahead_m / 4) if self.ahead_m else 0.0
 
     def learn(
         self, past: Sequence[PlacedImage], image: PlacedImage, robot: Pose, places: Points
@@ -51,7 +57,13 @@ class Pivot:
         shifts = np.asarray((_TRIALS_M - self.ahead_m) * swing, np.complex128)
         self._misfits *= _KEPT
         self._misfits += shift_costs(before, robot.place, places, shifts, abs(turn_rad) * _SLIP)
-        costs = self._misfits + _PRIOR
-        odds = np.exp(costs.min() - costs)
-        likely_m = round(float(odds @ _TRIALS_M / odds.sum()), 2)
+        likely_m = round(self._expected(_TRIALS_M), 2)
         self.ahead_m = likely_m if abs(likely_m) > _LEAST_M else 0.0
+        self.doubt_m = self._deviation_m()
+
+    def _deviation_m(self) -> float:
+        return round(math.sqrt(self._expected((_TRIALS_M - self.ahead_m) ** 2)), 3)
+
+    def _expected(self, values: Numbers) -> float:
+        costs = self._misfits + _PRIOR
+        return float(np.average(values, weights=np.exp(costs.min() - costs)))

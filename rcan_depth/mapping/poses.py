@@ -24,12 +24,12 @@ _LEAST_RAD, _LEAST_HITS = 0.003, 8
 class Poses:
     """Each reading is placed from these at its own time."""
 
-    def __init__(self, estimate: Pose, pivot_m: float = 0.0) -> None:
+    def __init__(self, estimate: Pose, pivot: Pivot) -> None:
         self.now = self._estimate = estimate
         self._past: deque[tuple[float, Pose]] = deque(maxlen=_KEPT)
         self._now_s = -math.inf
         self._slip, self._slip_variance = 0.0, _LASTING_SLIP**2
-        self.pivot = Pivot(pivot_m)
+        self.pivot = pivot
 
     def follow(self, now_s: float, estimate: Pose) -> None:
         """Take the step that the estimate has taken."""
