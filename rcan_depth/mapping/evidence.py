@@ -114,10 +114,7 @@ def _search(image: PlacedImage, at: Located, old: Numbers) -> tuple[Flags, Flags
     if len(vague := (is_passed & (old[DRIFT] > CELL_M)).nonzero()[0]):
         is_passed[vague] = image.shows_around(at.only(vague), old[DRIFT, vague])
     if len(edges := old[KIND].nonzero()[0]):
-        ground, (_, beams, ranges_m) = image.range_image.ground, at.only(edges)
-        is_passed[edges] = ground is not None and (
-            (ground.from_m[beams] <= ranges_m) & (ranges_m <= ground.to_m[beams])
-        )
+        is_passed[edges] = image.shows_floor(at.only(edges))
     shows = shows[0] | shows[-1]
     return shows, is_passed, is_covered > (shows | is_passed)
 

@@ -55,12 +55,14 @@ class Hits(NamedTuple):
         return cls(places, cells, ranges_m, lows_m, tops_m, slacks_m, is_speck, is_cut)
 
     @classmethod
-    def on_floor(cls, image: PlacedImage, edges_m: Floats) -> Hits:
-        """Read the edges of a view's floor. Perception has already dropped the narrow ones."""
+    def on_floor(cls, image: PlacedImage, edges_m: Floats, before: PlacedImage) -> Hits:
+        """Read the edges of a view's floor. One where it was just whole may be a glint."""
         beams = np.isfinite(edges_m).nonzero()[0]
         ranges_m, zeros = edges_m[beams].astype(float), np.zeros(len(beams))
         places = image.places_at(beams, ranges_m)
-        return cls(places, beams, ranges_m, zeros, zeros, zeros, zeros > 0, zeros == 0)
+        behind, is_speck = before.locate(image.places_at(beams, ranges_m + SPECK_M)), zeros > 0
+        is_speck[behind.which] = before.shows_floor(behind)
+        return cls(places, beams, ranges_m, zeros, zeros, zeros, is_speck, zeros == 0)
 
     def only(self, which: Flags) -> Hits:
         """Return some of them."""

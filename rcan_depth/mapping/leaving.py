@@ -50,12 +50,14 @@ def unseen_parts(
     is_loose = (traits[KIND] == Kind.OBSTACLE) & (traits[SENSOR_ID] == NOBODY)
     reach_m = np.abs(gone.places - image.pose.place).max() + _STRAY_M
     near, is_part = (is_loose & (np.abs(local) < reach_m)).nonzero()[0], np.zeros(len(local), bool)
-    on_m = image.range_image.noise_m(traits[FOUND_FROM, near]) + CELL_M
+    on_m = image.range_image.noise_m(traits[FOUND_FROM]) + CELL_M
     off_m = gaps_m(places[near], gone.places)
-    is_part[near] = off_m < on_m
+    is_part[near] = off_m < on_m[near]
 
     is_loose &= (traits[CUT] + traits[MISSES] > 0) | (traits[TOP] > gone.low_m - LAYER_M / 2)
     is_loose &= traits[LOW] < gone.top_m + LAYER_M / 2
+    stood_out = local.real + on_m < image.pose.to_local(gone.places).real.min()
+    is_loose &= ~(stood_out & (traits[TOP] < gone.low_m) & (local.real > np.abs(local.imag)))
     is_loose &= (np.abs(local.imag) < lane_m) & (np.abs(local) < 2 * lane_m + _JOINED_M)
     front, rest = gone.places, is_loose.nonzero()[0]
     while len(front) and len(rest):

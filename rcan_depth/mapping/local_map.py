@@ -108,6 +108,7 @@ class LocalMap:
         sensor_id, range_image = reading[:2]
         image = self._place(reading)
         hits, past = Hits.of(image), self._past.setdefault(sensor_id, PastImages())
+        before = past.views[-1][0] if past.views else image
         is_compared = past.is_due(image.time_s) and not range_image.is_smeared
         if is_compared and past.views and self._poses.align(past.images, image, hits.places):
             image = self._place(reading)
@@ -122,12 +123,13 @@ class LocalMap:
         if self.watched_m and image.rows == 1 and not range_image.is_smeared:
             self.obstacles.hand_over(sensor_id, image, self.robot.place, self.watched_m)
         if (ground := range_image.ground) and ground.has_edges:
-            drops, missing = (Hits.on_floor(image, m) for m in (ground.drops_m, ground.missing_m))
-            self.obstacles.add_floor(sensor_id, image.time_s, Kind.DROP, drops, False)
-            is_hidden = _are_with(movers, missing.places)
-            self.obstacles.add_floor(
-                sensor_id, image.time_s, Kind.MISSING_FLOOR, missing, is_hidden
-            )
+            for kind, edges_m, hiding in (
+                (Kind.DROP, ground.drops_m, []),
+                (Kind.MISSING_FLOOR, ground.missing_m, movers),
+            ):
+                edges = Hits.on_floor(image, edges_m, before)
+                is_hidden = _are_with(hiding, edges.places)
+                self.obstacles.add_floor(sensor_id, image.time_s, kind, edges, is_hidden)
         self.free_space.observe(sensor_id, image, body, height_m, has_run_up=self._has_run_up)
         self.changed()
 

@@ -109,12 +109,14 @@ class Obstacles:
         return departed
 
     def add_floor(
-        self, sensor_id: int, now_s: float, kind: Kind, hits: Hits, is_hidden: Any
+        self, sensor_id: int, now_s: float, kind: Kind, hits: Hits, is_hidden: Flags
     ) -> None:
-        """Add the edges of a view's floor. One lasts if it was there before, and nobody hid it."""
+        """Add the edges of a view's floor. As with obstacles, a speck must show twice to last."""
         is_again = gaps_m(hits.places, self.places[self.traits[KIND] == kind]) < 2 * MAX_DRIFT_M
-        expires_s = np.where(is_again > is_hidden, math.inf, now_s + PASSING_S)
-        self._add(sensor_id, now_s, kind, hits, CONFIRMED, expires_s)
+        is_speck = hits.is_speck > is_again
+        expires_s = np.where(is_speck | is_hidden, now_s + PASSING_S, math.inf)
+        patience = np.where(is_speck, evidence.SPECK, CONFIRMED)
+        self._add(sensor_id, now_s, kind, hits, patience, expires_s)
 
     def let_go(
         self, image: PlacedImage, gone: Gone, lane_m: float, after_s: float, spared: Any

@@ -106,6 +106,12 @@ class PlacedImage:
             cells = np.minimum(np.abs(rows), self.rows - 1).astype(np.intp) * self.count + beams
         return cells, (lows_m <= tops_m) & (ranges_m <= range_image.far_m)
 
+    def shows_floor(self, at: Located) -> Flags:
+        """Say where the floor shows whole."""
+        if (ground := self.range_image.ground) is None:
+            return np.zeros(len(at.which), bool)
+        return (ground.from_m[at.beams] <= at.ranges_m) & (at.ranges_m <= ground.to_m[at.beams])
+
     def shows_around(self, at: Located, radii_m: Numbers) -> Flags:
         """Say whether a thing would show even if it stood this much nearer, or to either side."""
         spreads = (np.arctan2(radii_m, at.ranges_m) / self.step_rad).astype(np.intp)

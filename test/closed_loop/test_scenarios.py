@@ -52,6 +52,14 @@ def test_a_beam_or_two_that_come_and_go_do_not_take_a_thing_with_them(name, seed
     assert SCENARIOS[name].run(seed).failure == ''
 
 
+def test_a_box_that_stands_out_below_what_has_gone_is_not_joined_to_it():
+    assert SCENARIOS['aside'].run(5047).failure == ''
+
+
+def test_a_black_box_that_one_frame_shows_on_a_curve_is_remembered():
+    assert SCENARIOS['black_box'].run(3022).failure == ''
+
+
 @pytest.mark.parametrize(('name', 'seed'), [('aside', 3025), ('aside-lidar', 3073)])
 def test_a_veil_that_is_left_in_mid_air_above_the_view_does_not_hold_the_robot(name, seed):
     assert SCENARIOS[name].run(seed).failure == ''

@@ -290,3 +290,13 @@ def test_a_clear_drops_a_remembered_drop_that_is_false_or_says_why_not(depth_m):
     refusal = loop.decision.refusal
     loop.drive(ZERO, 0.2)
     assert refusal or loop.drive(AHEAD, 4, lambda: x_m(loop) > 1.6), loop.log[-1]
+
+
+@pytest.mark.parametrize('top_row', [70, 76])
+def test_a_glint_on_the_floor_in_one_frame_costs_a_moments_braking_at_most(top_row):
+    loop = started(robot_with(), *room())
+    loop.drive(Velocity(x=0.8), 1.5)
+    loop.tamper[MAIN] = once(lambda codes: codes[top_row : top_row + 10, 65:95].fill(0))
+    loop.drive(Velocity(x=0.8), 4)
+    assert 'protective_stop' not in loop.events
+    assert 0 < longest_braking_s(loop) <= MOMENT_S
