@@ -17,9 +17,9 @@ PAGES = [ROOT / 'README.md', *sorted(ROOT.glob('docs/*.md')), *ROOT.glob('benchm
 
 
 def parameter_rows():
-    """The four streams share their parameters, so the manual lists them once."""
+    """The streams share their parameters, as the mounts do, so the manual lists them once."""
     for name, spec in SPECS.items():
-        if not name.startswith('streams.robot_'):
+        if not name.startswith(('streams.robot_', 'sensors.NAME.mount.')):
             default = (
                 'empty' if spec.default == '' else f'`{json.dumps(spec.default).strip(chr(34))}`'
             )
