@@ -199,7 +199,8 @@ class Brake:
         found, kinds = self.obstacles(local, reach_m)
         if not len(kinds):
             return _limit('braking', math.inf), found, kinds
-        skidding = command._replace(y=command.y - local.pivot.ahead_m * command.yaw)
+        pivot_m = local.pivots.of(command.linear, command.yaw).ahead_m
+        skidding = command._replace(y=command.y - pivot_m * command.yaw)
         obstacles = path.yielding(body, found, skidding)
         times_s = path.touch_times_s(body, skidding, obstacles)
         self._standoff.shorten(command, found, times_s, kinds == Kind.OBSTACLE)
@@ -233,14 +234,15 @@ class Brake:
         factor = min(limit.factor, 1)
         if not (movers or len(kinds)):
             return
-        widened = obstacles._replace(margins_m=obstacles.margins_m + abs(local.pivot.ahead_m))
+        pivot_m = local.pivots.of(command.linear, command.yaw).ahead_m
+        widened = obstacles._replace(margins_m=obstacles.margins_m + abs(pivot_m))
         which = _may_reach(body, [*twists, command.scaled(factor)], widened, self._braking)
         obstacles, kinds, blame = obstacles.only(which), kinds[which], [limit]
 
         def is_safe(factor: float) -> bool:
             scaled = command.scaled(factor)
             paths = stopping_paths(body, local.velocity, under_way, scaled, self._braking)
-            paths = paths.skidded(local.pivot.ahead_m)
+            paths = paths.skidded(pivot_m)
             if (place := met_mover(body, paths, movers)) is not None:
                 blame.append(_limit('moving', 0, place))
             elif (index := first_touched(body, paths, *obstacles[:2])) is not None:

@@ -17,7 +17,7 @@ from rcan_depth.mapping.leaving import Gone
 from rcan_depth.mapping.motion import Estimate
 from rcan_depth.mapping.obstacles import REACH_M, Obstacles
 from rcan_depth.mapping.packing import packed, unpacked
-from rcan_depth.mapping.pivot import Pivot
+from rcan_depth.mapping.pivot import Pivots
 from rcan_depth.mapping.placed_image import Flags, PlacedImage
 from rcan_depth.mapping.poses import Poses
 from rcan_depth.mapping.traits import DRIFT, KIND, NOBODY, PATIENCE, PROOF, SENSOR_ID, Kind
@@ -54,7 +54,7 @@ class LocalMap:
     """Obstacles, free space and movers, in a frame that never jumps."""
 
     def __init__(
-        self, estimate: Estimate, *, is_lost: bool = False, pivot: Pivot | None = None
+        self, estimate: Estimate, *, is_lost: bool = False, pivots: Pivots | None = None
     ) -> None:
         self._has_run_up = not is_lost
         self.is_lost = is_lost  # an earlier map had a hazard nearby, and could not be placed
@@ -63,8 +63,8 @@ class LocalMap:
         self.watched_m = 0.0  # the reach of the fields that count what stands still
         self.obstacles, self.free_space = Obstacles(), FreeSpace()
         self.velocity: Velocity = estimate.velocity
-        self.pivot = pivot or Pivot()
-        self._poses = Poses(estimate.pose, self.pivot)
+        self.pivots = pivots or Pivots()
+        self._poses = Poses(estimate.pose, self.pivots)
         self._estimate = self._followed = estimate
         self._past: dict[int, PastImages] = {}
         self._trackers: dict[int, Tracker] = {}
@@ -143,8 +143,7 @@ class LocalMap:
         return {
             'velocity': list(self.velocity),
             'is_lost': self.is_lost,
-            'pivot_m': self.pivot.ahead_m,
-            'pivot_doubt_m': self.pivot.doubt_m,
+            'pivots_m': self.pivots.as_json(),
             'points_mm': packed(self.obstacles.as_rows(self.robot)),
             'covered_mm': packed([seen.real, seen.imag]),
         }
@@ -154,8 +153,8 @@ class LocalMap:
         cls, stored: dict[str, Any], now_s: float, estimate: Estimate, moved: Pose
     ) -> LocalMap:
         """Make a map in which the robot stands at the origin."""
-        pivot = Pivot(stored.get('pivot_m', 0.0), stored.get('pivot_doubt_m'))
-        made = cls(estimate, is_lost=stored.get('is_lost', False), pivot=pivot)
+        pivots = Pivots(stored['pivots_m']) if 'pivots_m' in stored else None
+        made = cls(estimate, is_lost=stored.get('is_lost', False), pivots=pivots)
         rows, seen = (unpacked(stored[key]) for key in ('points_mm', 'covered_mm'))
         made._has_run_up = False
         made.obstacles = Obstacles.from_rows(rows, now_s)
@@ -200,8 +199,8 @@ class LocalMap:
         last, now = self._followed, self._estimate
         self._followed = now
         drift_m, drift_rad = max(now.drift_m - last.drift_m, 0), now.drift_rad - last.drift_rad
-        turn_rad = now.pose.seen_from(last.pose).heading_rad
-        drift_m += abs(turn_rad) * self.pivot.drift_m_per_rad
+        way, turn_rad = now.pose.seen_from(last.pose)
+        drift_m += abs(turn_rad) * self.pivots.of(way, turn_rad).drift_m_per_rad
         if len(behind := self.obstacles.follow(self.robot, body, drift_m, max(drift_rad, 0))):
             # The floor all around a thin thing was seen free, which must not outlast the thing.
             self.free_space.unmark(behind)

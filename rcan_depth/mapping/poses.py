@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from rcan_depth.geometry import Points, Pose
 from rcan_depth.mapping.alignment import heading_error
-from rcan_depth.mapping.pivot import Pivot
+from rcan_depth.mapping.pivot import Pivots
 from rcan_depth.mapping.placed_image import STAMP_S, PlacedImage
 
 _KEPT, _SPACING_S = 24, 0.03
@@ -24,19 +24,19 @@ _LEAST_RAD, _LEAST_HITS = 0.003, 8
 class Poses:
     """Each reading is placed from these at its own time."""
 
-    def __init__(self, estimate: Pose, pivot: Pivot) -> None:
+    def __init__(self, estimate: Pose, pivots: Pivots) -> None:
         self.now = self._estimate = estimate
         self._past: deque[tuple[float, Pose]] = deque(maxlen=_KEPT)
         self._now_s = -math.inf
         self._slip, self._slip_variance = 0.0, _LASTING_SLIP**2
-        self.pivot = pivot
+        self._pivots = pivots
 
     def follow(self, now_s: float, estimate: Pose) -> None:
         """Take the step that the estimate has taken."""
         if estimate != self._estimate:
             place, turn_rad = estimate.seen_from(self._estimate)
             turn_rad *= 1 + self._slip
-            swing = self.pivot.ahead_m * (1 - cmath.rect(1, turn_rad))
+            swing = self._pivots.of(place, turn_rad).ahead_m * (1 - cmath.rect(1, turn_rad))
             self.now = self.now.then(Pose(place + swing, turn_rad))
         self._now_s, self._estimate = now_s, estimate
         if self._past and now_s == self._past[-1][0]:
@@ -73,7 +73,7 @@ class Poses:
         if variance < _LEAST_RAD**2 or len(places) < _LEAST_HITS:
             return False
         centre, deviation_rad = self.at(image.time_s).place, math.sqrt(variance)
-        self.pivot.learn(past, image, self.at(image.time_s), places)
+        self._pivots.learn(past, image, self.at(image.time_s), places)
         error_rad, left = heading_error(
             _reference(past, image), centre, places, deviation_rad, step_m / 3
         )

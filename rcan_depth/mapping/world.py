@@ -125,7 +125,7 @@ class World:
 
     def lose_map(self) -> None:
         """Start afresh, and assume nothing about the floor around the robot."""
-        self.maps = [LocalMap(self.motion.best, is_lost=True, pivot=self.maps[0].pivot)]
+        self.maps = [LocalMap(self.motion.best, is_lost=True, pivots=self.maps[0].pivots)]
         self._fit(self.maps[0])
 
     def forget(self) -> None:

@@ -1,14 +1,15 @@
 """A skid-steered base swings aside in a turn, and its odometry knows nothing of it."""
 
 import math
+from dataclasses import replace
 
 import pytest
-from support.closed_loop import contacts, lidar, robot_with, room, started
+from support.closed_loop import contacts, lidar, obstacles_near, robot_with, room, started
 
 from rcan_depth.demo.world.base import Drive
 from rcan_depth.demo.world.scene import Post
 from rcan_depth.gate.items import Restore
-from rcan_depth.geometry import ZERO, Velocity
+from rcan_depth.geometry import ZERO, Pose, Velocity
 from sim.rooms import TALL
 
 POSTS = [Post(complex(1.2, y_m), 0.1, TALL) for y_m in (-1.1, -0.6, 0.6, 1.1)]
@@ -23,7 +24,8 @@ def after_some_turns(pivot_m, further=dict):
 
 
 def learned_m(loop):
-    return loop.gate.checkpoint(loop.now)['brake']['pivot_m']
+    (in_curves, _), (in_spins, _) = loop.gate.checkpoint(loop.now)['brake']['pivots_m']
+    return in_curves, in_spins
 
 
 @pytest.mark.parametrize(
@@ -31,10 +33,26 @@ def learned_m(loop):
 )
 def test_the_point_that_it_turns_about_is_learned_and_kept(pivot_m, further):
     loop = after_some_turns(pivot_m, further)
-    assert learned_m(loop) == pytest.approx(pivot_m, rel=0.35)
+    assert learned_m(loop) == pytest.approx((0, pivot_m), rel=0.35)
     again = started(loop.robot, *AROUND)
     again.gate.step(again.now, Restore(loop.gate.checkpoint(loop.now)))
     assert learned_m(again) == learned_m(loop)
+
+
+def test_a_base_that_skids_only_in_curves_does_not_lose_its_place_in_a_spin():
+    robot = robot_with(drive=Drive(pivot_m=0.15), further=lidar())
+    loop = started(robot, *AROUND[:4], pose=Pose(-0.5j))
+    loop.drive(Velocity(x=0.3, yaw=0.6), 6)
+    loop.drive(ZERO, 1)
+    assert learned_m(loop) == pytest.approx((0.15, 0), rel=0.35)
+
+    loop.refit(replace(robot, drive=Drive()))
+    low = Post(loop.base.pose.to_world(0.9), 0.02, (0, 0.12))  # under the lidar's plane
+    loop.world.solids = (*AROUND[:4], low)
+    loop.drive(ZERO, 1)
+    loop.drive(Velocity(yaw=1), 1.4)
+    loop.drive(ZERO, 0.5)
+    assert obstacles_near(loop, low.place, 0.06) == obstacles_near(loop, low.place, 0.4) > 0
 
 
 @pytest.mark.parametrize('side', [1, -1])
@@ -49,10 +67,10 @@ def test_its_tail_does_not_swing_into_a_post_that_has_left_the_view(side):
     assert (contacts(loop), loop.gap_m < 0.1) == ([], True)
 
 
-@pytest.mark.parametrize('pivot_m', [math.nan, math.inf, 15, 10**400])
-def test_a_stored_pivot_that_no_base_has_is_refused(pivot_m):
+@pytest.mark.parametrize('pivot', [[math.nan, 0], [math.inf, 0], [15, 0], [10**400, 0], [0.1, -1]])
+def test_a_stored_pivot_that_no_base_has_is_refused(pivot):
     loop = started(robot_with(), *AROUND)
     checkpoint = loop.gate.checkpoint(loop.now)
-    checkpoint['brake']['pivot_m'] = pivot_m
-    with pytest.raises(ValueError, match='pivot_m'):
+    checkpoint['brake']['pivots_m'][0] = pivot
+    with pytest.raises(ValueError, match='pivots_m'):
         loop.gate.step(loop.now, Restore(checkpoint))
