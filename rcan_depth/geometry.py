@@ -48,7 +48,7 @@ class Velocity(NamedTuple):
         """Scale all axes alike, so that the path keeps its curve."""
         if factor >= 1:
             return self
-        return Velocity(*(axis * factor for axis in self)) if factor > 0 else ZERO
+        return Velocity(*[axis * factor for axis in self]) if factor > 0 else ZERO
 
     def flushed(self) -> Velocity:
         """Zero what is negligible, such as the tail of a smoothing filter."""
@@ -97,9 +97,10 @@ class Pose(NamedTuple):
 
     def driven(self, velocity: Velocity, duration_s: float) -> Pose:
         """Return the pose after driving along an arc."""
-        half_rad = velocity.yaw * duration_s / 2
+        (place, heading_rad), half_rad = self, velocity.yaw * duration_s / 2
         chord_s = duration_s * (math.sin(half_rad) / half_rad if half_rad else 1)
-        return self.then(Pose(velocity.linear * cmath.rect(chord_s, half_rad), 2 * half_rad))
+        chord = complex(velocity.x, velocity.y) * cmath.rect(chord_s, heading_rad + half_rad)
+        return Pose(place + chord, heading_rad + 2 * half_rad)
 
     def to_world(self, points: Points) -> Points:
         """Take points from this pose's frame to the one that it is given in."""
@@ -225,7 +226,9 @@ class Footprint:
 
     def top_speed_mps(self, velocity: Velocity) -> float:
         """Return the speed of the body's fastest point."""
-        linear, turning = velocity.linear, 1j * velocity.yaw
+        linear, turning = complex(velocity.x, velocity.y), 1j * velocity.yaw
+        if not turning:
+            return abs(linear)
         at_corners = [abs(linear + turning * corner) for corner in self.corner_list]
         return max(at_corners) + abs(velocity.yaw) * self.radius_m
 

@@ -17,10 +17,10 @@ from rcan_depth.settings.gate import GateSettings
 
 def speed_cap(command: Velocity, settings: GateSettings) -> Iterator[Limit]:
     """Hold the command to the configured caps."""
-    factor = command.factor_within(
-        settings.max_linear_speed_mps or math.inf, settings.max_angular_speed_radps or math.inf
-    )
-    if factor < 1:
+    most_mps, most_radps = settings.max_linear_speed_mps, settings.max_angular_speed_radps
+    if not (most_mps or most_radps):
+        return
+    if (factor := command.factor_within(most_mps or math.inf, most_radps or math.inf)) < 1:
         yield Limit('speed_cap', 'the command is above the speed cap', factor)
 
 

@@ -102,6 +102,8 @@ class Motion:
     @property
     def estimates(self) -> list[Estimate]:
         """The best estimate, and that by the commands while it is another."""
+        if self._commanded is self.best and not self.doubts:
+            return [self.best]
         (place, heading_rad), best = self._commanded.pose, self.best.pose
         is_apart = abs(place - best.place) > _APART_M
         is_apart |= abs(math.remainder(heading_rad - best.heading_rad, math.tau)) > _APART_RAD
@@ -170,8 +172,8 @@ class Motion:
         if self.has_odometry:
             # Odometry that catches up after a pause claims more speed than wheels can gain.
             most_mps = abs(before.linear) + _GRIP_MPS2 * (now.s - self._odometry_s)
-            velocity = velocity.scaled(velocity._replace(yaw=0).factor_within(most_mps, math.inf))
-        self.best = self.best._replace(pose=self._anchor.driven(velocity, lag_s), velocity=velocity)
+            velocity = velocity.scaled(velocity.factor_within(most_mps, math.inf))
+        self.best = Estimate(self._anchor.driven(velocity, lag_s), velocity, *self.best[2:])
         if is_confirmed:
             self._commanded = self.best
         self.odometry, self._odometry_s = odometry, now.s

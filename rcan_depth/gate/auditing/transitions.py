@@ -57,6 +57,8 @@ class Transitions:
         if limit.cause != before or is_first:
             self.since_ms = now.unix_ms
         self.state, self.limit = state, limit
+        if not self._events:
+            return ()
         events, self._events = self._events, []
         return tuple(replace(e, details=self._details() | e.details) for e in events)
 
