@@ -81,6 +81,11 @@ class Brake:
         """The height of the highest sensor."""
         return max((sensor.mount.height_m for sensor in self._sensors), default=0.0)
 
+    @property
+    def watches_a_flank(self) -> bool:
+        """Whether any sensor sees what the robot passes."""
+        return any(sensor.watches_a_flank for sensor in self._sensors)
+
     def advance(self, now_s: float) -> None:
         """Bring the robot's pose up to now."""
         self.motion.advance(now_s)

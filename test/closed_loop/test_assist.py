@@ -52,6 +52,14 @@ def test_it_passes_a_jamb_and_gives_the_heading_back(body, further, speed_mps):
     assert all(m.velocity.x < 0.65 for m in loop.log if m.sent.yaw)
 
 
+@pytest.mark.parametrize(('further', 'steers'), [(dict, True), (lidar, False)])
+def test_it_keeps_more_room_from_what_no_sensor_will_see_it_pass(further, steers):
+    post = Post(complex(2, SQUARE.half_width_m + 0.06 + 0.075), 0.075, TALL)
+    loop = assisted(robot_with(further=further()), post)
+    assert gets_through(loop, AHEAD)
+    assert (min(loop.judge.gap_m(m.pose) for m in loop.log) > 0.065) == steers
+
+
 def test_switched_off_it_rests_at_the_jamb_and_goes_on_once_switched_on():
     loop = assisted(robot_with(), *door(0.17, 0.7), max_deg=0.0)
     assert not loop.drive(AHEAD, 6, lambda: x_m(loop) > 2)
