@@ -54,7 +54,7 @@ def test_it_passes_a_jamb_and_gives_the_heading_back(body, further, speed_mps):
 
 @pytest.mark.parametrize(('further', 'steers'), [(dict, True), (lidar, False)])
 def test_it_keeps_more_room_from_what_no_sensor_will_see_it_pass(further, steers):
-    post = Post(complex(2, SQUARE.half_width_m + 0.06 + 0.075), 0.075, TALL)
+    post = Post(complex(2, SQUARE.half_width_m + 0.055 + 0.075), 0.075, TALL)
     loop = assisted(robot_with(further=further()), post)
     assert gets_through(loop, AHEAD)
     assert (min(loop.judge.gap_m(m.pose) for m in loop.log) > 0.065) == steers
