@@ -35,7 +35,8 @@ class Log(Stops):
         """Take in a decision."""
         super().note(now_s, decision)
         self.speeds.append((now_s, abs(decision.asked.linear), abs(decision.sent.linear)))
-        self.limits.append(decision.limit.cause)
+        # A command that was turned down stays so after its cause has ended.
+        self.limits.append(decision.limit.cause or 'awaiting the next command')
 
 
 class Drive:
