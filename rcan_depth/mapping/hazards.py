@@ -47,7 +47,9 @@ def easily_missed(local: LocalMap, eye_m: float, within_m: float) -> Points:
     is_real = (traits[PROOF] > 0) | (traits[FINDER] == NOBODY) | (traits[KIND] != Kind.OBSTACLE)
     is_real &= obstacles.counts & (np.abs(places) < within_m + _SAME_THING_M)
     is_upright = obstacles.counts & (traits[KIND] == Kind.OBSTACLE)
-    is_upright &= (traits[LOW] < eye_m + LAYER_M / 2) & ((traits[TOP] > eye_m) | (traits[CUT] > 0))
+    # A level camera's band of heights ends at its horizon, a hair to either side of `eye_m`.
+    is_tall = (traits[TOP] > eye_m - CELL_M) | (traits[CUT] > 0)
+    is_upright &= is_tall & (traits[LOW] < eye_m + LAYER_M / 2)
     upright, rest = (
         np.unique(np.round(places[which] / (2 * CELL_M))) * (2 * CELL_M)
         for which in (is_upright, (is_real & (traits[EXPIRES_S] == math.inf)) > is_upright)
