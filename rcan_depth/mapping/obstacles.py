@@ -112,8 +112,13 @@ class Obstacles:
         self, sensor_id: int, now_s: float, kind: Kind, hits: Hits, is_hidden: Flags
     ) -> None:
         """Add the edges of a view's floor. As with obstacles, a speck must show twice to last."""
-        is_again = gaps_m(hits.places, self.places[self.traits[KIND] == kind]) < 2 * MAX_DRIFT_M
-        is_speck = hits.is_speck > is_again
+        kinds = self.traits[KIND]
+        is_again, is_at_a_foot = (
+            gaps_m(hits.places, self.places[which]) < 2 * MAX_DRIFT_M
+            for which in (kinds == kind, self.in_view & (kinds == Kind.OBSTACLE))
+        )
+        # The veil round an obstacle's foot can read as an edge, where no later view can look.
+        is_speck = (hits.is_speck | is_at_a_foot) > is_again
         expires_s = np.where(is_speck | is_hidden, now_s + PASSING_S, math.inf)
         patience = np.where(is_speck, evidence.SPECK, CONFIRMED)
         self._add(sensor_id, now_s, kind, hits, patience, expires_s)

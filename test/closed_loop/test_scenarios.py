@@ -56,6 +56,10 @@ def test_a_box_that_stands_out_below_what_has_gone_is_not_joined_to_it():
     assert SCENARIOS['aside'].run(5047).failure == ''
 
 
+def test_a_drop_that_one_frame_shows_at_a_docks_foot_does_not_hold_the_robot():
+    assert SCENARIOS['hospital'].run(2023).failure == ''
+
+
 def test_a_black_box_that_one_frame_shows_on_a_curve_is_remembered():
     assert SCENARIOS['black_box'].run(3022).failure == ''
 
