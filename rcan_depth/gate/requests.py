@@ -13,7 +13,7 @@ from rcan_depth.gate.stops import GATE, Stops, describe
 from rcan_depth.sensors.health.monitors import Sensor, Sensors
 from rcan_depth.settings.gate import GateSettings
 
-_CHANGED = 'what holds the robot has changed, so nothing was forgotten; look, and try again'
+CHANGED = 'what holds the robot has changed, so nothing was forgotten; look, and try again'
 _DROP_STAYS = (
     'a drop in the floor holds the robot, and that is never cleared or forgotten: '
     'back away until the camera sees whole floor there'
@@ -133,7 +133,7 @@ class Requests:
         if cause == 'drop':
             return _DROP_STAYS
         if request.meant_for not in {None, cause} or self._transitions.since_ms > request.seen_ms:
-            return _CHANGED
+            return CHANGED
         is_memory = cause == 'memory' or self._brake.fields.stops_for_memory
         return '' if is_memory else 'no remembered obstacle is what holds the robot'
 

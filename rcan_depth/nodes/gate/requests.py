@@ -17,6 +17,7 @@ from rcan_depth.errors import InputError
 from rcan_depth.gate.auditing.supervisor import Answer, Reply, Supervisor
 from rcan_depth.gate.inputs import ACTIONS, REFUSED, parse_request
 from rcan_depth.gate.items import RELEASES, Action, Request
+from rcan_depth.gate.requests import CHANGED
 from rcan_depth.gate.stops import EXPIRED, OVERTAKEN, as_json
 from rcan_depth.nodes.gate.clock import GateClock
 from rcan_depth.nodes.loop import WithInfo
@@ -54,8 +55,9 @@ class GateRequests:
         timed = request._replace(seen_ms=min(request.seen_ms, arrived_ms), expires_ms=expires_ms)
 
         def explain(answer: Answer) -> None:
-            if has_waited and answer.reason in (EXPIRED, OVERTAKEN):
-                answer = answer._replace(reason=f'{answer.reason}: {_STALLED}')
+            if has_waited and answer.reason in (EXPIRED, OVERTAKEN, CHANGED):
+                cause, *_ = answer.reason.partition(';')
+                answer = answer._replace(reason=f'{cause}: {_STALLED}')
             reply(answer)
 
         self._supervisor.request(now, timed, explain)
