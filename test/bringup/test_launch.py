@@ -126,7 +126,7 @@ def test_the_arguments_reach_the_nodes_and_a_dead_node_respawns(graph, client, s
     client.wait_until_up().wait_for_json(
         '/api/status', robot_name='007', threshold_m=0.5, filters=['ghosts']
     )
-    assert graph.node.count_publishers('/r1/depth/zones') == 1
+    assert wait_for(lambda: graph.node.count_publishers('/r1/depth/zones')) == 1
     os.kill(first := started['depth_zones'], signal.SIGKILL)
     wait_for(lambda: started['depth_zones'] != first)
     camera.frame = thirds(2000, 450, 2000)

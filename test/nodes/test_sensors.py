@@ -56,7 +56,7 @@ def test_each_kind_of_sensor_guards_the_rear_and_is_named_when_it_fails(graph):
     gate = graph.start('safety_gate', parameters)
     driver.wait_for_output(-0.5)
     assert wait_for(graph.listen(LaserScan, 'rear/depth/zones').copy)[0].header.stamp in rear.stamps
-    assert graph.node.count_publishers('/depth/overlay') == 1
+    assert wait_for(lambda: graph.node.count_publishers('/depth/overlay')) == 1
 
     def held_until(mend, reason=''):
         driver.wait_for_output(0)

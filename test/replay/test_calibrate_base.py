@@ -101,7 +101,7 @@ def test_it_listens_to_a_live_robot_and_sends_nothing(graph):
     graph.repeat(live, 0.02)
     tool = graph.tool('calibrate', '--base')
     wait_for(lambda: 'm/s², after' in tool.output)
-    [node] = (name for name in graph.node.get_node_names() if 'calibrate' in name)
+    [node] = wait_for(lambda: [name for name in graph.node.get_node_names() if 'calibrate' in name])
     assert graph.node.get_publisher_names_and_types_by_node(node, '/') == []
     assert tool.end(signal.SIGINT) == 0
     found = braking_in(tool.output[tool.output.index('/**') :])

@@ -31,6 +31,8 @@ from support.waiting import wait_for
 
 # Long, so that a busy machine does not look like a dead camera. Watchdog tests set their own.
 PATIENT = {'depth_timeout_s': 5.0, 'cmd_timeout_s': 5.0}
+# Fast DDS logs this when processes of any domain start together, and then takes the next port.
+PORT_RACE = re.compile(r'^.*RTPS_TRANSPORT_SHM.*Failed init_port.*\n', re.MULTILINE)
 
 
 def free_port():
@@ -68,7 +70,7 @@ class Process:
 
     @property
     def output(self):
-        return self._log.read_text(errors='replace')
+        return PORT_RACE.sub('', self._log.read_text(errors='replace'))
 
     @property
     def is_alive(self):
