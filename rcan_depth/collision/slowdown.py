@@ -20,6 +20,9 @@ from rcan_depth.settings.gate import GateSettings
 _SLOW_MPS = 0.3  # over doubtful floor, where braking.slow_mps is off
 # Such a curve leaves a camera's view sooner than a robot at over this speed can stop.
 _TIGHT_CURVE_M, _TIGHT_CURVE_MPS = 2.0, 0.5
+# A flank that moves outward at under this share of its speed sweeps a sliver, far thinner than a
+# cell. Every controller's small corrections do that.
+_GRAZING = 0.05
 _STROLL_MPS = 0.5  # anyone faster is soon known to move
 LOST_MAP = Limit(
     'memory',
@@ -81,7 +84,7 @@ class Slowdown:
             is_tight = abs(command.yaw) * _TIGHT_CURVE_M > abs(command.linear) > 0
             is_faced = is_tight and any(sensor.faces(command.linear) for sensor in working)
             slow = _TIGHT_CURVE_MPS / abs(command.linear) if is_faced else math.inf
-        if slow < most and (unseen := self.first_unseen(local, command)):
+        if slow < most and (unseen := self.first_unseen(local, command, _GRAZING)):
             reason = 'slowed, since no sensor has seen this part of the path'
             yield Limit(
                 'unseen', reason, factor_to_rest(unseen[0], command, braking, slow), unseen[1]
@@ -103,9 +106,13 @@ class Slowdown:
                     'moving', reason, max(factor, _STROLL_MPS / speed_mps), places[times_s.argmin()]
                 )
 
-    def first_unseen(self, local: LocalMap, command: Velocity) -> tuple[float, complex] | None:
+    def first_unseen(
+        self, local: LocalMap, command: Velocity, grazing: float = 1e-6
+    ) -> tuple[float, complex] | None:
         """Return when and where the body would enter floor that has not been seen."""
-        times_s, places = _swept_rim(self._body, command, horizon_s(command, self._braking))
+        times_s, places = _swept_rim(
+            self._body, command, horizon_s(command, self._braking), grazing
+        )
         if (is_seen := local.free_space.has_seen(local.robot.to_world(places))).all():
             return None
         step, point = divmod(int(is_seen.argmin()), places.shape[1])
@@ -142,13 +149,16 @@ class Slowdown:
             yield Limit('sight', reason, max(factor, self._slow_mps / abs(way)))
 
 
-def _swept_rim(body: Footprint, command: Velocity, time_s: float) -> tuple[Numbers, Points]:
+def _swept_rim(
+    body: Footprint, command: Velocity, time_s: float, grazing: float
+) -> tuple[Numbers, Points]:
     """Sample the floor that the body newly covers along a command: [step, point]."""
     step_s = free_space.CELL_M / body.top_speed_mps(command)
     most = int((free_space.RANGE_M - 0.3) / free_space.CELL_M)
     times_s = np.arange(1, min(int(time_s / step_s) + 3, most) + 1, dtype=np.float64) * step_s
     rim, outward = body.rim
-    leading = rim[((command.linear + 1j * command.yaw * rim) * outward.conjugate()).real > 1e-6]
+    ways = command.linear + 1j * command.yaw * rim
+    leading = rim[(ways * outward.conjugate()).real > grazing * np.abs(ways)]
     if abs(command.yaw) * time_s < 1e-3:
         return times_s, leading + command.linear * times_s[:, None]
     centre = 1j * command.linear / command.yaw

@@ -72,8 +72,9 @@ def weigh(
         is_hit, partners = _match(image, hits, at, old)
         is_in_place = is_hit & ((old[CUT] > 0) | (old[TOP] >= hits.lows_m[partners]))
         _match_shifted(places, hits, (is_passed > is_hit) & (old[KIND] == 0), is_hit, partners)
-        # Only an upright surface speaks for what lies above and below its hit.
-        is_replaced = is_hit & (shows | (hits.tops_m > hits.lows_m + CELL_M)[partners])
+        # Only an upright surface speaks for what lies above and below its hit. A leg does not.
+        is_upright = (hits.tops_m > hits.lows_m + CELL_M) > hits.is_thin
+        is_replaced = is_hit & (shows | is_upright[partners])
         is_hit &= is_replaced | (np.abs(hits.lows_m[partners] - old[LOW]) < LAYER_M / 2)
         # At the view's edge the old cell stays, or a wall would wear away as it left the view.
         is_inner = image.range_image.is_inner
@@ -92,16 +93,20 @@ def weigh(
     return Verdict(shows, is_hit, partners, is_replaced, is_missed, is_too_near, is_in_place)
 
 
-def rewarded(old: Numbers) -> Numbers:
-    """Return the patience of cells that are hit again."""
-    steady = np.maximum(np.minimum(old[PATIENCE] + 1, STEADY), old[PATIENCE] - 1)
-    return np.asarray(np.maximum(steady, np.minimum(2 * old[MISSES] + 2, _FLICKERING)))
+def rewarded(old: Numbers, is_thin: Flags, is_post: Flags) -> Numbers:
+    """Return the patience of cells that are hit again.
+
+    A frame may look through a post. It need not flicker first to earn patience, since inside the
+    minimum range it would get no second chance, and it keeps that while it shows thin.
+    """
+    steady = np.maximum(np.minimum(old[PATIENCE] + 1, STEADY), old[PATIENCE] - ~is_thin)
+    expected = np.maximum(old[MISSES], is_post * (2 * old[PATIENCE] - 2))
+    return np.asarray(np.maximum(steady, np.minimum(2 * expected + 2, _FLICKERING)))
 
 
-def is_flickering(old: Numbers) -> Flags:
-    """Say which cells are being missed, but have come back from as much before."""
-    is_patient = old[PATIENCE] > np.maximum(old[MISSES], STEADY)
-    return np.asarray(is_patient & (old[MISSES] > 0))
+def may_flicker(old: Numbers) -> Flags:
+    """Say which cells are expected to come back from a longer run of misses than they have had."""
+    return np.asarray(old[PATIENCE] > np.maximum(old[MISSES], STEADY))
 
 
 def _search(image: PlacedImage, at: Located, old: Numbers) -> tuple[Flags, Flags, Flags]:

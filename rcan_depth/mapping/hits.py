@@ -25,6 +25,8 @@ class Hits(NamedTuple):
     slacks_m: Numbers  # how far behind the hit its surface may really lie
     is_speck: Flags
     is_cut: Flags  # nothing was seen to pass over it, so it may be taller
+    is_thin: Flags  # as narrow as a speck, with nothing beside it
+    is_post: Flags  # and not the last that shows of something wide, as that leaves the view
 
     @classmethod
     def of(cls, image: PlacedImage) -> Hits:
@@ -35,7 +37,8 @@ class Hits(NamedTuple):
         lows_m = tops_m = range_image.rises_m.take(cells) + np.float64(image.height_m)
         noise_m = range_image.noise_m(ranges_m)
         # The nearest of many noisy returns falls short of its surface.
-        slacks_m, is_speck = 2 * noise_m, ~_is_wide(image, cells, ranges_m, noise_m)
+        slacks_m = 2 * noise_m
+        is_speck, *thinness = _widths(image, cells, ranges_m, noise_m)
         is_cut = np.ones(len(cells), bool)
         if image.rows > 1:
             behind_m = range_image.ranges_m.take(beams, axis=1) - ranges_m
@@ -52,30 +55,41 @@ class Hits(NamedTuple):
             slacks_m = np.minimum(slacks_m, next_m / 2)
         is_speck |= range_image.is_smeared
         places = image.places_at(beams, ranges_m)
-        return cls(places, cells, ranges_m, lows_m, tops_m, slacks_m, is_speck, is_cut)
+        return cls(places, cells, ranges_m, lows_m, tops_m, slacks_m, is_speck, is_cut, *thinness)
 
     @classmethod
     def on_floor(cls, image: PlacedImage, edges_m: Floats, before: PlacedImage) -> Hits:
         """Read the edges of a view's floor. One where it was just whole may be a glint."""
         beams = np.isfinite(edges_m).nonzero()[0]
         ranges_m, zeros = edges_m[beams].astype(float), np.zeros(len(beams))
-        places = image.places_at(beams, ranges_m)
+        places, never = image.places_at(beams, ranges_m), zeros > 0
         behind, is_speck = before.locate(image.places_at(beams, ranges_m + SPECK_M)), zeros > 0
         is_speck[behind.which] = before.shows_floor(behind)
-        return cls(places, beams, ranges_m, zeros, zeros, zeros, is_speck, zeros == 0)
+        return cls(places, beams, ranges_m, zeros, zeros, zeros, is_speck, ~never, never, never)
 
     def only(self, which: Flags) -> Hits:
         """Return some of them."""
         return Hits._make(column[which] for column in self)
 
 
-def _is_wide(image: PlacedImage, cells: Indices, ranges_m: Numbers, noise_m: Numbers) -> Flags:
-    """Say whose surface goes on in its row, for half a speck to either side or a whole to one."""
+def _widths(
+    image: PlacedImage, cells: Indices, ranges_m: Numbers, noise_m: Numbers
+) -> tuple[Flags, Flags, Flags]:
+    """Say which hits are narrow, which of those are thin, and which of these are posts.
+
+    A wide one's surface goes on in its row, for half a speck to either side or a whole to one.
+    """
     half = (SPECK_M / 2 / image.step_rad / ranges_m).astype(np.intp) + 1
     aside = half * np.array([[-2], [-1], [1], [2]])
-    off_m = np.abs(image.range_image.ranges_m.take(cells + aside, mode='clip') - ranges_m)
-    goes_on = off_m < noise_m + SPECK_M
-    return np.asarray((goes_on[:-1] & goes_on[1:]).any(axis=0))
+    behind_m = image.range_image.ranges_m.take(cells + aside, mode='clip') - ranges_m
+    goes_on = np.abs(behind_m) < noise_m + SPECK_M
+    is_thin, is_post = np.zeros((2, len(cells)), bool)
+    if image.rows > 1:  # to a lidar, most legs are thin
+        is_thin = (half > 1) > (behind_m < noise_m + SPECK_M).any(axis=0)
+    if len(thin := is_thin.nonzero()[0]):
+        beams = np.clip(cells[thin] % image.count + aside[::3, thin], -1, image.count)
+        is_post[thin] = np.append(image.range_image.is_inner, False)[beams].all(axis=0)
+    return ~(goes_on[:-1] & goes_on[1:]).any(axis=0), is_thin, is_post
 
 
 def _follow_up(

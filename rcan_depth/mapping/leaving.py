@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rcan_depth.geometry import Numbers, Points, gaps_m
-from rcan_depth.mapping.evidence import CELL_M, LAYER_M, STEADY, is_flickering
+from rcan_depth.mapping.evidence import CELL_M, LAYER_M, STEADY, may_flicker
 from rcan_depth.mapping.placed_image import Flags, Indices, PlacedImage
 from rcan_depth.mapping.traits import (
     CUT,
@@ -65,7 +65,7 @@ def unseen_parts(
         is_part[rest[is_joined]] = True
         front, rest = places[rest[is_joined]], rest[~is_joined]
     # What flickers straight ahead is for the views to come to judge.
-    is_part &= ~(is_flickering(traits) & (local.real > 2 * np.abs(local.imag)))
+    is_part &= ~(may_flicker(traits) & (traits[MISSES] > 0) & (local.real > 2 * np.abs(local.imag)))
     is_in_lane = (off_m < _STRAY_M) & (np.abs(local[near].imag) < lane_m)
     is_part[_strays(image, places, traits, near[is_in_lane])] = True
     return is_part

@@ -82,12 +82,14 @@ class Obstacles:
             shows, is_hit, partners, is_replaced, is_missed, is_too_near, is_in_place = (
                 evidence.weigh(sensor_id, image, hits, is_moving, at, self.places[which], old)
             )
-            np.maximum.at(patience, partners[is_hit], evidence.rewarded(old)[is_hit])
-            proofs[partners[is_hit]] = np.maximum(proofs[partners[is_hit]], old[PROOF, is_hit] + 1)
+            again, known = partners[is_hit], old.compress(is_hit, axis=1)
+            earned = evidence.rewarded(known, hits.is_thin[again], hits.is_post[again])
+            np.maximum.at(patience, again, earned)
+            proofs[again] = np.maximum(proofs[again], known[PROOF] + 1)
             traits[DRIFT, which[is_in_place]] = 0
             # Inside the minimum range no hit can end a run of misses, so holes do.
             misses = np.where(is_hit, 0, old[MISSES] + is_missed)
-            misses[is_too_near & evidence.is_flickering(old)] = 1
+            misses[is_too_near & evidence.may_flicker(old)] = 1
             traits[MISSES, which] = misses
             is_kept[which[is_replaced | (misses > old[PATIENCE] + _AWAITED)]] = False
             # A thing that flickers stays in view between its hits.

@@ -57,12 +57,12 @@ class PastImages:
         return intrudes
 
     def departed(self, image: PlacedImage, hits: Hits, slack: float) -> Hits | None:
-        """Return the near hits of an earlier view that have gone, if they are more than specks."""
+        """Return the near hits of an earlier view that have gone, but for specks and posts."""
         if not self.views:
             return None
         is_still = abs(image.pose.place - self.views[0][0].pose.place) < _CLEAR_M
         past, before = self.views[0 if is_still else self._aged(image, 1.5 * _SOON_S)]
-        if not (is_near := (before.ranges_m < NEAR_M) > before.is_speck).any():
+        if not (is_near := (before.ranges_m < NEAR_M) > (before.is_speck | before.is_post)).any():
             return None
         before = before.only(is_near)
         is_gone = _are_absent(before, past, image, lambda: hits.places, slack)

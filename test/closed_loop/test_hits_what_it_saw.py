@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from support.closed_loop import contacts, lidar, robot_with, room, sent_mps, started, x_m
 
+from rcan_depth.demo.world.faults import Faults
 from rcan_depth.demo.world.ranging import LIDARS
 from rcan_depth.demo.world.robot import LONG, SQUARE
 from rcan_depth.demo.world.scene import Box, Finish, Flicker, Post
@@ -33,6 +34,16 @@ def test_it_rests_short_of_a_leg_that_echoes_in_one_scan_of_a_few(every, shows_b
     finish = Finish(flicker=Flicker(every, shows_behind=shows_behind))
     loop = started(robot_with(further=lidar()), *room(), Post(-1.5 + 0.05j, 0.02, TALL, finish))
     assert_rests_short(loop, Velocity(x=-0.6))
+
+
+@pytest.mark.parametrize(('miss_share', 'side'), [(0.2, 1), (0.4, -1)])
+def test_a_thin_post_that_some_frames_miss_outlasts_the_minimum_range(miss_share, side):
+    post = Post(1.2 + 0.1j * side, 0.012, TALL)
+    loop = started(robot_with(faults=Faults(thin_miss_share=miss_share)), *room(), post)
+    loop.drive(Velocity(x=0.6), 3)
+    for yaw in (0.24, -0.24, 0.24):
+        loop.drive(Velocity(x=0.4, yaw=side * yaw), 1.5)
+    assert (contacts(loop), x_m(loop) > 0.7) == ([], True)
 
 
 @pytest.mark.parametrize(('height_m', 'model'), [(0.35, 'clean'), (0.35, 'active stereo')])

@@ -52,6 +52,10 @@ def test_a_beam_or_two_that_come_and_go_do_not_take_a_thing_with_them(name, seed
     assert SCENARIOS[name].run(seed).failure == ''
 
 
+def test_a_tables_leg_does_not_replace_the_corner_of_its_top():
+    assert SCENARIOS['careless'].run(5035).failure == ''
+
+
 def test_a_box_that_stands_out_below_what_has_gone_is_not_joined_to_it():
     assert SCENARIOS['aside'].run(5047).failure == ''
 

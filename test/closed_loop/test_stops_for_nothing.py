@@ -300,3 +300,11 @@ def test_a_glint_on_the_floor_in_one_frame_costs_a_moments_braking_at_most(top_r
     loop.drive(Velocity(x=0.8), 4)
     assert 'protective_stop' not in loop.events
     assert 0 < longest_braking_s(loop) <= MOMENT_S
+
+
+@pytest.mark.parametrize('yaw', [0, 0.02, -0.02])
+def test_a_slight_correction_beside_unseen_floor_is_no_slower_than_going_straight(yaw):
+    loop = started(robot_with(), *room((-9, 9), (-9, 9)))
+    loop.drive(Velocity(x=0.3, yaw=0.5), 1.5)
+    loop.drive(Velocity(x=0.8, yaw=yaw), 2.5)
+    assert loop.decision.sent.x == pytest.approx(0.8)
