@@ -8,6 +8,7 @@ import numpy as np
 
 from rcan_depth.geometry import Numbers, Points, gaps_m
 from rcan_depth.mapping.evidence import CELL_M, LAYER_M, STEADY, may_flicker
+from rcan_depth.mapping.hits import SPECK_M
 from rcan_depth.mapping.placed_image import Flags, Indices, PlacedImage
 from rcan_depth.mapping.traits import (
     CUT,
@@ -44,7 +45,10 @@ def unseen_parts(
     Those lay right above or below it, or were joined to it at its height, within `lane_m` to each
     side of the sensor. What stood out from it stays: a box at someone's feet, or a table's edge.
     """
-    if len(np.unique(image.locate(gone.places).beams)) < _LEAST_BEAMS:
+    # The edge of a flickering leg has not gone while its middle is still expected back.
+    is_expected = may_flicker(traits)
+    is_sure = gaps_m(gone.places, places[is_expected]) > SPECK_M / 2
+    if len(np.unique(image.locate(gone.places[is_sure]).beams)) < _LEAST_BEAMS:
         return np.zeros(len(places), bool)
     local = image.pose.to_local(places)
     is_loose = (traits[KIND] == Kind.OBSTACLE) & (traits[SENSOR_ID] == NOBODY)
@@ -65,7 +69,7 @@ def unseen_parts(
         is_part[rest[is_joined]] = True
         front, rest = places[rest[is_joined]], rest[~is_joined]
     # What flickers straight ahead is for the views to come to judge.
-    is_part &= ~(may_flicker(traits) & (traits[MISSES] > 0) & (local.real > 2 * np.abs(local.imag)))
+    is_part &= ~(is_expected & (traits[MISSES] > 0) & (local.real > 2 * np.abs(local.imag)))
     is_in_lane = (off_m < _STRAY_M) & (np.abs(local[near].imag) < lane_m)
     is_part[_strays(image, places, traits, near[is_in_lane])] = True
     return is_part

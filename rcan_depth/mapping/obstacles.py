@@ -92,9 +92,9 @@ class Obstacles:
             misses[is_too_near & evidence.may_flicker(old)] = 1
             traits[MISSES, which] = misses
             is_kept[which[is_replaced | (misses > old[PATIENCE] + _AWAITED)]] = False
-            # A thing that flickers stays in view between its hits.
+            # A thing that flickers stays in view between its hits, and so beyond the minimum range.
             is_watched = (misses < old[PATIENCE]) & (old[PATIENCE] >= CONFIRMED) & was_own[which]
-            is_watched &= shows & (old[HIT_S] > now_s - PASSING_S / 2)
+            is_watched &= shows & (is_missed | (old[HIT_S] > now_s - PASSING_S / 2))
             traits[SENSOR_ID, which[is_watched]] = sensor_id
             if len(gone := which[is_missed & (misses == old[PATIENCE])]):
                 self._expire(gone, now_s + PASSING_S)

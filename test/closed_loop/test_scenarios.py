@@ -52,8 +52,13 @@ def test_a_beam_or_two_that_come_and_go_do_not_take_a_thing_with_them(name, seed
     assert SCENARIOS[name].run(seed).failure == ''
 
 
-def test_a_tables_leg_does_not_replace_the_corner_of_its_top():
-    assert SCENARIOS['careless'].run(5035).failure == ''
+@pytest.mark.parametrize('seed', [5035, 5071], ids=['it is hit', 'it flickers'])
+def test_a_tables_leg_does_not_take_away_the_corner_of_its_top(seed):
+    assert SCENARIOS['careless'].run(seed).failure == ''
+
+
+def test_a_patient_cell_is_kept_in_sight_until_it_has_gone():
+    assert SCENARIOS['aside'].run(5070).failure == ''
 
 
 def test_a_box_that_stands_out_below_what_has_gone_is_not_joined_to_it():
