@@ -20,8 +20,8 @@ from rcan_depth.settings.gate import GateSettings
 _SLOW_MPS = 0.3  # over doubtful floor, where braking.slow_mps is off
 # Such a curve leaves a camera's view sooner than a robot at over this speed can stop.
 _TIGHT_CURVE_M, _TIGHT_CURVE_MPS = 2.0, 0.5
-# A flank that moves outward at under this share of its speed sweeps a sliver, far thinner than a
-# cell. Every controller's small corrections do that.
+# A controller's slight corrections move a flank outward at under this share of the speed. That
+# sweeps a sliver of floor, far thinner than a cell.
 _GRAZING = 0.05
 _STROLL_MPS = 0.5  # anyone faster is soon known to move
 LOST_MAP = Limit(
@@ -84,7 +84,8 @@ class Slowdown:
             is_tight = abs(command.yaw) * _TIGHT_CURVE_M > abs(command.linear) > 0
             is_faced = is_tight and any(sensor.faces(command.linear) for sensor in working)
             slow = _TIGHT_CURVE_MPS / abs(command.linear) if is_faced else math.inf
-        if slow < most and (unseen := self.first_unseen(local, command, _GRAZING)):
+        is_slight = abs(command.yaw) * self._body.reach_m < _GRAZING * abs(command.linear)
+        if slow < most and (unseen := self.first_unseen(local, command, _GRAZING * is_slight)):
             reason = 'slowed, since no sensor has seen this part of the path'
             yield Limit(
                 'unseen', reason, factor_to_rest(unseen[0], command, braking, slow), unseen[1]
@@ -107,7 +108,7 @@ class Slowdown:
                 )
 
     def first_unseen(
-        self, local: LocalMap, command: Velocity, grazing: float = 1e-6
+        self, local: LocalMap, command: Velocity, grazing: float = 0.0
     ) -> tuple[float, complex] | None:
         """Return when and where the body would enter floor that has not been seen."""
         times_s, places = _swept_rim(
@@ -158,7 +159,7 @@ def _swept_rim(
     times_s = np.arange(1, min(int(time_s / step_s) + 3, most) + 1, dtype=np.float64) * step_s
     rim, outward = body.rim
     ways = command.linear + 1j * command.yaw * rim
-    leading = rim[(ways * outward.conjugate()).real > grazing * np.abs(ways)]
+    leading = rim[(ways * outward.conjugate()).real > grazing * np.abs(ways) + 1e-6]
     if abs(command.yaw) * time_s < 1e-3:
         return times_s, leading + command.linear * times_s[:, None]
     centre = 1j * command.linear / command.yaw

@@ -26,7 +26,7 @@ class Hits(NamedTuple):
     is_speck: Flags
     is_cut: Flags  # nothing was seen to pass over it, so it may be taller
     is_thin: Flags  # as narrow as a speck, with nothing beside it
-    is_post: Flags  # and not the last that shows of something wide, as that leaves the view
+    is_post: Flags  # and not a sliver of something wide
 
     @classmethod
     def of(cls, image: PlacedImage) -> Hits:
@@ -87,9 +87,25 @@ def _widths(
     if image.rows > 1:  # to a lidar, most legs are thin
         is_thin = (half > 1) > (behind_m < noise_m + SPECK_M).any(axis=0)
     if len(thin := is_thin.nonzero()[0]):
-        beams = np.clip(cells[thin] % image.count + aside[::3, thin], -1, image.count)
-        is_post[thin] = np.append(image.range_image.is_inner, False)[beams].all(axis=0)
+        is_post[thin] = _stand_free(image, cells[thin], aside[:, thin], ranges_m[thin])
     return ~(goes_on[:-1] & goes_on[1:]).any(axis=0), is_thin, is_post
+
+
+def _stand_free(image: PlacedImage, cells: Indices, aside: Indices, ranges_m: Numbers) -> Flags:
+    """Say which thin hits the view passes on both sides, in their row and the next ones.
+
+    The others may be all that shows of something wide, at the edge of a row, the view or its
+    minimum range.
+    """
+    range_image = image.range_image
+    beams = np.clip(cells % image.count + aside[::3], -1, image.count)
+    is_inner = np.append(range_image.is_inner, False)[beams].all(axis=0)
+    rows = image.count * np.array([0, -1, 1])[:, None, None]
+    beside_m = range_image.ranges_m.take(cells + aside + rows, mode='clip')
+    ends_m = ranges_m + range_image.noise_m(ranges_m) + SPECK_M
+    would_show = range_image.near_m.take(cells + aside, mode='clip') < ranges_m - SPECK_M
+    is_passed = (would_show & (beside_m[0] > ends_m)).reshape(2, 2, -1).any(axis=1).all(axis=0)
+    return np.asarray((is_inner & is_passed) > (beside_m < ends_m).any(axis=(0, 1)))
 
 
 def _follow_up(

@@ -113,14 +113,14 @@ class Obstacles:
     def add_floor(
         self, sensor_id: int, now_s: float, kind: Kind, hits: Hits, is_hidden: Flags
     ) -> None:
-        """Add the edges of a view's floor. As with obstacles, a speck must show twice to last."""
+        """Add the edges of a view's floor. A speck lasts once two earlier ones lie beside it."""
         kinds = self.traits[KIND]
-        is_again, is_at_a_foot = (
-            gaps_m(hits.places, self.places[which]) < 2 * MAX_DRIFT_M
+        earlier, feet = (
+            (np.abs(hits.places[:, None] - self.places[which]) < 2 * MAX_DRIFT_M).sum(axis=1)
             for which in (kinds == kind, self.in_view & (kinds == Kind.OBSTACLE))
         )
         # The veil round an obstacle's foot can read as an edge, where no later view can look.
-        is_speck = (hits.is_speck | is_at_a_foot) > is_again
+        is_speck = (hits.is_speck | (feet > 0)) & (earlier <= 1)
         expires_s = np.where(is_speck | is_hidden, now_s + PASSING_S, math.inf)
         patience = np.where(is_speck, evidence.SPECK, CONFIRMED)
         self._add(sensor_id, now_s, kind, hits, patience, expires_s)
