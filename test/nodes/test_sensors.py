@@ -47,7 +47,9 @@ def test_each_kind_of_sensor_guards_the_rear_and_is_named_when_it_fails(graph):
     )
     Camera(graph)
     rear, lidar, driver = Camera(graph, 'back/image'), Lidar(graph), Driver(graph, -0.5)
-    far, near = ([[x, y * x, 0] for y in np.linspace(-1, 1, 200)] for x in (3, 0.05))
+    far = [[3, 3 * y, 0] for y in np.linspace(-1, 1, 200)]
+    # Any nearer, and the robot would run into it as it brakes, and rightly stay held.
+    near = [*far, *([0.18, 0.05 * y, 0] for y in np.linspace(-1, 1, 100))]
     sonar, cloud = Range(field_of_view=0.5, max_range=4.0, range=3.0), [cloud_of(far)]
     sonars, clouds = graph.advertise(Range, 'sonar'), graph.advertise(PointCloud2, 'points')
     graph.repeat(lambda: (sonars.publish(sonar), clouds.publish(cloud[-1])), 0.1)
