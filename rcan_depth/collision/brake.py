@@ -70,6 +70,7 @@ class Brake:
         """Take in values that were set while running."""
         self.settings, self._braking = settings, settings.braking
         self.body = settings.robot.shape()
+        self._gripping_m = settings.braking.side_margin_m / 2  # left if a skid does not come
         self.world.configure(settings)
         self.fields.configure(settings)
         self._slowdown = Slowdown(settings, self.body)
@@ -208,6 +209,8 @@ class Brake:
         skidding = command._replace(y=command.y - pivot_m * command.yaw)
         obstacles = path.yielding(body, found, skidding)
         times_s = path.touch_times_s(body, skidding, obstacles)
+        if pivot_m:  # a base that skids at speed may grip as it sets off
+            times_s[path.needs_skid(body, command, skidding, found.places, self._gripping_m)] = 0
         self._standoff.shorten(command, found, times_s, kinds == Kind.OBSTACLE)
         if times_s[first := int(times_s.argmin())] == math.inf:
             return _limit('braking', math.inf), obstacles, kinds
@@ -246,14 +249,19 @@ class Brake:
 
         def is_safe(factor: float) -> bool:
             scaled = command.scaled(factor)
-            paths = stopping_paths(body, local.velocity, under_way, scaled, self._braking)
-            paths = paths.skidded(pivot_m)
+            gripping = stopping_paths(body, local.velocity, under_way, scaled, self._braking)
+            paths = gripping.skidded(pivot_m)
             if (place := met_mover(body, paths, movers)) is not None:
                 blame.append(_limit('moving', 0, place))
-            elif (index := first_touched(body, paths, *obstacles[:2])) is not None:
+                return False
+            index = first_touched(body, paths, *obstacles[:2])
+            if index is None and pivot_m:
+                least_m = np.minimum(obstacles.margins_m, self._gripping_m)
+                index = first_touched(body, gripping, obstacles.places, least_m)
+            if index is not None:
                 cause = 'braking' if kinds[index] == Kind.OBSTACLE else 'drop'
                 blame.append(_limit(cause, 0, obstacles.places[index]))
-            return place is None and index is None
+            return index is None
 
         if factor and (movers or len(kinds)) and not is_safe(factor):
             factor = path.greatest_factor(factor, is_safe)

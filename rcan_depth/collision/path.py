@@ -54,14 +54,31 @@ def yielding(body: Footprint, obstacles: Obstacles, command: Velocity) -> Obstac
     if not (touches := gaps_m <= margins_m[near]).any():
         return Obstacles(places, margins_m, in_view)
     touching, gaps_m = near[touches], gaps_m[touches]
-    nudged = Pose().driven(command, _GAP_STEP_M / max(body.top_speed_mps(command), 1e-9))
-    pushes = body.gaps_m(nudged.to_local(places[touching])) < gaps_m - _GAP_STEP_M / 100
+    pushes = _closes_in(body, command, places[touching], gaps_m)
     # What lies well inside the outline may be anywhere about the body, so only away is safe.
     toward = (places[touching] * command.linear.conjugate()).real
     pushes = np.where(gaps_m < -UNDER_BODY_M, toward >= 0, pushes)
     pushes |= in_view[touching] & (gaps_m < 0) & (toward > 0)
     margins_m[touching] = np.where(pushes, math.inf, -math.inf)
     return Obstacles(places, margins_m, in_view)
+
+
+def needs_skid(
+    body: Footprint, command: Velocity, skidding: Velocity, places: Points, within_m: float
+) -> NDArray[np.bool_]:
+    """Say which close points the command clears only if the base does skid."""
+    gaps_m = body.gaps_m(places)
+    if (is_close := gaps_m < within_m).any():
+        gripped, skidded = (_closes_in(body, each, places, gaps_m) for each in (command, skidding))
+        is_close &= gripped > skidded
+    return np.asarray(is_close)
+
+
+def _closes_in(
+    body: Footprint, command: Velocity, places: Points, gaps_m: Numbers
+) -> NDArray[np.bool_]:
+    nudged = Pose().driven(command, _GAP_STEP_M / max(body.top_speed_mps(command), 1e-9))
+    return np.asarray(body.gaps_m(nudged.to_local(places)) < gaps_m - _GAP_STEP_M / 100)
 
 
 def touch_times_s(body: Footprint, command: Velocity, obstacles: Obstacles) -> Numbers:

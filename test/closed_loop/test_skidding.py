@@ -74,3 +74,19 @@ def test_a_stored_pivot_that_no_base_has_is_refused(pivot):
     checkpoint['brake']['pivots_m'][0] = pivot
     with pytest.raises(ValueError, match='pivots_m'):
         loop.gate.step(loop.now, Restore(checkpoint))
+
+
+@pytest.mark.parametrize('side', [1, -1])
+def test_it_does_not_count_on_a_skid_to_clear_a_post_inside_the_curve(side):
+    robot = robot_with(drive=Drive(pivot_m=0.2), further=lidar())
+    loop = started(robot, *AROUND[:4], pose=Pose(-0.5j * side))
+    loop.drive(Velocity(x=0.3, yaw=0.6 * side), 6)
+    loop.drive(ZERO, 1)
+    assert learned_m(loop)[0] > 0.12
+
+    loop.refit(replace(robot, drive=Drive()))  # as when it sets off slowly
+    post = Post(loop.base.pose.to_world(complex(0.13, 0.27 * side)), 0.04, TALL)
+    loop.world.solids = (*AROUND[:4], post)
+    loop.drive(ZERO, 1)
+    loop.drive(Velocity(x=0.15, yaw=0.6 * side), 2)
+    assert (contacts(loop), loop.judge.least_gap_m > 0.01) == ([], True)
