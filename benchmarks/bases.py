@@ -14,6 +14,7 @@ from functools import partial
 from random import Random
 from typing import NamedTuple
 
+from rcan_depth.base.braking_estimator import Figures
 from rcan_depth.demo.world.base import STEP_S, Drive
 from rcan_depth.demo.world.camera import Camera, Lens
 from rcan_depth.demo.world.ranging import LIDARS, Lidar
@@ -22,7 +23,6 @@ from rcan_depth.demo.world.scene import Box
 from rcan_depth.demo.world.sensor import SensorSpec
 from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import ZERO, Mount, Velocity
-from rcan_depth.mapping.braking_estimator import Figures
 from sim.loop import Loop
 from sim.open_floor import drawn
 

@@ -12,12 +12,12 @@ LAYERS = [
     {'web', 'replay', 'incidents', 'audit'},
     {'gate'},
     {'collision'},
-    {'tracking', 'mapping'},
+    {'tracking', 'mapping', 'base'},
     {'sensors'},
     {'__init__', '__version__', 'settings', 'clock', 'errors', 'geometry', 'observation', 'zones'},
 ]
 RANK = {part: rank for rank, parts in enumerate(LAYERS) for part in parts}
-PURE = {'gate', 'collision', 'tracking', 'mapping'}
+PURE = {'gate', 'collision', 'tracking', 'mapping', 'base'}
 
 
 def imports_of(part):

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from rcan_depth.audit import files
 from rcan_depth.audit.latest_file import LatestFile
+from rcan_depth.base.braking_estimator import Figures
 from rcan_depth.errors import InputError, one_line, printable
 from rcan_depth.gate.restart.kept import Kept, KeptMap, KeptValue
-from rcan_depth.mapping.braking_estimator import Figures
 from rcan_depth.settings.json_file import parse_object
 
 FORMAT_VERSION = 1

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rcan_depth.base.motion import BRISK, approach, axis_of
 from rcan_depth.geometry import Footprint, Numbers, Points, Velocity
-from rcan_depth.mapping.motion import BRISK, approach, axis_of
 from rcan_depth.settings.gate import Braking
 
 # Speed is revised on the gate's next tick or reading, which adds to the base's own delay.

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from rcan_depth.base.braking_estimator import Figures
 from rcan_depth.clock import Now
 from rcan_depth.collision.assist import Assist
 from rcan_depth.collision.brake import Brake
@@ -37,7 +38,6 @@ from rcan_depth.gate.restart.kept import KeptMap
 from rcan_depth.gate.restart.placing import Placing
 from rcan_depth.gate.stops import Stops, reasons
 from rcan_depth.geometry import ZERO, Odometry, Velocity
-from rcan_depth.mapping.braking_estimator import Figures
 from rcan_depth.observation import Observation
 from rcan_depth.sensors.health.monitors import Sensors
 from rcan_depth.settings.gate import GateSettings

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from typing import Any, Literal, NamedTuple
 
+from rcan_depth.base.braking_estimator import Figures
 from rcan_depth.gate.restart.kept import KeptMap
 from rcan_depth.geometry import Odometry, Velocity
-from rcan_depth.mapping.braking_estimator import Figures
 from rcan_depth.observation import Observation
 
 TICK_S = 0.05

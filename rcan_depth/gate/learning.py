@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from rcan_depth.base.braking_estimator import BrakingEstimator, Figures
 from rcan_depth.clock import Now
 from rcan_depth.collision.brake import Brake
 from rcan_depth.geometry import Odometry, Velocity
-from rcan_depth.mapping.braking_estimator import BrakingEstimator, Figures
 from rcan_depth.settings.gate import Braking, GateSettings
 
 _WORDS = ('delay {} s', 'deceleration {} m/s²', 'turning deceleration {} rad/s²')

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rcan_depth.base.motion import Estimate
 from rcan_depth.geometry import Footprint, Mount, Mover, Numbers, Points, Pose, Velocity, gaps_m
 from rcan_depth.mapping.evidence import PASSING_S
 from rcan_depth.mapping.free_space import FreeSpace
 from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.ignoring import Ignored
 from rcan_depth.mapping.leaving import Gone
-from rcan_depth.mapping.motion import Estimate
 from rcan_depth.mapping.obstacles import REACH_M, Obstacles
 from rcan_depth.mapping.packing import packed, unpacked
 from rcan_depth.mapping.pivot import Pivots

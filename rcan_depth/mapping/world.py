@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from rcan_depth.base.motion import Motion
 from rcan_depth.geometry import Pose, Velocity
 from rcan_depth.mapping.ignoring import Ignored, without
 from rcan_depth.mapping.local_map import LocalMap, Reading
-from rcan_depth.mapping.motion import Motion
 from rcan_depth.mapping.obstacles import REACH_M
 from rcan_depth.observation import MAIN, Observation, RangeImage
 from rcan_depth.sensors.from_zones import range_image_from_zones

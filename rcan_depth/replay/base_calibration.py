@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from rcan_depth.base.braking_estimator import BrakingEstimator, Figures, Finding
 from rcan_depth.clock import Now
 from rcan_depth.errors import InputError, require
 from rcan_depth.gate.learning import on_the_safe_side
 from rcan_depth.geometry import Odometry, Velocity, is_valid
-from rcan_depth.mapping.braking_estimator import BrakingEstimator, Figures, Finding
 from rcan_depth.settings.gate import Braking
 
 _HOW = 'drive at 0.3 m/s or more for 2 s and let go at once, then spin and let go'

@@ -9,12 +9,12 @@ from support.bench import Bench
 
 from bases import MOST_LOST, drive_at_a_wall, run, start_and_stop, started
 from rcan_depth.audit.kept import Stored
+from rcan_depth.base.braking_estimator import Figures
 from rcan_depth.demo.world.base import Drive
 from rcan_depth.demo.world.scene import Box
 from rcan_depth.gate.items import Change, Restore
 from rcan_depth.gate.restart.keeping import Keeping
 from rcan_depth.geometry import ZERO, Velocity
-from rcan_depth.mapping.braking_estimator import Figures
 from sim.tap import Tap
 
 WEAK = Drive(1.0, 0.4, delay_s=0.3)

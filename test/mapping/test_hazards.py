@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from rcan_depth.base.motion import Estimate
 from rcan_depth.mapping.hazards import easily_missed
 from rcan_depth.mapping.local_map import LocalMap
-from rcan_depth.mapping.motion import Estimate
 from rcan_depth.mapping.obstacles import Obstacles
 from rcan_depth.mapping.traits import FINDER, LOW, NOBODY, TOP
 

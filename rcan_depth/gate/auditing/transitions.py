@@ -6,13 +6,13 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from rcan_depth.base.motion import Motion
 from rcan_depth.clock import Now
 from rcan_depth.collision.limit import Limit
 from rcan_depth.gate.command import HeldCommand
 from rcan_depth.gate.decision import Event, State
 from rcan_depth.gate.stops import Stops
 from rcan_depth.geometry import ZERO, Velocity
-from rcan_depth.mapping.motion import Motion
 from rcan_depth.sensors.health.monitors import Sensors
 
 _HELD_S = 3.0

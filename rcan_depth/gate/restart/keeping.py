@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rcan_depth.base.braking_estimator import Figures
 from rcan_depth.gate.items import TICK_S
 from rcan_depth.gate.learning import Learning
 from rcan_depth.gate.restart.kept import Coast, Kept, KeptMap, KeptValue, is_close
 from rcan_depth.gate.restart.placing import Placing, places_of
 from rcan_depth.gate.restart.spots import differ
 from rcan_depth.geometry import Points, Pose
-from rcan_depth.mapping.braking_estimator import Figures
 
 _MOVING_S, _RESTING_S = 0.15, 0.5  # between two descriptions of the map
 _MOVED_M, _MOVED_RAD = 0.03, 0.03

@@ -7,10 +7,10 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from rcan_depth.base.braking_estimator import Figures
 from rcan_depth.errors import InputError
 from rcan_depth.gate.restart.spots import Spots
 from rcan_depth.geometry import Pose, Velocity
-from rcan_depth.mapping.braking_estimator import Figures
 from rcan_depth.settings.gate import Braking, GateSettings
 
 VALUES_LAST_S = 60.0

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rcan_depth.base.motion import axis_of
 from rcan_depth.clock import Now
 from rcan_depth.geometry import Numbers, Odometry, Pose, Velocity
-from rcan_depth.mapping.motion import axis_of
 from rcan_depth.settings.gate import Braking
 
 _RIM_M = 0.5  # a turn counts as the way of a point this far out, so both axes share all limits

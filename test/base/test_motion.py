@@ -3,9 +3,9 @@ import math
 import pytest
 from support.bench import Bench, scan
 
+from rcan_depth.base.motion import Motion
 from rcan_depth.clock import Now
 from rcan_depth.geometry import ZERO, Odometry, Pose, Velocity
-from rcan_depth.mapping.motion import Motion
 from rcan_depth.settings.gate import Braking
 from rcan_depth.zones import Zones
 

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rcan_depth.base.braking_estimator import BrakingEstimator, Figures
 from rcan_depth.clock import Now
 from rcan_depth.demo.world.base import Drive
 from rcan_depth.geometry import ZERO, Odometry, Pose, Velocity
-from rcan_depth.mapping.braking_estimator import BrakingEstimator, Figures
 from rcan_depth.settings.gate import Braking
 from sim.open_floor import Encoders, messages
 

@@ -1,0 +1,1 @@
+"""The robot's base: how it moves, and how well it brakes."""
