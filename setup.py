@@ -13,6 +13,7 @@ LIBRARIES = [
     'aiohttp',
     'PyJWT',
     'cryptography',
+    'prometheus_client',
     'PyYAML',
     'scipy',
 ]
