@@ -37,3 +37,10 @@ def test_imports_run_one_way(part):
         for file, package, *names in imports_of(part)
         if package in barred or (package == 'rcan_depth' and RANK[names[0]] < RANK[part])
     ] == []
+
+
+def test_no_node_drives_a_coroutine_or_a_future_of_rclpy():
+    """Current rclpy raises if one of its futures is resumed before it is done."""
+    assert [each for each in imports_of('nodes') if each[1:3] == ('rclpy', 'task')] == []
+    without_asyncio = [p for p in SOURCE.glob('nodes/**/*.py') if 'asyncio' not in p.read_text()]
+    assert [path.name for path in without_asyncio if 'async def' in path.read_text()] == []

@@ -1,14 +1,13 @@
 """Serves a node from one reused wait set, at a fraction of what rclpy's executors cost.
 
 All that the package uses of rclpy's private parts is here: `WaitSet`, `take_message` and
-`service_take_request`, which are the same from Humble to Rolling.
+`service_take_request`. The loop runs plain callbacks only, and no futures or coroutines.
 """
 
 from __future__ import annotations
 
-import inspect
 import time
-from collections.abc import Collection, Coroutine
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
@@ -17,10 +16,18 @@ from rclpy.node import Node
 
 # Each member makes every wait dearer, so the services that all nodes have join only this often.
 _HOUSEKEEPING_S = 0.08
+_STAMP_ROUNDING_NS = 2000
 
 
 class WithInfo(partial[object]):
     """Marks a callback that also takes what the middleware knows of each message."""
+
+
+class AnswersLater(partial[None]):
+    """Marks a service callback that does not return its response.
+
+    It takes the request, the request's header, and a function to call with the response.
+    """
 
 
 class Loop:
@@ -34,15 +41,14 @@ class Loop:
     def __init__(self, node: Node, urgent: Collection[str] = ()) -> None:
         self._node = node
         self._urgent_topics = {node.resolve_topic_name(topic) for topic in urgent}
-        self._calls: list[Coroutine[Any, Any, None]] = []
         self._housekept_s = 0.0
-        self.can_batch = True  # until a message comes without the time of its arrival
+        # Messages may wait for `catch_up` only if the middleware notes when each arrived. Fast DDS
+        # does. Cyclone DDS gives the time at which the message was taken, or on Humble none.
+        self.can_batch = False
         self._make_wait_set()
 
     def spin_once(self, timeout_sec: float) -> None:
         """Wait for input, and serve one round."""
-        if self._calls:
-            self._calls = [call for call in self._calls if _is_waiting(call)]
         if self._subscriptions != list(self._node.subscriptions):
             self._make_wait_set()
         self._wait_set.clear_entities()
@@ -58,10 +64,10 @@ class Loop:
         for pointer in ready('guard_condition'):
             self._entities[pointer].callback()
         for pointer in ready('service'):
-            self._calls += filter(_is_waiting, [_answer(self._entities[pointer])])
+            _answer(self._entities[pointer])
         for turn, pointer in enumerate(ready('subscription')):
             for subscription in (*self._urgent * bool(turn), self._entities[pointer]):
-                if taken := _take(subscription):
+                if taken := self._take(subscription):
                     _deliver(subscription, *taken)
 
     def catch_up(self) -> None:
@@ -69,13 +75,20 @@ class Loop:
         batch = []
         for subscription in self._node.subscriptions:
             for _ in range(subscription.qos_profile.depth):
-                if not (taken := _take(subscription)):
+                if not (taken := self._take(subscription)):
                     break
                 batch.append((taken[1]['received_timestamp'], subscription, taken))
-        for received_ns, subscription, taken in sorted(batch, key=lambda each: each[0]):
-            self.can_batch &= received_ns > 0
+        for _, subscription, taken in sorted(batch, key=lambda each: each[0]):
             _deliver(subscription, *taken)
         self.spin_once(0)
+
+    def _take(self, subscription: Any) -> Any:
+        """Return the next message and its info, or None."""
+        before_ns = time.time_ns()
+        taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+        if taken and not self.can_batch:
+            self.can_batch = is_time_of_arrival(taken[1]['received_timestamp'], before_ns)
+        return taken
 
     def _make_wait_set(self) -> None:
         node = self._node
@@ -101,8 +114,9 @@ class Loop:
         }
 
 
-def _take(subscription: Any) -> Any:
-    return subscription.handle.take_message(subscription.msg_type, subscription.raw)
+def is_time_of_arrival(received_ns: int, before_take_ns: int) -> bool:
+    """Whether a `received_timestamp` must have been noted before its message was taken."""
+    return 0 < received_ns < before_take_ns - _STAMP_ROUNDING_NS
 
 
 def _deliver(subscription: Any, message: Any, info: dict[str, Any]) -> None:
@@ -112,19 +126,12 @@ def _deliver(subscription: Any, message: Any, info: dict[str, Any]) -> None:
         callback(message)
 
 
-async def _answer(service: Any) -> None:
+def _answer(service: Any) -> None:
     request, header = service.handle.service_take_request(service.srv_type.Request)
-    if header is not None:
-        is_told = isinstance(service.callback, WithInfo)
-        info = [{'source_timestamp': header.source_timestamp}] if is_told else []
-        response = service.callback(request, service.srv_type.Response(), *info)
-        service.send_response(await response if inspect.isawaitable(response) else response, header)
-
-
-def _is_waiting(call: Coroutine[Any, Any, None]) -> bool:
-    """Let a service call go on as far as it can."""
-    try:
-        call.send(None)
-    except StopIteration:
-        return False
-    return True
+    if header is None:
+        return
+    respond: Callable[[Any], None] = partial(service.send_response, header=header)
+    if isinstance(service.callback, AnswersLater):
+        service.callback(request, header, respond)
+    else:
+        respond(service.callback(request, service.srv_type.Response()))

@@ -1,13 +1,12 @@
 import time
 
 import pytest
-from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from support.waiting import wait_for
 
 from rcan_depth.nodes import runtime
-from rcan_depth.nodes.loop import Loop
+from rcan_depth.nodes.loop import AnswersLater, Loop, is_time_of_arrival
 
 
 @pytest.fixture
@@ -73,17 +72,34 @@ def test_a_batch_comes_in_order_of_arrival_with_its_times(node):
     assert all(before_ns - 1000 <= at_ns <= after_ns for _, at_ns in heard)
 
 
+def test_messages_may_wait_only_once_the_middleware_has_timed_an_arrival(node):
+    send, loop = wire(node, 'command', lambda _: None), Loop(node)
+    assert not loop.can_batch
+    wait_for(lambda: send('command') or loop.spin_once(5) or loop.can_batch)
+
+
+@pytest.mark.parametrize(
+    ('received_ns', 'expected'),
+    [(10**9 - 50_000, True), (10**9 + 50_000, False), (10**9 - 1, False), (0, False)],
+    ids=['Fast DDS', 'Cyclone DDS', 'rounded down', 'Cyclone DDS on Humble'],
+)
+def test_the_time_of_the_take_is_no_time_of_arrival(received_ns, expected):
+    assert is_time_of_arrival(received_ns, before_take_ns=10**9) is expected
+
+
 def test_a_service_that_waits_for_its_answer_holds_nothing_up(node, graph):
-    heard, answer = [], Future()
+    heard, waiting = [], []
 
-    async def handle(_, response):
+    def handle(request, header, respond):
         heard.append('asked')
-        response.message = await answer
-        return response
+        waiting.append(respond)
 
-    node.create_service(Trigger, 'slow', handle)
+    def answer():
+        waiting.pop()(Trigger.Response(message='at last'))
+
+    node.create_service(Trigger, 'slow', AnswersLater(handle))
     send = wire(node, 'command', lambda message: heard.append(message.data))
-    guard, loop = node.create_guard_condition(lambda: answer.set_result('at last')), Loop(node)
+    guard, loop = node.create_guard_condition(answer), Loop(node)
     client = graph.node.create_client(Trigger, 'slow')
     assert client.wait_for_service(30)
     call = client.call_async(Trigger.Request())

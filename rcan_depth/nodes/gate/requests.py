@@ -9,7 +9,6 @@ from typing import Any
 
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.node import Node
-from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 
@@ -20,7 +19,7 @@ from rcan_depth.gate.items import RELEASES, Action, Request
 from rcan_depth.gate.requests import CHANGED
 from rcan_depth.gate.stops import EXPIRED, OVERTAKEN, as_json
 from rcan_depth.nodes.gate.clock import GateClock
-from rcan_depth.nodes.loop import WithInfo
+from rcan_depth.nodes.loop import AnswersLater
 from rcan_depth.nodes.runtime import advertise, qos, subscribe
 from rcan_depth.settings.schema import spec_of
 from rcan_depth.settings.sources import SPECS
@@ -76,13 +75,13 @@ class GateRequests:
             reply(answer)
 
     def _serve(self, kind: Any, name: str, action_of: Callable[[Any], Action]) -> None:
-        async def handle(ask: Any, response: Any, info: dict[str, int]) -> Any:
-            answer = Future(executor=self._node.executor)
-            self._ask(Request(action_of(ask)), answer.set_result, info['source_timestamp'] / 1e6)
-            response.success, response.message, _ = await answer
-            return response
+        def handle(ask: Any, header: Any, respond: Callable[[Any], None]) -> None:
+            def reply(answer: Answer) -> None:
+                respond(kind.Response(success=answer.ok, message=answer.reason))
 
-        self._node.create_service(kind, name, WithInfo(handle))
+            self._ask(Request(action_of(ask)), reply, header.source_timestamp / 1e6)
+
+        self._node.create_service(kind, name, AnswersLater(handle))
 
     def _on_request(self, message: String) -> None:
         try:
