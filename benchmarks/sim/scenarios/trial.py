@@ -96,10 +96,10 @@ class Scenario(NamedTuple):
     def run(self, seed: int, preset: str | None = None, *, with_faults: bool = True) -> Outcome:
         """Run once. The scenarios of `indoor` have faults, from a random stream of their own."""
         trial = Trial(
-            seed, Random(f'{self.title} {seed}'), self.preset if preset is None else preset
+            seed, Random(f'{self.name} {seed}'), self.preset if preset is None else preset
         )
         if with_faults and self.preset == 'indoor':
-            trial.faults = Faults.varied(Random(f'faults of {self.title} {seed}'))
+            trial.faults = Faults.varied(Random(f'faults of {self.name} {seed}'))
         failure, loop = self.script(trial), trial.loops[-1]
         contacts, gap_m = loop.judge.contacts, loop.judge.least_gap_m
         ending = ('estop' in loop.events, gap_m, loop.now_s, trial.figures, str(loop.robot))
