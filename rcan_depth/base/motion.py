@@ -6,6 +6,7 @@ import math
 from collections import deque
 from typing import NamedTuple
 
+from rcan_depth.base.odometry_faults import Standstill, TwistFrame
 from rcan_depth.clock import Now
 from rcan_depth.geometry import ZERO, Odometry, Pose, Velocity, is_valid
 from rcan_depth.settings.gate import Braking
@@ -78,6 +79,7 @@ class Motion:
     def __init__(self, braking: Braking) -> None:
         self._braking = braking
         self._time_s = -math.inf
+        self._twist_frame = TwistFrame()
         self.restart(ZERO)
 
     def restart(self, velocity: Velocity) -> None:
@@ -85,11 +87,12 @@ class Motion:
         self.best = self._commanded = Estimate(velocity=velocity)
         self.odometry: Odometry | None = None
         self.doubts: dict[str, str] = {}  # the verdict, by axis, where odometry has not fitted
-        self._odometry_s = -math.inf
+        self._odometry_s, self._last_twist = -math.inf, ZERO
         self._target = velocity
         self._in_flight: deque[tuple[float, Velocity]] = deque(maxlen=1000)
         self._least = [0j, 0j]  # the speed and turning rate that even a sluggish base would have
         self._anchor = Pose()  # where the last odometry put the robot
+        self._standstill = Standstill()
         self._note_check(-math.inf, velocity)
 
     def configure(self, braking: Braking) -> None:
@@ -125,6 +128,10 @@ class Motion:
         """The last command that the base was given."""
         return self._in_flight[-1][1] if self._in_flight else self._target
 
+    def warnings(self) -> list[str]:
+        """Name the faults of odometry that are being corrected."""
+        return self._twist_frame.warnings()
+
     def under_way(self) -> list[tuple[float, Velocity]]:
         """List how long the base will follow each command that it has been sent, over its delay."""
         starts = [(self._time_s, self._target), *self._in_flight]
@@ -155,12 +162,17 @@ class Motion:
         numbers = (pose.place.real, pose.place.imag, pose.heading_rad)
         if is_repeat or not (is_valid(velocity) and all(abs(n) < _OFF_THE_EARTH for n in numbers)):
             return
-        velocity, lag_s = velocity.flushed(), (now.ros_ns - stamp_ns) / 1e9
+        velocity = self._twist_frame.in_body_frame(now.s, pose, velocity).flushed()
+        lag_s = (now.ros_ns - stamp_ns) / 1e9
         lag_s = lag_s if 0 < lag_s < _ODOMETRY_TIMEOUT_S else 0.0
-        if last and self.has_odometry and _is_spike(velocity, last.velocity, self.best.velocity):
+        last_twist, self._last_twist = self._last_twist, velocity
+        if last and self.has_odometry and _is_spike(velocity, last_twist, self.best.velocity):
             velocity = self.best.velocity
         if last and self.has_odometry and self._is_smooth(step := pose.seen_from(last.pose), last):
-            self._anchor = self._anchor.then(step)
+            is_told_to_stand = self._target == ZERO and not self._in_flight
+            self._anchor = self._standstill.without_drift(
+                now.s, self._anchor.then(step), is_told_to_stand=is_told_to_stand
+            )
             self._compare(now.s - lag_s)
         else:
             self._anchor = self.best.pose.driven(velocity, -lag_s)
