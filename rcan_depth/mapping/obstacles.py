@@ -9,6 +9,7 @@ import numpy as np
 
 from rcan_depth.geometry import Footprint, Numbers, Points, Pose, gaps_m
 from rcan_depth.mapping import evidence
+from rcan_depth.mapping.cells import REACH_M as REACH_M
 from rcan_depth.mapping.evidence import CELL_M, CONFIRMED, LAYER_M, MAX_DRIFT_M, PASSING_S, STEADY
 from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.leaving import Gone, unseen_parts
@@ -34,7 +35,6 @@ from rcan_depth.mapping.traits import (
     Kind,
 )
 
-REACH_M = 4.0
 MAX_CELLS = 3000
 UNDER_BODY_M = 0.03
 _AWAITED = 4  # views for which a cell that is gone may still come back as the same thing

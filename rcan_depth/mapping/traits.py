@@ -1,16 +1,8 @@
 """What the map knows of each cell: the rows of its table."""
 
-from enum import IntEnum
+from rcan_depth.mapping.cells import Kind as Kind
 
 NOBODY = -1
-
-
-class Kind(IntEnum):
-    """What a cell stands for."""
-
-    OBSTACLE = 0
-    DROP = 1
-    MISSING_FLOOR = 2
 
 
 # Stored maps hold the rows before FINDER, in this order; those of the first format, before TOP.

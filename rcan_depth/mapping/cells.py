@@ -1,0 +1,144 @@
+"""The map's cells: what is known of each, what its belief means, and how it can be removed."""
+
+from __future__ import annotations
+
+from enum import Enum, IntEnum, auto
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rcan_depth.geometry import Numbers, Points
+
+Flags = NDArray[np.bool_]
+
+REACH_M = 4.0  # the map holds what is this near to the robot
+CELL_M, LAYER_M = 0.02, 0.15  # cells this close, across and in height, are the same cell
+MAX_DRIFT_M = 0.1
+UNDER_BODY_M = 0.03  # a cell this far inside the outline has been driven over
+GRACE_S = 1.0  # how long a cell lasts that is unconfirmed, or whose object is moving away
+
+# A cell's one measure of belief is the log-odds that something is there. At 0 it is removed.
+CONFIRMED = 1.0  # above this it is remembered, and brakes the robot even when out of view
+CERTAIN = 2.5  # from this on it also fills a field, and can cause a protective stop
+MAX_LOG_ODDS = 4.0
+
+NO_SENSOR = -1
+
+
+class Kind(IntEnum):
+    """What a cell stands for."""
+
+    OBSTACLE = 0
+    DROP = 1  # lower floor was seen beyond it
+    MISSING_FLOOR = 2  # nothing came back where floor should be: a deep shaft, or a black object
+
+
+class Removal(Enum):
+    """All the ways in which a cell can leave the map."""
+
+    SEEN_EMPTY = auto()  # misses have taken its log-odds to 0
+    REPLACED = auto()  # a newer cell stands for the same spot
+    EXPIRED = auto()  # it is out of view, and was never confirmed or belongs to something moving
+    PASSED = auto()  # the robot has driven over it, or left it out of reach
+    WITHDRAWN = auto()  # by `forget`, a new mask, or a camera that has only now found its height
+
+
+_CELL = np.dtype(
+    [
+        ('place', complex),
+        ('log_odds', float),
+        ('low_m', float),
+        ('top_m', float),
+        ('drift_m', float),
+        ('noise_m', float),
+        ('found_from_m', float),
+        ('hit_s', float),
+        ('expires_s', float),
+        ('sensor', np.int16),
+        ('kind', np.int8),
+        ('in_view', bool),
+        ('is_thin', bool),
+        ('may_be_taller', bool),
+        ('is_covered', bool),
+    ],
+    align=True,
+)
+
+
+class Cells:
+    """A table with a row for each cell, the newest first. The attributes are its columns.
+
+    A cell is an upright stroke at the exact place of its last hit. There is no grid, so a narrow
+    door stays as wide as it was measured.
+    """
+
+    def __init__(self, table: NDArray[np.void] | None = None) -> None:
+        self._hold(np.empty(0, _CELL) if table is None else table)
+
+    def _hold(self, table: NDArray[np.void]) -> None:
+        self._table = table
+        self.places: Points = table['place']
+        self.kinds: NDArray[np.int8] = table['kind']
+        self.log_odds: Numbers = table['log_odds']
+
+        # Its shape: the heights between which it was seen.
+        self.lows_m: Numbers = table['low_m']
+        self.tops_m: Numbers = table['top_m']
+        self.may_be_taller: Flags = table['may_be_taller']  # no beam was seen to pass over it
+        self.is_thin: Flags = table['is_thin']  # a sensor can easily look past it
+
+        # Its uncertainty.
+        self.noises_m: Numbers = table['noise_m']  # how far behind the hit its surface may lie
+        self.drifts_m: Numbers = table['drift_m']  # odometry's error since the last hit
+
+        # Its last hit: by which sensor, when, and from what range.
+        self.sensors: NDArray[np.int16] = table['sensor']
+        self.hits_s: Numbers = table['hit_s']
+        self.found_from_m: Numbers = table['found_from_m']
+        self.in_view: Flags = table['in_view']  # that sensor still sees it
+
+        self.expires_s: Numbers = table['expires_s']  # +Inf unless its object is moving away
+        self.is_covered: Flags = table['is_covered']  # the robot's outline grew over it
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A plain copy would part the columns from the table.
+        return Cells, (self._table,)
+
+    @classmethod
+    def at(cls, places: Points, kind: Kind, log_odds: Any) -> Cells:
+        """Make cells that no sensor has seen yet, and that do not expire."""
+        cells = cls(np.zeros(len(places), _CELL))
+        cells.places[:], cells.kinds[:], cells.log_odds[:] = places, kind, log_odds
+        cells.sensors[:], cells.expires_s[:] = NO_SENSOR, np.inf
+        return cells
+
+    @property
+    def is_obstacle(self) -> Flags:
+        """Which cells are obstacles. The others are edges of the floor."""
+        return np.asarray(self.kinds == Kind.OBSTACLE.value)
+
+    @property
+    def is_braking(self) -> Flags:
+        """Which cells brake the robot."""
+        return np.asarray(self.in_view | (self.log_odds > CONFIRMED))
+
+    def only(self, indices: NDArray[np.intp]) -> Cells:
+        """Return a copy of some cells."""
+        return Cells(self._table.take(indices))
+
+    def add(self, new: Cells) -> None:
+        """Put new cells before the others."""
+        table = np.empty(len(new) + len(self), _CELL)
+        table[: len(new)], table[len(new) :] = new._table, self._table
+        self._hold(table)
+
+    def remove(self, which: Flags, reason: Removal) -> None:
+        """Remove cells. An edge of the floor is never withdrawn, since the robot would fall."""
+        if reason is Removal.WITHDRAWN:
+            which = which & self.is_obstacle
+        if np.count_nonzero(which):
+            self._hold(self._table.compress(~which))
