@@ -23,7 +23,9 @@ from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.schema import build
 from rcan_depth.zones import stamp_ns_of
 
-_DISCOVER_S = 4.0
+_DISCOVER_S = 4.0  # Fast DDS repeats a process's announcement every 3 s
+_DISCOVERY_ROUND_S = 1.0
+_MAX_DISCOVERY_ROUNDS = 10
 _SETTLE_S = 0.2
 _LISTEN_S = 3.0
 _STATUS = '/safety/status'
@@ -55,15 +57,24 @@ class _Surveyor:
         self._space = ''
 
     def run(self, spin: Callable[..., None]) -> Survey:
-        node, survey = self._node, self._survey
-        spin(1.0)  # so that a second robot is found too
-        spin(_DISCOVER_S - 1, self._find_gate)
-        if not (gate := self._find_gate()):
-            survey.topics_seen = {
+        started_s = time.monotonic()
+        spin(_DISCOVER_S, self._find_gate)
+        if gate := self._find_gate():
+            self._listen_to(gate, spin)
+        else:
+            self._survey.topics_seen = {
                 name: kinds[0].rpartition('/')[2]
-                for name, kinds in node.get_topic_names_and_types()
+                for name, kinds in self._node.get_topic_names_and_types()
             }
-            return survey
+        if self._wanted is None:
+            # Gates are discovered one by one, so only now can we tell that there is no other.
+            spin(started_s + _DISCOVER_S - time.monotonic())
+            self._wait_for_discovery_to_end(spin)
+            self._refuse_several_gates()
+        return self._survey
+
+    def _listen_to(self, gate: Any, spin: Callable[..., None]) -> None:
+        node, survey = self._node, self._survey
         self._space = space = gate.node_namespace.rstrip('/')
         survey.gate = f'{space}/{gate.node_name}'
         runtime.subscribe(node, DiagnosticStatus, space + _STATUS, self._on_status)
@@ -85,22 +96,36 @@ class _Surveyor:
         survey.commands = self._link(inputs, _TWISTS, node.get_publishers_info_by_topic)
         survey.base = self._link(outputs, _TWISTS, node.get_subscriptions_info_by_topic)
         survey.odometry = self._link(inputs, _ODOMETRY, node.get_publishers_info_by_topic)
-        return survey
 
-    def _find_gate(self) -> Any:
-        gates = {
-            publisher.node_namespace.strip('/'): publisher
+    def _gates(self) -> dict[str, Any]:
+        """Return the publisher of each gate's status, by namespace."""
+        return {
+            topic.removesuffix(_STATUS).strip('/'): publisher
             for topic, _ in self._node.get_topic_names_and_types()
             if topic.endswith(_STATUS)
             for publisher in self._node.get_publishers_info_by_topic(topic)
-            if 'UNKNOWN' not in publisher.node_name  # its node is not yet discovered
         }
-        if self._wanted is not None:
-            return gates.get(self._wanted.strip('/'))
-        if len(gates) > 1:
-            choices = ' or '.join(f'/{space}' for space in sorted(gates))
-            raise InputError(f'more than one gate is running; give --namespace {choices}')
-        return next(iter(gates.values()), None)
+
+    def _find_gate(self) -> Any:
+        for space, publisher in self._gates().items():
+            is_wanted = self._wanted is None or space == self._wanted.strip('/')
+            # A publisher is discovered before the name of its node.
+            if is_wanted and 'UNKNOWN' not in publisher.node_name:
+                return publisher
+        return None
+
+    def _wait_for_discovery_to_end(self, spin: Callable[..., None]) -> None:
+        """Wait while new topics keep appearing, as they do on a busy computer or network."""
+        for _ in range(_MAX_DISCOVERY_ROUNDS):
+            known = dict(self._node.get_topic_names_and_types()).keys()
+            spin(_DISCOVERY_ROUND_S)
+            if dict(self._node.get_topic_names_and_types()).keys() <= known:
+                return
+
+    def _refuse_several_gates(self) -> None:
+        if len(spaces := sorted(self._gates())) > 1:
+            choices = ' or '.join(f'/{space}' for space in spaces)
+            raise InputError(f'{len(spaces)} gates are running; give --namespace {choices}')
 
     def _link(self, own: list[Any], kinds: tuple[str, ...], peers_of: Callable[[str], Any]) -> Link:
         """Describe the gate's topic of one of these types, and what else could stand for it."""

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import math
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,6 +20,7 @@ from rcan_depth.zones import stamp_ns_of
 
 _ZERO_TWIST = twist_message(ZERO)
 _LATE_STAMP_S = 0.3
+_WARN_FOR_S = 5.0
 
 
 class GateOutput:
@@ -34,7 +37,8 @@ class GateOutput:
         self._frame_id = ''
         self._publisher = advertise(node, TwistStamped if stamped else Twist, 'cmd_vel_out')
         self._asked: tuple[Any, Velocity | None] = (None, None)
-        self._lag_s = 0.0
+        self._last_stamp_ns = 0
+        self._late_until_s = -math.inf
 
     def send(self, velocity: Velocity) -> None:
         """Publish a velocity. The answer to a command keeps its header."""
@@ -50,8 +54,7 @@ class GateOutput:
         """Make what is sent meanwhile the answer to this message."""
         self._asked = (command, velocity)
         if self._stamped and hasattr(command, 'header'):
-            stamp_ns = stamp_ns_of(command)
-            self._lag_s = (now.ros_ns - stamp_ns) / 1e9 if stamp_ns else 0.0
+            self._check_clock(stamp_ns_of(command), now)
         try:
             yield
         finally:
@@ -59,12 +62,22 @@ class GateOutput:
 
     def warnings(self) -> Iterator[str]:
         """Name what may make the base ignore the gate."""
-        if self._lag_s > _LATE_STAMP_S:
+        if time.monotonic() < self._late_until_s:
             yield (
                 f'commands are stamped over {_LATE_STAMP_S:g} s behind this clock, and a base '
                 'such as diff_drive_controller drops old ones; synchronise the clocks, or check '
                 'use_sim_time'
             )
+
+    def _check_clock(self, stamp_ns: int, now: Now) -> None:
+        """Note whether the commander's clock is behind. Only stamps that advance can show that.
+
+        Nav2's velocity smoother repeats its last stamp for a while after each goal.
+        """
+        if 0 < self._last_stamp_ns < stamp_ns:
+            is_late = (now.ros_ns - stamp_ns) / 1e9 > _LATE_STAMP_S
+            self._late_until_s = time.monotonic() + _WARN_FOR_S if is_late else -math.inf
+        self._last_stamp_ns = stamp_ns
 
     def _publish(self, twist: Twist, header: Any) -> None:
         if not self._stamped:
