@@ -10,8 +10,20 @@
 # On Humble the base stays on cmd_vel. Remap Nav2 and the joystick to cmd_vel_in, and give cmd_vel_out:=cmd_vel.
 # `rcan_depth check` names whatever still gets past. The base's own docking and reflexes always do.
 #
-# Its OAK ships with depth off. In the driver's file, set camera.i_pipeline_type to RGBD, and
-# left.i_resolution and right.i_resolution to 400P; at 720P it sees nothing within 0.7 m.
+# Make three more changes on the robot, and then run turtlebot4-service-restart:
+#
+# 1. Its OAK ships with depth off. Set these in turtlebot4_bringup's config/oakd_pro.yaml, or oakd_lite.yaml on a Lite:
+#
+#      camera: {i_pipeline_type: RGBD}
+#      left: {i_resolution: 400P}  # at 720P it sees nothing within 0.7 m
+#      right: {i_resolution: 400P}
+#      rgb: {i_isp_num: 1, i_isp_den: 3, i_width: 640, i_height: 360}  # depth takes this size, else 1280x720
+#
+# 2. The robot's own DDS profile has too little shared memory for depth frames, and loses them in silence.
+#    In /etc/turtlebot4/setup.bash, set FASTRTPS_DEFAULT_PROFILES_FILE to this package's config/fastdds.xml.
+#
+# 3. Set power_saver to false in turtlebot4_bringup's config/turtlebot4.yaml. Otherwise the robot turns its camera
+#    and lidar off on the dock, and the gate holds it until they are on again.
 /**:
   ros__parameters:
     preset: indoor

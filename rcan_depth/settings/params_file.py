@@ -55,7 +55,9 @@ class ParamsFile:
             notes += [
                 f'{self._path}: {name} has no effect under {"/".join(pattern)}; put it under "/**:"'
                 for name in ours
-                if reached and not any(spec_of(nodes[node], name) for node in reached)
+                if reached
+                and not any(spec_of(nodes[node], name) for node in reached)
+                and not self._reaches_its_nodes(name, values[name], nodes, namespace)
             ]
             is_ours = 2 * len(ours) > len(values) and not _COMMON.issuperset(ours)
             if reached:
@@ -67,6 +69,16 @@ class ParamsFile:
         if missed and not reaches:
             raise missed[0]
         return notes
+
+    def _reaches_its_nodes(
+        self, name: str, value: Any, nodes: Mapping[str, Mapping[str, Spec]], namespace: str | None
+    ) -> bool:
+        """Whether the file also gives this value to every node that reads it."""
+        return all(
+            self.values_for(node, namespace).get(name) == value
+            for node, specs in nodes.items()
+            if spec_of(specs, name)
+        )
 
     def _refusal(self, pattern: tuple[str, ...], ours: list[str], space: str | None) -> InputError:
         where = f' in the namespace /{space.strip("/")}' if space and space.strip('/') else ''

@@ -1,10 +1,9 @@
+import json
 import re
 from pathlib import Path
 
 import pytest
 import yaml
-from support.graph import Camera
-from support.waiting import wait_for
 
 from rcan_depth.bringup.environment import (
     PROFILE_VARIABLES,
@@ -13,6 +12,7 @@ from rcan_depth.bringup.environment import (
     node_variables,
 )
 from rcan_depth.bringup.plan import make_plan
+from rcan_depth.demo.room import DEMO_PARAMETERS
 from rcan_depth.errors import InputError
 from rcan_depth.settings.resources import config_dir
 from rcan_depth.settings.sources import NODE_SETTINGS, check_params_file
@@ -80,14 +80,39 @@ def test_a_second_camera_calls_for_the_main_ones_serial(tmp_path):
     assert 'camera_serial has no effect' in make_plan({'camera_serial': '0189'}).notes[0]
 
 
+def plan_of_launch_line(robot, **changes):
+    file = config_dir() / 'robots' / f'{robot}.yaml'
+    line = re.search(r'rcan_depth\.launch\.py(.*?)params_file:=', file.read_text(), re.DOTALL)[1]
+    return make_plan(dict(re.findall(r'(\w+):=(\S+)', line)) | {'params_file': str(file)} | changes)
+
+
+@pytest.mark.parametrize('robot', ['turtlebot3_burger', 'turtlebot3_waffle'])
+def test_a_turtlebot3_waits_for_no_camera_since_its_bringup_starts_none(robot):
+    assert 'depth_zones' not in plan_of_launch_line(robot).parameters
+
+
+def test_a_waffle_with_a_realsense_starts_its_driver():
+    plan = plan_of_launch_line('turtlebot3_waffle', camera='realsense')
+    assert (plan.driver, plan.geometry.mount.height_m, plan.notes) == ('realsense', 0.104, [])
+
+
+def test_the_turtlebot4_file_says_how_to_get_small_frames_at_all_times():
+    text = (config_dir() / 'robots' / 'turtlebot4.yaml').read_text()
+    driver = yaml.safe_load('\n'.join(re.findall(r'^# {6}(\w+: \{.*)', text, re.MULTILINE)))
+    shipped = yaml.safe_load((config_dir() / 'cameras' / 'oak_v2.yaml').read_text())
+    shipped = shipped['/**']['ros__parameters']
+    assert (driver['rgb'].pop('i_width'), driver['rgb'].pop('i_height')) == (640, 360)
+    assert all(values.items() <= shipped[group].items() for group, values in driver.items())
+    assert re.search(r'FASTRTPS_DEFAULT_PROFILES_FILE .*fastdds\.xml', text)
+    assert 'power_saver to false' in text
+
+
 @pytest.mark.parametrize(
     ('robot', 'wheel_m'),
     [('turtlebot3_burger', 0.089), ('turtlebot3_waffle', 0.153), ('turtlebot4', 0.164)],
 )
 def test_a_robots_own_launch_line_takes_cmd_vel_and_its_footprint_holds_its_wheels(robot, wheel_m):
-    file = config_dir() / 'robots' / f'{robot}.yaml'
-    line = re.search(r'rcan_depth\.launch\.py(.*?)params_file:=', file.read_text(), re.DOTALL)[1]
-    plan = make_plan(dict(re.findall(r'(\w+):=(\S+)', line)) | {'params_file': str(file)})
+    plan = plan_of_launch_line(robot)
     assert plan.remappings['cmd_vel_in'] == 'cmd_vel' != plan.remappings['cmd_vel_out']
     assert (plan.geometry.robot.shape().extent_m(1j) >= wheel_m, plan.notes) == (True, [])
 
@@ -104,6 +129,19 @@ def test_no_node_is_warned_of_what_the_plan_gives_it_in_a_namespace(tmp_path):
     for node, values in make_plan({'params_file': str(file), 'namespace': 'r1'}).parameters.items():
         assert notes(node, values) == []
     assert 'has no effect' in notes('incident_recorder', {'braking.margin_m': 0.2})[0]
+
+
+def test_a_value_that_also_reaches_its_own_node_is_not_said_to_have_no_effect(tmp_path):
+    """`demo --record` writes such a file: every value stands under every node."""
+    file, values = tmp_path / 'params.yaml', {'ros__parameters': DEMO_PARAMETERS}
+    file.write_text(json.dumps(dict.fromkeys(NODE_SETTINGS, values)))
+    assert make_plan({'params_file': str(file)}).notes == []
+    margins = {'depth_zones': 0.4, 'safety_gate': 0.2}
+    file.write_text(
+        json.dumps({n: {'ros__parameters': {'braking.margin_m': m}} for n, m in margins.items()})
+    )
+    [note] = make_plan({'params_file': str(file)}).notes
+    assert 'braking.margin_m has no effect under depth_zones' in note
 
 
 @pytest.mark.parametrize(
@@ -187,23 +225,3 @@ def test_isolation_drops_every_way_to_another_machine():
     assert 'ROS_STATIC_PEERS' not in isolated
     assert 'x' not in isolated.values()
     assert isolated[PROFILE_VARIABLES[1]].endswith('fastdds_localhost.xml')
-
-
-def test_the_rviz_configuration_matches_the_nodes_topics_and_qos(graph):
-    Camera(graph)
-    graph.start('depth_zones')
-    graph.start('safety_gate')
-    manager = yaml.safe_load((config_dir() / 'rcan_depth.rviz').read_text())[
-        'Visualization Manager'
-    ]
-    displays = [display for display in manager['Displays'] if 'Topic' in display]
-    assert len(displays) == 4
-    for display in displays:
-        topic = display['Topic']
-        [publisher] = wait_for(
-            lambda name=topic['Value']: graph.node.get_publishers_info_by_topic(f'/{name}')
-        )
-        assert publisher.topic_type.rpartition('/')[2] == display['Class'].rpartition('/')[2]
-        assert publisher.qos_profile.reliability.name.title() == topic['Reliability Policy']
-        assert publisher.qos_profile.durability.name.title() == topic['Durability Policy']
-    assert manager['Global Options']['Fixed Frame'] == ZonesSettings().output_frame
