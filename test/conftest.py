@@ -1,28 +1,55 @@
 import os
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from rcan_depth.bringup.environment import isolate
-
-# Before anything imports rclpy: a test must never be able to reach a real robot or its log.
-_home = tempfile.TemporaryDirectory(prefix='rcan_depth_test_')
-_isolated = isolate(os.environ) | {'ROS_HOME': _home.name, 'ROS_PYTHON_CHECK_FIELDS': '1'}
-os.environ.clear()
-os.environ.update({k: v for k, v in _isolated.items() if not k.startswith('RCAN_') or 'DEPTH' in k})
 ROOT = Path(__file__).resolve().parents[1]
-os.environ['PYTHONPATH'] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get('PYTHONPATH')]))
+# These come from pip alone: rosdep has no key for them, or Ubuntu 22.04 has too old a version.
+PIP_EXTRAS = {'av', 'matplotlib', 'playwright', 'rcan', 'rich', 'rosbags', 'shapely'}
+_home = tempfile.TemporaryDirectory(prefix='rcan_depth_test_')
 
-settings.register_profile(
-    'seeded',
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-)
-settings.load_profile('seeded')
+
+class SkipForMissingExtra:
+    """An import hook that skips the test, or the test module, that imports a missing pip extra.
+
+    It comes last in `sys.meta_path`, so Python asks it only about modules that are not installed.
+    """
+
+    @staticmethod
+    def find_spec(name, path=None, target=None):
+        __tracebackhide__ = True
+        if name in PIP_EXTRAS:
+            pytest.skip(f'needs the pip package {name}', allow_module_level=True)
+
+
+def pytest_configure():
+    # pytest's own `pythonpath` option is newer than Ubuntu 22.04's pytest 6.2.
+    sys.path[:0] = [str(folder) for folder in (ROOT, ROOT / 'test', ROOT / 'benchmarks')]
+    sys.meta_path.append(SkipForMissingExtra)
+    isolate_from_real_robots()
+    settings.register_profile(
+        'seeded',
+        derandomize=True,
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    settings.load_profile('seeded')
+
+
+def isolate_from_real_robots():
+    """Before anything imports rclpy: a test must never reach a real robot or its log."""
+    from rcan_depth.bringup.environment import isolate
+
+    isolated = isolate(os.environ) | {'ROS_HOME': _home.name, 'ROS_PYTHON_CHECK_FIELDS': '1'}
+    isolated['PYTHONPATH'] = os.pathsep.join(filter(None, [str(ROOT), isolated.get('PYTHONPATH')]))
+    os.environ.clear()
+    os.environ.update(
+        {k: v for k, v in isolated.items() if not k.startswith('RCAN_') or 'DEPTH' in k}
+    )
 
 
 @pytest.fixture(scope='session')
