@@ -90,8 +90,8 @@ class Rig:
         return False
 
     def ask(self, action: str) -> None:
-        """Send a release. A clear ends the e-stop alone, so that a repeat forgets nothing."""
-        request = {'action': action, 'only_estop': action == 'clear'}
+        """Send a release."""
+        request = {'action': action}
         self._requests.publish(String(data=json.dumps(request)))
 
     def _obey(self, output: Velocity) -> None:

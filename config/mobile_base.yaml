@@ -1,5 +1,5 @@
 # What a real robot wants beyond the letter of RCAN §12.
-# The floor is removed once mount.height_m is known: `rcan_depth calibrate` finds it.
+# The floor is removed, and drops are found, once mount.height_m is known: `rcan_depth calibrate` finds it.
 /**:
   ros__parameters:
     min_obstacle_area_cm2: 5.0
@@ -7,3 +7,5 @@
     resume_needs_idle: true
     braking:
       enabled: true
+    floor:
+      track: true

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
 import re
+import stat
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +17,7 @@ from rcan_depth.audit import chain
 from rcan_depth.audit.chain import BadRecordError, Head, Record
 
 _ROTATED_SUFFIX = re.compile(r'\.(\d{12})')
+_PRIVATE_FILE = 0o640
 _TAIL_BYTES = 1 << 18
 _EVENT = re.compile(rb'"event": *"([^"]*)"')
 _TIME = re.compile(rb'"timestamp_ms": *(\d{1,20})')
@@ -95,6 +98,17 @@ def rotated_files(path: Path) -> list[Path]:
     """List a log's rotated files, oldest first."""
     siblings = path.parent.iterdir() if path.parent.is_dir() else ()
     return sorted(p for p in siblings if p.stem == path.name and next_seq_of(p) is not None)
+
+
+def open_private(path: str | Path, flags: int) -> int:
+    """Open a file, creating it unreadable to other users. This suits `open` as its `opener`."""
+    return os.open(path, flags, _PRIVATE_FILE)
+
+
+def make_private(path: Path) -> None:
+    """Take all rights to a file or a folder away from users outside its group."""
+    with contextlib.suppress(OSError):  # it has gone, or its file system has no permissions
+        path.chmod(path.stat().st_mode & ~stat.S_IRWXO)
 
 
 def sync(path: Path) -> None:

@@ -76,7 +76,8 @@ class LatestFile:
         else:
             self.path.parent.mkdir(0o700, exist_ok=True)
             self._check_folder()
-            with (draft := files.beside(self.path, 'new')).open('wb') as file:
+            draft = files.beside(self.path, 'new')
+            with open(draft, 'wb', opener=files.open_private) as file:
                 file.write(content())
                 file.flush()
                 if self._is_lasting:

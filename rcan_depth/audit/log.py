@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fcntl
+import glob
 import os
 import uuid
 from collections.abc import Sequence
@@ -57,6 +58,8 @@ class Log:
         self.close()
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._take_lock()
+        for path in (self.path, *self.path.parent.glob(f'{glob.escape(self.path.name)}.*')):
+            files.make_private(path)
         tail = read_tail(self.path, self._key)
         if tail.damage:
             self._move_aside(tail.damage)
@@ -110,7 +113,7 @@ class Log:
         self._file = self._lock = None
 
     def _take_lock(self) -> None:
-        self._lock = os.open(files.beside(self.path, 'lock'), os.O_RDONLY | os.O_CREAT, 0o644)
+        self._lock = files.open_private(files.beside(self.path, 'lock'), os.O_RDONLY | os.O_CREAT)
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
@@ -120,7 +123,7 @@ class Log:
             ) from error
 
     def _open_file(self) -> None:
-        file = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
+        file = files.open_private(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         self._file, self._size = file, os.fstat(file).st_size
         files.sync(self.path.parent)
 
@@ -174,7 +177,7 @@ class Log:
 
     def _cut_off(self, torn: bytes) -> None:
         aside = files.beside(self.path, 'torn')
-        with aside.open('ab') as file:
+        with open(aside, 'ab', opener=files.open_private) as file:
             file.write(torn + b'\n')
             file.flush()
             os.fsync(file.fileno())

@@ -143,8 +143,11 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group(
         "a bag's topics, where the automatic choice is wrong"
     ).add_argument
-    for role in ('depth', 'color', 'cmd', 'odom'):
-        add(f'--{role}-topic', metavar='TOPIC')
+    add('--depth-topic', metavar='TOPIC')
+    add('--color-topic', metavar='TOPIC')
+    add('--cmd-topic', metavar='TOPIC', help='the commands that went into the gate')
+    add('--sent-topic', metavar='TOPIC', help="the gate's output, which the base followed")
+    add('--odom-topic', metavar='TOPIC')
 
 
 def _add_period(parser: argparse.ArgumentParser) -> None:

@@ -147,6 +147,10 @@ class Brake:
             answer = self._answer = (until_s, command, limits)
         return answer[2]
 
+    def drop_limits(self, now_s: float, command: Velocity) -> list[Limit]:
+        """Return the limits for drops alone. Creep suspends all the others."""
+        return [limit for limit in self.limits(now_s, command) if limit.cause == 'drop']
+
     def top_factor(self, now_s: float, command: Velocity) -> float:
         """Return the share of a command that what is in its way allows, from rest."""
         limits = [self._along_arc(local, command)[0] for local in self.world.maps]
@@ -159,7 +163,7 @@ class Brake:
 
     def _limits(self, now_s: float, command: Velocity) -> Iterator[Limit]:
         if not self.body.top_speed_mps(command):
-            # With the stick let go, memory in the way must still show, so that it can be cleared.
+            # With the stick let go, memory in the way must still show, so that it can be forgotten.
             for local in self.world.maps:
                 limit = self._along_arc(local, self._last_approach)[0]
                 if limit.cause == 'memory' or (limit.cause == 'drop' and not limit.factor):

@@ -37,6 +37,7 @@ from rcan_depth.gate.requests import Requests
 from rcan_depth.gate.restart.kept import KeptMap
 from rcan_depth.gate.restart.placing import Placing
 from rcan_depth.gate.stops import Stops, reasons
+from rcan_depth.gate.zone_braking import zone_limits
 from rcan_depth.geometry import ZERO, Odometry, Velocity
 from rcan_depth.observation import Observation
 from rcan_depth.sensors.health.monitors import Sensors
@@ -209,7 +210,7 @@ class Gate:
     def _take_request(self, now: Now, request: Request) -> str:
         is_for_lag = request.action == 'clear' and self._transitions.limit.cause == 'late'
         refusal = self._requests.carry_out(now, request)
-        if is_for_lag and not (refusal or request.is_trial or request.meant_for):
+        if is_for_lag and not (refusal or request.is_trial) and request.meant_for in {None, 'late'}:
             self._lateness.start_afresh()
         return refusal
 
@@ -257,16 +258,25 @@ class Gate:
         yield from limits.speed_cap(command, settings)
         if self._fields:
             yield from self._fields.limits(now.s, command, is_creeping=Mode.CREEP in self._modes)
-        if Mode.CREEP not in self._modes:
+        if Mode.CREEP in self._modes:
+            yield from self._brake.drop_limits(now.s, command)
+        else:
             yield from limits.lost_sensors(now.s, command, sensors, settings)
             yield from limits.blind_camera(now.s, command, sensors, self._brake)
-            for limit in self._brake.limits(now.s, command) if not (stops or stale) else ():
+            for limit in self._obstacle_limits(now, command) if not (stops or stale) else ():
                 if limit.cause == 'protective':
                     self._modes.protect(limit.reason)
                 else:
                     yield limit
         if self._modes:
             yield from self._modes.limits()
+
+    def _obstacle_limits(self, now: Now, command: Velocity) -> Iterable[Limit]:
+        """Brake for what the map holds or, without a map, for the nearest zone."""
+        brake = self._brake
+        if self.is_mapping:
+            return brake.limits(now.s, command)
+        return zone_limits(now.s, command, self._sensors.camera, brake.body, brake.settings.braking)
 
     def _output(self, now: Now, item: Item, state: State, factor: float) -> Velocity | None:
         """Return what must go out now. A stop goes out at once, and again on every tick."""

@@ -59,7 +59,6 @@ def parse_request(text: str) -> RemoteRequest:
         printable(identifier, 64) if len(str(identifier)) >= _UNIQUE_ID_LENGTH else '',
         _time_ms(fields.get('seen_ms')),
         _time_ms(fields.get('expires_ms')),
-        meant_for='latch' if fields.get('only_estop') else None,
     )
     return RemoteRequest(identifier, action, request)
 

@@ -20,7 +20,11 @@ class _Sender(NamedTuple):
 
 
 class Lateness:
-    """A command is late when its lag is over `timeout_s` above its sender's least of late."""
+    """A command is late when its lag exceeds its sender's least recent lag by `timeout_s`.
+
+    A stamp that matches the gate's clock is never late. A multiplexer is one sender for many
+    commanders, and an earlier one may have had a clock that runs ahead.
+    """
 
     def __init__(self, timeout_s: float) -> None:
         self._timeout_s = timeout_s
@@ -37,7 +41,8 @@ class Lateness:
         self._clock_offset_s = offset_s
 
         period_s, least_s, last_s = self._senders.pop(name, (-math.inf, [], lag_s))
-        is_late = lag_s - min(least_s, default=lag_s) > self._timeout_s
+        matches_clock = abs(lag_s) <= self._timeout_s
+        is_late = not matches_clock and lag_s - min(least_s, default=lag_s) > self._timeout_s
         if now.s - period_s >= _PERIOD_S and not is_late:
             period_s, least_s = now.s, [*least_s, math.inf][-_PERIODS:]
         # One stray stamp from the future must not make all that follow seem late.

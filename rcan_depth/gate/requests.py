@@ -15,7 +15,7 @@ from rcan_depth.settings.gate import GateSettings
 
 CHANGED = 'what holds the robot has changed, so nothing was forgotten; look, and try again'
 _DROP_STAYS = (
-    'a drop in the floor holds the robot, and that is never cleared or forgotten: '
+    'a drop in the floor holds the robot, and that is never forgotten: '
     'back away until the camera sees whole floor there'
 )
 
@@ -100,7 +100,7 @@ class Requests:
         if why := self._stops.why_not_release(now, request):
             return why
         if request.action == 'clear':
-            return self._why_not_clear(now) or self._why_in_vain(now, request)
+            return self._why_not_clear(now)
         if request.action == 'forget':
             return self._why_not_forget(request) or self._why_not_clear(now)
         if request.action == 'resume':
@@ -121,13 +121,6 @@ class Requests:
             return f'{camera.describe_obstacle()}: {self.way_out()}'
         return camera.why_blind(now.s)
 
-    def _why_in_vain(self, now: Now, request: Request) -> str:
-        """Refuse a clear that would leave the robot held by what it was meant to end."""
-        if request.meant_for == 'latch' or self._stops.has('estop') or self._doubted(now):
-            return ''
-        is_for_the_map = {'memory', 'drop'} & {self._transitions.limit.cause, request.meant_for}
-        return self._why_not_forget(request) if is_for_the_map else ''
-
     def _why_not_forget(self, request: Request) -> str:
         cause = self._transitions.limit.cause
         if cause == 'drop':
@@ -141,7 +134,7 @@ class Requests:
         return [sensor for sensor in self._sensors if sensor.senders.survivor(now.s)]
 
     def _clear(self, now: Now, request: Request) -> None:
-        """End one thing: doubt about a sender, the latch, or the memory that holds the robot."""
+        """End one condition: the latch, or doubt about a sender. It never changes the map."""
         doubted, is_latched = self._doubted(now), self._stops.has('estop')
         if request.meant_for == 'latch' and not is_latched:
             return  # another clear was quicker, and this one must not go on to the next thing
@@ -153,8 +146,6 @@ class Requests:
             for sensor in doubted:
                 sensor.senders.accept_survivor(now.s)
             self._modes.release()
-        elif self._transitions.limit.cause == 'memory':
-            self._forget(request)
 
     def _forget(self, request: Request) -> None:
         self._brake.forget()

@@ -53,6 +53,8 @@ def item_of_record(text: str) -> Item:
         alike = [stop for stop in record['stops'] if stop['kind'] == record['event']]
         asked = max(reversed(alike), key=lambda stop: stop.get('last_ms', 0))
         return Request(record['event'], asked['principal'], asked['reason'], asked['id'])
+    if record['event'] == 'memory_dropped':  # in stored incidents, a clear may have done this
+        return Request('forget', record['principal'])
     if record['event'] in get_args(Action):
         return Request(record['event'], record['principal'], record['reason'])
     return Tick()

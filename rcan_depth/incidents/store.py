@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from rcan_depth.audit.files import sync
+from rcan_depth.audit.files import make_private, sync
 from rcan_depth.errors import InputError
 from rcan_depth.incidents import checksums
 from rcan_depth.settings.json_file import read_json_object
@@ -115,6 +115,12 @@ def file_of(folder: Path, incident_id: str, kind: str) -> Path | None:
     return path if _is_plain(path) and not path.parent.is_symlink() else None
 
 
+def make_all_private(folder: Path) -> None:
+    """Close the incidents that are already there to other users."""
+    for name in ids(folder):
+        make_private(folder / name)
+
+
 @contextlib.contextmanager
 def new_incident(folder: Path, incident_id: str, size: int, max_bytes: int) -> Iterator[Path]:
     """Name a place for about `size` bytes, and move what is made there into the list."""
@@ -128,11 +134,12 @@ def new_incident(folder: Path, incident_id: str, size: int, max_bytes: int) -> I
         shutil.rmtree(scratch, ignore_errors=True)  # what a kill left behind
         if (free := shutil.disk_usage(folder).free) < size + _RESERVE_BYTES:
             raise InputError(f'only {free / 1e6:.0f} MB are free in {folder}')
-        scratch.mkdir()
+        scratch.mkdir(0o750)
         stack.callback(shutil.rmtree, scratch, ignore_errors=True)
         yield draft
         checksums.write(draft)
         for path in (*draft.iterdir(), draft):
+            make_private(path)
             sync(path)
         _make_room(folder, max_bytes - _size(draft), scratch)
         draft.rename(folder / incident_id)

@@ -94,6 +94,15 @@ def subscribe_with_info(
     return subscribe(node, kind, topic, WithInfo(callback), profile, raw=raw)
 
 
+def latched_publishers(node: Node, topic: str) -> list[Any]:
+    """List a topic's transient-local publishers."""
+    return [
+        publisher
+        for publisher in node.get_publishers_info_by_topic(node.resolve_topic_name(topic))
+        if publisher.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL
+    ]
+
+
 def transport_topic(node: Node, base: str, transport: str) -> str:
     """Name an image's topic as image_transport does, so that remapping the base is enough."""
     if transport == 'raw':

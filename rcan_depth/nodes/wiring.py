@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from rclpy.node import Node
+from rclpy.utilities import get_rmw_implementation_identifier
 
 from rcan_depth.sensors.health.monitors import NO_CAMERA_HINT
 from rcan_depth.settings.gate import GateSettings
@@ -32,10 +33,17 @@ def why_silent(node: Node, topic: str, type_name: str) -> str:
         return f'{topic} carries {first.topic_type}, not {type_name}; check {setting}'
     if type_name in {'LaserScan', 'Range'}:
         return f'{_name(first)} publishes {topic}, but nothing arrives; check the sensor'
-    return (
-        f'{_name(first)} publishes {topic}, but no frames arrive; check the camera, '
-        'and that its driver has the Fast DDS profile for large frames'
-    )
+    advice = large_frame_advice(get_rmw_implementation_identifier())
+    return f'{_name(first)} publishes {topic}, but no frames arrive; check the camera, and {advice}'
+
+
+def large_frame_advice(middleware: str) -> str:
+    """Say what keeps large frames from being lost, for a name such as `rmw_fastrtps_cpp`."""
+    if 'fastrtps' in middleware:
+        return 'that its driver has the Fast DDS profile for large frames'
+    if 'cyclonedds' in middleware:
+        return 'that the sysctl net.core.rmem_max gives Cyclone DDS room for several frames'
+    return f'that {middleware} is set up for large messages'
 
 
 def command_problems(node: Node, settings: GateSettings) -> list[str]:

@@ -9,7 +9,9 @@ from rcan_depth.settings.live import LIVE, THRESHOLD, is_live
 from rcan_depth.settings.schema import build, named, setting, values_of
 from rcan_depth.settings.shared import TOPIC, GeometrySettings
 
-__all__ = ['LIVE', 'THRESHOLD', 'Braking', 'GateSettings']
+__all__ = ['LIVE', 'THRESHOLD', 'Braking', 'GateSettings', 'default_threshold_m']
+
+_VISIBLE_BAND_M = 0.1
 
 
 @dataclass(frozen=True)
@@ -17,8 +19,17 @@ class Agent:
     """The one setting that RCAN §12 names."""
 
     min_obstacle_m: float = setting(
-        0.3, 'Anything nearer to the camera stops the robot. Can be set live', (0.05, 5)
+        0.3,
+        'Anything nearer to the camera stops the robot. Unless given, it is at least 0.1 m beyond '
+        '`camera_min_range_m`. Can be set live',
+        (0.05, 5),
     )
+
+
+def default_threshold_m(camera_min_range_m: Any) -> float:
+    """Return a threshold at which the camera still sees an obstacle, before it vanishes."""
+    least_m = build(GeometrySettings, {'camera_min_range_m': camera_min_range_m}).camera_min_range_m
+    return min(max(Agent().min_obstacle_m, round(least_m + _VISIBLE_BAND_M, 6)), 5.0)
 
 
 @dataclass(frozen=True)
@@ -58,7 +69,9 @@ class Creep:
 class Braking:
     """Slowing down in time. Its numbers can be set live."""
 
-    enabled: bool = setting(False, 'Limit speed so that the robot can always come to rest')
+    enabled: bool = setting(
+        False, 'Brake the whole body for all that it has seen, not only for the zones'
+    )
     deceleration_mps2: float = setting(1.0, 'What the base achieves at worst', (0.05, 20))
     turn_deceleration_radps2: float = setting(2.0, 'The same for turning', (0.05, 50))
     delay_s: float = setting(0.1, 'From a command to the wheels', (0, 2))

@@ -35,10 +35,12 @@ _SAFETY_KEYS = [*_THRESHOLD_UNITS_PER_M, *(k for k in _PARAMETER_OF_KEY if k.sta
 _SYNONYMS = {
     'safety.max_linear_velocity_ms': 'max_linear_speed_mps',
     'safety.max_angular_velocity_rads': 'max_angular_speed_radps',
+    'envelope.motion.max_speed_mps': 'max_linear_speed_mps',
+    'envelope.motion.max_turn_radps': 'max_angular_speed_radps',
 }
 _LIMIT = re.compile(
-    r'^(safety|reactive)\..*(speed|vel|celerat|accel|obstacle|dist|clearance|_[cm]?m$)'
-    r'|(^|\.)max_\w*(speed|vel|accel)\w*$|(speed|velocity)_limit',
+    r'^(safety|reactive|envelope)\..*(speed|vel|turn|celerat|accel|obstacle|dist|clearance|_[cm]?m$)'
+    r'|(^|\.)max_\w*(speed|vel|turn|accel)\w*$|(speed|velocity)_limit',
     re.IGNORECASE,
 )
 _SPECS = describe(GateSettings) | describe(BridgeSettings)
@@ -116,7 +118,7 @@ def _other_values(keys: dict[str, Any], notes: list[str]) -> dict[str, Any]:
 
 
 def _apply_synonyms(keys: dict[str, Any], values: dict[str, Any], notes: list[str]) -> None:
-    """Take the caps that OpenCastor's files spell another way. Of two, the lower holds."""
+    """Take the caps of RCAN's `envelope` and of OpenCastor's files. Of two, the lower holds."""
     for key, name in _SYNONYMS.items():
         if key in keys and (cap := _SPECS[name].check(key, _unquoted(keys[key], 0.0))):
             values[name] = min(cap, values.get(name, cap))

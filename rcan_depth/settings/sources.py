@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from rcan_depth.errors import InputError
 from rcan_depth.settings.bridge import BridgeSettings
-from rcan_depth.settings.gate import GateSettings
+from rcan_depth.settings.gate import THRESHOLD, GateSettings, default_threshold_m
 from rcan_depth.settings.params_file import ParamsFile
 from rcan_depth.settings.rcan_config import read_rcan_config
 from rcan_depth.settings.resources import config_dir
@@ -57,7 +57,10 @@ def resolve(
         from_file, file_notes = read_rcan_config(Path(common.rcan_config))
         values |= from_file
         notes += file_notes
-    return build(cls, {**values, **given}), notes
+    values |= given
+    if THRESHOLD not in values:
+        values[THRESHOLD] = default_threshold_m(values.get('camera_min_range_m', 0.0))
+    return build(cls, values), notes
 
 
 def meant_for(node: str, values: Mapping[str, Any]) -> dict[str, Any]:

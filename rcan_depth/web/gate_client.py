@@ -78,10 +78,9 @@ class GateClient:
         reason: str,
         seen_ms: float,
         expires_ms: float,
-        **more: bool,
     ) -> list[Fields]:
         """Return the stops that still stand. The gate's refusal is a 409, its silence a 503."""
-        request = _request(action, principal, reason) | more
+        request = _request(action, principal, reason)
         request['expires_ms'] = min(expires_ms, now_ms() + _RELEASE_EXPIRES_MS)
         # If only a repeat gets through, it still ends no stop that came in between.
         request['seen_ms'] = min(seen_ms, now_ms())

@@ -39,7 +39,8 @@ class Kept:
         try:
             if entries:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
-                with (draft := files.beside(self._path, 'new')).open('w') as file:
+                draft = files.beside(self._path, 'new')
+                with open(draft, 'w', opener=files.open_private) as file:
                     json.dump(entries, file)
                     file.flush()
                     os.fsync(file.fileno())

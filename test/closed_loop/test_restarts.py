@@ -133,7 +133,7 @@ def test_a_kill_at_the_first_command_is_allowed_for():
 
 
 @pytest.mark.parametrize('fault', ['reset', 'absent', 'never there', 'power cut'])
-def test_a_map_that_cannot_be_placed_holds_the_robot_until_a_clear(fault):
+def test_a_map_that_cannot_be_placed_holds_the_robot_until_a_forget(fault):
     loop = held_at_a_low_box(odometry='absent' if fault == 'never there' else 'drifting')
     if fault == 'absent':
         loop.odometer.kind = 'absent'
@@ -145,7 +145,7 @@ def test_a_map_that_cannot_be_placed_holds_the_robot_until_a_clear(fault):
     assert (loop.outcome, loop.decision.limit.cause) == ('dropped', 'memory')
     loop.restart()  # and that is kept too
     assert not loop.goes(BACK, 2.5 if fault == 'absent' else 1)
-    loop.request('clear')
+    loop.request('forget')
     loop.drive(ZERO, 0.1)
     assert (loop.goes(BACK), contacts(loop)) == (True, [])
 

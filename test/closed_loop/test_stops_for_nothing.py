@@ -279,14 +279,14 @@ def test_the_refusal_of_a_scan_without_any_echo_names_open_space(driver):
 
 
 @pytest.mark.parametrize('depth_m', [0.1, 1.2])
-def test_a_clear_drops_a_remembered_drop_that_is_false_or_says_why_not(depth_m):
+def test_a_forget_drops_a_remembered_drop_that_is_false_or_says_why_not(depth_m):
     loop = started(robot_with(pitch_deg=5))
     loop.world.terrain = Terrain(drop(1.5, depth_m))
     loop.drive(AHEAD, 4.5)
     loop.world.terrain = FLAT
     loop.drive(AHEAD, 1)
     assert x_m(loop) < 1.3
-    loop.request('clear')
+    loop.request('forget')
     refusal = loop.decision.refusal
     loop.drive(ZERO, 0.2)
     assert refusal or loop.drive(AHEAD, 4, lambda: x_m(loop) > 1.6), loop.log[-1]

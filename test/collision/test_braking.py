@@ -63,7 +63,7 @@ def rest_distance_m(**parameters):
     ('parameters', 'distance_m'),
     [
         ({}, 0.3 / math.cos(0.76) + 0.1),
-        ({'camera_min_range_m': 0.7}, 0.8),
+        ({'camera_min_range_m': 0.7, 'agent__min_obstacle_m': 0.3}, 0.8),
         ({'robot__front_m': 0.9}, 1.0),
         (PATH, 0.1),
         (PATH | {'camera_min_range_m': 0.2}, 0.23),
@@ -159,17 +159,17 @@ def held_by_a_box_under_the_view(**parameters):
     return rover
 
 
-def test_a_clear_drops_the_memory_that_holds_the_robot_even_with_the_stick_let_go():
+def test_a_forget_drops_the_memory_that_holds_the_robot_even_with_the_stick_let_go():
     rover = held_by_a_box_under_the_view()
     rover.drive(0)
-    rover.do('clear')
+    rover.do('forget')
     assert 'memory_dropped' in rover.names
     assert rover.drive(0.5).x == 0.5
 
 
-def test_a_clear_from_before_the_memory_held_the_robot_does_nothing():
+def test_a_forget_from_before_the_memory_held_the_robot_does_nothing():
     rover = held_by_a_box_under_the_view()
-    rover.do('clear', seen_ms=rover.moment.unix_ms - 500)
+    rover.do('forget', seen_ms=rover.moment.unix_ms - 500)
     assert rover.drive(0.5) == ZERO
 
 
@@ -196,7 +196,7 @@ def test_false_far_values_inside_the_minimum_range_are_not_seen_free():
 
 
 def test_on_the_zones_alone_the_minimum_range_is_still_remembered():
-    bench = Bench(braking__enabled=True, camera_min_range_m=0.5)
+    bench = Bench(braking__enabled=True, camera_min_range_m=0.5, agent__min_obstacle_m=0.3)
     bench.wait(0.1, 0.53)
     bench.see(4.0)
     assert (bench.drive(0.5), bench.cause) == (ZERO, 'memory')
@@ -210,19 +210,19 @@ def test_a_repeated_frame_cannot_release_the_brake():
     assert bench.drive(1.0).x < 0.65
 
 
-def test_a_clear_drops_no_memory_while_something_in_view_holds_the_robot():
+def test_a_forget_drops_no_memory_while_something_in_view_holds_the_robot():
     rover = held_by_a_box_under_the_view()
     rover.cast(0.5 + 0.1j)
     rover.drive(0.5)
     assert rover.cause == 'braking'
-    rover.do('clear')
+    rover.do('forget')
     rover.cast()
     assert (rover.drive(0.5), rover.cause) == (ZERO, 'memory')
 
 
 def test_dropping_memory_waits_for_idle_as_any_clear_does():
     rover = held_by_a_box_under_the_view(resume_needs_idle=True)
-    rover.do('clear')
+    rover.do('forget')
     assert (rover.drive(0.5), rover.cause) == (ZERO, 'awaiting_idle')
 
 

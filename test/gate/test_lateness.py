@@ -24,9 +24,22 @@ def bench():
 
 @pytest.mark.parametrize('offset_s', [0, 3, -3, 86_400])
 def test_late_commands_are_zero_until_timely_ones_come_whatever_the_clocks(bench, offset_s):
-    assert [send(bench, offset_s + lag_s) for lag_s in (0.02, 0.5, 0.55, 3)] == [0.5, 0.5, 0, 0]
+    assert [send(bench, offset_s + lag_s) for lag_s in (0.02, 0.5, 0.55, 4)] == [0.5, 0.5, 0, 0]
     assert (bench.state, bench.cause, bench.decision.asked) == ('limited', 'late', FORWARD)
     assert (send(bench, offset_s + 0.1), bench.state) == (0.5, 'running')
+
+
+@pytest.mark.parametrize('ahead_s', [0.6, 1, 3600])
+def test_behind_a_multiplexer_a_stamp_that_matches_the_clock_is_never_late(bench, ahead_s):
+    assert {send(bench, -ahead_s) for _ in range(20)} == {0.5}
+    assert {send(bench, 0.01) for _ in range(20)} == {0.5}
+    assert send(bench, 0.8) == 0
+
+
+def test_a_clear_through_the_supervisor_accepts_a_clock_that_was_set_back(bench):
+    assert [send(bench, lag_s) for lag_s in (0, 0, 5)] == [0.5, 0.5, 0]
+    bench.do('clear', meant_for='late')
+    assert send(bench, 5) == 0.5
 
 
 def test_the_backlog_after_a_long_outage_is_late(bench):

@@ -263,15 +263,14 @@ def remembering(tmp_path):
     return desk
 
 
-@pytest.mark.parametrize('action', ['forget', 'clear'])
-def test_forgetting_is_on_disk_first_and_names_who_did_it(remembering, action):
+def test_forgetting_is_on_disk_first_and_names_who_did_it(remembering):
     remembering.log.is_ready.clear()
-    remembering.ask(action)
+    remembering.ask('forget')
     assert remembering.drive(0.5) == ZERO
     remembering.sync()
     assert (remembering.drive(0.5).x, remembering.replies[0][0]) == (0.5, True)
     by_ada = [record['event'] for record in remembering.records() if record['principal'] == 'ada']
-    assert by_ada == [action, 'memory_dropped']
+    assert by_ada == ['forget', 'memory_dropped']
 
 
 @pytest.mark.parametrize('order', [('estop', 'forget'), ('forget', 'estop'), ('stop', 'forget')])
@@ -285,22 +284,19 @@ def test_forgetting_ends_no_stop_and_does_not_act_beneath_one(remembering, order
     assert 'memory_dropped' not in {record['event'] for record in remembering.records()}
 
 
-def test_a_clear_for_the_estop_alone_never_drops_memory(remembering):
-    request = parse_request('{"action": "clear", "only_estop": true}').request
+@pytest.mark.parametrize('more', ['', ', "only_estop": true', ', "only_estop": false'])
+def test_a_clear_never_forgets(remembering, more):
+    request = parse_request(f'{{"action": "clear"{more}}}').request
     remembering.supervisor.request(remembering.moment, request, lambda _: None)
     remembering.sync()
     assert (remembering.drive(0.5), remembering.cause) == (ZERO, 'memory')
 
 
-@pytest.mark.parametrize(
-    ('action', 'before', 'after'),
-    [('clear', [], [0.5 + 0.1j]), ('forget', [], [0.5 + 0.1j]), ('clear', [0.5 + 0.1j], [])],
-)
-def test_a_release_says_so_if_the_cause_changes_while_it_waits(remembering, action, before, after):
-    cast(remembering, *before)
+def test_a_forget_says_so_if_the_cause_changes_while_it_waits(remembering):
+    cast(remembering)
     remembering.log.is_ready.clear()
-    remembering.ask(action)
-    cast(remembering, *after)
+    remembering.ask('forget')
+    cast(remembering, 0.5 + 0.1j)
     remembering.sync()
     [(ok, reason)] = remembering.replies
     assert (ok, 'has changed' in reason) == (False, True)

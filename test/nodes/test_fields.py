@@ -4,6 +4,7 @@ import cmath
 import json
 import signal
 
+import pytest
 from geometry_msgs.msg import Point32, PolygonStamped
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParameters
@@ -16,6 +17,7 @@ from support.sensors import Lidar
 from support.waiting import wait_for
 
 from rcan_depth.audit.clock import now_ms
+from rcan_depth.nodes.runtime import qos
 
 LIDAR_ALONE = {
     'depth_enabled': False,
@@ -96,6 +98,19 @@ def test_the_outline_follows_nav2s_topic_and_only_a_change_is_audited(graph):
     sent.append(polygon(smaller := [at / 2 for at in TOWING], 'chassis'))
     wait_for_outline(smaller)
     assert [record['parameter'] for record in graph.records('config')] == ['robot.footprint'] * 2
+
+
+@pytest.mark.parametrize('is_latched', [False, True])
+def test_any_publisher_of_the_outline_is_heard_and_finds_its_qos_compatible(graph, is_latched):
+    profile = qos(1, latched=is_latched)
+    outlines = graph.node.create_publisher(PolygonStamped, 'outline', profile)
+    outlines.publish(message := polygon(TOWING, 'base_link'))
+    if not is_latched:
+        graph.repeat(lambda: outlines.publish(message))
+    graph.start('safety_gate', {'depth_enabled': False, 'footprint_topic': 'outline'})
+    wait_for(lambda: graph.records('config'))
+    readers = graph.node.get_subscriptions_info_by_topic('/outline')
+    assert is_latched or [each.qos_profile.durability for each in readers] == [profile.durability]
 
 
 def test_a_height_that_is_set_on_the_gate_reaches_the_camera(graph):

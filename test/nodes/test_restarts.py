@@ -80,5 +80,5 @@ def test_the_map_outlives_a_kill_and_a_damaged_one_holds_the_robot(graph):
     gate, kept = restarted(graph, given, 'limited')
     assert (kept['map'], graph.wait_for_state('limited')['cause']) == ('dropped', 'memory')
     assert ('cut or damaged' in gate.output, 'Traceback' in gate.output) == (True, False)
-    assert graph.call('safety/clear').success
+    assert graph.call('safety/forget').success
     graph.wait_for_state('running')

@@ -57,6 +57,12 @@ def test_a_scale_under_another_name_is_refused(cli, tmp_path, key):
     assert (status, f"'{key}' is not read; did you mean depth_scale?" in err) == (2, True)
 
 
+@pytest.mark.parametrize('key', ['depth_scale', 'fx', 'cx', 'rate_hz'])
+def test_a_null_is_refused_by_name(cli, tmp_path, key):
+    status, _, err = cli('replay', write_folder(tmp_path / 'run', FRAMES, json.dumps({key: None})))
+    assert (status, key in err) == (2, True)
+
+
 def test_other_keys_and_files_that_are_not_read_are_named(cli, tmp_path):
     folder = write_folder(tmp_path / 'run', FRAMES, '{"width": 60, "model": "D435", "d": [0]}')
     assert 'camera.json: not read: d, model, width' in cli('replay', folder)[2]

@@ -165,6 +165,13 @@ def test_a_limit_is_applied_or_named(file):
     assert notes[-1].endswith('does not apply safety.max_accel_mps2, physics.max_speed_ms')
 
 
+def test_the_envelope_sets_the_speed_caps_and_its_other_limits_are_named(file):
+    motion = 'max_speed_mps: 0.6, max_turn_radps: 1.5, max_turn_accel_radps2: 2'
+    values, notes = read_rcan_config(file(f'envelope: {{motion: {{{motion}}}}}'))
+    assert values == {'max_linear_speed_mps': 0.6, 'max_angular_speed_radps': 1.5}
+    assert notes[-1].endswith('does not apply envelope.motion.max_turn_accel_radps2')
+
+
 def test_a_name_is_kept_in_unicode_and_reported_in_a_code_page(file):
     text = 'metadata: {robot_name: Zo\xeb}\nagent: {min_obstacle_m: 0.3}'
     for encoding in ('utf-8', 'utf-16', 'utf-16-be', 'utf-32'):

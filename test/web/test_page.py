@@ -291,7 +291,7 @@ def test_forgetting_an_obstacle_is_an_act_of_its_own(graph, bridge, page):
     zones.ranges[1] = 4.0  # it has come too near to be measured
     expect(page.locator('#state')).to_have_text('Held by a remembered obstacle')
     expect(page.locator('#clear')).to_be_hidden()
-    assert client.post('/api/estop/clear', {'only_estop': True}).status == 200
+    assert client.post('/api/estop/clear', {}).status == 200
 
     page.click('#forget')
     expect(page.locator('#confirm-warning')).to_contain_text('the robot will hit it')

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from geometry_msgs.msg import PolygonStamped
@@ -39,10 +40,14 @@ class GateBody:
         self._shape = settings.robot.footprint, settings.robot.shape()
         self._waiting: PolygonStamped | None = None
         self._fault, self._retry_s = 'nothing has come yet', -math.inf
-        if topic := settings.footprint_topic:
-            # The second hears a publisher that spoke once, before the gate had started.
-            for profile in (None, runtime.qos(1, latched=True)):
-                runtime.subscribe(node, PolygonStamped, topic, self._on_polygon, profile)
+        subscribe = partial(
+            runtime.subscribe, node, PolygonStamped, settings.footprint_topic, self._on_polygon
+        )
+        # This hears a publisher that spoke once, before the gate had started. It exists only while
+        # there is such a publisher, since any other would log that its QoS is incompatible.
+        self._latched = runtime.OnDemand(node, partial(subscribe, runtime.qos(1, latched=True)), 0)
+        if settings.footprint_topic:
+            subscribe()
 
     def follow(self, in_force: GateSettings) -> None:
         """Pass on a change to all that read sensors. Call this between spins."""
@@ -63,8 +68,10 @@ class GateBody:
                     message.child_frame_id.lstrip('/'),
                 )
 
-    def retry(self) -> None:
-        """Try again a polygon that had to wait for odometry or the disk. Call this now and then."""
+    def do_chores(self, now_s: float) -> None:
+        """Follow the graph, and retry a polygon that had to wait. Call this between spins."""
+        if topic := self._configured.footprint_topic:
+            self._latched.update(now_s, wanted=bool(runtime.latched_publishers(self._node, topic)))
         if self._waiting:
             self._on_polygon(self._waiting)
 

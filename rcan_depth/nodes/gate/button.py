@@ -7,11 +7,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
+from rclpy.qos import ReliabilityPolicy
 from std_msgs.msg import Bool
 
 from rcan_depth.gate.items import Button
 from rcan_depth.nodes import runtime
+from rcan_depth.nodes.publishers import gid_of
 
 _TOPIC = 'emergency_stop'
 _QUIET_S = 0.04
@@ -32,6 +33,7 @@ class EmergencyButton:
         self._holders: set[bytes] = set()
         self._subscription: Any = None
         self._heard: list[tuple[int, bool]] = []
+        self._last_by_gid: dict[bytes, bool] = {}
         self._judged = self._answers = 0
         self._asked_s = -math.inf
         self._is_held = self._has_news = False
@@ -43,11 +45,7 @@ class EmergencyButton:
 
     def do_chores(self, now_s: float) -> None:
         """Follow the graph, and judge the answers. Call this between spins."""
-        holders = [
-            publisher
-            for publisher in self._node.get_publishers_info_by_topic(self._topic)
-            if publisher.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL
-        ]
+        holders = runtime.latched_publishers(self._node, self._topic)
         names = {bytes(holder.endpoint_gid) for holder in holders}
         self._answers = max(self._answers - len(self._holders - names), 0)
         is_due = self._has_news and len(names) > 1 and now_s - self._asked_s > _AGAIN_S
@@ -65,7 +63,7 @@ class EmergencyButton:
         if self._subscription:
             self._node.destroy_subscription(self._subscription)
         self._subscription, self._heard, self._judged = None, [], 0
-        self._asked_s, self._has_news = now_s, False
+        self._asked_s, self._has_news, self._last_by_gid = now_s, False, {}
         if holders:
             kinds = {holder.qos_profile.reliability for holder in holders}
             profile = runtime.qos(
@@ -77,9 +75,11 @@ class EmergencyButton:
 
     def _judge(self) -> None:
         del self._heard[: -_HISTORY if len(self._holders) > 1 else -1]
-        self._judged, last_words = len(self._heard), _last_words(self._heard, len(self._holders))
-        if any(last_words) and len(self._heard) > len(self._holders) and not self._heard[0][0]:
-            self._node.get_logger().warning(_UNCOUNTED, once=True)
+        self._judged = len(self._heard)
+        if not (last_words := list(self._last_by_gid.values())):
+            last_words = _last_words(self._heard, len(self._holders))
+            if any(last_words) and len(self._heard) > len(self._holders) and not self._heard[0][0]:
+                self._node.get_logger().warning(_UNCOUNTED, once=True)
         # One that answered before and is silent now may be frozen with its button down.
         if any(last_words) or len(last_words) >= self._answers:
             self._answers = len(last_words)
@@ -99,6 +99,8 @@ class EmergencyButton:
         # What follows news cannot be told to its publisher, so they are all asked again.
         if len(self._holders) == 1 or not (self._has_news and self._judged):
             self._heard.append((info.get('publication_sequence_number') or 0, signal.data))
+            if gid := gid_of(info):
+                self._last_by_gid[gid] = signal.data
 
 
 def _last_words(heard: list[tuple[int, bool]], publishers: int) -> list[bool]:

@@ -189,7 +189,7 @@ class SafetyGate:
                 self._surroundings.publish(self._clock.now(), self._status.free_mps)
             case 2:
                 self._sensors.do_chores(steady_s)
-                self._body.retry()
+                self._body.do_chores(steady_s)
                 if self._diagnostics.is_due(steady_s):
                     self._diagnose(steady_s)
             case _:

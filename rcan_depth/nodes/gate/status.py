@@ -53,6 +53,8 @@ class GateStatus:
                 'depth_enabled': str(settings.depth_enabled).lower(),
                 'obstacle_stop': settings.obstacle_stop,
                 'audit_path': log,
+                'cmd_vel_in': node.resolve_topic_name('cmd_vel_in'),
+                'cmd_vel_out': node.resolve_topic_name('cmd_vel_out'),
             }
         )
         self._shown: tuple[object, ...] = ()

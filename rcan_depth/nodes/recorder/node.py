@@ -133,7 +133,9 @@ class IncidentRecorder:
         return int(self._node.get_clock().now().nanoseconds)
 
     def _on_status(self, data: bytes, info: Info) -> None:
-        self._status = data
+        is_first, self._status = not self._status, data
+        if is_first:  # the status says where the incidents are
+            self._writer.submit(store.make_all_private, self._folder())
         self._hear('safety/status', 'diagnostic_msgs/msg/DiagnosticStatus', data, info)
 
     def _on_checkpoint(self, data: bytes, info: Info) -> None:

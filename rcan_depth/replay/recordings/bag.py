@@ -31,6 +31,7 @@ from rcan_depth.replay.recordings.recording import (
     positive_number,
 )
 from rcan_depth.replay.recordings.topics import IMAGE_KINDS, Topic, Use, choose_topics
+from rcan_depth.replay.recordings.wiring import wired_topics
 from rcan_depth.sensors.depth.frame import Intrinsics
 from rcan_depth.sensors.images.decode import DEPTH_TYPES, decode_color, decode_depth
 from rcan_depth.settings.gate import GateSettings
@@ -109,6 +110,9 @@ class _Bag:
         incident: Incident | None,
     ) -> Recording:
         topics = [self._describe(name) for name in self._infos if not name.startswith(UNHEARD)]
+        if not incident:  # an incident has these topics under their own names
+            named = {role: name for role, name in wanted.items() if name}
+            wanted = wired_topics(self._reader) | named
         try:
             uses, notes = choose_topics(topics, wanted, settings, is_incident=bool(incident))
         except InputError:

@@ -15,6 +15,7 @@ from rcan_depth.incidents.store import FILES, UNHEARD
 from rcan_depth.replay.recordings.bag import as_input_error
 from rcan_depth.replay.recordings.bag_files import is_bag, open_reader, report_altered, report_cut
 from rcan_depth.replay.recordings.topics import Topic, candidates, named
+from rcan_depth.replay.recordings.wiring import wired_topics
 
 Heard = tuple[Now, Velocity | Odometry]
 TWISTS = ('Twist', 'TwistStamped')
@@ -23,8 +24,9 @@ TWISTS = ('Twist', 'TwistStamped')
 def drive_topics(topics: Sequence[Topic], wanted: Mapping[str, str | None]) -> dict[str, Topic]:
     """Choose `cmd` and `odom`. A base follows what leaves the gate, and not what goes in."""
     rest = [topic for topic in topics if not topic.name.endswith('cmd_vel_in')]
-    sent = [each for each in topics if each.kind in TWISTS and each.name.endswith('cmd_vel_out')]
-    likely = {'cmd': sent or candidates('cmd', rest), 'odom': candidates('odom', rest)}
+    commands = candidates('sent', rest) or candidates('cmd', rest)
+    likely = {'cmd': commands, 'odom': candidates('odom', rest)}
+    wanted = {**wanted, 'cmd': wanted.get('sent') or wanted.get('cmd')}
     chosen = {}
     for role, kinds in (('cmd', TWISTS), ('odom', ('Odometry',))):
         found = named(role, topics, name) if (name := wanted.get(role)) else likely[role]
@@ -65,6 +67,8 @@ def recorded_drive(
             for name, info in reader.topics.items()
             if info.msgcount and info.msgtype and not name.startswith(UNHEARD)
         ]
+        if not wanted.get('cmd'):
+            wanted = {'sent': wired_topics(reader).get('sent'), **wanted}
         chosen = drive_topics(topics, wanted)
         tell([f'{role}: {topic.name}' for role, topic in chosen.items()])
         names, start_ns = {topic.name for topic in chosen.values()}, reader.start_time

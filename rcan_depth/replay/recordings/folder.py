@@ -83,7 +83,7 @@ def _read_camera(file: Path) -> tuple[dict[str, float], list[str]]:
         meant += ['depth_scale'] if _SCALE_WORDS.search(key) else []
         if meant and meant[0] not in values:
             raise InputError(f'{file}: {key!r} is not read; did you mean {meant[0]}?')
-    given = [key for key in _KEYS if values.get(key) is not None]
+    given = [key for key in _KEYS if key in values]
     numbers = [key for key in unread if key not in _SIZE_KEYS and _holds_number(values[key])]
     if numbers and 'depth_scale' not in given:
         raise InputError(

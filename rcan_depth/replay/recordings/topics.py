@@ -13,12 +13,14 @@ from rcan_depth.sensors.ranging.front_end import MESSAGE_OF_KIND
 from rcan_depth.settings.image_topics import camera_info_beside
 from rcan_depth.settings.shared import GeometrySettings, Sensor
 
-ROLES = ('depth', 'color', 'cmd', 'odom')
+ROLES = ('depth', 'color', 'cmd', 'sent', 'odom')  # `cmd` goes into the gate, and `sent` leaves it
+_BASE_INPUT = re.compile(r'(base|controller)/cmd_vel(_unstamped)?$')
 IMAGE_KINDS = {'Image', 'CompressedImage'}
 _KINDS_OF_ROLE = {
     'depth': IMAGE_KINDS,
     'color': IMAGE_KINDS,
     'cmd': {'Twist', 'TwistStamped'},
+    'sent': {'Twist', 'TwistStamped'},
     'odom': {'Odometry'},
 }
 
@@ -52,8 +54,8 @@ _Preference = Callable[[Topic], bool]
 _CANDIDATE: dict[str, _Preference] = {
     'depth': lambda t: t.holds == 'depth',
     'color': lambda t: t.holds == 'color' and 'depth/overlay' not in t.name,
-    # The gate's own output is not what it was asked for.
     'cmd': lambda t: 'cmd' in t.name and not t.name.endswith('cmd_vel_out'),
+    'sent': lambda t: t.name.endswith('cmd_vel_out') or bool(_BASE_INPUT.search(t.name)),
     'odom': lambda t: True,
 }
 _PREFERENCES: dict[str, list[_Preference]] = {
@@ -66,7 +68,12 @@ _PREFERENCES: dict[str, list[_Preference]] = {
         lambda t: 'color' in t.name.lower() or 'rgb' in t.name,
         lambda t: t.name in {t.base, f'{t.base}/compressed'},
     ],
-    'cmd': [lambda t: t.name.endswith('cmd_vel_in'), lambda t: t.name.endswith('cmd_vel')],
+    'cmd': [
+        lambda t: t.name.endswith('cmd_vel_in'),
+        lambda t: not _BASE_INPUT.search(t.name),
+        lambda t: t.name.endswith('cmd_vel'),
+    ],
+    'sent': [lambda t: t.name.endswith('cmd_vel_out')],
     'odom': [lambda t: t.name.rpartition('/')[2] == 'odom'],
 }
 
@@ -82,10 +89,10 @@ def choose_topics(
     of_sensors = {sensor: _of_sensor(sensor, topics) for sensor in settings.sensors}
     taken = {topic.base for found in of_sensors.values() for topic in found}
     rest = [topic for topic in topics if topic.base not in taken]
-    uses, notes = [], []
+    uses: list[Use] = []
+    notes = []
     for role in ROLES:
-        name = wanted.get(role)
-        found = named(role, topics, name) if name else candidates(role, rest)
+        found = _find(role, topics, rest, wanted, uses)
         if len(found) == 1:
             uses.append(Use(role, found[0]))
         elif role == 'depth' and found:
@@ -95,19 +102,39 @@ def choose_topics(
         elif found:
             notes.append(f'{role}: none used; choose with --{role}-topic among {_listing(found)}')
 
-    camera = next((use.topic.name for use in uses if use.role == 'depth'), '')
+    camera = _camera(uses)
     for sensor, found in of_sensors.items():
         if len(found := _nearest(found, camera)) > 1:
             raise InputError(f'set sensors.{sensor.name}.topic to one of {_listing(found)}')
         uses += [Use(sensor.kind, topic, sensor.name) for topic in found]
-    sent = [t for t in topics if t.kind in _KINDS_OF_ROLE['cmd'] and t.name.endswith('cmd_vel_out')]
-    uses += [Use('sent', topic) for topic in _nearest(sent, camera)[:1]]
     uses += [companion for use in uses for companion in _companions(use, topics)]
     if settings.base_frame:
         uses += [
             Use(role, topic) for role in ('tf_static', 'tf') for topic in _tf(role, topics, camera)
         ]
     return uses, notes
+
+
+def _find(
+    role: str,
+    topics: Sequence[Topic],
+    free: Sequence[Topic],
+    wanted: Mapping[str, str | None],
+    chosen: Sequence[Use],
+) -> list[Topic]:
+    """Return the topic that was named for a role, or else the best of the `free` ones."""
+    if name := wanted.get(role):
+        return named(role, topics, name)
+    if role == 'cmd' and (sent := wanted.get('sent')):
+        free = [topic for topic in free if topic not in named('sent', topics, sent)]
+    if role == 'sent':
+        free = [topic for topic in free if Use('cmd', topic) not in chosen]
+        return _nearest(candidates(role, free), _camera(chosen))[:1]
+    return candidates(role, free)
+
+
+def _camera(uses: Sequence[Use]) -> str:
+    return next((use.topic.name for use in uses if use.role == 'depth'), '')
 
 
 def _without_depth(topics: Sequence[Topic], settings: GeometrySettings) -> str:

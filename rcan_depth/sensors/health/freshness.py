@@ -52,6 +52,10 @@ class Freshness:
             self._refreshed_s = now_s
         return not self._fault
 
+    def age_s(self, now_s: float) -> float:
+        """Return how long ago the last reading that refreshed was measured."""
+        return now_s - self._refreshed_s + self.lag_s
+
     def why_stale(self, now_s: float) -> str:
         """Return the reason, or '' while fresh."""
         if now_s - self._received_s > self._timeout_s:

@@ -15,7 +15,7 @@ const CLOSE_VIEW_M = 2.4;
 const RELEASES = {
   clear: {
     kind: 'estop', title: 'Clear the emergency stop?', yes: 'Yes, release', doing: 'Clearing…', failure: 'Not cleared',
-    path: 'api/estop/clear', fields: () => ({ only_estop: true }),
+    path: 'api/estop/clear', fields: () => ({}),
   },
   resume: {
     kind: 'stop', title: 'End the STOP?', yes: 'Yes, release', doing: 'Resuming…', failure: 'Not resumed',

@@ -98,10 +98,7 @@ class SafetyRoutes:
             if body.fault:
                 raise body.fault
             times = await self._times(body.fields)
-        only_estop = bool(body.fields.get('only_estop'))
-        return await self._gate.release(
-            action, caller.principal, self._reason(body), *times, only_estop=only_estop
-        )
+        return await self._gate.release(action, caller.principal, self._reason(body), *times)
 
     def _stop(self, action: str, caller: Caller, body: Body) -> Fields:
         identifier = ''
