@@ -15,10 +15,8 @@ import numpy as np
 
 from rcan_depth.base.motion import BRISK, approach, axis_of
 from rcan_depth.geometry import Footprint, Numbers, Points, Velocity
-from rcan_depth.settings.gate import Braking
+from rcan_depth.settings.gate import REVISION_S, Braking
 
-# Speed is revised on the gate's next tick or reading, which adds to the base's own delay.
-REVISION_S = 0.1
 # How fast a base gains and loses speed, and turning rate, in its worst decelerations. Each base
 # has one pair of the first and one of the second.
 _RATES = (((BRISK, 1), (1, BRISK)), ((BRISK, 1), (1, 1), (2, 2), (2 * BRISK, 2 * BRISK)))
@@ -53,7 +51,7 @@ def stop_time_s(velocity: Velocity, braking: Braking) -> float:
 
 def horizon_s(velocity: Velocity, braking: Braking) -> float:
     """Return how long this velocity would take over the path on which the base comes to rest."""
-    return braking.delay_s + REVISION_S + stop_time_s(velocity, braking) / 2
+    return braking.delay_s + braking.revision_s + stop_time_s(velocity, braking) / 2
 
 
 def factor_to_rest(free_s: float, command: Velocity, braking: Braking, end: float = 0.0) -> float:
@@ -61,7 +59,7 @@ def factor_to_rest(free_s: float, command: Velocity, braking: Braking, end: floa
 
     `free_s` is how long the whole command could go on.
     """
-    reaction_s, stop_s = braking.delay_s + REVISION_S, stop_time_s(command, braking)
+    reaction_s, stop_s = braking.delay_s + braking.revision_s, stop_time_s(command, braking)
     reach = free_s + stop_s * end**2 / 2
     return max(2 * reach / (reaction_s + math.sqrt(reaction_s**2 + 2 * stop_s * reach)), end)
 
@@ -108,7 +106,7 @@ def stopping_paths(
 ) -> Paths:
     """Follow the base through the commands under way, each for its time, and this one, to rest."""
     worst = (braking.deceleration_mps2, braking.turn_deceleration_radps2)
-    delay_s, zero_s = max(braking.delay_s, 1e-9), braking.delay_s + REVISION_S
+    delay_s, zero_s = max(braking.delay_s, 1e-9), braking.delay_s + braking.revision_s
     knots, stops_s, peaks = [], [], [0.0, 0.0]
     for axis, rate in enumerate(worst):
         first, asked = axis_of(velocity, axis), axis_of(command, axis)
@@ -117,7 +115,7 @@ def stopping_paths(
             acting = first
             for duration_s, target in targets:
                 acting = approach(acting, target, gain * rate, loss * rate, duration_s)
-            last = approach(acting, asked, gain * rate, loss * rate, REVISION_S)
+            last = approach(acting, asked, gain * rate, loss * rate, braking.revision_s)
             knots.append((first, acting - first, last - acting))
             stops_s.append([max(abs(last), 1e-9) / (loss * rate)])
             peaks[axis] = max(peaks[axis], abs(first), abs(acting), abs(last))
@@ -127,7 +125,7 @@ def stopping_paths(
     step_s = total_s / steps
     middles_s = np.arange(0.5, steps) * step_s
     # The share of each change that has come about by each step, and of the speed that is left.
-    shares = (middles_s - [[-1], [0], [delay_s]]) * [[1], [1 / delay_s], [1 / REVISION_S]]
+    shares = (middles_s - [[-1], [0], [delay_s]]) * [[1], [1 / delay_s], [1 / braking.revision_s]]
     left = np.maximum(np.minimum(1 - (middles_s - zero_s) / stops_s, 1), 0)
     moves = np.dot(knots, np.maximum(np.minimum(shares, 1), 0)) * (left * step_s)
 

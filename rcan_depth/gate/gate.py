@@ -6,6 +6,7 @@ Each cause ends only by its own rule, and the strictest one present decides.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from rcan_depth.base.braking_estimator import Figures
@@ -23,6 +24,7 @@ from rcan_depth.gate.items import (
     Button,
     Change,
     Command,
+    Delay,
     Followed,
     Item,
     Request,
@@ -166,6 +168,7 @@ class Gate:
         """Describe, as JSON, all that a `Restore` needs."""
         return {
             'values': self._settings.live_values(),
+            'delay_s': self._settings.braking.revision_s,
             'stops': [stop._asdict() for stop in self._stops.standing],
             'modes': self._modes.as_json(),
             'brake': self._brake.as_json(),
@@ -188,11 +191,13 @@ class Gate:
                 self._requests.follow_button(now, item)
             case Change(parameter, value):
                 self._configure({parameter: value})
+            case Delay(delay_s):
+                self._configure({}, delay_s)
             case Followed(velocity):
                 self._base_follows = False
                 self._note_sent(now, velocity)
             case Restore(checkpoint):
-                self._configure(checkpoint['values'])
+                self._configure(checkpoint['values'], checkpoint.get('delay_s'))
                 self._stops.restore(now, checkpoint['stops'])
                 self._modes.restore(checkpoint['modes'])
                 self._lateness.restore(now, checkpoint.get('lateness', {}))
@@ -276,7 +281,7 @@ class Gate:
         brake = self._brake
         if self.is_mapping:
             return brake.limits(now.s, command)
-        return zone_limits(now.s, command, self._sensors.camera, brake.body, brake.settings.braking)
+        return zone_limits(now.s, command, self._sensors.camera, brake.body, brake.settings)
 
     def _output(self, now: Now, item: Item, state: State, factor: float) -> Velocity | None:
         """Return what must go out now. A stop goes out at once, and again on every tick."""
@@ -298,8 +303,10 @@ class Gate:
         if self._sensors.camera.why_stale(now.s):
             self._command.drop()
 
-    def _configure(self, values: dict[str, Any]) -> None:
-        self._settings = self._settings.with_live_values(values)
+    def _configure(self, values: dict[str, Any], delay_s: float | None = None) -> None:
+        settings = self._settings.with_live_values(values) if values else self._settings
+        delay_s = delay_s or self._settings.braking.revision_s
+        self._settings = replace(settings, braking=replace(settings.braking, revision_s=delay_s))
         self._sensors.camera.threshold_m = self._settings.agent.min_obstacle_m
         self.learning.configure(self._settings)
 

@@ -60,6 +60,12 @@ class Change(NamedTuple):
     value: Any
 
 
+class Delay(NamedTuple):
+    """How long the gate has lately taken, at worst, to revise a command or to answer a frame."""
+
+    delay_s: float
+
+
 class Restore(NamedTuple):
     """Go on from what `Gate.checkpoint` returned, as when an incident is replayed."""
 
@@ -80,6 +86,7 @@ Item = (
     | Request
     | Button
     | Change
+    | Delay
     | Restore
     | Followed
     | KeptMap

@@ -9,6 +9,7 @@ from rcan_depth.settings.zones import ZonesSettings
 
 STRING = 'std_msgs/msg/String'
 SURROUNDINGS = 'safety/surroundings'
+STOP_VIEW = 'safety/stop_surroundings'  # one for each stop; a bag has it as SURROUNDINGS
 
 
 def in_bag(name: str) -> str:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Collection
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from rclpy.impl.implementation_singleton import rclpy_implementation
@@ -21,6 +22,19 @@ _STAMP_ROUNDING_NS = 2000
 
 class WithInfo(partial[object]):
     """Marks a callback that also takes what the middleware knows of each message."""
+
+
+class AllWaiting(partial[object]):
+    """Marks a callback that takes a list of all the messages that are waiting, oldest first."""
+
+
+def polled(_: object) -> None:
+    """Stand in as the callback of a subscription that never wakes the loop. Use `take` on it."""
+
+
+def take(subscription: Any) -> Any:
+    """Return a subscription's next message and what the middleware knows of it, or None."""
+    return subscription.handle.take_message(subscription.msg_type, subscription.raw)
 
 
 class AnswersLater(partial[None]):
@@ -73,7 +87,7 @@ class Loop:
     def catch_up(self) -> None:
         """Serve all that has come, in order. A node that can wait spares itself most wakings."""
         batch = []
-        for subscription in self._node.subscriptions:
+        for subscription in _served(self._node):
             for _ in range(subscription.qos_profile.depth):
                 if not (taken := self._take(subscription)):
                     break
@@ -85,14 +99,14 @@ class Loop:
     def _take(self, subscription: Any) -> Any:
         """Return the next message and its info, or None."""
         before_ns = time.time_ns()
-        taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+        taken = take(subscription)
         if taken and not self.can_batch:
             self.can_batch = is_time_of_arrival(taken[1]['received_timestamp'], before_ns)
         return taken
 
     def _make_wait_set(self) -> None:
         node = self._node
-        self._subscriptions = subscriptions = list(node.subscriptions)
+        self._subscriptions, subscriptions = list(node.subscriptions), _served(node)
         self._urgent = [each for each in subscriptions if each.topic_name in self._urgent_topics]
         guards, services = list(node.guards), list(node.services)
         own = f'{node.get_name()}/'
@@ -119,9 +133,16 @@ def is_time_of_arrival(received_ns: int, before_take_ns: int) -> bool:
     return 0 < received_ns < before_take_ns - _STAMP_ROUNDING_NS
 
 
+def _served(node: Node) -> list[Any]:
+    return [each for each in node.subscriptions if each.callback is not polled]
+
+
 def _deliver(subscription: Any, message: Any, info: dict[str, Any]) -> None:
     if isinstance(callback := subscription.callback, WithInfo):
         callback(message, info)
+    elif isinstance(callback, AllWaiting):
+        more = islice(iter(partial(take, subscription), None), subscription.qos_profile.depth)
+        callback([message, *(later for later, _ in more)])
     else:
         callback(message)
 

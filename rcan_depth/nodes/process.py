@@ -1,6 +1,7 @@
 """How a node's process is started, and asked to end. Both come before ROS is imported."""
 
 import ctypes
+import gc
 import signal
 import sys
 
@@ -14,6 +15,17 @@ def return_memory() -> None:
     """Give freed memory back to the system, which the nodes' allocator settings put off."""
     if malloc_trim := getattr(ctypes.CDLL(None), 'malloc_trim', None):
         malloc_trim(0)
+
+
+def freeze_start_up_objects() -> None:
+    """Take all that start-up made out of the garbage collector's care. Call this before spinning.
+
+    A full collection would otherwise walk every imported module, and stall a small computer for
+    tenths of a second.
+    """
+    gc.collect()
+    gc.freeze()
+    return_memory()
 
 
 class Interrupt:

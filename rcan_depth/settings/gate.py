@@ -6,11 +6,12 @@ from typing import Any
 from rcan_depth.errors import InputError
 from rcan_depth.settings.fields import MAX_FIELDS, Field
 from rcan_depth.settings.live import LIVE, THRESHOLD, is_live
-from rcan_depth.settings.schema import build, named, setting, values_of
+from rcan_depth.settings.schema import build, measured, named, setting, values_of
 from rcan_depth.settings.shared import TOPIC, GeometrySettings
 
 __all__ = ['LIVE', 'THRESHOLD', 'Braking', 'GateSettings', 'default_threshold_m']
 
+REVISION_S = 0.1  # a gate that keeps up revises a command within this
 _VISIBLE_BAND_M = 0.1
 
 
@@ -79,6 +80,8 @@ class Braking:
     side_margin_m: float = setting(0.03, 'Room left beside the path', (0, 1))
     slow_mps: float = setting(0.0, 'Top speed where no sensor faces the way; 0 is off', (0, 5))
     learn: bool = setting(False, 'Measure how the base brakes, and go by that where it is worse')
+    # A command stands for this long before the gate can lower it, which adds to the base's delay.
+    revision_s: float = measured(REVISION_S)
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,11 @@ def setting(
     return dataclasses.field(default=default, metadata={'spec': spec})
 
 
+def measured(default: T) -> T:
+    """Declare a dataclass field that is no parameter, because the node measures its value."""
+    return dataclasses.field(default=default, metadata={'measured': True})
+
+
 def named(cls: type[T]) -> tuple[T, ...]:
     """Declare any number of groups of one class, whose names the user chooses."""
     return dataclasses.field(default=(), metadata={'each': cls})
@@ -95,7 +100,7 @@ def with_group(name: str, group: str) -> str:
 def build(cls: type[T], values: Mapping[str, Any], prefix: str = '') -> T:
     """Make checked settings from dotted names. Other nodes' names are passed over."""
     arguments: dict[str, Any] = {}
-    for field in dataclasses.fields(cls):  # type: ignore[arg-type]
+    for field in _parameter_fields(cls):
         name = prefix + field.name
         if 'each' in field.metadata:
             arguments[field.name] = _build_each(field.metadata['each'], values, f'{name}.')
@@ -128,10 +133,20 @@ def flatten(tree: Mapping[Any, Any], prefix: str = '') -> dict[str, Any]:
     return flat
 
 
-def values_of(settings: Any) -> dict[str, Any]:
+def values_of(settings: Any, prefix: str = '') -> dict[str, Any]:
     """List the values of a settings object by their dotted names."""
-    tree = dataclasses.asdict(settings)
-    for key, groups in tree.items():
-        if isinstance(groups, tuple):
-            tree[key] = {group.pop(_NAME): group for group in groups}
-    return flatten(tree)
+    values = {}
+    for field in _parameter_fields(settings):
+        name, value = prefix + field.name, getattr(settings, field.name)
+        if 'spec' in field.metadata:
+            values[name] = value
+        elif 'each' in field.metadata:
+            for group in value:
+                values |= values_of(group, f'{name}.{group.name}.')
+        elif field.name != _NAME:
+            values |= values_of(value, f'{name}.')
+    return values
+
+
+def _parameter_fields(settings: Any) -> list[dataclasses.Field[Any]]:
+    return [field for field in dataclasses.fields(settings) if 'measured' not in field.metadata]

@@ -39,8 +39,6 @@ def play(bench, time_s, kind, arguments):
 @pytest.mark.parametrize('trace', TRACES, ids=lambda trace: trace.stem)
 def test_the_gate_does_what_the_release_did(trace):
     parameters, *lines = map(json.loads, trace.read_text().splitlines())
-    if 'preset' not in parameters:  # the traces are of a base that the e-stop alone stops in time
-        parameters |= {'mount.x_m': 0.2}
     bench, sent, was_sent = Bench(warm=False, **parameters), (0, 0, 0), (0, 0, 0)
     for time_s, kind, arguments, output, state, cause, events in lines:
         bench.events.clear()

@@ -12,6 +12,7 @@ from rcan_depth.geometry import Velocity
 def gap_after_driving_at_a_wall(speed_mps, camera_ahead_m, deceleration_mps2, delay_s):
     bench = Bench(
         mount__x_m=camera_ahead_m,
+        mount__height_m=0.3,
         braking__deceleration_mps2=deceleration_mps2,
         braking__delay_s=delay_s,
     )
@@ -35,7 +36,7 @@ def test_the_robot_latches_short_of_a_wall_at_any_speed(speed_mps, camera_ahead_
 
 
 def test_what_the_estop_alone_stops_in_time_passes_unchanged():
-    bench = Bench(mount__x_m=0.2)
+    bench = Bench()
     bench.see(0.31)
     assert (bench.drive(0.59, yaw=1.0), bench.state) == (Velocity(x=0.59, yaw=1.0), 'running')
     assert (bench.drive(0.9).x, bench.cause) == (pytest.approx(0.6), 'braking')
@@ -50,7 +51,7 @@ def test_only_motion_toward_the_camera_is_limited():
 
 def test_the_robot_slows_as_its_last_frame_ages():
     bench = Bench()
-    bench.see(1.2)
+    bench.see(1.0)
     assert bench.drive(1.0).x == 1.0
     bench.wait(0.4)
     assert bench.drive(1.0).x < 0.85

@@ -197,7 +197,7 @@ def test_stamped_commands(graph, input_stamped, output_stamped):
 def test_wrong_wiring_is_diagnosed(graph):
     graph.advertise(TwistStamped, 'cmd_vel_in')
     graph.listen(TwistStamped, 'cmd_vel_out')
-    graph.start('safety_gate', {'camera_min_range_m': 0.35})
+    graph.start('safety_gate', {'camera_min_range_m': 0.35, 'agent.min_obstacle_m': 0.3})
     graph.wait_for_diagnosis(
         'safety_gate',
         '/probe sends geometry_msgs/msg/TwistStamped on /cmd_vel_in; set input_stamped:=true',

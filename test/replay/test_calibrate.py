@@ -23,7 +23,7 @@ def test_its_output_is_a_parameter_file_that_removes_the_floor(cli, tmp_path):
         {'height_m': 0.25, 'pitch_deg': 20, 'roll_deg': 3}, rel=0.03
     )
     (tmp_path / 'mount.yaml').write_text(out)
-    assert 'stops    1' in cli('replay', folder, '--preset', 'mobile_base')[1]
+    assert 'stops    1' in cli('replay', folder)[1]
     calibrated = cli(
         'replay', folder, '--preset', 'mobile_base', '--params-file', tmp_path / 'mount.yaml'
     )

@@ -95,6 +95,7 @@ def test_a_drop_and_the_nodes_warnings_are_shown(cli, tmp_path):
 
     level = write_folder(tmp_path / 'level', frames[:1] * 70)
     given = flags(**{'mount.height_m': 0.4, 'mount.pitch_deg': 15, 'camera_min_range_m': 0.35})
+    given += flags(**{'agent.min_obstacle_m': 0.3})
     _, out, err = cli('replay', level, '--jsonl', *given)
     assert 'drop_cm' not in out
     assert err.count('inside camera_min_range_m') == 1

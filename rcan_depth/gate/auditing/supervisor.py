@@ -67,9 +67,13 @@ class Supervisor:
         if isinstance(item, Command):
             self._journal.count_command(now, decision, item.velocity)
         elif isinstance(item, Tick):
-            self._journal.record_counts(now, decision)
-            self.poll(now)
+            self.do_chores(now)
         return decision
+
+    def do_chores(self, now: Now) -> None:
+        """Record the counts if it is time, and give up on what has waited too long for the disk."""
+        self._journal.record_counts(now, self.decision)
+        self.poll(now)
 
     def record(self, now: Now, event: Event) -> None:
         """Add a record, with the gate's present state."""

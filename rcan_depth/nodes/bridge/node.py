@@ -22,7 +22,7 @@ from rcan_depth.nodes.diagnostics import Diagnostics, values_from
 from rcan_depth.nodes.loop import Loop
 from rcan_depth.nodes.odometry import read_odometry
 from rcan_depth.nodes.parameters import declare_settings
-from rcan_depth.nodes.process import Interrupt
+from rcan_depth.nodes.process import Interrupt, freeze_start_up_objects
 from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.settings.sources import NODE_SETTINGS
 from rcan_depth.web.access.auth import Authenticator
@@ -148,6 +148,7 @@ async def serve(node: Node, interrupt: Interrupt, more_routes: Routes) -> None:
     relay = Relay(node, settings, authenticator.warnings)
     async with serving(authenticator, relay.robot, relay.gate, more_routes):
         node.get_logger().info(f'listening on {settings.host}, port {settings.port}')
+        freeze_start_up_objects()
         await asyncio.to_thread(relay.spin, interrupt)
 
 

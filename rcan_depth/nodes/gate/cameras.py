@@ -13,10 +13,12 @@ from sensor_msgs.msg import LaserScan, PointCloud2
 
 from rcan_depth.errors import InputError
 from rcan_depth.nodes import messages, runtime
+from rcan_depth.nodes.loop import AllWaiting
 from rcan_depth.nodes.observation_message import observation_from, topic_of
 from rcan_depth.nodes.publishers import Publishers
 from rcan_depth.observation import MAIN, Observation
 from rcan_depth.sensors.from_zones import Pairing
+from rcan_depth.sensors.health.backlog import frames_to_use
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.sensors import cameras
 from rcan_depth.zones import Zones, stamp_ns_of
@@ -34,6 +36,7 @@ class GateCameras:
     ) -> None:
         self._node, self._feed, self._complain = node, feed, complain
         self._is_fitted, is_braking = settings.depth_enabled, settings.braking.enabled
+        self._min_valid_share = settings.min_valid_share
         self._stamps_ns: deque[int] = deque(maxlen=16)
         self._publishers, self._now_s, self._had_others = Publishers(), 0.0, False
         fov_rad = math.radians(settings.camera_fov_deg)
@@ -43,7 +46,7 @@ class GateCameras:
         for name in [MAIN] * settings.depth_enabled + list(cameras(settings)):
             topic, take = (
                 topic_of(name, with_range_image=is_braking),
-                partial(self._on_observation, name),
+                AllWaiting(self._on_observations, name),
             )
             runtime.subscribe(node, PointCloud2, topic, take, every_one)
         own = topic_of(MAIN, with_range_image=is_braking)
@@ -58,21 +61,25 @@ class GateCameras:
 
     def do_chores(self, now_s: float) -> None:
         """Follow the graph. Call this between spins."""
+        if not self._is_fitted:
+            return
         zones, observations = map(self._node.count_publishers, self._topics)
         had_others, self._had_others = self._had_others, zones > observations
         self._now_s = now_s
-        for subscription in self._others if self._is_fitted else ():
+        for subscription in self._others:
             # Discovery can show one of a node's two publishers a moment before the other.
             subscription.update(now_s, wanted=had_others and self._had_others)
 
-    def _on_observation(self, sensor: str, message: PointCloud2) -> None:
-        try:
-            seen = observation_from(message, sensor)
-        except InputError as error:
-            self._complain(str(error))
-            return
-        self._stamps_ns.append(seen.stamp_ns)
-        self._feed(seen)
+    def _on_observations(self, sensor: str, waiting: list[PointCloud2]) -> None:
+        frames = []
+        for message in waiting:
+            try:
+                frames.append(observation_from(message, sensor))
+            except InputError as error:
+                self._complain(str(error))
+        self._stamps_ns.extend(seen.stamp_ns for seen in frames)
+        for seen in frames_to_use(frames, self._min_valid_share):
+            self._feed(seen)
 
     def _on_zones(self, message: LaserScan, info: Mapping[str, Any]) -> None:
         if self._is_our_own(message):

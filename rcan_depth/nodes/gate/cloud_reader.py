@@ -24,7 +24,7 @@ from sensor_msgs.msg import PointCloud2
 
 from rcan_depth.nodes import runtime
 from rcan_depth.nodes.loop import Loop
-from rcan_depth.nodes.process import Interrupt, node_command
+from rcan_depth.nodes.process import Interrupt, freeze_start_up_objects, node_command
 from rcan_depth.nodes.tf import TfListener
 from rcan_depth.observation import Observation
 from rcan_depth.sensors.ranging.front_end import observe_in
@@ -138,6 +138,7 @@ def main(interrupt: Interrupt) -> None:
         for sensor in _clouds(settings):
             runtime.subscribe(node, PointCloud2, sensor.topic, partial(on_cloud, sensor))
         loop = Loop(node)
+        freeze_start_up_objects()
         while not interrupt.requested:
             if gate.poll():
                 settings = gate.recv()

@@ -63,6 +63,7 @@ class GateStatus:
         self.free_mps: dict[str, float] = {}  # recent, or empty
         self.loop_count = 0
         self.loop_latency_s = 0.0
+        self.delay_s = 0.0
 
     def is_due(self, steady_s: float, decision: Decision) -> bool:
         """Whether anything has changed, or it is time."""
@@ -104,6 +105,7 @@ class GateStatus:
             'kept': self._kept(),
             'base': json.dumps(self._gate.learning.status()),
             'audit_fault': self._disk.fault(),
+            'delay_s': self.delay_s,
             'loop_count': self.loop_count,
             'loop_latency_ms': round(self.loop_latency_s * 1000, 3),
         }

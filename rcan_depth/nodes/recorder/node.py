@@ -32,7 +32,7 @@ from rcan_depth.nodes.diagnostics import Diagnostics, values_from
 from rcan_depth.nodes.loop import Loop
 from rcan_depth.nodes.observation_message import topic_of
 from rcan_depth.nodes.parameters import declare_settings, given_to
-from rcan_depth.nodes.process import Interrupt, return_memory
+from rcan_depth.nodes.process import Interrupt, freeze_start_up_objects, return_memory
 from rcan_depth.observation import MAIN
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.json_file import parse_object
@@ -77,8 +77,9 @@ class IncidentRecorder:
             topic_of(camera, with_range_image=True): topic_of(camera, with_range_image=is_braking)
             for camera in (MAIN, *cameras(settings))
         }
+        live_names = as_the_gate | {topics.SURROUNDINGS: topics.STOP_VIEW}
         for name, kind in topics.steady_inputs(settings).items():
-            self._keep(name, kind, as_the_gate.get(name, name))
+            self._keep(name, kind, live_names.get(name, name))
         if settings.base_frame and tf.message_type():
             for name, profile in (('tf_static', runtime.qos(100, latched=True)), ('tf', None)):
                 for topic in tf.topics(node, name):
@@ -211,6 +212,7 @@ def main(interrupt: Interrupt) -> None:
         recorder = IncidentRecorder(node, settings, is_braking=is_braking)
         stack.callback(recorder.close)
         loop, chores_s = Loop(node), 0.0
+        freeze_start_up_objects()
         while not interrupt.requested:
             if loop.can_batch and recorder.may_batch:
                 time.sleep(_CHORES_S)

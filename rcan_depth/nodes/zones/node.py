@@ -20,7 +20,7 @@ from rcan_depth.nodes import runtime, wiring
 from rcan_depth.nodes.diagnostics import Diagnostics, sensor_values
 from rcan_depth.nodes.loop import Loop
 from rcan_depth.nodes.parameters import declare_settings
-from rcan_depth.nodes.process import Interrupt
+from rcan_depth.nodes.process import Interrupt, freeze_start_up_objects
 from rcan_depth.nodes.publishers import Publishers
 from rcan_depth.nodes.tf import TfListener
 from rcan_depth.nodes.zones.camera_info import LatestCameraInfo
@@ -146,6 +146,7 @@ def main(interrupt: Interrupt) -> None:
     cv2.setNumThreads(0)
     with runtime.ros_node('depth_zones') as node, contextlib.closing(DepthZones(node)) as zones:
         loop, chores_s = Loop(node), time.monotonic()
+        freeze_start_up_objects()
         while not interrupt.requested:
             loop.spin_once(_CHORES_S)
             if (now_s := time.monotonic()) - chores_s >= _CHORES_S:
