@@ -18,8 +18,7 @@ from rcan_depth.gate.auditing.transitions import planar
 from rcan_depth.gate.command import HeldCommand
 from rcan_depth.gate.decision import Report
 from rcan_depth.geometry import ZERO, Mover, Points, Pose, Velocity
-from rcan_depth.mapping.obstacles import REACH_M
-from rcan_depth.mapping.traits import Kind
+from rcan_depth.mapping.cells import REACH_M, Kind
 from rcan_depth.sensors.health.monitors import Sensor, Sensors
 from rcan_depth.settings.gate import GateSettings
 
@@ -147,6 +146,7 @@ def _warnings(now: Now, settings: GateSettings, sensors: Sensors, brake: Brake) 
             'odometry disagrees with the commands sent: it is frozen or of the wrong sign, or '
             'the base has stalled; braking for both'
         )
+    yield from brake.motion.warnings()
 
 
 def _outline(sensor: Sensor) -> Points:
