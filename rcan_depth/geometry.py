@@ -5,7 +5,7 @@ from __future__ import annotations
 import cmath
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -163,12 +163,18 @@ class Footprint:
         return cls(np.array([*right, right[1].conjugate(), right[0].conjugate()]))
 
     @classmethod
+    @lru_cache(maxsize=8)  # settings are rebuilt several times for each change
     def parse(cls, text: str, name: str = 'robot.footprint') -> Footprint:
         """Read Nav2's `[[x, y], ...]`, in either sense, or refuse it by its fault."""
         try:
-            return cls(_simple_polygon(_corners(text)))
+            return cls.from_pairs(_pairs(text))
         except InputError as error:
             raise InputError(f'{name} {text!r:.80}: {error}') from error
+
+    @classmethod
+    def from_pairs(cls, pairs: object) -> Footprint:
+        """Make a polygon from a list of [x, y], or refuse it by its fault."""
+        return cls(_simple_polygon(_corners(pairs)))
 
     @cached_property
     def reach_m(self) -> float:
@@ -257,12 +263,15 @@ class Footprint:
         return np.asarray(np.where(is_inside, -distances, distances) - self.radius_m)
 
 
-def _corners(text: str) -> list[complex]:
+def _pairs(text: str) -> object:
     if len(text := text.strip()) > _MAX_FOOTPRINT_LENGTH:
         raise InputError(
             f'it needs 3 to {MAX_CORNERS} corners, in at most {_MAX_FOOTPRINT_LENGTH} characters'
         )
-    pairs = parse_yaml(text)
+    return parse_yaml(text)
+
+
+def _corners(pairs: object) -> list[complex]:
     if not isinstance(pairs, list) or not 3 <= len(pairs) <= MAX_CORNERS:
         raise InputError(f'it needs 3 to {MAX_CORNERS} corners, as in "[[x, y], ...]"')
     for number, pair in enumerate(pairs, 1):

@@ -33,16 +33,19 @@ class Outlines:
 
     def of_robot(self, corners: Points, in_force: Footprint, same_m: float = _SAME_M) -> str:
         """Return the value for a polygon in the robot's frame, or '' if that is in force."""
-        text = json.dumps((np.column_stack([corners.real, corners.imag]).round(3) + 0).tolist())
         if len(corners) == len(in_force.corners) and _apart_m(corners, in_force.corners) < same_m:
             return ''
-        shape = Footprint.parse(text, 'its polygon')
+        pairs = (np.column_stack([corners.real, corners.imag]).round(3) + 0).tolist()
+        try:
+            shape = Footprint.from_pairs(pairs)
+        except InputError as error:
+            raise InputError(f'its polygon {pairs!s:.80}: {error}') from error
         if (gap_m := -min(shape.extent_m(way) for way in (1, 1j, -1, -1j))) > _ASTRAY_M:
             raise InputError(
                 f'its polygon lies {gap_m:.2f} m from the turning centre: it must hold the whole '
                 'robot; check its frame_id'
             )
-        return '' if _apart_m(shape.corners, in_force.corners) < same_m else text
+        return '' if _apart_m(shape.corners, in_force.corners) < same_m else json.dumps(pairs)
 
     def of_odometry(self, corners: Points, stamp_ns: int, in_force: Footprint) -> str:
         """Do the same for one in odometry's frame. A stamp of 0 means now."""

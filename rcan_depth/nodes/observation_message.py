@@ -14,12 +14,13 @@ from std_msgs.msg import Header
 
 from rcan_depth.errors import InputError, printable
 from rcan_depth.geometry import Mount
-from rcan_depth.observation import Ground, Observation, RangeImage
+from rcan_depth.observation import RANGE_MIN_M, Ground, Observation, RangeImage
 from rcan_depth.zones import Zones, stamp_ns_of
 
 _TYPES = {PointField.FLOAT64: '<f8', PointField.FLOAT32: '<f4', PointField.UINT8: 'u1'}
 _CODES = {np.dtype(dtype): code for code, dtype in _TYPES.items()}
 _MAX_BYTES = 1 << 20
+_MAX_MOUNT_M = 10.0
 
 
 def topic_of(sensor: str, *, with_range_image: bool) -> str:
@@ -79,27 +80,56 @@ def observation_from(message: PointCloud2, sensor: str) -> Observation:
             for field in message.fields
         }
         fov_rad, *numbers = fields['frame'].tolist()
-        if not (0 <= fov_rad < math.pi and all(map(math.isfinite, numbers[:6]))):
-            raise ValueError('its view or mount is no number')
+        _require_within(fov_rad=(fov_rad, 0, 3))
+        mount = _mount(numbers[:6])
         ranges_m, shares = tuple(numbers[6:9]), tuple(numbers[9:])
         zones = Zones(ranges_m, shares) if len(shares) == 3 else None
         range_image = (
             _range_image(fields['view'].tolist(), fields['beams']) if 'view' in fields else None
         )
         source, _, fault = fields['text'].tobytes().decode(errors='replace').partition('\n')
-        mount, stamp_ns = Mount(*numbers[:6]), stamp_ns_of(message)
+        stamp_ns = stamp_ns_of(message)
         return Observation(
             sensor, stamp_ns, mount, range_image, zones, fov_rad, source, printable(fault)
         )
     except (KeyError, ValueError, OverflowError) as error:
-        raise InputError(f'not an observation from depth_zones: {error!r:.100}') from error
+        raise InputError(f'not an observation from depth_zones: {error!r:.120}') from error
+
+
+def _require_within(**values: tuple[float, float, float]) -> None:
+    """Refuse by name the first value that is not between its two bounds."""
+    for name, (value, least, most) in values.items():
+        if not least <= value <= most:
+            raise ValueError(f'{name} must be from {least:.4g} to {most:.4g}, not {value:.4g}')
+
+
+def _mount(numbers: list[float]) -> Mount:
+    height_m, pitch_deg, roll_deg, x_m, y_m, yaw_deg = numbers
+    _require_within(
+        mount_height_m=(height_m, -_MAX_MOUNT_M, _MAX_MOUNT_M),
+        mount_x_m=(x_m, -_MAX_MOUNT_M, _MAX_MOUNT_M),
+        mount_y_m=(y_m, -_MAX_MOUNT_M, _MAX_MOUNT_M),
+        mount_pitch_deg=(pitch_deg, -360, 360),
+        mount_roll_deg=(roll_deg, -360, 360),
+        mount_yaw_deg=(yaw_deg, -360, 360),
+    )
+    return Mount(*numbers)
 
 
 def _range_image(numbers: list[float], beams: Any) -> RangeImage:
     angle_min_rad, increment_rad, far_m, floor_m, floor_slope, sure_m, count = numbers
-    if not (math.isfinite(angle_min_rad) and 1e-6 < increment_rad < math.pi and count >= 1):
-        raise ValueError('its beams have no bearings')
+    _require_within(
+        angle_min_rad=(angle_min_rad, -math.tau, math.tau),
+        increment_rad=(increment_rad, 1e-4, math.pi / 2),
+        beams=(count, 1, math.tau / max(increment_rad, 1e-4)),
+        far_m=(far_m, RANGE_MIN_M, math.inf),
+        floor_m=(floor_m, -math.inf, _MAX_MOUNT_M),
+        floor_slope=(floor_slope, -10, 10),
+        sure_m=(0 if math.isnan(sure_m) else sure_m, 0, math.inf),
+    )
     bottom, top, *_ = rows = beams.reshape(-1, int(count))
+    if not (np.isfinite(rows[:2]).all() and (bottom <= top).all()):
+        raise ValueError('bottom and top must be finite slopes, with top the greater')
     ground = None
     if not math.isnan(sure_m):
         from_m, to_m, drops_m, missing_m = rows[-4:]

@@ -95,10 +95,12 @@ def subscribe_with_info(
 
 
 def latched_publishers(node: Node, topic: str) -> list[Any]:
-    """List a topic's transient-local publishers."""
+    """List the transient-local publishers of a topic, given its resolved name."""
+    if not node.count_publishers(topic):  # far cheaper than describing them
+        return []
     return [
         publisher
-        for publisher in node.get_publishers_info_by_topic(node.resolve_topic_name(topic))
+        for publisher in node.get_publishers_info_by_topic(topic)
         if publisher.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL
     ]
 

@@ -1,7 +1,8 @@
-"""Takes the robot's outline from a topic, and passes its live height on to the cameras."""
+"""Takes the robot's outline from a topic, and tells the cameras the values that they need."""
 
 from __future__ import annotations
 
+import contextlib
 import math
 import time
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from std_msgs.msg import Float64
 
 from rcan_depth.errors import InputError, printable
 from rcan_depth.gate.outline import Outlines
+from rcan_depth.gate.outline_envelope import OutlineEnvelope
 from rcan_depth.geometry import MAX_CORNERS, Footprint, Odometry
 from rcan_depth.nodes import runtime
 from rcan_depth.settings.gate import GateSettings
@@ -36,6 +38,8 @@ class GateBody:
         self._node, self._configured, self._configure = node, settings, configure
         self._in_force: GateSettings | None = None
         self._height = runtime.advertise(node, Float64, 'safety/height', 1, latched=True)
+        self._threshold = runtime.advertise(node, Float64, 'safety/threshold', 1, latched=True)
+        self._envelope, self._exact = OutlineEnvelope(), ''  # the outline that is wanted
         self._outlines, self._frames = Outlines(), ('', '')  # odometry's, and its child
         self._shape = settings.robot.footprint, settings.robot.shape()
         self._waiting: PolygonStamped | None = None
@@ -56,6 +60,7 @@ class GateBody:
             self._configure(in_force)
             is_set = height_m != self._configured.robot.height_m
             self._height.publish(Float64(data=height_m if is_set else math.nan))
+            self._threshold.publish(Float64(data=in_force.agent.min_obstacle_m))
 
     def locate(self, odometry: Odometry, serialised: bytes) -> None:
         """Take in odometry."""
@@ -71,9 +76,15 @@ class GateBody:
     def do_chores(self, now_s: float) -> None:
         """Follow the graph, and retry a polygon that had to wait. Call this between spins."""
         if topic := self._configured.footprint_topic:
-            self._latched.update(now_s, wanted=bool(runtime.latched_publishers(self._node, topic)))
+            publishers = runtime.latched_publishers(
+                self._node, self._node.resolve_topic_name(topic)
+            )
+            self._latched.update(now_s, wanted=bool(publishers))
         if self._waiting:
             self._on_polygon(self._waiting)
+        elif self._exact and now_s >= self._retry_s:
+            with contextlib.suppress(InputError):  # it is tried again
+                self._set_outline(now_s)
 
     def warnings(self) -> list[str]:
         """Say why the topic does not set the outline."""
@@ -85,18 +96,26 @@ class GateBody:
     def _on_polygon(self, message: PolygonStamped) -> None:
         self._waiting, now_s = message, time.monotonic()
         try:
-            if text := self._value_of(message):
+            self._exact = self._value_of(message)
+            if self._exact:
                 if now_s < self._retry_s:
                     return
-                [result] = self._node.set_parameters([Parameter(FOOTPRINT, value=text)])
-                if not result.successful:
-                    self._retry_s = now_s + _RETRY_S
-                    raise InputError(result.reason)
+                self._set_outline(now_s)
         except InputError as error:
             self._fault = f'{error}; the outline stays as it was'
             self._waiting = message if not self._frames[0] or now_s < self._retry_s else None
         else:
             self._fault, self._waiting = '', None
+
+    def _set_outline(self, now_s: float) -> None:
+        if not (text := self._envelope.choose(now_s, self._exact, self._wanted())):
+            return
+        [result] = self._node.set_parameters([Parameter(FOOTPRINT, value=text)])
+        if not result.successful:
+            self._retry_s = now_s + _RETRY_S
+            raise InputError(result.reason)
+        if text == self._exact:
+            self._exact = ''
 
     def _value_of(self, message: PolygonStamped) -> str:
         points, frame = message.polygon.points, message.header.frame_id.lstrip('/')

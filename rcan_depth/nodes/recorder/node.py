@@ -27,6 +27,7 @@ from rcan_depth.incidents.frame_gaps import FrameGaps
 from rcan_depth.incidents.message_types import message_class
 from rcan_depth.incidents.recorder import Draft, Recorder
 from rcan_depth.incidents.ring_buffer import Message
+from rcan_depth.incidents.used_frames import RawFrame, UsedFrames
 from rcan_depth.nodes import runtime, tf
 from rcan_depth.nodes.diagnostics import Diagnostics, values_from
 from rcan_depth.nodes.loop import Loop
@@ -70,6 +71,9 @@ class IncidentRecorder:
         depth, kind = topics.image('depth', settings.depth_transport)
         topic = runtime.transport_topic(node, 'depth/image', settings.depth_transport)
         self._depth, self._gaps = depth, FrameGaps()
+        self._image_of = topics.observed_images(settings)
+        self._frames = {image: UsedFrames() for image in self._image_of.values()}
+        self._kinds: dict[str, str] = {}
         if settings.depth_enabled:
             self._keep(depth, kind, topic)
         # To ask for a view that the gate does not want would make each camera's node work it out.
@@ -104,6 +108,8 @@ class IncidentRecorder:
         self._color.update(now_s, wanted=now_s < self._color_until_s)
         if (clock_ns := self._now_ns()) != self._clock_ns:
             self._clock_ns, self._clock_moved_s = clock_ns, now_s
+        for image, frames in self._frames.items():
+            self._keep_frames(image, frames.overdue(clock_ns))
         is_paused = now_s - self._clock_moved_s > _PAUSED_S  # as a simulator can be
         is_idle = not self._job or self._job.done()
         if is_idle and (draft := self._recorder.take(math.inf if is_paused else clock_ns)):
@@ -111,21 +117,42 @@ class IncidentRecorder:
 
     def close(self) -> None:
         """Write what is still waiting."""
+        for image, frames in self._frames.items():
+            self._keep_frames(image, frames.overdue(math.inf))
         while draft := self._recorder.take():
             self._writer.submit(self._write, draft)
         self._writer.shutdown()
 
     def _keep(self, name: str, kind: str, topic: str = '', profile: Any = None) -> None:
         usual = _EVERY_FRAME if kind.endswith(('Image', 'PointCloud2')) else _EVERY_MESSAGE
-        hear, profile = partial(self._hear, name, kind), profile or usual
+        self._kinds[name], profile = kind, profile or usual
+        if name in self._frames:
+            hear = partial(self._on_frame, name)
+        elif name in self._image_of:
+            hear = partial(self._on_observation, name)
+        else:
+            hear = partial(self._hear, name, kind)
         runtime.subscribe_with_info(
             self._node, message_class(kind), topic or name, hear, profile, raw=True
         )
 
     def _hear(self, name: str, kind: str, data: bytes, info: Info, age_ns: int = 0) -> None:
-        if name == self._depth:
-            self._gaps.note_frame(time.monotonic())
         self._recorder.hear(topics.in_bag(name), kind, self._arrival_ns(info), data, age_ns)
+
+    def _on_frame(self, image: str, data: bytes, info: Info) -> None:
+        if image == self._depth:
+            self._gaps.note_frame(time.monotonic())
+        frame = RawFrame(self._arrival_ns(info), data)
+        self._keep_frames(image, self._frames[image].on_frame(frame))
+
+    def _on_observation(self, name: str, data: bytes, info: Info) -> None:
+        image = self._image_of[name]
+        self._keep_frames(image, self._frames[image].on_observation(data))
+        self._hear(name, self._kinds[name], data, info)
+
+    def _keep_frames(self, image: str, frames: list[RawFrame]) -> None:
+        for time_ns, data in frames:
+            self._recorder.hear(topics.in_bag(image), self._kinds[image], time_ns, data)
 
     def _arrival_ns(self, info: Info) -> int:
         return (not self._is_simulated and info.get('received_timestamp')) or self._now_ns()

@@ -18,7 +18,7 @@ from std_msgs.msg import Float64
 from rcan_depth.errors import InputError
 from rcan_depth.nodes import runtime, wiring
 from rcan_depth.nodes.diagnostics import Diagnostics, sensor_values
-from rcan_depth.nodes.loop import Loop
+from rcan_depth.nodes.loop import Loop, polled
 from rcan_depth.nodes.parameters import declare_settings
 from rcan_depth.nodes.process import Interrupt, freeze_start_up_objects
 from rcan_depth.nodes.publishers import Publishers
@@ -35,7 +35,7 @@ from rcan_depth.settings.sensors import cameras, for_sensor, image_topic
 from rcan_depth.settings.zones import ZonesSettings
 from rcan_depth.zones import stamp_ns_of
 
-_CHORES_S = 0.1
+_CHORES_S = 0.2
 _MOUNT_CHECK_S = 3.0
 
 
@@ -67,14 +67,14 @@ class DepthZones:
         self._kind = Image if settings.depth_transport == 'raw' else CompressedImage
         self._topic = runtime.transport_topic(node, image, settings.depth_transport)
         if settings.depth_enabled:
-            runtime.subscribe(node, CameraInfo, info, self._info.store, raw=True)
+            self._info.poll_from(runtime.subscribe(node, CameraInfo, info, polled, raw=True))
             runtime.subscribe_with_info(node, self._kind, self._topic, self._on_frame)
             latched = runtime.qos(1, latched=True)
             runtime.subscribe(node, Float64, 'safety/height', self._on_height, latched)
 
     def do_chores(self, now_s: float) -> None:
         """Follow demand and report health. Call this between spins."""
-        for part in (self._overlay, self._outputs, self._tf):
+        for part in (self._overlay, self._tf):
             part.follow_demand(now_s)
         self._is_topic_shared |= self._node.count_publishers(self._topic) > 1
         if self._latest and now_s - self._mount_checked_s > _MOUNT_CHECK_S:

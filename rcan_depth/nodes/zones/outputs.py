@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
 from sensor_msgs.msg import LaserScan, PointCloud2, Range
-from std_msgs.msg import Header
+from std_msgs.msg import Float64, Header
 from visualization_msgs.msg import MarkerArray
 
 from rcan_depth.geometry import Mount
 from rcan_depth.nodes import messages, runtime, tf
-from rcan_depth.nodes.diagnostics import values_from
 from rcan_depth.nodes.observation_message import observation_message, topic_of
 from rcan_depth.nodes.zones.markers import zone_markers
+from rcan_depth.sensors.depth.frame_selector import FrameSelector
 from rcan_depth.sensors.depth.front_end import Frame
 from rcan_depth.sensors.depth.measurement import Measurement
 from rcan_depth.sensors.depth.rays import level_frame_quaternion
@@ -51,21 +49,18 @@ class ZonesOutputs:
         self._broadcast: tuple[object, ...] = ()
 
         self._threshold_m = Agent().min_obstacle_m
-        self._gate_status = runtime.OnDemand(
-            node,
-            lambda: runtime.subscribe(node, DiagnosticStatus, 'safety/status', self._on_status),
-        )
-
-    def follow_demand(self, now_s: float) -> None:
-        """Follow the gate's threshold while the markers are watched. Call this between spins."""
-        self._gate_status.update(now_s, wanted=bool(self._markers.get_subscription_count()))
+        self._selector = FrameSelector(settings)
+        latched = runtime.qos(1, latched=True)
+        runtime.subscribe(node, Float64, 'safety/threshold', self._on_threshold, latched)
 
     def publish(self, image: Any, frame: Frame, source: str) -> None:
         """Publish what is wanted of a frame."""
         header = self._zones_message.header
         header.stamp = image.header.stamp
         for with_range_image, publisher in self._observations.items():
-            if publisher.get_subscription_count():
+            if not publisher.get_subscription_count():
+                continue
+            if not with_range_image or self._selector.is_needed(frame, source):
                 observation = frame.observation(with_range_image=with_range_image, source=source)
                 publisher.publish(observation_message(header, observation))
         if frame.seen:
@@ -104,6 +99,5 @@ class ZonesOutputs:
             )
             self._markers.publish(markers)
 
-    def _on_status(self, status: DiagnosticStatus) -> None:
-        with contextlib.suppress(KeyError, ValueError):
-            self._threshold_m = float(values_from(status)['threshold_m'])
+    def _on_threshold(self, threshold: Float64) -> None:
+        self._threshold_m = self._selector.threshold_m = threshold.data

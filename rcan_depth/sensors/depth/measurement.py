@@ -69,6 +69,15 @@ class Measurement:
         )
 
     @property
+    def nearest_by_bearing_m(self) -> Pixels:
+        """Each column's nearest obstacle, and then each spoke's nearest floor edge, or +Inf."""
+        nearest_m = self._obstacles[0].min(axis=1)
+        if not self._segmented:
+            return np.asarray(nearest_m)
+        edges_m = np.fmin.reduce(self._segmented.ranges_m[2:], initial=np.inf)
+        return np.concatenate([nearest_m, edges_m], dtype=np.float32)
+
+    @property
     def drop_m(self) -> float | None:
         """How far ahead of the camera the floor ends, within the robot's width."""
         if not self._segmented:

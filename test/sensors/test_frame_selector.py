@@ -1,0 +1,60 @@
+import pytest
+from support.frames import LENS, perception_of
+
+from rcan_depth.demo.world.camera import Camera
+from rcan_depth.demo.world.scene import Box, Post
+from rcan_depth.demo.world.sensor import SensorSpec
+from rcan_depth.demo.world.terrain import FLAT, Terrain, drop
+from rcan_depth.geometry import Mount, Pose
+from rcan_depth.sensors.depth.frame_selector import FrameSelector
+from rcan_depth.sensors.depth.front_end import Frame
+
+MOUNT = Mount(0.3, 10)
+CAMERA = Camera(LENS, MOUNT, SensorSpec('active stereo', 0.2))
+
+
+def view(wall_m=2.0, solids=(), terrain=FLAT):
+    return CAMERA.frame([Box((wall_m, wall_m + 0.1), (-4, 4), (0, 2)), *solids], Pose(), terrain)
+
+
+def passed(views, rate_hz=30, threshold_m=0.3, **parameters):
+    perception = perception_of(MOUNT, preset='indoor', camera_min_range_m=0.2, **parameters)
+    selector = FrameSelector(perception.settings)
+    selector.threshold_m = threshold_m
+    frames = [
+        Frame('', 10**9 + round(index * 1e9 / rate_hz), perception.measure(codes, LENS))
+        for index, codes in enumerate(views)
+    ]
+    return [index for index, frame in enumerate(frames) if selector.is_needed(frame, 'camera')]
+
+
+@pytest.mark.parametrize(('rate_hz', 'every'), [(30, 3), (20, 2), (15, 1), (6, 1)])
+def test_an_approach_is_passed_about_ten_times_a_second(rate_hz, every):
+    views = [view(2 - index / rate_hz / 2) for index in range(9)]
+    assert passed(views, rate_hz) == list(range(0, 9, every))
+
+
+@pytest.mark.parametrize(
+    'changed',
+    [
+        lambda: view(solids=[Post(1.0 + 0.3j, 0.03, (0, 1))]),
+        lambda: view(solids=[Box((0.8, 1.0), (-0.1, 0.1), (0, 0.06))]),
+        lambda: view(terrain=Terrain(drop(0.7, 0.2))),
+        lambda: view() * 0,
+    ],
+    ids=['a post', 'a low box', 'a drop', 'a covered lens'],
+)
+def test_news_in_a_single_frame_is_passed_at_once(changed):
+    assert 1 in passed([view(), changed(), view()])
+
+
+def test_a_frame_that_crosses_the_threshold_by_a_hair_is_passed():
+    views = [view(0.66), view(0.64), view(0.66)]
+    perception = perception_of(MOUNT, preset='indoor', camera_min_range_m=0.2)
+    threshold_m = perception.measure(views[0], LENS).zones.nearest_cm / 100
+    assert passed(views, threshold_m=threshold_m) == [0, 1, 2]
+
+
+@pytest.mark.parametrize('given', [{'threshold_m': None}, {'depth_timeout_s': 0.1}])
+def test_nothing_is_skipped_before_the_gate_has_spoken_or_under_a_short_timeout(given):
+    assert passed([view()] * 4, **given) == [0, 1, 2, 3]
