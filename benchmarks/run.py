@@ -4,7 +4,6 @@ import argparse
 import os
 import platform
 import re
-from collections.abc import Callable
 from pathlib import Path
 
 import cv2
@@ -26,21 +25,20 @@ PARTS = (
     'crowd',
     'replay',
     'soak',
-    'indoor',
+    *indoor.SETUPS,
+    'start',
     'button',
     'ageing',
 )
 
 
-def table(
-    measure: Callable[[tuple[int, int]], dict[str, float]], sizes: list[tuple[int, int]]
-) -> None:
-    """Print one column per frame size."""
-    columns = [measure(size) for size in sizes]
-    print('\n| |', ' | '.join(f'{width}x{height}' for width, height in sizes), '|')
-    print('|---' * (len(sizes) + 1) + '|')
-    for row in columns[0]:
-        print(f'| {row} |', ' | '.join(f'{column[row]:.2f}' for column in columns), '|', flush=True)
+def print_columns(title: str, columns: dict[str, dict[str, float]]) -> None:
+    """Print a column for each frame size or contender."""
+    print(f'\n| {title} |', ' | '.join(columns), '|')
+    print('|---' * (len(columns) + 1) + '|')
+    for row in dict.fromkeys(row for column in columns.values() for row in column):
+        cells = (f'{column[row]:.2f}' if row in column else '' for column in columns.values())
+        print(f'| {row} |', ' | '.join(cells), '|', flush=True)
 
 
 def main() -> None:
@@ -49,7 +47,7 @@ def main() -> None:
     parser.add_argument('--only', nargs='+', choices=PARTS, default=PARTS)
     parser.add_argument('--share', type=float, default=1.0, help='scales every count and duration')
     parser.add_argument('--opencastor', type=Path, help="OpenCastor's depth.py, to compare with")
-    parser.add_argument('--release', type=Path, help='a checkout of 84afab1, to compare with')
+    parser.add_argument('--release', type=Path, help='a checkout of a release, to compare with')
     args = parser.parse_args()
     isolate_this_process()
     tune_process()
@@ -80,14 +78,19 @@ def main() -> None:
         'crowd': (lambda size: live.crowd(scene(*size), scaled(500)), both[:1]),
         'replay': (lambda size: replay_scaling.measure(scene(*size), scaled(600)), both[:1]),
         'soak': (lambda size: live.soak(scene(*size), scaled(900)), both[1:]),
-        'indoor': (lambda size: indoor.compare(scene(*size), args.release, scaled(20)), small),
         'button': (lambda size: indoor.button_latency(scene(*size), scaled(200)), small),
         'ageing': (lambda _: ageing.ageing(scaled(3600)), both[:1]),
     }
     for name in args.only:
-        if name == 'indoor' and not args.release:
-            continue
-        table(*parts[name])
+        if name in indoor.SETUPS:
+            print_columns(name, indoor.compare(name, args.release, scaled(20)))
+        elif name == 'start':
+            print_columns(name, indoor.start_up_s(args.release))
+        else:
+            measure, sizes = parts[name]
+            print_columns(
+                name, {f'{width}x{height}': measure((width, height)) for width, height in sizes}
+            )
 
 
 if __name__ == '__main__':

@@ -26,6 +26,7 @@ from rcan_depth.nodes.loop import Loop
 from rcan_depth.nodes.process import node_command
 from rcan_depth.zones import stamp_ns_of
 
+CAMERA_HEADER = Header(frame_id='camera')
 _HERE = Path(__file__).parent
 _FORWARD = messages.twist_message(Velocity(x=0.5))
 _STAMP = struct.Struct('<iI')  # follows the four bytes that open every CDR message
@@ -58,9 +59,9 @@ class Rig:
     """Each rig has a namespace, so that contenders can stand side by side and take turns."""
 
     def __init__(self, node: object, executor: object, namespace: str, scene: Scene) -> None:
-        self._node, self._executor, self._namespace = node, executor, namespace
+        self._node, self._executor, self.namespace = node, executor, namespace
         self.stack = contextlib.ExitStack()
-        self._folder = self.stack.enter_context(tempfile.TemporaryDirectory())
+        self.folder = self.stack.enter_context(tempfile.TemporaryDirectory())
         self.children: dict[str, Child] = {}
         self.port, self.scene = 0, scene
         self.zones_heard = 0
@@ -99,16 +100,17 @@ class Rig:
     def start(self, name: str, parameters: dict | None = None) -> None:
         """Start one of the package's nodes, or of the baseline's.
 
-        The parameter `release` names a checkout of 84afab1 to take the node from, and `bare`
-        asks for its bare form.
+        The parameter `release` names a checkout to take the node from. A name such as
+        `depth_zones/rear` starts the node of a further camera.
         """
         parameters = dict(parameters or {})
-        release, is_bare = parameters.pop('release', None), parameters.pop('bare', False)
+        release, label = parameters.pop('release', None), name
+        name, _, sensor = name.partition('/')
         if name == 'rcan_bridge':
             with socket.create_server(('127.0.0.1', 0)) as free:
                 self.port = free.getsockname()[1]
         given = {
-            'audit.path': f'{self._folder}/audit.jsonl',
+            'audit.path': f'{self.folder}/audit.jsonl',
             'port': self.port or 1,
             **parameters,
         }
@@ -118,24 +120,17 @@ class Rig:
             '--log-level',
             'error',
             '-r',
-            f'__ns:=/{self._namespace}',
+            f'__ns:=/{self.namespace}',
             *options,
         ]
+        if sensor:
+            options += ['-p', f'sensor:={sensor}', '-r', f'__node:={name}_{sensor}']
         plain = [sys.executable, str(_HERE / 'baseline.py'), name, *options]
-        if is_bare:
-            self._spawn(name, [sys.executable, '-m', 'cost.bare', name, *options], _HERE.parent)
-        elif release:
-            self._spawn(
-                name,
-                [sys.executable, '-m', 'rcan_depth.bringup.executables', name, *options],
-                release,
-            )
-        else:
-            self._spawn(name, node_command(name, *options) if '_' in name else plain)
+        self.spawn(label, node_command(name, *options) if '_' in name else plain, release)
 
     def start_viewers(self, *counts: int) -> None:
         """Connect video clients, telemetry clients, and how many of each that never read."""
-        self._spawn(
+        self.spawn(
             'viewers', [sys.executable, str(_HERE / 'viewers.py'), *map(str, (self.port, *counts))]
         )
 
@@ -143,25 +138,29 @@ class Rig:
         """Subscribe to the zones too."""
         self._listen_for_zones()
 
-    def send(self, image: str) -> float:
-        """Publish one of the frames, and return when that began."""
-        _STAMP.pack_into(self._images[image], 4, *divmod(time.time_ns(), 10**9))
+    def send(self, image: str, describe: Callable[[int], object] = bool) -> float:
+        """Publish one of the frames, and return when that began. `describe` is told its stamp."""
+        _STAMP.pack_into(self._images[image], 4, *divmod(stamp_ns := time.time_ns(), 10**9))
         data, started_s = bytes(self._images[image]), time.perf_counter()
         self._out['color/image' if image == 'color' else 'depth/image'].publish(data)
+        describe(stamp_ns)
         return started_s
 
     def show(self, image: str, depth: np.ndarray) -> None:
         """Add a frame for `send`."""
-        message = messages.image_message(Header(), depth, '16UC1')
+        message = messages.image_message(CAMERA_HEADER, depth, '16UC1')
         self._images[image] = bytearray(serialize_message(message))
 
-    def sender(self, topic: str, kind: type) -> Callable[[object], None]:
+    def sender(self, topic: str, kind: type, *, latched: bool = False) -> Callable[..., None]:
         """Return what publishes a message, or the bytes of one with this moment's stamp."""
-        publisher = runtime.advertise(self._node, kind, f'/{self._namespace}/{topic}', 1)
+        if topic not in self._out:
+            name = f'/{self.namespace}/{topic}'
+            self._out[topic] = runtime.advertise(self._node, kind, name, 1, latched=latched)
+        publisher = self._out[topic]
 
-        def send(message: object) -> None:
+        def send(message: object, stamp_ns: int = 0) -> None:
             if isinstance(message, bytes):
-                stamp = _STAMP.pack(*divmod(time.time_ns(), 10**9))
+                stamp = _STAMP.pack(*divmod(stamp_ns or time.time_ns(), 10**9))
                 message = message[:4] + stamp + message[4 + _STAMP.size :]
             publisher.publish(message)
 
@@ -204,7 +203,7 @@ class Rig:
             if self.output_after(self.command, 0.5, 0.012):
                 return
             self.clear()
-        raise TimeoutError(f'{self._namespace} never passed a command')
+        raise TimeoutError(f'{self.namespace} never passed a command')
 
     def paced(self, rate_hz: float, count: int) -> Iterator[int]:
         """Yield at this rate, serving subscriptions between. As a camera does, it never bursts."""
@@ -219,8 +218,9 @@ class Rig:
         while (left_s := end_s - time.perf_counter()) > 0:
             self._executor.spin_once(timeout_sec=left_s)
 
-    def _spawn(self, name: str, command: list[str], folder: Path | None = None) -> None:
-        environment = os.environ | {'ROS_LOG_DIR': self._folder}
+    def spawn(self, name: str, command: list[str], folder: Path | None = None) -> None:
+        """Start a process that ends with the rig."""
+        environment = os.environ | {'ROS_LOG_DIR': self.folder}
         process = self.stack.enter_context(subprocess.Popen(command, env=environment, cwd=folder))
         self.stack.callback(process.terminate)
         self.children[name] = Child(process.pid)
