@@ -20,6 +20,7 @@ from sensor_msgs.msg import Image, LaserScan
 from std_msgs.msg import Header, String
 
 from cost.frames import Scene
+from rcan_depth.bringup.environment import PROFILE_VARIABLES
 from rcan_depth.geometry import Velocity
 from rcan_depth.nodes import messages, runtime
 from rcan_depth.nodes.loop import Loop
@@ -221,6 +222,9 @@ class Rig:
     def spawn(self, name: str, command: list[str], folder: Path | None = None) -> None:
         """Start a process that ends with the rig."""
         environment = os.environ | {'ROS_LOG_DIR': self.folder}
+        if folder:  # another checkout's nodes choose their own DDS profile
+            environment = {k: v for k, v in environment.items() if k not in PROFILE_VARIABLES}
+            environment['PYTHONPATH'] = str(folder)
         process = self.stack.enter_context(subprocess.Popen(command, env=environment, cwd=folder))
         self.stack.callback(process.terminate)
         self.children[name] = Child(process.pid)
