@@ -45,6 +45,7 @@
   <test_depend>launch_pytest</test_depend>
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>ros2bag</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import yaml
 from launch.actions import DeclareLaunchArgument, LogInfo
 from launch.logging import get_logger
 from launch_ros.actions import Node
@@ -17,8 +18,9 @@ from launch_ros.parameter_descriptions import ParameterValue
 from rcan_depth.bringup import cameras
 from rcan_depth.bringup.environment import isolate, isolated_parameters, large_frame_variables
 from rcan_depth.bringup.plan import ARGUMENTS, Plan, executable_of
+from rcan_depth.bringup.rviz import rviz_configuration
+from rcan_depth.geometry import Mount
 from rcan_depth.nodes.process import node_command
-from rcan_depth.settings.resources import config_dir
 
 _RESPAWN_DELAY_S = 1.0
 
@@ -47,13 +49,16 @@ def start(plan: Plan, environ: Mapping[str, str]) -> list[Any]:
         actions += getattr(cameras, plan.driver)(plan, with_tf)
     if plan.rviz:
         actions.append(_rviz(plan, with_tf | {'parameters': [clock] if clock else []}))
+    if plan.rviz and not plan.geometry.base_frame:
+        # Without a URDF, TF does not know the fixed frame, and rviz would show that as an error.
+        actions.append(cameras.attach('rcan_depth_view', 'base_link', Mount(), 0, with_tf))
     return actions
 
 
 def _rviz(plan: Plan, options: Mapping[str, Any]) -> Any:
-    geometry = plan.geometry
-    frame = geometry.output_frame if geometry.depth_enabled else geometry.base_frame or 'base_link'
-    arguments = ['-d', str(config_dir() / 'rcan_depth.rviz'), '-f', frame]
+    file = _scratch_folder() / 'rcan_depth.rviz'
+    file.write_text(yaml.safe_dump(rviz_configuration(plan)))
+    arguments = ['-d', str(file)]
     return Node(package='rviz2', executable='rviz2', arguments=arguments, **options)
 
 
@@ -85,9 +90,14 @@ def own_node(name: str, values: Mapping[str, Any], program: str = '', **options:
 def sandbox(environ: Mapping[str, str]) -> tuple[dict[str, str], dict[str, Any], Any]:
     """Return an environment and parameters that cannot touch a real robot, and a note of them."""
     environment = isolate(environ)
-    scratch = tempfile.mkdtemp(prefix='rcan_depth_')
-    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-    parameters = isolated_parameters(Path(scratch))
+    parameters = isolated_parameters(_scratch_folder())
     domain, audit_path = environment['ROS_DOMAIN_ID'], parameters['audit.path']
     note = LogInfo(msg=f'ROS_DOMAIN_ID={domain}, on this machine only; audit log {audit_path}')
     return environment, parameters, note
+
+
+def _scratch_folder() -> Path:
+    """Make a folder that is deleted when the launch ends."""
+    folder = tempfile.mkdtemp(prefix='rcan_depth_')
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)

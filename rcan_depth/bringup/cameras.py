@@ -78,7 +78,7 @@ def realsense(plan: Plan, options: Mapping[str, Any]) -> list[Any]:
     )
     if not plan.camera_frame:
         return [driver]
-    return [driver, _attach('camera_link', plan.camera_frame, Mount(), 0, options)]
+    return [driver, attach('camera_link', plan.camera_frame, Mount(), 0, options)]
 
 
 def oak(plan: Plan, options: Mapping[str, Any]) -> list[Any]:
@@ -97,8 +97,8 @@ def oak(plan: Plan, options: Mapping[str, Any]) -> list[Any]:
     )
     base, mount = plan.geometry.base_frame, plan.geometry.mount
     if base and mount.height_m and not plan.camera_frame:
-        return [driver, _attach('oak', base, mount, plan.geometry.base_height_m, options)]
-    return [driver, _attach('oak', plan.camera_frame or found.parent_frame, Mount(), 0, options)]
+        return [driver, attach('oak', base, mount, plan.geometry.base_height_m, options)]
+    return [driver, attach('oak', plan.camera_frame or found.parent_frame, Mount(), 0, options)]
 
 
 def _parameters(file: str, serial_parameter: str, serial: str) -> list[Any]:
@@ -106,9 +106,10 @@ def _parameters(file: str, serial_parameter: str, serial: str) -> list[Any]:
     return [str(config_dir() / 'cameras' / file), *chosen]
 
 
-def _attach(
+def attach(
     child: str, parent: str, mount: Mount, parent_height_m: float, options: Mapping[str, Any]
 ) -> Any:
+    """Publish a static TF link, with the child at this mount."""
     if not _share('tf2_ros'):
         return LogInfo(msg=f'{child} is not attached to {parent}: that needs the package tf2_ros')
     link = {

@@ -1,5 +1,7 @@
 """The launch files under the real `launch`. Plain processes cover the same nodes in test/nodes."""
 
+import contextlib
+import importlib
 import os
 import re
 import signal
@@ -24,19 +26,22 @@ from launch.event_handlers import OnProcessStart
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import PushRosNamespace
 from rcl_interfaces.srv import GetParameters
+from rclpy.serialization import serialize_message
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
-from support import bags
-from support.frames import thirds
+from sensor_msgs.msg import Image
+from support.frames import image_fields, thirds
 from support.graph import Camera, Driver, free_port
 from support.http import Client
 from support.sensors import Lidar
 from support.waiting import wait_for
 
 from launch import LaunchDescription
+from rcan_depth.incidents.bag_writer import BagWriter
 from rcan_depth.settings.resources import config_dir
 
 FILES = Path(__file__).parents[2] / 'launch'
+ROS2 = [sys.executable, '-c', 'import sys, ros2cli.cli; sys.exit(ros2cli.cli.main())']
 # Stands in for a driver or a player, to show how it is started.
 ECHO = """#!/bin/sh
 echo "started: $* in $ROS_DOMAIN_ID with $FASTDDS_DEFAULT_PROFILES_FILE"
@@ -81,6 +86,12 @@ FITTED_ROBOT = """
 @pytest.fixture
 def client():
     return Client(free_port())
+
+
+@pytest.fixture
+def bags():
+    """Imported late, so that only the tests that write bags need the pip extras."""
+    return importlib.import_module('support.bags')
 
 
 @pytest.fixture
@@ -189,9 +200,31 @@ def test_the_same_under_the_ros2_command(graph):
     assert (launch.end(), launch.output.count('process has finished cleanly')) == (0, 3)
 
 
+def test_ros2_bag_play_latches_the_e_stop_and_a_clear_releases_it_once_the_way_is_free(graph):
+    pytest.importorskip('ros2bag')
+
+    def play(name, millimetres, start_s):
+        image = Image(**image_fields(thirds(2000, millimetres, 2000), '16UC1'))
+        with contextlib.closing(BagWriter(graph.folder / name)) as bag:
+            for index in range(600):
+                time_ns = start_s * 10**9 + index * 10**8
+                image.header.stamp = Time(nanoseconds=time_ns).to_msg()
+                serialised = serialize_message(image)
+                bag.write('/depth/image', 'sensor_msgs/msg/Image', time_ns, serialised)
+        return graph.run([*ROS2, 'bag', 'play', name, '--clock', '50'])
+
+    ros2_launch(graph, 'rcan_depth.launch.py', 'use_sim_time:=true', 'bridge:=false')
+    player = play('blocked', 210, start_s=1000)
+    graph.wait_for_state('estop', 'obstacle at 21 cm')
+    assert not graph.call('safety/clear').success
+    player.end()
+    play('free', 2000, start_s=2000)
+    wait_for(lambda: graph.call('safety/clear').success)
+    graph.wait_for_state('running')
+
+
 def ros2_launch(graph, file, *arguments, **env):
     """Run `ros2 launch` with the test's folder as a prefix, and without a DDS profile."""
-    script = 'import sys, ros2cli.cli; sys.exit(ros2cli.cli.main())'
     env = {
         'AMENT_PREFIX_PATH': f'{graph.folder}:{os.environ.get("AMENT_PREFIX_PATH", sys.prefix)}',
         'PATH': f'{graph.folder}:{os.environ["PATH"]}',
@@ -200,7 +233,7 @@ def ros2_launch(graph, file, *arguments, **env):
         'ROS_HOME': str(graph.folder),
         **env,
     }
-    return graph.run([sys.executable, '-c', script, 'launch', '-n', FILES / file, *arguments], env)
+    return graph.run([*ROS2, 'launch', '-n', FILES / file, *arguments], env)
 
 
 def install(graph, package, path, content):
@@ -239,7 +272,8 @@ def test_a_burger_drives_by_its_lidar_alone_and_rviz_follows_its_namespace(graph
     driver.wait_for_output(0.2)
     lidar.ranges = [0.11] * 10 + [3.0] * 340 + [0.11] * 10
     driver.wait_for_output(0)
-    assert re.search('-f base_link .* /tf:=/r1/tf .*/tf_static:=/r1/tf_static', start_line(launch))
+    rviz = re.search(r'-d (\S+) .* /tf:=/r1/tf .*/tf_static:=/r1/tf_static', start_line(launch))
+    assert 'depth/overlay' not in Path(rviz[1]).read_text()
     assert 'depth_zones' not in launch.output
 
 
@@ -293,8 +327,11 @@ def test_each_oak_driver_is_set_up_attached_and_respawned(
     serial = 'camera.i_mx_id' if settings == 'oak_v2.yaml' else 'driver.i_device_id'
     assert last_parameters(re.search(driver, launch.output)[0]) == {serial: '1844'}
     assert '--frame-id mast --child-frame-id oak ' in launch.output
-    gate = graph.call('/r1/safety_gate/get_parameters', GetParameters, names=['camera_min_range_m'])
-    assert gate.values[0].double_value == (0.35 if settings == 'oak_v2.yaml' else 0.2)
+    names = ['camera_min_range_m', 'agent.min_obstacle_m']
+    gate = graph.call('/r1/safety_gate/get_parameters', GetParameters, names=names)
+    assert [value.double_value for value in gate.values] == pytest.approx(
+        [0.35, 0.45] if settings == 'oak_v2.yaml' else [0.2, 0.3]
+    )
     wait_for(lambda: graph.node.count_subscribers('/r1/oak/stereo/image_raw'))
 
 
@@ -313,7 +350,7 @@ def test_a_missing_driver_is_named(graph):
     assert (launch.wait(), 'needs the ROS package depthai_ros_driver' in launch.output) == (1, True)
 
 
-def test_replay_plays_a_bag_into_the_nodes_and_starts_rviz_in_their_own_domain(graph):
+def test_replay_plays_a_bag_into_the_nodes_and_starts_rviz_in_their_own_domain(graph, bags):
     install(graph, 'rviz2', 'lib/rviz2/rviz2', ECHO)
     frames = bags.depth_messages([thirds(900, 900, 900)] * 3 + [thirds(900, 210, 900)] * 9)
     bag = bags.write_bag(graph.folder / 'bag', frames)
@@ -327,7 +364,7 @@ def test_replay_plays_a_bag_into_the_nodes_and_starts_rviz_in_their_own_domain(g
 
 
 @pytest.mark.parametrize('switch', ['depth_enabled:=false', 'camera:=none'])
-def test_replay_plays_a_bag_without_depth_if_told_to(graph, switch):
+def test_replay_plays_a_bag_without_depth_if_told_to(graph, bags, switch):
     messages = []
     for index in range(40):
         time_ns = bags.START_NS + index * 10**8
@@ -345,7 +382,7 @@ def test_replay_plays_a_bag_without_depth_if_told_to(graph, switch):
     wait_for(lambda: 'braking for an obstacle' in log.read_text())
 
 
-def test_replay_refuses_what_it_cannot_play(graph):
+def test_replay_refuses_what_it_cannot_play(graph, bags):
     (bag := graph.folder / 'run.bag').write_text('not a bag at all')
     launch = ros2_launch(graph, 'replay.launch.py', f'bag:={bag}')
     assert (launch.wait(), 'damaged, cut short or not a bag' in launch.output) == (1, True)

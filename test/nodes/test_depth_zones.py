@@ -137,9 +137,9 @@ def test_markers_show_each_zone_against_the_gates_threshold_and_expire(graph):
         lambda: heard and heard[-1].markers[-1].points[0].x == 0.4 and heard[-1]
     ).markers
     assert [m.text for m in markers if m.ns == 'labels'] == [
-        'left:blind',
-        'center:70cm',
-        'right:35cm',
+        'left\nblind',
+        'center\n70 cm',
+        'right\n35 cm',
     ]
     blind, near, stop = (m for m in markers if m.ns == 'zones')
     assert blind.color.r == blind.color.b

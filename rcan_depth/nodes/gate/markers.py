@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import cmath
 import math
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,6 +12,9 @@ from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import Point, Vector3
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
+
+from rcan_depth.errors import printable
+from rcan_depth.nodes.drawing import TEXT_LIFT_M, text_scale
 
 Rows = Sequence[Sequence[float]]
 
@@ -25,6 +29,11 @@ _ORANGE = ColorRGBA(r=1.0, g=0.55, b=0.2, a=1.0)
 _CYAN = ColorRGBA(r=0.3, g=0.87, b=0.9, a=1.0)
 _GREY = ColorRGBA(r=0.6, g=0.64, b=0.68, a=0.7)
 _OCCUPIED = {'stop': _RED, 'limit': _AMBER, 'report': _CYAN}
+_STATE_COLORS = {'running': _WHITE, 'limited': _AMBER, 'stopped': _RED, 'estop': _RED}
+_LINE_HEIGHT_M = 0.1
+_CAPTION_COLUMNS = 30
+_CAPTION_HALF_WIDTH_M = 0.55
+_MAX_REASON_LINES = 5
 _LIFETIME = Duration(sec=1)  # a dead gate leaves no picture behind
 # The gate's own thread makes these messages, and pays for every point.
 _MAX_DOTS = 120
@@ -33,8 +42,10 @@ _MAX_POSES = 12
 _MAX_MOVERS = 8
 
 
-def surroundings_markers(surroundings: dict[str, Any], header: Header) -> MarkerArray:
-    """Draw `Gate.surroundings`. The header names the robot's frame."""
+def surroundings_markers(
+    surroundings: dict[str, Any], header: Header, state: str, reason: str
+) -> MarkerArray:
+    """Draw `Gate.surroundings`, and the gate's state. The header names the robot's frame."""
     markers: list[Marker] = []
 
     def draw(name: str, kind: int, size_m: float, color: ColorRGBA, places: list[complex]) -> Any:
@@ -48,11 +59,9 @@ def surroundings_markers(surroundings: dict[str, Any], header: Header) -> Marker
     body = _places(surroundings['footprint'])
     draw('footprint', Marker.LINE_STRIP, 0.015, _WHITE, body + body[:1])
     for sensor in surroundings['sensors']:
-        range_image = _places(_thinned(sensor['view'], _MAX_VIEW_CORNERS))
+        view = _places(_thinned(sensor['view'], _MAX_VIEW_CORNERS))
         color = _BLUE if sensor['fresh'] else _RED
-        draw(
-            f'view/{sensor["name"]}', Marker.LINE_STRIP, 0.008, color, range_image + range_image[:1]
-        )
+        draw(f'view/{sensor["name"]}', Marker.LINE_STRIP, 0.008, color, view + view[:1])
     for field in surroundings.get('fields', ()):
         corners = _places(field['outline'])
         color = _OCCUPIED[field['action']] if field['occupied'] else _GREY
@@ -69,11 +78,27 @@ def surroundings_markers(surroundings: dict[str, Any], header: Header) -> Marker
     spot = [complex(limit['x'], limit['y'])] if limit and limit['x'] is not None else []
     draw('limit', Marker.SPHERE_LIST, 0.12, _RED, spot)
 
-    label = draw('speed', Marker.TEXT_VIEW_FACING, 0.1, _WHITE, [])
-    label.action, label.pose.position.z = Marker.ADD, 0.5
-    allowed, asked = (_speed(surroundings[name]) for name in ('allowed', 'asked'))
-    label.text = f'{allowed:.2f}/{asked:.2f}m/s' + (f'\n{limit["cause"]}' if limit else '')
+    caption = draw('state', Marker.TEXT_VIEW_FACING, _LINE_HEIGHT_M, _STATE_COLORS[state], [])
+    caption.action, caption.text = Marker.ADD, _caption(surroundings, state, reason)
+    caption.scale = text_scale(_LINE_HEIGHT_M)
+    # rviz turns text toward the viewer. This far behind, it clears the robot from every side.
+    behind_m = max(map(abs, body)) + _CAPTION_HALF_WIDTH_M
+    caption.pose.position = Point(x=-behind_m, z=TEXT_LIFT_M)
     return MarkerArray(markers=markers)
+
+
+def _caption(surroundings: dict[str, Any], state: str, reason: str) -> str:
+    """Say what the gate is doing and why, and what speed was asked for and sent."""
+    lines = ['EMERGENCY STOP' if state == 'estop' else state.upper()]
+    if limit := surroundings['limit']:
+        lines[0] += f' ({limit["cause"]})'
+        # A reason may hold a user's text, and rviz's font has only ASCII.
+        plain = printable(reason).encode('ascii', 'replace').decode()
+        lines += textwrap.wrap(plain, _CAPTION_COLUMNS, max_lines=_MAX_REASON_LINES)
+    for name, velocity in (('asked', surroundings['asked']), ('sent', surroundings['allowed'])):
+        speed_mps = math.hypot(velocity['x'], velocity['y'])
+        lines.append(f'{name} {speed_mps:.2f} m/s, {velocity["yaw"]:.1f} rad/s')
+    return '\n'.join(lines)
 
 
 def _places(rows: Iterable[Sequence[float]]) -> list[complex]:
@@ -112,7 +137,3 @@ def _movers(movers: list[dict[str, float]]) -> list[complex]:
         lines += _edges([centre + cmath.rect(mover['radius'], math.tau * i / 8) for i in range(8)])
         lines += [centre, centre + complex(mover['vx'], mover['vy'])]
     return lines
-
-
-def _speed(velocity: dict[str, float]) -> float:
-    return math.hypot(velocity['x'], velocity['y'])

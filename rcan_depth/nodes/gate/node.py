@@ -192,7 +192,9 @@ class SafetyGate:
         self._chores_done += 1
         match self._chores_done % _CHORES:
             case 0:
-                self._surroundings.publish(self._clock.now(), self._status.free_mps)
+                self._surroundings.publish(
+                    self._clock.now(), self._supervisor.decision, self._status.free_mps
+                )
             case 2:
                 self._supervisor.do_chores(self._clock.now())
                 self._sensors.do_chores(steady_s)

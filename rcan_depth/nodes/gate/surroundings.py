@@ -6,12 +6,14 @@ import json
 import math
 
 from rclpy.node import Node
-from std_msgs.msg import Header, String
+from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
 from rcan_depth.audit.clock import now_ms
 from rcan_depth.clock import Now
+from rcan_depth.gate.decision import Decision
 from rcan_depth.gate.gate import Gate
+from rcan_depth.nodes.drawing import marker_header
 from rcan_depth.nodes.gate.markers import surroundings_markers
 from rcan_depth.nodes.runtime import advertise
 from rcan_depth.settings.gate import GateSettings
@@ -24,15 +26,15 @@ class GateSurroundings:
     """For the page, rviz and the incident recorder."""
 
     def __init__(self, node: Node, settings: GateSettings, gate: Gate) -> None:
-        self._gate, self._clock = gate, node.get_clock()
-        self._frame_id, self._parameters = settings.base_frame or 'base_link', values_of(settings)
+        self._gate = gate
+        self._header, self._parameters = marker_header(settings), values_of(settings)
         self._surroundings = advertise(node, String, 'safety/surroundings', 1)
         self._markers = advertise(node, MarkerArray, 'safety/markers', 1)
         self._checkpoints = advertise(node, String, 'safety/checkpoint', 1)
         self._checkpoint_s, self._outcome = -math.inf, ''
         self._run = {'started_ms': now_ms()}  # tells the checkpoints of two runs apart
 
-    def publish(self, now: Now, free_mps: dict[str, float]) -> None:
+    def publish(self, now: Now, decision: Decision, free_mps: dict[str, float]) -> None:
         """Publish what is wanted. Call this at 5 Hz."""
         as_text, as_markers = (
             p.get_subscription_count() for p in (self._surroundings, self._markers)
@@ -42,8 +44,11 @@ class GateSurroundings:
             if as_text:
                 self._surroundings.publish(String(data=json.dumps(surroundings)))
             if as_markers:
-                header = Header(stamp=self._clock.now().to_msg(), frame_id=self._frame_id)
-                self._markers.publish(surroundings_markers(surroundings, header))
+                self._markers.publish(
+                    surroundings_markers(
+                        surroundings, self._header, decision.state, decision.limit.reason
+                    )
+                )
         outcome = self._gate.placing.outcome  # no replay can work out a map that was taken back
         is_due = now.s - self._checkpoint_s >= _CHECKPOINT_S or outcome != self._outcome
         if is_due and self._checkpoints.get_subscription_count():

@@ -11,6 +11,7 @@ from visualization_msgs.msg import MarkerArray
 
 from rcan_depth.geometry import Mount
 from rcan_depth.nodes import messages, runtime, tf
+from rcan_depth.nodes.drawing import marker_header
 from rcan_depth.nodes.observation_message import observation_message, topic_of
 from rcan_depth.nodes.zones.markers import zone_markers
 from rcan_depth.sensors.depth.frame_selector import FrameSelector
@@ -90,8 +91,9 @@ class ZonesOutputs:
             )
         if self._markers.get_subscription_count():
             markers = zone_markers(
-                header,
+                marker_header(settings),
                 zones,
+                camera=seen.mount.pose,
                 blind=zones.blind(settings.min_valid_share),
                 fov_rad=fov_rad,
                 threshold_m=self._threshold_m,
