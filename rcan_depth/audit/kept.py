@@ -64,7 +64,7 @@ class Stored(NamedTuple):
             )
             owner = (fields[name] for name in ('ruri', 'audit_path', 'boot_id'))
             return cls._make([kept, *owner, float(fields['uptime_s'])])
-        except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
+        except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f'it is not what a gate writes: {one_line(error)}') from error
 
 

@@ -14,6 +14,7 @@ from rcan_depth.geometry import ZERO, Velocity
 from rcan_depth.mapping.local_map import LocalMap
 
 _TOP_MPS, _TOP_RADPS = 0.5, 1.0  # someone who stands still looks like a post
+_SWING = 1.5  # as it turns, a corner of the body may be this many times as fast as was asked
 _PEOPLE_M = 2.0
 _EARLY_M = 0.4  # it looks this much further than it needs to come to rest
 _PAST_M = 0.3  # a lane must lead this far beyond what blocks, as measured the commanded way
@@ -53,8 +54,10 @@ class Assist:
         if abs(local.velocity.linear) > 1.2 * _TOP_MPS:
             return asked.scaled(_TOP_MPS / abs(asked.linear))
         way_rad = local.robot.heading_rad + cmath.phase(asked.linear)
+        most_mps = _SWING * brake.body.top_speed_mps(asked)
         for wanted in _twists(asked, math.remainder(self._lane_rad - way_rad, math.tau)):
-            twist = wanted.scaled(brake.top_factor(now_s, wanted))
+            gentle = wanted.scaled(most_mps / brake.body.top_speed_mps(wanted))
+            twist = gentle.scaled(brake.top_factor(now_s, gentle))
             if brake.body.top_speed_mps(twist) > _CRAWL_MPS and brake.has_seen_way(twist):
                 if self._owed_rad is None and not asked.y:
                     self._owed_rad = local.robot.heading_rad
@@ -105,7 +108,9 @@ class Assist:
         is_beside = (along.real > 0) & (along.real < front_m + needed_m)
         room_m = rooms_m.min(axis=1, where=is_beside, initial=_ROOM_M)
         floor = ways[:, None] * (front_m + needed_m * [0.3, 0.6, 0.9])
-        is_open = (room_m > 0) & local.free_space.has_seen(local.robot.to_world(floor)).all(axis=1)
+        is_open = (room_m > 0) & local.free_space.clear.has_seen(local.robot.to_world(floor)).all(
+            axis=1
+        )
         if not is_open.any():
             return None
         lanes_rad = local.robot.heading_rad + cmath.phase(way) + turns_rad

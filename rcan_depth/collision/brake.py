@@ -28,9 +28,8 @@ from rcan_depth.collision.stopping import (
 )
 from rcan_depth.collision.sweep import contact_times_s
 from rcan_depth.geometry import ZERO, Footprint, Mover, Odometry, Pose, Velocity
-from rcan_depth.mapping.evidence import CONFIRMED, MAX_DRIFT_M, STEADY
+from rcan_depth.mapping.cells import CERTAIN, MAX_DRIFT_M, MAX_LOG_ODDS, Kind
 from rcan_depth.mapping.local_map import LocalMap
-from rcan_depth.mapping.traits import Kind
 from rcan_depth.mapping.world import World
 from rcan_depth.observation import Observation
 from rcan_depth.sensors.health.monitors import Sensor, Sensors
@@ -59,7 +58,7 @@ class Brake:
 
     def __init__(self, settings: GateSettings, sensors: Sensors) -> None:
         self.is_enabled = settings.braking.enabled and any(True for _ in sensors)
-        self.world = World(settings, is_mapping=self.is_enabled)
+        self.world = World(settings)
         self.motion = self.world.motion
         self.fields = Fields(settings)
         self._sensors = sensors
@@ -101,7 +100,11 @@ class Brake:
 
     def observe(self, now_s: float, sensor: Sensor, seen: Observation) -> None:
         """Take in an observation that can be believed."""
-        if self.is_enabled and self.world.observe(now_s, sensor, seen):
+        if not self.is_enabled:
+            return
+        self._standoff.note_view(sensor)
+        sees_lane = sensor.name not in self._standoff.narrow_cameras
+        if self.world.observe(now_s, sensor, seen, may_guess_aside=sees_lane):
             for other in self._sensors.further:
                 if other.why_stale(now_s):
                     self.world.lose(other.name)
@@ -222,8 +225,8 @@ class Brake:
         top_mps = body.top_speed_mps(command)
         factor = path.factor_for(times_s[first], body, command, braking)
         cause = 'braking' if kinds[first] == Kind.OBSTACLE else 'drop'
-        if kinds[first] != Kind.DROP and factor * top_mps < _HELD_MPS and factor < 1:
-            lasting_s = times_s[obstacles.in_view | (kinds == Kind.DROP)].min(initial=math.inf)
+        if cause == 'braking' and factor * top_mps < _HELD_MPS and factor < 1:
+            lasting_s = times_s[obstacles.in_view | (kinds != Kind.OBSTACLE)].min(initial=math.inf)
             if path.factor_for(lasting_s, body, command, braking) * top_mps > _FREE_MPS:
                 cause = 'memory'
         if spent_s:  # so much of the way is gone before this command can act
@@ -279,8 +282,9 @@ class Brake:
         """Find what has just appeared too near, or what a base that was told to stop overruns."""
         velocity, cells = local.velocity, local.cells
         if self.body.top_speed_mps(velocity) > _CRAWL_MPS:
-            counts = cells.in_view & (cells.patience >= CONFIRMED)
-            counts &= (cells.patience < STEADY) | (under_way[-1][1] == ZERO)
+            counts = cells.in_view & (cells.log_odds >= CERTAIN)
+            if under_way[-1][1] != ZERO:
+                counts &= cells.log_odds < MAX_LOG_ODDS  # it has only just appeared
             places = local.robot.to_local(cells.places[counts])
             times_s = contact_times_s(self.body, velocity, places, np.zeros(len(places)))
             spent_s, share = committed(self.body, velocity, velocity, under_way, self._braking)

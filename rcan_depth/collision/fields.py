@@ -10,9 +10,8 @@ import numpy as np
 
 from rcan_depth.collision.limit import Limit
 from rcan_depth.geometry import Footprint, Numbers, Points, Pose, Velocity
-from rcan_depth.mapping.evidence import PROVEN
+from rcan_depth.mapping.cells import CERTAIN, Flags
 from rcan_depth.mapping.local_map import LocalMap
-from rcan_depth.mapping.placed_image import Flags
 from rcan_depth.settings.fields import Field
 from rcan_depth.settings.gate import GateSettings
 
@@ -32,15 +31,14 @@ class _Occupant(NamedTuple):
 class _Things(NamedTuple):
     places: Points
     ranges_m: Numbers
-    proofs: Numbers
     in_view: Flags
 
     def within(self, now_s: float, shape: Footprint, edge_m: float) -> _Occupant | None:
-        """Return those in a shape or this near to it, if they are more than dust."""
+        """Return those in a shape or this near to it."""
         inside = (self.ranges_m <= shape.reach_m + edge_m).nonzero()[0]
         if len(inside) and not shape.radius_m:
             inside = inside[shape.gaps_m(self.places[inside]) <= edge_m]
-        if not len(inside) or self.proofs[inside].sum() < PROVEN:
+        if not len(inside):
             return None
         places = self.places[inside]
         nearest = complex(places[self.ranges_m[inside].argmin()])
@@ -188,14 +186,13 @@ def _standing(local: LocalMap, within_m: float) -> _Things | None:
     ranges_m = np.abs(cells.places - robot.place)
     if not len(which := (ranges_m <= within_m).nonzero()[0]):
         return None
-    which = which[cells.proofs[which] > 0]
+    which = which[(cells.log_odds[which] >= CERTAIN) & cells.is_obstacle[which]]
     places = robot.to_local(cells.places[which])
-    return _Things(places, ranges_m[which], cells.proofs[which], cells.in_view[which])
+    return _Things(places, ranges_m[which], cells.in_view[which])
 
 
 def _moving(local: LocalMap, now_s: float) -> _Things | None:
     if not (movers := local.movers(now_s)):
         return None
     places = local.robot.to_local(np.concatenate([mover.points for mover in movers]))
-    proofs = np.full(len(places), float(PROVEN))
-    return _Things(places, np.abs(places), proofs, proofs > 0)
+    return _Things(places, np.abs(places), np.ones(len(places), bool))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rcan_depth.collision.stopping import factor_to_rest
 from rcan_depth.collision.sweep import contact_times_s
 from rcan_depth.geometry import Footprint, Numbers, Points, Pose, Velocity
-from rcan_depth.mapping.obstacles import UNDER_BODY_M
+from rcan_depth.mapping.cells import UNDER_BODY_M
 from rcan_depth.settings.gate import Braking
 
 _AT_REST_M = 0.005

@@ -12,8 +12,8 @@ from rcan_depth.collision.stopping import factor_to_rest, horizon_s
 from rcan_depth.collision.sweep import contact_times_s
 from rcan_depth.geometry import Footprint, Numbers, Points, Velocity
 from rcan_depth.mapping import free_space
+from rcan_depth.mapping.cells import Kind
 from rcan_depth.mapping.local_map import LocalMap
-from rcan_depth.mapping.traits import Kind
 from rcan_depth.sensors.health.monitors import Camera, Sensor
 from rcan_depth.settings.gate import GateSettings
 
@@ -36,6 +36,9 @@ class Slowdown:
     def __init__(self, settings: GateSettings, body: Footprint) -> None:
         self._settings, self._braking, self._body = settings, settings.braking, body
         self._slow_mps = settings.braking.slow_mps or _SLOW_MPS
+        self._has_camera = settings.depth_enabled or any(
+            sensor.kind == 'depth' for sensor in settings.sensors
+        )
         self._outline: list[complex] = body.outline[:: 1 + (len(body.corners) == 1)].tolist()
 
     def by_sensors(self, command: Velocity, working: list[Sensor]) -> Iterator[Limit]:
@@ -67,8 +70,7 @@ class Slowdown:
         """Be slow by where the floor is missing or has not been seen, unless `most` already is."""
         body, braking, robot = self._body, self._braking, local.robot
         top_mps = body.top_speed_mps(command)
-        if local.is_lost and (unseen := self.first_unseen(local, command)):
-            yield LOST_MAP._replace(place=unseen[1])
+        yield from self.by_lost_map(local, command)
         if (slow := self._slow_mps / top_mps) >= most:
             return
         if self._settings.floor.missing == 'slow':
@@ -90,6 +92,11 @@ class Slowdown:
             yield Limit(
                 'unseen', reason, factor_to_rest(unseen[0], command, braking, slow), unseen[1]
             )
+
+    def by_lost_map(self, local: LocalMap, command: Velocity) -> Iterator[Limit]:
+        """Refuse unseen floor while a hazard of the last run may lie anywhere."""
+        if local.is_lost and (unseen := self.first_unseen(local, command)):
+            yield LOST_MAP._replace(place=unseen[1])
 
     def by_newcomers(self, now_s: float, local: LocalMap, command: Velocity) -> Iterator[Limit]:
         """Slow in time for what has appeared in the path, in case it is strolling this way."""
@@ -114,10 +121,13 @@ class Slowdown:
         times_s, places = _swept_rim(
             self._body, command, horizon_s(command, self._braking), grazing
         )
-        if (is_seen := local.free_space.has_seen(local.robot.to_world(places))).all():
+        # The hazard of a lost map may be a drop, against which a level lidar proves nothing.
+        needs_floor = local.is_lost and self._has_camera
+        layer = local.free_space.floor if needs_floor else local.free_space.clear
+        if (is_seen := layer.has_seen(local.robot.to_world(places))).all():
             return None
         step, point = divmod(int(is_seen.argmin()), places.shape[1])
-        early_s = 2 * free_space.CELL_M / self._body.top_speed_mps(command)
+        early_s = 2 * free_space.SQUARE_M / self._body.top_speed_mps(command)
         return max(times_s[step] - early_s, 0), places[step, point]
 
     def _within_range(self, command: Velocity, facing: list[Sensor]) -> Iterator[Limit]:
@@ -139,8 +149,7 @@ class Slowdown:
     ) -> Iterator[Limit]:
         """Be able to stop for a drop or a low box, which show only nearby."""
         if not sure_m and sensor.is_approached_by(command):
-            under_view = sensor.mount.pose.place + sensor.facing * sensor.mount.height_m
-            yield Limit('drop', 'the floor ends somewhere under the view', 0, under_view)
+            yield edge_under_the_view(sensor)
         elif sensor.faces(way := command.linear):
             room_m = (
                 sure_m + sensor.ahead_m(way) - self._body.extent_m(way) - self._braking.margin_m
@@ -150,12 +159,18 @@ class Slowdown:
             yield Limit('sight', reason, max(factor, self._slow_mps / abs(way)))
 
 
+def edge_under_the_view(sensor: Sensor) -> Limit:
+    """Refuse to approach an edge that is nearer than the first floor that a camera could see."""
+    under_view = sensor.mount.pose.place + sensor.facing * sensor.mount.height_m
+    return Limit('drop', 'the floor ends somewhere under the view', 0, under_view)
+
+
 def _swept_rim(
     body: Footprint, command: Velocity, time_s: float, grazing: float
 ) -> tuple[Numbers, Points]:
     """Sample the floor that the body newly covers along a command: [step, point]."""
-    step_s = free_space.CELL_M / body.top_speed_mps(command)
-    most = int((free_space.RANGE_M - 0.3) / free_space.CELL_M)
+    step_s = free_space.SQUARE_M / body.top_speed_mps(command)
+    most = int((free_space.RANGE_M - 0.3) / free_space.SQUARE_M)
     times_s = np.arange(1, min(int(time_s / step_s) + 3, most) + 1, dtype=np.float64) * step_s
     rim, outward = body.rim
     ways = command.linear + 1j * command.yaw * rim

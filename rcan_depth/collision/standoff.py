@@ -11,12 +11,15 @@ import numpy as np
 
 from rcan_depth.collision.path import Obstacles
 from rcan_depth.collision.sweep import contact_times_s
-from rcan_depth.geometry import Footprint, Numbers, Velocity
-from rcan_depth.sensors.health.monitors import Sensors
+from rcan_depth.geometry import Footprint, Mount, Numbers, Velocity
+from rcan_depth.sensors.health.monitors import Sensor, Sensors
 from rcan_depth.settings.gate import GateSettings
 
 _KEPT_IN_VIEW_M = 0.03
 _SHOWN_M = 0.12  # of a thing's width, with a stereo camera's blind strip
+# A sensor misses a strip of the lane on each side of a door that the robot waits at. If that strip
+# is wider than the first at this distance, the robot rests where it sees its whole lane.
+_HIDDEN_STRIP_M, _USUAL_GAP_M = 0.125, 0.2
 _TIGHT_CURVE_M, _WIDE_CURVE_M = 0.5, 4.0
 _rectangle = lru_cache(maxsize=4)(Footprint.rectangle)
 
@@ -27,6 +30,17 @@ class Standoff:
     def __init__(self, settings: GateSettings, body: Footprint, sensors: Sensors) -> None:
         self._settings, self._body, self._sensors = settings, body, sensors
         self._lead_m = max(settings.braking.margin_m - settings.braking.side_margin_m, 0)
+        self.narrow_cameras: set[str] = set()
+        self._views: dict[str, tuple[float, Mount]] = {}
+
+    def note_view(self, sensor: Sensor) -> None:
+        """Judge whether a camera sees enough of the robot's lane, unless its view is as before."""
+        view = (sensor.half_view_rad, sensor.mount)
+        if sensor.zones and sensor.range_image and self._views.get(sensor.name) != view:
+            self._views[sensor.name] = view
+            self.narrow_cameras.discard(sensor.name)
+            if self._is_too_wide_for_view(sensor.facing):
+                self.narrow_cameras.add(sensor.name)
 
     def longest_m(self, way: complex) -> float:
         """No standoff in this direction reaches further beyond the circle around the body."""
@@ -97,6 +111,25 @@ class Standoff:
             if sensor.min_range_m and sensor.faces(way):
                 blind_m = sensor.ahead_m(way) + sensor.min_range_m - self._body.extent_m(way)
                 yield blind_m + _KEPT_IN_VIEW_M - self._settings.braking.side_margin_m
+            if sensor.name in self.narrow_cameras and sensor.faces(way):
+                lane_m = self._half_width_m(way) + _SHOWN_M
+                depth_m = lane_m / math.tan(sensor.half_view_rad)
+                yield sensor.ahead_m(way) + depth_m - self._body.extent_m(way)
+
+    def _is_too_wide_for_view(self, way: complex) -> bool:
+        """Whether no sensor sees most of the robot's lane from the usual standoff."""
+        half_width_m = self._half_width_m(way)
+        for sensor in self._sensors:
+            if sensor.faces(1j * way) and sensor.faces(-1j * way) and sensor.faces(way):
+                return False
+            if sensor.range_image and sensor.zones and sensor.faces(way):
+                depth_m = _USUAL_GAP_M + self._body.extent_m(way) - sensor.ahead_m(way)
+                if half_width_m - depth_m * math.tan(sensor.half_view_rad) < _HIDDEN_STRIP_M:
+                    return False
+        return True
+
+    def _half_width_m(self, way: complex) -> float:
+        return max(self._body.extent_m(1j * way), self._body.extent_m(-1j * way))
 
     def _guard(self) -> Footprint:
         """Return the area in front of the camera in which a thing would trip the threshold."""

@@ -9,10 +9,8 @@ import numpy as np
 
 from rcan_depth.collision.brake import Brake
 from rcan_depth.geometry import Mount, Numbers, Points
+from rcan_depth.mapping.cells import REACH_M, Flags
 from rcan_depth.mapping.ignoring import Ignored, places_of
-from rcan_depth.mapping.obstacles import REACH_M
-from rcan_depth.mapping.placed_image import Flags
-from rcan_depth.mapping.traits import KIND, Kind
 from rcan_depth.observation import Observation, RangeImage
 from rcan_depth.zones import Zones
 
@@ -65,8 +63,8 @@ class Docking:
     def _held(self, capped: Ignored, camera: str, mount: Mount) -> Points:
         """Return what such a field holds, in this camera's frame."""
         local = self._brake.world.trusted
-        cells = local.obstacles
-        places = cells.places[cells.counts & (cells.traits[KIND] == Kind.OBSTACLE)]
+        cells = local.all_cells
+        places = cells.places[cells.is_braking & cells.is_obstacle]
         places = local.robot.to_local(np.append(places, self._last_hits.get(camera, [])))
         return mount.pose.to_local(places[capped.covers(places)])
 

@@ -10,7 +10,7 @@ import numpy as np
 from rcan_depth.collision.brake import Brake
 from rcan_depth.collision.limit import Limit
 from rcan_depth.geometry import Velocity
-from rcan_depth.mapping.traits import Kind
+from rcan_depth.mapping.cells import Kind
 from rcan_depth.sensors.health.monitors import Camera, Sensors
 from rcan_depth.settings.gate import GateSettings
 

@@ -1,4 +1,8 @@
-"""Which floor some sensor has seen to be free. The rest may hold anything."""
+"""Where sensors have seen the way to be free, in two layers. The rest may hold anything.
+
+- `clear`: some sensor saw no obstacle there, at that sensor's own height. A level lidar sets it.
+- `floor`: a sensor that measures the floor saw it there, with nothing on it. No lidar sets it.
+"""
 
 from __future__ import annotations
 
@@ -10,112 +14,130 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rcan_depth.geometry import Footprint, Numbers, Points, Pose
+from rcan_depth.mapping.cells import GRACE_S, Flags
 from rcan_depth.mapping.placed_image import PlacedImage
+from rcan_depth.mapping.update import View
 
-CELL_M = 0.08
+SQUARE_M = 0.08
 RANGE_M = 2.4
+LOW_OBSTACLE_M = 0.1  # a place counts as seen where an object this high would show
 _SIDE = 128  # the table wraps round, so that it stays with the robot
-_NO_CELL = np.iinfo(np.int64).min
-_SPACING_M = 0.052  # no cell fits between samples this far apart
-_LOW_OBSTACLE_M = 0.1  # floor counts as seen where a thing this high would show
-# One as high as the robot must show too, or else the place must have been seen from this far.
+_NO_SQUARE = np.iinfo(np.int64).min
+_SPACING_M = 0.052  # no square fits between samples this far apart
+# An object as high as the robot must show too, or else the place must be seen from this far.
 _OVERHEAD_M = 1.0
-_MOVED_M, _MOVED_RAD, _AGAIN_S = 0.08, 0.08, 0.5
-# The robot is taken to have driven straight to where it starts, along a lane as free as this.
-_RUN_UP_M = (0.0, 0.6, 1.2)
 _WAKE_M = 0.45  # about a step
 
 
-class FreeSpace:
-    """Each slot of a table holds the number of the last cell that was seen there."""
+class Layer:
+    """A grid of squares. Each slot of a table holds the number of the last square seen there."""
 
     def __init__(self) -> None:
-        self._table = np.full(_SIDE * _SIDE, _NO_CELL)
-        self._last: dict[int, tuple[float, Pose]] = {}
-
-    def observe(
-        self,
-        sensor_id: int,
-        image: PlacedImage,
-        body: Footprint,
-        height_m: float,
-        *,
-        has_run_up: bool,
-    ) -> None:
-        """Mark the floor that a view shows free, unless this sensor has just done so from here."""
-        if last := self._last.get(sensor_id):
-            moved = image.pose.seen_from(last[1])
-            has_moved = abs(moved.place) > _MOVED_M or abs(moved.heading_rad) > _MOVED_RAD
-            if not has_moved and image.time_s - last[0] < _AGAIN_S:
-                return
-        self._last[sensor_id] = (image.time_s, image.pose)
-        local = _free_floor(image, _from_m(image, height_m))
-        if has_run_up and not last:
-            lane = _free_floor(image, np.zeros(image.count))
-            lane = lane[abs(lane.imag) < body.reach_m + CELL_M]
-            local = np.concatenate([local, *(lane - back_m for back_m in _RUN_UP_M)])
-        self.mark(image.pose.to_world(local))
-
-    def observe_wake(self, image: PlacedImage, departed: Points) -> None:
-        """Mark the floor where someone has just walked, who needed the headroom too."""
-        floor = image.pose.to_world(_free_floor(image, _from_m(image, 0.0)))
-        floor = floor[np.abs(floor - departed.mean()) < _WAKE_M]
-        self.mark(floor)
+        self._table = np.full(_SIDE * _SIDE, _NO_SQUARE)
 
     def mark(self, places: Points) -> None:
         """Count these places as seen."""
-        slots, cells = _slots_and_cells(places)
-        self._table[slots] = cells
+        slots, squares = _slots_and_squares(places)
+        self._table[slots] = squares
 
     def unmark(self, places: Points) -> None:
         """Count these places as unseen again."""
-        slots, cells = _slots_and_cells(places)
-        self._table[slots[self._table[slots] == cells]] = _NO_CELL
+        slots, squares = _slots_and_squares(places)
+        self._table[slots[self._table[slots] == squares]] = _NO_SQUARE
 
-    def has_seen(self, places: Points) -> NDArray[np.bool_]:
+    def has_seen(self, places: Points) -> Flags:
         """Say which places have been seen."""
-        slots, cells = _slots_and_cells(places)
-        return np.asarray(self._table[slots] == cells)
+        slots, squares = _slots_and_squares(places)
+        return np.asarray(self._table[slots] == squares)
 
     def near(self, place: complex) -> Points:
-        """Sample the seen floor that the robot can no longer look at, since it is too near."""
-        offsets_m = np.arange(-1, 1, _SPACING_M)
-        places = place + (offsets_m + 1j * offsets_m[:, None]).ravel()
+        """Sample what has been seen within a metre, where the robot may not see it again."""
+        places = place + _grid(1.0)
         return np.asarray(places[self.has_seen(places)])
 
 
+class FreeSpace:
+    """With `has_run_up`, the robot is taken to have driven straight to where it starts."""
+
+    def __init__(self, *, has_run_up: bool) -> None:
+        self.clear, self.floor = Layer(), Layer()
+        self._has_run_up = has_run_up
+        self._last: dict[int, tuple[float, Pose]] = {}
+
+    def observe(self, view: View, body: Footprint, height_m: float, *, with_floor: bool) -> None:
+        """Mark what a view shows free, unless its sensor has just done so from the same pose."""
+        sensor_id, model, image = view
+        if last := self._last.get(sensor_id):
+            moved = image.pose.seen_from(last[1])
+            has_moved = max(abs(moved.place), abs(moved.heading_rad)) > SQUARE_M  # at a metre
+            if not has_moved and image.time_s - last[0] < GRACE_S / 2:
+                return
+        self._last[sensor_id] = (image.time_s, image.pose)
+        from_m = _from_m(image, height_m)
+        self.clear.mark(_free_places(image, from_m))
+        if self._has_run_up and not last:
+            lane = image.pose.to_local(_free_places(image, np.zeros(image.count)))
+            lane = lane[abs(lane.imag) < body.reach_m + SQUARE_M]
+            for back_m in np.linspace(0, RANGE_M / 2, 3):
+                self.clear.mark(image.pose.to_world(lane - back_m))
+        if with_floor and model.sees_floor:
+            ground = image.range_image.ground
+            self.floor.mark(_free_places(image, from_m, ground.to_m if ground else np.inf))
+
+    def observe_wake(self, image: PlacedImage, departed: Points) -> None:
+        """Mark where someone has just walked as clear, since they needed the headroom too."""
+        places = _free_places(image, _from_m(image, 0.0))
+        self.clear.mark(places[np.abs(places - departed.mean()) < _WAKE_M])
+
+    def unmark(self, places: Points) -> None:
+        """Count these places as unseen, since the cells that stood there are no longer known."""
+        self.clear.unmark(places)
+        self.floor.unmark(places)
+
+
 def _from_m(image: PlacedImage, height_m: float) -> Numbers:
-    """Return the range from which each beam shows a low thing, and one this high."""
+    """Return the range from which each beam shows a low object, and one this high."""
     range_image = image.range_image
-    # A level beam, as a lidar's, never comes down to low things; it is believed all the same.
-    sinks = np.where(range_image.bottom < -0.1, -range_image.bottom, math.inf)
-    from_m = max(image.height_m - _LOW_OBSTACLE_M, 0) / sinks
+    # A level beam never comes down to low objects. It speaks for its own height, from any range.
+    sinks = np.where(
+        range_image.bottom < -LOW_OBSTACLE_M / _OVERHEAD_M, -range_image.bottom, np.inf
+    )
+    from_m = max(image.height_m - LOW_OBSTACLE_M, 0) / sinks
     if image.rows > 1:
-        whole_m = (height_m - image.height_m) / np.maximum(range_image.top, 1e-3)
-        from_m = np.maximum(from_m, np.minimum(whole_m, _OVERHEAD_M))
+        rise_m = max(height_m - image.height_m, 0)
+        if rise_m:
+            from_m = np.maximum(from_m, rise_m / np.maximum(range_image.top, rise_m / _OVERHEAD_M))
     return np.asarray(from_m)
 
 
-def _free_floor(image: PlacedImage, from_m: Numbers) -> Points:
+def _free_places(image: PlacedImage, from_m: Numbers, to_m: Any = np.inf) -> Points:
+    """Sample the places between two ranges that lie before each beam's first obstacle."""
     range_image = image.range_image
     places, beams, ranges_m = _samples(
         range_image.angle_min_rad, range_image.increment_rad, image.count
     )
-    to_m = np.minimum(range_image.nearest_m, range_image.far_m)
-    return places.compress((from_m.take(beams) <= ranges_m) & (to_m.take(beams) >= ranges_m))
+    to_m = np.minimum(range_image.nearest_m, np.minimum(range_image.far_m, to_m))
+    is_free = (from_m.take(beams) <= ranges_m) & (ranges_m <= to_m.take(beams))
+    return image.pose.to_world(places.compress(is_free))
 
 
 @lru_cache(maxsize=32)
 def _samples(first_rad: float, step_rad: float, count: int) -> tuple[Points, Any, Numbers]:
     """Return a grid of places across a view, with the beam and the range of each."""
-    offsets_m = np.arange(-RANGE_M, RANGE_M, _SPACING_M)
-    places = (offsets_m + 1j * offsets_m[:, None]).ravel()
+    places = _grid(RANGE_M)
     beams = ((np.angle(places) - first_rad + step_rad / 2) % math.tau / step_rad).astype(np.intp)
     inside = (beams < count) & (np.abs(places) < RANGE_M)
     return places[inside], beams[inside], np.abs(places[inside])
 
 
-def _slots_and_cells(places: Points) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    x = np.floor(places.real * (1 / CELL_M)).astype(np.int64)
-    y = np.floor(places.imag * (1 / CELL_M)).astype(np.int64)
-    return (x & _SIDE - 1) * _SIDE + (y & _SIDE - 1), (x << 32) + y
+def _grid(half_side_m: float) -> Points:
+    offsets_m = np.arange(-half_side_m, half_side_m, _SPACING_M)
+    return np.asarray((offsets_m + 1j * offsets_m[:, None]).ravel())
+
+
+def _slots_and_squares(places: Points) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    x = np.floor(places.real / SQUARE_M).astype(np.int64)
+    y = np.floor(places.imag / SQUARE_M).astype(np.int64)
+    # `& mask` is the remainder by the table's side, which is a power of two.
+    mask = _SIDE - 1
+    return (x & mask) * _SIDE + (y & mask), (x << 32) + y

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rcan_depth.geometry import Footprint, Mount, Points
-from rcan_depth.mapping.placed_image import Flags
+from rcan_depth.mapping.cells import Flags
 from rcan_depth.observation import RANGE_NOISE_M, RangeImage
 from rcan_depth.settings.fields import Field
 

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rcan_depth.geometry import Numbers, Points, Pose
+from rcan_depth.mapping.cells import Flags
 from rcan_depth.observation import RangeImage
 
 Indices = NDArray[np.intp]
-Flags = NDArray[np.bool_]
 
 STAMP_S = 0.1  # by how much a view's stamp and odometry's may disagree
 _PLANE_M = 0.002  # half the thickness of a lidar's plane

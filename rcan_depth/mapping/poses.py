@@ -7,9 +7,9 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
+from rcan_depth.base.pivot import Pivots
 from rcan_depth.geometry import Points, Pose
 from rcan_depth.mapping.alignment import heading_error
-from rcan_depth.mapping.pivot import Pivots
 from rcan_depth.mapping.placed_image import STAMP_S, PlacedImage
 
 _KEPT, _SPACING_S = 24, 0.03

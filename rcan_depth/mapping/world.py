@@ -1,18 +1,19 @@
-"""Feeds observations to a map for each story of how the robot has moved."""
+"""Feeds observations to the maps: one for each estimate of the robot's pose."""
 
 from __future__ import annotations
 
-import importlib
 import math
 from typing import Any
 
 import numpy as np
 
-from rcan_depth.base.motion import Motion
-from rcan_depth.geometry import Pose, Velocity
+from rcan_depth.base.motion import Estimate, Motion
+from rcan_depth.geometry import Pose, Velocity, is_valid
+from rcan_depth.mapping.cells import REACH_M
+from rcan_depth.mapping.departure import Lane
 from rcan_depth.mapping.ignoring import Ignored, without
 from rcan_depth.mapping.local_map import LocalMap, Reading
-from rcan_depth.mapping.obstacles import REACH_M
+from rcan_depth.mapping.sensor_model import SENSOR_MODELS
 from rcan_depth.observation import MAIN, Observation, RangeImage
 from rcan_depth.sensors.from_zones import range_image_from_zones
 from rcan_depth.sensors.health.monitors import Sensor
@@ -27,7 +28,7 @@ _LANE_M = 0.06  # beyond the body, to each side
 class World:
     """While odometry and the commands disagree, each has a map of its own. The best is first."""
 
-    def __init__(self, settings: GateSettings, *, is_mapping: bool) -> None:
+    def __init__(self, settings: GateSettings) -> None:
         self.motion = Motion(settings.braking)
         self.maps = [LocalMap(self.motion.best)]
         self._masks: set[Field] = set()
@@ -37,8 +38,7 @@ class World:
         self._floorless: set[str] = set()  # cameras that do not know their height yet
         names = [MAIN, *(sensor.name for sensor in settings.sensors)]
         self._sensor_ids = {name: number for number, name in enumerate(names)}
-        if is_mapping:  # now, and not on the first view
-            importlib.import_module('rcan_depth.tracking.tracker')
+        self._kinds = {MAIN: 'depth'} | {sensor.name: sensor.kind for sensor in settings.sensors}
 
     @property
     def trusted(self) -> LocalMap:
@@ -59,9 +59,8 @@ class World:
         self._watched_m = max((field.shape.reach_m for field in watching), default=0.0)
         for each in self.maps:
             if newly_masked:
-                each.obstacles.unsee(
-                    newly_masked.covers(each.robot.to_local(each.obstacles.places))
-                )
+                is_masked = newly_masked.covers(each.robot.to_local(each.all_cells.places))
+                each.withdraw(is_masked & each.all_cells.in_view)
             self._fit(each)
 
     def follow(self, now_s: float) -> None:
@@ -75,14 +74,19 @@ class World:
             apart = other.robot.seen_from(maps[0].robot)
             is_far = abs(apart.place) > _FAR_APART_M or abs(apart.heading_rad) > _FAR_APART_RAD
             if self._was_doubted and is_far:
-                maps[0].obstacles.adopt(other.obstacles, other.robot, maps[0].robot)
-                maps[0].changed()
+                remembered = (~other.all_cells.in_view).nonzero()[0]
+                maps[0].remember(other.all_cells.only(remembered), other.robot)
         self._was_doubted = bool(self.motion.doubts)
         for each, estimate in zip(maps, estimates, strict=True):
             each.follow(now_s, estimate)
 
-    def observe(self, now_s: float, sensor: Sensor, seen: Observation) -> bool:
-        """Take in what a sensor saw, and say whether that changed anything."""
+    def observe(
+        self, now_s: float, sensor: Sensor, seen: Observation, *, may_guess_aside: bool
+    ) -> bool:
+        """Take in what a sensor saw, and say whether that changed anything.
+
+        With `may_guess_aside`, an object that leaves the view is taken to leave the lane beside it.
+        """
         range_image, sensor_id, mount = (
             sensor.range_image,
             self._sensor_ids[sensor.name],
@@ -106,46 +110,50 @@ class World:
         self._last[sensor_id] = now_s, range_image
         if mount.height_m and sensor.name in self._floorless:
             for each in self.maps:  # what it took for obstacles was mostly floor
-                each.obstacles.retract(sensor_id)
+                each.withdraw(each.all_cells.sensors == sensor_id)
         self._floorless -= {sensor.name}
         if not mount.height_m and seen.zones:
             self._floorless.add(sensor.name)
-        reading = Reading(sensor_id, range_image, mount, now_s - sensor.age_s)
+        kind = self._kinds[sensor.name]
+        model = SENSOR_MODELS[
+            'zones' if kind == 'depth' and len(range_image.ranges_m) == 1 else kind
+        ]
         left = 1j * sensor.facing
         lane_m = max(self._body.extent_m(way) - sensor.ahead_m(way) for way in (left, -left))
+        lane = Lane(lane_m + _LANE_M, may_guess_aside)
+        reading = Reading(sensor_id, model, range_image, mount, now_s - sensor.age_s, lane)
         for each in self.maps:
-            each.observe(reading, self._body, lane_m + _LANE_M, self._robot.height_m)
+            each.observe(reading, self._body, self._robot.height_m)
         return True
 
     def lose(self, sensor: str) -> None:
         """Note that a sensor no longer has anything in view."""
         for each in self.maps:
-            each.obstacles.end_view(self._sensor_ids[sensor])
-            each.changed()
+            each.end_view(self._sensor_ids[sensor])
 
     def lose_map(self) -> None:
         """Start afresh, and assume nothing about the floor around the robot."""
-        self.maps = [LocalMap(self.motion.best, is_lost=True, pivots=self.maps[0].pivots)]
+        self.maps = [
+            LocalMap(self.motion.best, is_lost=True, is_first=False, pivots=self.maps[0].pivots)
+        ]
         self._fit(self.maps[0])
 
     def forget(self) -> None:
         """Drop the obstacles that are out of view."""
         for each in self.maps:
-            each.free_space.unmark(each.obstacles.forget())
-            each.is_lost = False
-            each.changed()
+            each.forget()
 
     def restore(self, now_s: float, stored: dict[str, Any], moved: Pose) -> None:
         """Go on from what the best map's `as_json` returned."""
-        self.motion.restart(Velocity(*stored['velocity']))
-        self.maps = [LocalMap.from_json(stored, now_s, self.motion.best, moved)]
+        if not is_valid(velocity := Velocity(*map(float, stored['velocity']))):
+            raise ValueError('its velocity is out of range')
+        self.maps = [LocalMap.from_json(stored, now_s, Estimate(velocity=velocity), moved)]
+        self.motion.restart(velocity)
         self._fit(self.maps[0])
         self.follow(now_s)
 
     def _fit(self, local: LocalMap) -> None:
-        local.obstacles.cover(local.robot, self._body)
-        local.ignored, local.watched_m = self._passable, self._watched_m
-        local.changed()
+        local.configure(self._body, self._passable, self._watched_m)
 
 
 def _adds_to(range_image: RangeImage, last: RangeImage) -> bool:

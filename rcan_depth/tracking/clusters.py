@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rcan_depth.geometry import Points
+from rcan_depth.mapping.cells import Flags
 from rcan_depth.mapping.hits import SPECK_M, Hits
-from rcan_depth.mapping.placed_image import Flags, PlacedImage
+from rcan_depth.mapping.placed_image import PlacedImage
 
 STRIDE_M = 0.45  # hits this close are one thing, as two legs are in a long step
 # In depth they may lie further apart, since only near sides show, and with more noise.

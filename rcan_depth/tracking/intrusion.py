@@ -9,8 +9,9 @@ from collections.abc import Callable
 import numpy as np
 
 from rcan_depth.geometry import Points, gaps_m
+from rcan_depth.mapping.cells import Flags
 from rcan_depth.mapping.hits import Hits
-from rcan_depth.mapping.placed_image import STAMP_S, Flags, PlacedImage
+from rcan_depth.mapping.placed_image import STAMP_S, PlacedImage
 
 # A brisk walker has left their own width behind after the first, and a slow one after the second.
 _SOON_S, _LATER_S = 0.3, 1.3
@@ -62,7 +63,7 @@ class PastImages:
             return None
         is_still = abs(image.pose.place - self.views[0][0].pose.place) < _CLEAR_M
         past, before = self.views[0 if is_still else self._aged(image, 1.5 * _SOON_S)]
-        if not (is_near := (before.ranges_m < NEAR_M) > (before.is_speck | before.is_post)).any():
+        if not (is_near := (before.ranges_m < NEAR_M) & ~before.is_speck & ~before.is_thin).any():
             return None
         before = before.only(is_near)
         is_gone = _are_absent(before, past, image, lambda: hits.places, slack)

@@ -8,8 +8,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from rcan_depth.geometry import Mover, Points, gaps_m
+from rcan_depth.mapping.cells import Flags
 from rcan_depth.mapping.hits import Hits
-from rcan_depth.mapping.placed_image import Flags, PlacedImage
+from rcan_depth.mapping.placed_image import PlacedImage
 from rcan_depth.tracking.clusters import STRIDE_M, SWAY_M, Cluster, find_clusters
 
 _WALK_MPS, _TOP_MPS = 1.5, 3.5

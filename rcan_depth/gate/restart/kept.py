@@ -8,15 +8,18 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from rcan_depth.base.braking_estimator import Figures
+from rcan_depth.base.motion import Estimate
 from rcan_depth.errors import InputError
 from rcan_depth.gate.restart.spots import Spots
 from rcan_depth.geometry import Pose, Velocity
+from rcan_depth.mapping.local_map import LocalMap
 from rcan_depth.settings.gate import Braking, GateSettings
 
 VALUES_LAST_S = 60.0
 SLACK_M, SLACK_RAD = 0.1, 0.2
 _BASE_TIMEOUT_S = 1.0  # a base goes on for at most this long without a command
 _UNSAVED_S = 0.3
+_OFF_THE_EARTH = 1e10
 _AT_ZERO = 0.02  # in metres, and in radians
 
 Triple = tuple[float, float, float]  # x, y and yaw
@@ -49,6 +52,11 @@ class Coast(NamedTuple):
     def turn_rad(self) -> float:
         """How far the robot can turn."""
         return max(-self.least[2], self.most[2])
+
+    @property
+    def is_still(self) -> bool:
+        """Whether the base stays about where it is."""
+        return max(self.reach_m, self.turn_rad) < SLACK_M
 
     def exceeds(self, other: Coast) -> bool:
         """Whether this goes beyond another by enough to matter."""
@@ -84,14 +92,20 @@ class KeptMap(NamedTuple):
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> KeptMap:
-        """Read what `_asdict` returned."""
+        """Read what `_asdict` returned, or raise ValueError, TypeError or LookupError."""
         made = cls(**stored)
-        coast = Coast(*map(_triple, made.coast))
+        texts = [made.fault, *made.sensors]
+        if type(made.has_hazard) is not bool or not all(isinstance(each, str) for each in texts):
+            raise TypeError('has_hazard, fault or sensors has the wrong type')
+        if made.cells is not None:
+            LocalMap.from_json(made.cells, 0.0, Estimate(), Pose())  # to see that it can be read
+        elif not made.fault:
+            raise ValueError('a map has neither cells nor a fault')
         return made._replace(
             odometry=_triple(made.odometry),
-            coast=coast,
+            coast=Coast(*map(_triple, made.coast)),
             sensors=tuple(made.sensors),
-            spots=tuple((int(x), int(y)) for x, y in made.spots),
+            spots=tuple((int(_bounded(x)), int(_bounded(y))) for x, y in made.spots),
         )
 
     @property
@@ -99,20 +113,19 @@ class KeptMap(NamedTuple):
         """Where odometry had the robot."""
         return Pose(complex(*self.odometry[:2]), self.odometry[2])
 
-    def without_cells(self, fault: str) -> KeptMap:
-        """Keep only which hazards were near, and the first reason why that is all."""
-        return KeptMap(self.has_hazard, self.fault or fault, spots=self.spots)
+    def with_fault(self, fault: str) -> KeptMap:
+        """Note a reason why it cannot be placed, unless it has one already."""
+        return self._replace(fault=self.fault or fault)
 
     def after_reboot(self) -> KeptMap:
         """Allow for odometry that starts at zero again, wherever the robot has been carried."""
         if is_close(self.pose, Pose(), SLACK_M, SLACK_RAD):
-            return self.without_cells('odometry stood near zero, as it would after any reboot')
+            return self.with_fault('odometry stood near zero, as it would after any reboot')
         return self
 
     def why_not_at(self, odometry: Pose) -> str:
         """Say why odometry that now reads this does not show where the map lies, or ''."""
-        is_still = max(self.coast.reach_m, self.coast.turn_rad) < SLACK_M
-        has_stayed = is_still and is_close(odometry, self.pose, _AT_ZERO, _AT_ZERO)
+        has_stayed = self.coast.is_still and is_close(odometry, self.pose, _AT_ZERO, _AT_ZERO)
         if is_close(odometry, Pose(), _AT_ZERO, _AT_ZERO) and not has_stayed:
             return 'odometry has started again from zero'
         if not self.coast.explains(moved := odometry.seen_from(self.pose)):
@@ -172,5 +185,11 @@ def is_close(pose: Pose, other: Pose, within_m: float, within_rad: float) -> boo
 
 
 def _triple(stored: Iterable[float]) -> Triple:
-    x, y, yaw = map(float, stored)
+    x, y, yaw = map(_bounded, stored)
     return x, y, yaw
+
+
+def _bounded(stored: float) -> float:
+    if not abs(stored) < _OFF_THE_EARTH:
+        raise ValueError(f'{stored!r:.20} is out of range')
+    return float(stored)

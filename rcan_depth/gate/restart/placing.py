@@ -15,8 +15,8 @@ from rcan_depth.gate.decision import Event
 from rcan_depth.gate.restart.kept import SLACK_M, SLACK_RAD, Coast, KeptMap, is_close
 from rcan_depth.gate.restart.spots import Spots, places_at, spots_of
 from rcan_depth.geometry import ZERO, Odometry, Points, Pose, Velocity
-from rcan_depth.mapping.hazards import beware_of, easily_missed, floor_edges
-from rcan_depth.mapping.packing import unpacked
+from rcan_depth.mapping.hazards import easily_missed, floor_edges, guessed_obstacles
+from rcan_depth.mapping.store import cells_from_json, unpack_places
 
 _WAIT_S = 2.0
 _HAZARD_M = 1.0
@@ -55,7 +55,7 @@ class Placing:
     def recall(self, now_s: float, kept: KeptMap) -> None:
         """Hold the robot until odometry has placed this map, or drop it if none could."""
         if kept.sensors != self._sensors:
-            kept = kept.without_cells('the robot has other sensors now')
+            kept = kept.with_fault('the robot has other sensors now')
         if kept.fault:
             self._drop(kept, kept.fault)
         else:
@@ -72,10 +72,7 @@ class Placing:
             if why := kept.why_not_at(pose):
                 self._drop(kept, why)
             else:
-                try:
-                    self._place(now, kept, odometry, pose.seen_from(kept.pose))
-                except (LookupError, TypeError, ValueError):
-                    self._drop(kept._replace(has_hazard=True), 'its cells cannot be read')
+                self._place(now, kept, odometry, pose.seen_from(kept.pose))
         self._fix = pose, self._motion.best.pose
 
     def advance(self, now_s: float) -> None:
@@ -102,7 +99,8 @@ class Placing:
         local, hazards = self._brake.world.maps[0], places_of(cells)
         spots: Spots = ()
         if not self._brake.settings.latch_after_crash:  # then only a drop is worth a wait for help
-            hazards, within_m = floor_edges(local), _HAZARD_M + self._brake.body.reach_m
+            hazards = local.robot.to_local(floor_edges(local.all_cells).places)
+            within_m = _HAZARD_M + self._brake.body.reach_m
             missed = easily_missed(local, self._brake.eye_m, within_m + coast.reach_m)
             spots = spots_of(np.append(hazards, missed), *coast, within_m)
         gaps_m = self._brake.body.gaps_m(hazards)
@@ -139,13 +137,15 @@ class Placing:
         self.outcome, self.warning = 'dropped', f'the map of the last run was dropped: {why}'
         if kept.has_hazard:
             self._brake.lose_map()
-            self.warning += '. Motion toward unseen floor waits for a clear'
-        if kept.spots:
-            beware_of(self._brake.world.maps, places_at(kept.spots), self._brake.body)
+            self.warning += '. Motion toward unseen floor waits for a forget'
+        for local in self._brake.world.maps:
+            local.remember(guessed_obstacles(places_at(kept.spots), self._brake.body))
+            if kept.cells and kept.coast.is_still:
+                # The robot has most likely not moved, and `forget` must not lead over an edge.
+                local.remember(floor_edges(cells_from_json(kept.cells, -math.inf)))
         self._note(Event('map_dropped', 'watchdog', self.warning, outcome='error'))
 
 
 def places_of(cells: dict[str, Any]) -> Points:
     """Return where the obstacles and drops of `Brake.as_json` lie, in the robot's frame."""
-    x_m, y_m = unpacked(cells['points_mm'][:2])
-    return np.asarray(x_m + 1j * y_m)
+    return unpack_places(cells['points_mm'])

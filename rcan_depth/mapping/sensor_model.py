@@ -1,0 +1,96 @@
+"""The sensor model: what a reading adds to the log-odds of a cell, or takes from it.
+
+For each cell that a reading does not hit, `weigh` asks whether the reading could have shown it:
+
+- A return from behind the cell is a miss. For an edge of the floor, whole floor there is a miss.
+- Silence, where nothing came back at all, is a weaker miss. Close to the sensor it counts only from
+  a range at which the object has echoed before, since many objects go silent when they are near.
+- A miss on a thin object weighs less, since a sensor easily looks past one.
+- A thin object inside a camera's minimum range shows as a hole, so a hole there counts as a hit.
+- Outside the sensor's width, heights or range, and behind something else, the weight is 0.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rcan_depth.geometry import Numbers
+from rcan_depth.mapping.cells import CELL_M, CERTAIN, CONFIRMED, GRACE_S, MAX_LOG_ODDS, Cells, Flags
+from rcan_depth.mapping.placed_image import Located, PlacedImage
+
+
+@dataclass(frozen=True)
+class SensorModel:
+    """What the readings of one kind of sensor prove. Weights are in log-odds."""
+
+    hit: float = CONFIRMED  # so one hit does not confirm a speck, and two do
+    solid_hit: float = CERTAIN  # the least that a hit on something larger than a speck leaves
+    most: float = MAX_LOG_ODDS  # its hits raise a cell no higher
+    miss: float = 0.75
+    thin_share: float = 0.3  # of a miss, on a thin object
+    silence_share: float = 1.0  # of a miss, where nothing came back
+    blind_m: float = 0.0  # nearer than this, an object may go silent
+    # Sensors see different things, such as a dark leg or a mesh. This one clears another sensor's
+    # cells only if their log-odds are under the first and their last hit is older than the second.
+    overrules_below: float = np.inf
+    overrules_after_s: float = GRACE_S
+    sees_floor: bool = False  # it would show a drop, or an object that lies on the floor
+
+
+_PLANAR = SensorModel(overrules_below=MAX_LOG_ODDS)
+SENSOR_MODELS = {
+    # A depth camera's silence is a hole in its image, which `RangeImage.proven_m` accounts for.
+    'depth': SensorModel(sees_floor=True),
+    'cloud': SensorModel(),
+    'scan': replace(_PLANAR, silence_share=0.5, blind_m=1.0),
+    # An echo lies somewhere on an arc, so it is never so certain that a lidar may not clear it.
+    'range': replace(_PLANAR, most=MAX_LOG_ODDS - CONFIRMED),
+    # A camera of which only `depth/zones` and `depth/scan` are known.
+    'zones': replace(_PLANAR, sees_floor=True),
+}
+
+
+class Weights(NamedTuple):
+    """What one reading says of some cells, should none of them be hit."""
+
+    log_odds: Numbers  # to add; a miss is negative
+    would_show: Flags  # the reading would have shown the cell, unless something hides it
+    is_passed: Flags  # the reading is clear to beyond the cell
+
+
+def weigh(
+    model: SensorModel, sensor_id: int, image: PlacedImage, cells: Cells, at: Located
+) -> Weights:
+    """Weigh a reading against the cells within its width, which lie where `at` says."""
+    range_image = image.range_image
+    # Each cell is looked for at its lowest height, and at the height nearest to the sensor's.
+    pixels, is_covered = image.cover(at, cells.lows_m, cells.tops_m, cells.found_from_m + CELL_M)
+    shows = is_covered & (range_image.near_m.take(pixels) <= at.ranges_m)
+    free_m = range_image.proven_free_m.take(pixels)
+    passes = shows & (free_m > at.ranges_m + cells.noises_m)
+    would_show, is_passed = shows[0] | shows[-1], passes[0] | passes[-1]
+
+    # A cell that has drifted may stand just out of sight of where it is remembered.
+    if len(drifted := (is_passed & (cells.drifts_m > CELL_M)).nonzero()[0]):
+        is_passed[drifted] = image.shows_around(at.only(drifted), cells.drifts_m[drifted])
+    if len(edges := cells.kinds.nonzero()[0]):
+        is_passed[edges] = image.shows_floor(at.only(edges))
+
+    may_clear = (cells.sensors == sensor_id) | (
+        (cells.log_odds < model.overrules_below)
+        & (cells.hits_s < image.time_s - model.overrules_after_s)
+    )
+    misses = np.where(cells.is_thin, model.miss * model.thin_share, model.miss)
+    if model.silence_share < 1:
+        is_silent = np.isinf(free_m[0])
+        misses[is_silent] *= model.silence_share
+        may_be_blind = at.ranges_m < np.minimum(model.blind_m, cells.found_from_m - CELL_M)
+        misses[is_silent & may_be_blind] = 0
+    log_odds = np.where(is_passed & may_clear, -misses, 0.0)
+
+    is_too_near = is_covered & ~would_show & ~is_passed
+    log_odds[is_too_near & cells.is_thin & (cells.log_odds > CONFIRMED)] = model.hit
+    return Weights(log_odds, would_show, is_passed)

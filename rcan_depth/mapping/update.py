@@ -1,0 +1,109 @@
+"""Applies one reading to the cells: a hit adds to the log-odds, and a miss subtracts."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rcan_depth.geometry import Numbers, gaps_m
+from rcan_depth.mapping.association import associate
+from rcan_depth.mapping.cells import (
+    CONFIRMED,
+    GRACE_S,
+    MAX_DRIFT_M,
+    MAX_LOG_ODDS,
+    REACH_M,
+    Cells,
+    Flags,
+    Kind,
+    Removal,
+)
+from rcan_depth.mapping.hits import Hits
+from rcan_depth.mapping.placed_image import PlacedImage
+from rcan_depth.mapping.sensor_model import SensorModel, weigh
+
+_SAME_EDGE_M = 2 * MAX_DRIFT_M
+
+
+class View(NamedTuple):
+    """A reading that has been placed in the map, and the sensor that it is from."""
+
+    sensor_id: int
+    model: SensorModel
+    image: PlacedImage
+
+
+def update_obstacles(cells: Cells, view: View, hits: Hits, is_moving: Flags) -> Cells | None:
+    """Weigh the cells, and make a new cell of each hit.
+
+    Return the cells that this reading has seen empty, if misses have just unconfirmed one of them.
+    """
+    sensor_id, model, image = view
+    was_in_view = cells.in_view & (cells.sensors == sensor_id)
+    cells.in_view[was_in_view] = False
+    is_expired = _is_expired(cells, image.time_s)
+
+    # What another sensor has in view is for that one to judge.
+    at = image.locate(cells.places)
+    at = at.only(~(cells.in_view | is_expired)[at.which])
+    inherited, emptied = np.zeros(len(hits.places)), None
+    is_replaced = np.zeros(len(cells), bool)
+    if len(which := at.which):
+        old = cells.only(which)
+        weights = weigh(model, sensor_id, image, old, at)
+        matches = associate(image, hits, is_moving, old, at, weights)
+        np.maximum.at(inherited, matches.hits[matches.is_hit], old.log_odds[matches.is_hit])
+        is_replaced[which] = matches.is_replaced
+        cells.drifts_m[which[matches.is_in_place]] = 0
+
+        added = np.where(matches.is_hit, model.hit, weights.log_odds)
+        log_odds = cells.log_odds[which] = np.minimum(old.log_odds + added, MAX_LOG_ODDS)
+        is_missed, is_confirmed = added < 0, log_odds > CONFIRMED
+
+        # An object that flickers stays in view between its hits.
+        is_awaited = is_missed | (old.hits_s > image.time_s - GRACE_S / 2)
+        cells.in_view[which] = was_in_view[which] & is_confirmed & weights.would_show & is_awaited
+
+        is_empty = is_missed & ~is_confirmed
+        if np.count_nonzero(is_empty & (old.log_odds > CONFIRMED)):
+            emptied = old.only(is_empty.nonzero()[0])
+
+    cells.remove(is_replaced, Removal.REPLACED)
+    cells.remove(is_expired[~is_replaced], Removal.EXPIRED)
+    cells.remove(cells.log_odds <= 0, Removal.SEEN_EMPTY)
+
+    new = _cells_of(view, hits, Kind.OBSTACLE, inherited, hits.is_speck)
+    new.expires_s[is_moving] = image.time_s + GRACE_S
+    new.expires_s[hits.ranges_m > REACH_M] = image.time_s
+    cells.add(new)
+    return emptied
+
+
+def add_floor_edges(cells: Cells, view: View, kind: Kind, edges: Hits, is_hidden: Flags) -> None:
+    """Make a cell of each edge of the floor. `is_hidden` marks where a mover hides the floor."""
+    is_same_edge = np.abs(edges.places[:, None] - cells.places[cells.kinds == kind]) < _SAME_EDGE_M
+    inherited = (is_same_edge * cells.log_odds[cells.kinds == kind]).max(axis=1, initial=0)
+    # The blur around an obstacle's foot can read as an edge, where no later view can look.
+    feet = cells.places[cells.in_view & cells.is_obstacle]
+    is_doubtful = edges.is_speck | (gaps_m(edges.places, feet) < _SAME_EDGE_M)
+    new = _cells_of(view, edges, kind, inherited, is_doubtful)
+    new.expires_s[is_hidden] = view.image.time_s + GRACE_S
+    cells.add(new)
+
+
+def _is_expired(cells: Cells, now_s: float) -> Flags:
+    is_stale_speck = (cells.log_odds <= CONFIRMED) & (cells.hits_s <= now_s - GRACE_S)
+    return np.asarray(~cells.in_view & (is_stale_speck | (cells.expires_s <= now_s)))
+
+
+def _cells_of(view: View, hits: Hits, kind: Kind, inherited: Numbers, is_speck: Flags) -> Cells:
+    """Make cells that go on from the log-odds of the cells that they were matched with."""
+    model = view.model
+    log_odds = np.maximum(inherited + model.hit, np.where(is_speck, 0, model.solid_hit))
+    cells = Cells.at(hits.places, kind, np.minimum(log_odds, model.most))
+    cells.lows_m[:], cells.tops_m[:] = hits.lows_m, hits.tops_m
+    cells.may_be_taller[:], cells.is_thin[:] = hits.may_be_taller, hits.is_thin
+    cells.noises_m[:], cells.found_from_m[:] = hits.noises_m, hits.ranges_m
+    cells.sensors[:], cells.hits_s[:], cells.in_view[:] = view.sensor_id, view.image.time_s, True
+    return cells

@@ -1,0 +1,64 @@
+"""What happens to the cells as the robot moves, apart from any reading."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rcan_depth.geometry import Footprint, Points, Pose
+from rcan_depth.mapping.cells import (
+    CELL_M,
+    CONFIRMED,
+    LAYER_M,
+    MAX_DRIFT_M,
+    REACH_M,
+    UNDER_BODY_M,
+    Cells,
+    Removal,
+)
+
+MAX_CELLS = 3000
+
+
+def follow_robot(
+    cells: Cells, robot: Pose, body: Footprint, drift_m: float, drift_rad: float
+) -> None:
+    """Add odometry's latest error to each cell, and remove the cells that were driven over."""
+    ranges_m = np.abs(cells.places - robot.place)
+    cells.drifts_m[:] = np.minimum(cells.drifts_m + ranges_m * drift_rad + drift_m, MAX_DRIFT_M)
+    is_under = ranges_m < body.reach_m - UNDER_BODY_M
+    if len(near := is_under.nonzero()[0]):
+        is_under[near] = body.gaps_m(robot.to_local(cells.places[near])) < -UNDER_BODY_M
+        cells.remove(is_under & ~cells.is_covered & ~cells.in_view, Removal.PASSED)
+
+
+def thin_out(cells: Cells, centre: complex) -> Points:
+    """Bound the number of remembered cells. Return the places that are now out of reach."""
+    is_far = ~cells.in_view & (np.abs(cells.places - centre) > REACH_M)
+    left_behind: Points = cells.places[is_far]
+    cells.remove(is_far, Removal.PASSED)
+
+    is_remembered = ~cells.in_view & (cells.log_odds > CONFIRMED) & (cells.expires_s == np.inf)
+    remembered = is_remembered.nonzero()[0]
+    kept = remembered[np.unique(_spots(cells.only(remembered)), return_index=True)[1]]
+    if len(kept) > MAX_CELLS:
+        kept = kept[np.argpartition(np.abs(cells.places[kept] - centre), MAX_CELLS)[:MAX_CELLS]]
+    is_remembered[kept] = False
+    cells.remove(is_remembered, Removal.REPLACED)
+    return left_behind
+
+
+def _spots(cells: Cells) -> np.ndarray:
+    """Give the same number to cells of one kind, layer and place. Drifted ones are coarser."""
+    is_drifted = cells.drifts_m > 2 * CELL_M
+    steps = cells.places / np.where(is_drifted, MAX_DRIFT_M / 2, CELL_M)
+    axes = [
+        np.rint(steps.real),
+        np.rint(steps.imag),
+        cells.tops_m // LAYER_M,
+        cells.kinds,
+        is_drifted,
+    ]
+    size = round(2 * REACH_M / CELL_M) + 2  # more steps than any axis spans
+    return np.asarray(
+        np.ravel_multi_index(np.array(axes, np.intp), [size] * len(axes), mode='wrap')
+    )
