@@ -28,6 +28,7 @@ def remember(loop, place, error_m, height_m=0.28):
     checkpoint = loop.gate.checkpoint(now)
     point = [place.real, place.imag, 0, error_m, -1, height_m, 0.8]
     checkpoint['brake']['points_mm'] = [[1000 * value] for value in point]
+    del checkpoint['brake']['columns']
     loop.gate.step(now, Restore(checkpoint))
 
 
