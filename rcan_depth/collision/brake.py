@@ -15,7 +15,7 @@ from rcan_depth.collision.fields import Fields
 from rcan_depth.collision.limit import Limit
 from rcan_depth.collision.movers import met_mover, threats
 from rcan_depth.collision.path import Obstacles
-from rcan_depth.collision.slowdown import LOST_MAP, Slowdown
+from rcan_depth.collision.slowdown import LOST_MAP, Slowdown, edge_under_the_view
 from rcan_depth.collision.standoff import Standoff
 from rcan_depth.collision.stopping import (
     committed,
@@ -151,8 +151,19 @@ class Brake:
         return answer[2]
 
     def drop_limits(self, now_s: float, command: Velocity) -> list[Limit]:
-        """Return the limits for drops alone. Creep suspends all the others."""
-        return [limit for limit in self.limits(now_s, command) if limit.cause == 'drop']
+        """Return the limits that keep the robot from falling. Creep suspends all the others."""
+        if not (self.is_enabled and self.body.top_speed_mps(command)):
+            return []
+        limits: list[Limit] = []
+        for local in self.world.maps:
+            limits += self._with_momentum(now_s, local, command, only_edges=True)
+            limits += self._slowdown.by_lost_map(local, command)
+        for sensor in self._sensors.working(now_s):
+            ground = sensor.range_image and sensor.range_image.ground
+            is_ended = ground and not ground.sure_m and sensor.is_approached_by(command)
+            if is_ended and not self._is_blinded_by_obstacle(sensor):
+                limits.append(edge_under_the_view(sensor))
+        return [limit for limit in limits if limit.factor < 1]
 
     def top_factor(self, now_s: float, command: Velocity) -> float:
         """Return the share of a command that what is in its way allows, from rest."""
@@ -190,26 +201,55 @@ class Brake:
                 )
                 yield limit._replace(reason=limit.reason + hint)
 
-    def obstacles(self, local: LocalMap, reach_m: float) -> tuple[Obstacles, Any]:
-        """Return the points within reach that stop the robot, and their kinds."""
+    def obstacles(
+        self, local: LocalMap, reach_m: float, command: Velocity = ZERO, *, only_edges: bool = False
+    ) -> tuple[Obstacles, Any]:
+        """Return the points within reach that stop the robot, and their kinds.
+
+        Only the near side of an object has been seen. Where a command brings the body to a
+        remembered one from behind, its far side counts too.
+        """
         reach_m += self.body.reach_m + max(self._braking.side_margin_m, MAX_DRIFT_M)
         robot, cells = local.robot, local.cells
         is_near = np.abs(cells.places - robot.place) < reach_m
         if self.settings.floor.missing != 'stop':
             is_near &= cells.kinds != Kind.MISSING_FLOOR
+        if only_edges:
+            is_near &= ~cells.is_obstacle
         which = is_near.nonzero()[0]
         places = robot.to_local(cells.places[which])
+        if len(which) and (command.yaw or command.y or command.x < 0):
+            far_sides = robot.to_local(cells.far_sides[which])
+            body_velocities = command.linear + 1j * command.yaw * places
+            is_from_behind = (body_velocities * (far_sides - places).conjugate()).real < 0
+            if len(behind := (is_from_behind & ~cells.in_view[which]).nonzero()[0]):
+                behind = behind[self.body.gaps_m(far_sides[behind]) > 0]
+                places = np.concatenate([places, far_sides[behind]])
+                which = np.concatenate([which, which[behind]])
         margins_m = np.maximum(cells.drifts_m[which], self._braking.side_margin_m)
         return Obstacles(places, margins_m, cells.in_view[which]), cells.kinds[which]
 
+    def _is_blinded_by_obstacle(self, sensor: Sensor) -> bool:
+        """Whether a known obstacle, such as a dock, is so near that it hides the floor in holes."""
+        found, kinds = self.obstacles(self.world.trusted, sensor.min_range_m)
+        places = sensor.mount.pose.to_local(found.places[kinds == Kind.OBSTACLE])
+        is_ahead = np.abs(places.imag) < np.maximum(places.real, MAX_DRIFT_M)
+        return bool((is_ahead & (np.abs(places.real) < sensor.min_range_m + MAX_DRIFT_M)).any())
+
     def _along_arc(
-        self, local: LocalMap, command: Velocity, coast_m: float = 0.0, spent_s: float = 0.0
+        self,
+        local: LocalMap,
+        command: Velocity,
+        coast_m: float = 0.0,
+        spent_s: float = 0.0,
+        *,
+        only_edges: bool = False,
     ) -> tuple[Limit, Obstacles, Any]:
         """Sweep the body along the command's own arc. Return too what lies within `coast_m`."""
         body, braking = self.body, self._braking
         arc_m = abs(command.linear) * horizon_s(command, braking)
         reach_m = max(coast_m, arc_m + self._standoff.longest_m(command.linear))
-        found, kinds = self.obstacles(local, reach_m)
+        found, kinds = self.obstacles(local, reach_m, command, only_edges=only_edges)
         if not len(kinds):
             return _limit('braking', math.inf), found, kinds
         pivot_m = local.pivots.of(command.linear, command.yaw).ahead_m
@@ -234,16 +274,20 @@ class Brake:
             factor = min(factor, path.factor_for(left_s, body, command, without_committed(braking)))
         return _limit(cause, factor, obstacles.places[first]), obstacles, kinds
 
-    def _with_momentum(self, now_s: float, local: LocalMap, command: Velocity) -> Iterator[Limit]:
+    def _with_momentum(
+        self, now_s: float, local: LocalMap, command: Velocity, *, only_edges: bool = False
+    ) -> Iterator[Limit]:
         """Limit the command on its own arc, and then on the paths that the base may really take."""
         body, under_way = self.body, self.motion.under_way()
         twists = [local.velocity, *(sent for _, sent in under_way)]
         coast_m = _coast_m([*twists, command], self._braking)
         spent_s = committed(body, command, local.velocity, under_way, self._braking)[0]
-        limit, obstacles, kinds = self._along_arc(local, command, coast_m, spent_s)
+        limit, obstacles, kinds = self._along_arc(
+            local, command, coast_m, spent_s, only_edges=only_edges
+        )
         yield limit
         movers = []
-        if moving := self.movers(now_s):
+        if not only_edges and (moving := self.movers(now_s)):
             stop_s = 2 * max(horizon_s(each, self._braking) for each in (local.velocity, command))
             movers = threats(body, moving, command, coast_m, stop_s)
         factor = min(limit.factor, 1)
@@ -273,7 +317,8 @@ class Brake:
         if factor and (movers or len(kinds)) and not is_safe(factor):
             factor = path.greatest_factor(factor, is_safe)
             yield blame[-1]._replace(factor=factor)
-        if not factor and self.settings.obstacle_stop == 'path' and local is self.world.trusted:
+        may_protect = self.settings.obstacle_stop == 'path' and not only_edges
+        if not factor and may_protect and local is self.world.trusted:
             yield from self._too_late(local, under_way)
 
     def _too_late(

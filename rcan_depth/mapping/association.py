@@ -45,7 +45,7 @@ def associate(
         partners[passed] = solid[apart_m.argmin(axis=1)]
 
     # A wall speaks for its parts above and below the view. A table's leg does not for its top.
-    is_wall = (hits.tops_m > hits.lows_m + CELL_M) & ~hits.is_thin
+    is_wall = (hits.tops_m > hits.lows_m + CELL_M) & ~hits.is_narrow
     is_replaced = is_hit & (weights.would_show | is_wall[partners])
     is_hit &= is_replaced | (np.abs(hits.lows_m[partners] - cells.lows_m) < LAYER_M / 2)
 
@@ -57,6 +57,7 @@ def associate(
     # Someone who brushes past an object must not carry its cells away.
     is_lasting = cells.expires_s == np.inf
     is_replaced &= weights.is_passed | ~(is_moving[partners] & is_lasting)
+    is_hit[passed] = False  # what has shifted is not the steadier for it
     return Matches(is_hit, partners, is_replaced, is_in_place)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rcan_depth.geometry import Numbers, Points
+from rcan_depth.geometry import Numbers, Points, Pose
 
 Flags = NDArray[np.bool_]
 
@@ -47,6 +47,7 @@ class Removal(Enum):
 _CELL = np.dtype(
     [
         ('place', complex),
+        ('far_side', complex),
         ('log_odds', float),
         ('low_m', float),
         ('top_m', float),
@@ -82,7 +83,8 @@ class Cells:
         self.kinds: NDArray[np.int8] = table['kind']
         self.log_odds: Numbers = table['log_odds']
 
-        # Its shape: the heights between which it was seen.
+        # Its shape: the heights between which it was seen, and how deep it may be.
+        self.far_sides: Points = table['far_side']  # a little further along the line of sight
         self.lows_m: Numbers = table['low_m']
         self.tops_m: Numbers = table['top_m']
         self.may_be_taller: Flags = table['may_be_taller']  # no beam was seen to pass over it
@@ -112,7 +114,8 @@ class Cells:
     def at(cls, places: Points, kind: Kind, log_odds: Any) -> Cells:
         """Make cells that no sensor has seen yet, and that do not expire."""
         cells = cls(np.zeros(len(places), _CELL))
-        cells.places[:], cells.kinds[:], cells.log_odds[:] = places, kind, log_odds
+        cells.places[:] = cells.far_sides[:] = places
+        cells.kinds[:], cells.log_odds[:] = kind, log_odds
         cells.sensors[:], cells.expires_s[:] = NO_SENSOR, np.inf
         return cells
 
@@ -129,6 +132,12 @@ class Cells:
     def only(self, indices: NDArray[np.intp]) -> Cells:
         """Return a copy of some cells."""
         return Cells(self._table.take(indices))
+
+    def seen_from(self, origin: Pose) -> Cells:
+        """Return a copy in the frame of a pose."""
+        cells = Cells(self._table.copy())
+        cells.places[:], cells.far_sides[:] = map(origin.to_local, (self.places, self.far_sides))
+        return cells
 
     def add(self, new: Cells) -> None:
         """Put new cells before the others."""

@@ -27,7 +27,8 @@ class Hits(NamedTuple):
     noises_m: Numbers
     is_speck: Flags  # small enough to be false
     may_be_taller: Flags
-    is_thin: Flags  # as narrow as a speck, with nothing beside it
+    is_narrow: Flags  # as narrow as a speck
+    is_thin: Flags  # narrow, and seen to stand free, so it is no sliver of something wide
 
     @classmethod
     def of(cls, image: PlacedImage) -> Hits:
@@ -39,7 +40,7 @@ class Hits(NamedTuple):
         noise_m = range_image.noise_m(ranges_m)
         # The nearest of many noisy returns falls short of its surface.
         noises_m = 2 * noise_m
-        is_speck, is_thin = _narrow_and_thin(image, pixels, ranges_m, noise_m)
+        is_narrow, is_thin = _narrow_and_thin(image, pixels, ranges_m, noise_m)
         may_be_taller = np.ones(len(pixels), bool)
         if image.rows > 1:
             behind_m = range_image.ranges_m.take(beams, axis=1) - ranges_m
@@ -48,14 +49,22 @@ class Hits(NamedTuple):
             free_m = np.minimum(range_image.proven_free_m, range_image.free_m)
             is_passed_over = free_m.take(above, mode='clip') > ranges_m + noise_m + SPECK_M / 2
             may_be_taller = (above >= free_m.size) | ~is_passed_over
-            is_speck &= tops_m < lows_m + SPECK_M
             # What stands out from the next surface is no noise on that surface.
             next_m = behind_m.min(axis=0, where=behind_m > noise_m, initial=np.inf)
             noises_m = np.minimum(noises_m, next_m / 2)
-        is_speck |= range_image.is_smeared
+        is_speck = (is_narrow & (tops_m < lows_m + SPECK_M)) | range_image.is_smeared
         places = image.places_at(beams, ranges_m)
         return cls(
-            places, pixels, ranges_m, lows_m, tops_m, noises_m, is_speck, may_be_taller, is_thin
+            places,
+            pixels,
+            ranges_m,
+            lows_m,
+            tops_m,
+            noises_m,
+            is_speck,
+            may_be_taller,
+            is_narrow,
+            is_thin,
         )
 
     @classmethod
@@ -67,7 +76,7 @@ class Hits(NamedTuple):
         behind = before.locate(image.places_at(beams, ranges_m + SPECK_M))
         is_speck[behind.which] = before.shows_floor(behind)
         places = image.places_at(beams, ranges_m)
-        return cls(places, beams, ranges_m, zeros, zeros, zeros, is_speck, never, never)
+        return cls(places, beams, ranges_m, zeros, zeros, zeros, is_speck, never, never, never)
 
     def only(self, which: Flags) -> Hits:
         """Return some of them."""
@@ -80,14 +89,24 @@ def _narrow_and_thin(
     """Look beside each hit in its row, at half a speck and a whole speck to each side.
 
     A hit is narrow unless its surface goes on at two neighbouring ones of these four places. It is
-    thin if all four are clear.
+    thin if the image is clear to beyond it at all four.
     """
     half_speck = (SPECK_M / 2 / image.step_rad / ranges_m).astype(np.intp) + 1
     beside = pixels + half_speck * _HALF_SPECKS_ASIDE
-    behind_m = image.range_image.ranges_m.take(beside, mode='clip') - ranges_m
+    range_image = image.range_image
+    behind_m = range_image.ranges_m.take(beside, mode='clip') - ranges_m
     goes_on = np.abs(behind_m) < noise_m + SPECK_M
     is_narrow = ~(goes_on[:-1] & goes_on[1:]).any(axis=0)
-    return is_narrow, ~(behind_m < noise_m + SPECK_M).any(axis=0)
+    ends_m = ranges_m + noise_m + SPECK_M
+    is_thin = (range_image.proven_free_m.take(beside, mode='clip') > ends_m).all(axis=0)
+    if len(thin := is_thin.nonzero()[0]) and image.rows > 1:
+        # It may be the one beam of something wide that reaches into this row.
+        rows_apart = image.count * np.array([-1, 1])[:, None, None]
+        next_m = range_image.ranges_m.take(beside[:, thin] + rows_apart, mode='clip')
+        is_thin[thin] = ~(next_m < ends_m[thin]).any(axis=(0, 1))
+    if len(thin) and not range_image.is_all_round:
+        is_thin &= (beside // image.count == pixels // image.count).all(axis=0)
+    return is_narrow, is_thin
 
 
 def _follow_up(

@@ -165,8 +165,7 @@ class LocalMap:
 
     def remember(self, cells: Cells, origin: Pose = Pose()) -> None:
         """Add cells from another frame, in which the robot stands at `origin`."""
-        cells = cells.only(np.arange(len(cells)))
-        cells.places[:] = self.robot.to_world(origin.to_local(cells.places))
+        cells = cells.seen_from(origin.then(Pose().seen_from(self.robot)))
         cells.in_view[:] = False
         self.all_cells.add(cells)
         self._changed()
@@ -183,7 +182,7 @@ class LocalMap:
         robot, cells = self.robot, self.all_cells
         clear = self.free_space.clear.near(robot.place)
         floor = self.free_space.floor.near(robot.place) if self.is_lost else clear[:0]
-        return store.cells_as_json(cells.only(cells.is_braking.nonzero()[0]), robot) | {
+        return store.cells_as_json(cells.only(cells.is_braking.nonzero()[0]).seen_from(robot)) | {
             'velocity': list(self.velocity),
             'is_lost': self.is_lost,
             'pivots_m': self.pivots.as_json(),
@@ -199,8 +198,7 @@ class LocalMap:
         pivots = Pivots(stored['pivots_m']) if 'pivots_m' in stored else None
         is_lost = stored.get('is_lost', False) is not False
         made = cls(estimate, is_lost=is_lost, is_first=False, pivots=pivots)
-        made.all_cells = store.cells_from_json(stored, now_s)
-        made.all_cells.places[:] = moved.to_local(made.all_cells.places)
+        made.all_cells = store.cells_from_json(stored, now_s).seen_from(moved)
         made.free_space.clear.mark(moved.to_local(store.unpack_places(stored['covered_mm'])))
         if 'floor_mm' in stored:
             made.free_space.floor.mark(moved.to_local(store.unpack_places(stored['floor_mm'])))

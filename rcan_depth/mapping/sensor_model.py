@@ -45,7 +45,7 @@ SENSOR_MODELS = {
     # A depth camera's silence is a hole in its image, which `RangeImage.proven_m` accounts for.
     'depth': SensorModel(sees_floor=True),
     'cloud': SensorModel(),
-    'scan': replace(_PLANAR, silence_share=0.5, blind_m=1.0),
+    'scan': replace(_PLANAR, silence_share=0.5, blind_m=1.1),
     # An echo lies somewhere on an arc, so it is never so certain that a lidar may not clear it.
     'range': replace(_PLANAR, most=MAX_LOG_ODDS - CONFIRMED),
     # A camera of which only `depth/zones` and `depth/scan` are known.
@@ -87,7 +87,8 @@ def weigh(
     if model.silence_share < 1:
         is_silent = np.isinf(free_m[0])
         misses[is_silent] *= model.silence_share
-        may_be_blind = at.ranges_m < np.minimum(model.blind_m, cells.found_from_m - CELL_M)
+        may_be_blind = (cells.found_from_m < model.blind_m) & (cells.log_odds > CERTAIN)
+        may_be_blind &= at.ranges_m < cells.found_from_m - CELL_M / 2
         misses[is_silent & may_be_blind] = 0
     log_odds = np.where(is_passed & may_clear, -misses, 0.0)
 

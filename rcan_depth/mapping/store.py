@@ -6,7 +6,7 @@ out one by one, the numbers would cost more than the map's update.
 | Key | Content |
 |---|---|
 | `points_mm` | The cells' x and y. Earlier releases appended the other columns, in `_OLD_ORDER` |
-| `columns` | The cells' other columns, by name |
+| `far_sides_mm`, `columns` | The x and y of their far sides, and their other columns by name |
 | `covered_mm`, `floor_mm` | The x and y of places near the robot, in each layer of free space |
 """
 
@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from rcan_depth.geometry import Numbers, Points, Pose
+from rcan_depth.geometry import Numbers, Points
 from rcan_depth.mapping.cells import (
     CELL_M,
     CERTAIN,
@@ -45,11 +45,12 @@ _OLD_ORDER = (
 )
 
 
-def cells_as_json(cells: Cells, robot: Pose) -> dict[str, Any]:
+def cells_as_json(cells: Cells) -> dict[str, Any]:
     """Describe cells for `cells_from_json`."""
     columns = [*(getattr(cells, name) for name in _COLUMNS), cells.expires_s < np.inf]
     return {
-        'points_mm': pack_places(robot.to_local(cells.places)),
+        'points_mm': pack_places(cells.places),
+        'far_sides_mm': pack_places(cells.far_sides),
         'columns': dict(zip((*_COLUMNS, 'expires'), _pack(columns), strict=True)),
     }
 
@@ -65,6 +66,8 @@ def cells_from_json(stored: dict[str, Any], now_s: float) -> Cells:
     if len(columns['kinds']) != len(places) or not np.isin(columns['kinds'], list(Kind)).all():
         raise ValueError('its cells have no known kind')
     cells = Cells.at(places, Kind.OBSTACLE, 0)
+    if 'columns' in stored:
+        cells.far_sides[:] = unpack_places(stored['far_sides_mm'])
     for name in _COLUMNS:
         getattr(cells, name)[:] = columns[name]
     cells.drifts_m[:] = cells.drifts_m.clip(0, MAX_DRIFT_M)

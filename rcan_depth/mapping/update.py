@@ -19,7 +19,7 @@ from rcan_depth.mapping.cells import (
     Kind,
     Removal,
 )
-from rcan_depth.mapping.hits import Hits
+from rcan_depth.mapping.hits import SPECK_M, Hits
 from rcan_depth.mapping.placed_image import PlacedImage
 from rcan_depth.mapping.sensor_model import SensorModel, weigh
 
@@ -48,12 +48,13 @@ def update_obstacles(cells: Cells, view: View, hits: Hits, is_moving: Flags) -> 
     at = image.locate(cells.places)
     at = at.only(~(cells.in_view | is_expired)[at.which])
     inherited, emptied = np.zeros(len(hits.places)), None
-    is_replaced = np.zeros(len(cells), bool)
+    is_replaced, was_thin = np.zeros(len(cells), bool), np.zeros(len(hits.places), bool)
     if len(which := at.which):
         old = cells.only(which)
         weights = weigh(model, sensor_id, image, old, at)
         matches = associate(image, hits, is_moving, old, at, weights)
         np.maximum.at(inherited, matches.hits[matches.is_hit], old.log_odds[matches.is_hit])
+        was_thin[matches.hits[matches.is_hit & old.is_thin]] = True
         is_replaced[which] = matches.is_replaced
         cells.drifts_m[which[matches.is_in_place]] = 0
 
@@ -74,6 +75,8 @@ def update_obstacles(cells: Cells, view: View, hits: Hits, is_moving: Flags) -> 
     cells.remove(cells.log_odds <= 0, Removal.SEEN_EMPTY)
 
     new = _cells_of(view, hits, Kind.OBSTACLE, inherited, hits.is_speck)
+    new.is_thin[was_thin & hits.is_narrow] = True  # though it may now be at the edge of the view
+    new.far_sides[:] += (hits.places - image.pose.place) * (SPECK_M / hits.ranges_m)
     new.expires_s[is_moving] = image.time_s + GRACE_S
     new.expires_s[hits.ranges_m > REACH_M] = image.time_s
     cells.add(new)

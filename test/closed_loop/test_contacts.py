@@ -6,7 +6,6 @@ from dataclasses import replace
 import pytest
 from support.closed_loop import contacts, lidar, robot_with, room, started, x_m
 
-from rcan_depth.demo.world.faults import Faults
 from rcan_depth.demo.world.ranging import LIDARS
 from rcan_depth.demo.world.robot import LONG, Body
 from rcan_depth.demo.world.scene import Finish, Post
@@ -31,15 +30,20 @@ def test_a_post_that_goes_silent_near_a_lidar_stays(radius_m, silent_within_m, n
     assert (contacts(loop), x_m(loop) < -1.5) == ([], True)
 
 
-@pytest.mark.parametrize('model', ['clean', 'active stereo'])
-@pytest.mark.parametrize(('side', 'past_m'), [(1, 0.0), (-1, 0.15), (1, -0.2)])
-@pytest.mark.parametrize('way', [1, -1])
-def test_a_long_robot_that_has_passed_a_post_does_not_spin_into_it(model, side, past_m, way):
-    post = Post(complex(2, side * (0.3 + 0.14 + 0.03)), 0.03, TALL)
-    loop = started(robot_with(LONG, model=model, faults=Faults(veil_share=0.2)), *room(), post)
-    loop.drive(AHEAD, 6, lambda: x_m(loop) > 1.8 + past_m)
-    loop.drive(ZERO, 1.5)
-    loop.drive(Velocity(yaw=way), 5)
+@pytest.mark.parametrize(
+    ('model', 'side', 'past_m', 'radius_m'),
+    [
+        ('clean', 1, 0.2, 0.03),
+        ('active stereo', -1, 0.35, 0.03),
+        ('structured light', 1, 0.3, 0.05),
+    ],
+)
+def test_a_long_robot_does_not_spin_into_the_far_side_of_a_post(model, side, past_m, radius_m):
+    post = Post(complex(2, side * (0.3 + 0.14 + radius_m)), radius_m, TALL)
+    loop = started(robot_with(LONG, model=model), *room(), post)
+    loop.drive(AHEAD, 6, lambda: x_m(loop) > 1.85 + past_m)
+    loop.drive(ZERO, 1)
+    loop.drive(Velocity(yaw=side), 4)
     assert (contacts(loop), x_m(loop) > 1.7) == ([], True)
 
 
