@@ -12,9 +12,9 @@ _SETTLING_S = 2.0  # after a zero command, the base may still be rolling
 _DRIFT_MPS, _DRIFT_RADPS = 0.002, 0.02
 _JITTER_M, _JITTER_RAD = 0.01, 0.02
 
-_STRETCH_M, _STRETCH_S = 0.05, 1.0  # the twist is judged on each such stretch that is this quick
+_STRETCH_M, _STRETCH_S = 0.02, 0.4  # the twist is judged on each such stretch that is this quick
 _FIT_RAD = 0.2
-_VOTES = 3
+_VOTES = 20  # at most, for either frame
 
 
 class Standstill:

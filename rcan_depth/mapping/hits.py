@@ -92,20 +92,21 @@ def _narrow_and_thin(
     thin if the image is clear to beyond it at all four.
     """
     half_speck = (SPECK_M / 2 / image.step_rad / ranges_m).astype(np.intp) + 1
-    beside = pixels + half_speck * _HALF_SPECKS_ASIDE
+    own_beams = pixels % image.count
+    beams = own_beams + half_speck * _HALF_SPECKS_ASIDE
+    beside = pixels - own_beams + beams % image.count
     range_image = image.range_image
-    behind_m = range_image.ranges_m.take(beside, mode='clip') - ranges_m
-    goes_on = np.abs(behind_m) < noise_m + SPECK_M
+    behind_m = range_image.ranges_m.take(beside) - ranges_m
+    is_in_view = range_image.is_all_round | ((beams >= 0) & (beams < image.count))
+    goes_on = is_in_view & (np.abs(behind_m) < noise_m + SPECK_M)
     is_narrow = ~(goes_on[:-1] & goes_on[1:]).any(axis=0)
     ends_m = ranges_m + noise_m + SPECK_M
-    is_thin = (range_image.proven_free_m.take(beside, mode='clip') > ends_m).all(axis=0)
-    if len(thin := is_thin.nonzero()[0]) and image.rows > 1:
+    is_thin = (is_in_view & (range_image.proven_free_m.take(beside) > ends_m)).all(axis=0)
+    if image.rows > 1 and len(thin := is_thin.nonzero()[0]):
         # It may be the one beam of something wide that reaches into this row.
         rows_apart = image.count * np.array([-1, 1])[:, None, None]
         next_m = range_image.ranges_m.take(beside[:, thin] + rows_apart, mode='clip')
         is_thin[thin] = ~(next_m < ends_m[thin]).any(axis=(0, 1))
-    if len(thin) and not range_image.is_all_round:
-        is_thin &= (beside // image.count == pixels // image.count).all(axis=0)
     return is_narrow, is_thin
 
 

@@ -196,7 +196,8 @@ class LocalMap:
     ) -> LocalMap:
         """Make a map in which the robot stands at the origin, having moved since it was stored."""
         pivots = Pivots(stored['pivots_m']) if 'pivots_m' in stored else None
-        is_lost = stored.get('is_lost', False) is not False
+        if not isinstance(is_lost := stored.get('is_lost', False), bool):
+            raise TypeError('is_lost is neither true nor false')
         made = cls(estimate, is_lost=is_lost, is_first=False, pivots=pivots)
         made.all_cells = store.cells_from_json(stored, now_s).seen_from(moved)
         made.free_space.clear.mark(moved.to_local(store.unpack_places(stored['covered_mm'])))

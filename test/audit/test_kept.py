@@ -1,21 +1,27 @@
 """What a starting gate believes of the files that the last one left."""
 
 import hashlib
+import json
 import math
 import os
+from functools import reduce
+from operator import getitem
 
 import pytest
 from support.bench import gate_settings
 from support.waiting import wait_for
 
 from rcan_depth.audit.kept import KeptFiles
+from rcan_depth.base.motion import Estimate
 from rcan_depth.gate.restart.keeping import Keeping
 from rcan_depth.gate.restart.kept import Coast, Kept, KeptMap, KeptValue, why_dropped
 from rcan_depth.geometry import Pose, Velocity
+from rcan_depth.mapping.local_map import LocalMap
 
 CAP = 'max_linear_speed_mps'
 VALUES = {CAP: KeptValue(0.25, 0.0)}
-KEPT = Kept(VALUES, KeptMap(False, '', {'points_mm': []}, (3.0, 4.0, 1.0)))
+CELLS = LocalMap(Estimate()).as_json()
+KEPT = Kept(VALUES, KeptMap(False, '', CELLS, (3.0, 4.0, 1.0)))
 ON_DISK = Kept(VALUES, KeptMap(False, 'gone'))
 
 
@@ -70,6 +76,41 @@ def test_a_bad_file_is_named_and_a_hazard_is_assumed(files, spoil, why):
     old.disk.path.write_bytes(spoil(old.disk.path.read_bytes()))
     kept, _, [warning] = files().read()
     assert (kept.values, kept.map.has_hazard, why in warning) == ({}, True, True)
+
+
+@pytest.mark.parametrize(
+    ('path', 'value'),
+    [
+        ('odometry', [0, 0, math.inf]),
+        ('odometry', [1e300, math.nan, 0]),
+        ('odometry', 'abc'),
+        ('coast', [[0, 0, 0], [0, 0, math.inf]]),
+        ('has_hazard', None),
+        ('fault', ['a']),
+        ('sensors', [1]),
+        ('spots', [[10**400, 0]]),
+        ('cells', None),
+        ('cells', 'text'),
+        ('cells', {}),
+        ('cells.points_mm', [[math.inf], [0]]),
+        ('cells.points_mm', ['AAAAAA==', 'AAAAAA==']),
+        ('cells.covered_mm', 5),
+        ('cells.columns', []),
+        ('cells.columns.kinds', 'é'),
+        ('cells.pivots_m', [[math.nan, 0], [0, 0]]),
+        ('cells.is_lost', 'no'),
+    ],
+)
+def test_a_map_with_a_valid_checksum_and_a_wrong_value_is_named_and_a_hazard_is_assumed(
+    files, path, value
+):
+    (old := files()).close(KEPT)
+    stored = json.loads(old.disk.path.read_bytes().split(b'\n')[0])
+    *parents, last = ['kept', 'map', *path.split('.')]
+    reduce(getitem, parents, stored)[last] = value
+    old.disk.path.write_bytes(signed(json.dumps(stored).encode()))
+    kept, _, [warning] = files().read()
+    assert (kept.map.has_hazard, kept.map.cells, 'are dropped' in warning) == (True, None, True)
 
 
 def test_a_bad_copy_in_memory_leaves_the_values_on_disk(files):

@@ -124,3 +124,11 @@ def test_it_moves_no_robot_that_is_to_stand(stop):
 def test_it_needs_braking():
     with pytest.raises(InputError, match=r'assist\.max_deg needs braking'):
         gate_settings(**{'assist.max_deg': 30.0})
+
+
+@pytest.mark.parametrize('speed_mps', [0.005, 0.05, 0.2])
+def test_no_point_of_the_body_is_much_faster_than_asked(speed_mps):
+    loop = assisted(robot_with(further=lidar()), Post(0.6 + 0.2j, 0.05, TALL))
+    loop.drive(Velocity(x=speed_mps), 3)
+    body = loop.settings.robot.shape()
+    assert max(body.top_speed_mps(moment.sent) for moment in loop.log) <= 1.501 * speed_mps

@@ -72,7 +72,8 @@ def test_the_output_is_steady_before_a_thing_that_is_unknown_in_every_other_fram
             codes[:, 72:88] = 0
 
     robot, pole = robot_with(frame_hz=frame_hz), Post(1 + 0j, 0.04, TALL)
-    loop = started(robot, *room(), pole, preset='mobile_base', tamper={MAIN: hide})
+    given = {'floor.track': False}  # or the hidden floor would be what stops the robot
+    loop = started(robot, *room(), pole, preset='mobile_base', tamper={MAIN: hide}, given=given)
     loop.drive(Velocity(x=1.5), 1.5)
     assert np.diff(sent_mps(loop, 0.8)).max() < 0.1
 

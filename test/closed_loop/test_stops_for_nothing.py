@@ -1,5 +1,6 @@
 """Everyday things that must not stop the robot, or not for long."""
 
+import cmath
 import math
 from dataclasses import replace
 from itertools import count, groupby
@@ -146,6 +147,32 @@ def test_two_false_beams_in_every_scan_cost_little_time(command):
         return loop.now_s - start_s
 
     assert seconds_to_drive(lidar=add_dust) <= 1.3 * seconds_to_drive()
+
+
+@pytest.mark.parametrize('command', [Velocity(x=0.8), BACK], ids=['ahead', 'back'])
+def test_two_false_beams_in_every_scan_cause_no_protective_stop(command):
+    robot = robot_with(further=lidar(), faults=Faults(false_beams_hz=20), lens=Lens.of(80, 47))
+    loop = started(robot, *room((-30, 30)))
+    loop.drive(command, 20)
+    assert ('protective_stop' in loop.events, abs(x_m(loop)) > 10 * abs(command.x)) == (False, True)
+
+
+@pytest.mark.parametrize('heading_deg', [90, 180, -30])
+def test_a_twist_in_the_odom_frame_is_named_and_causes_no_stop(heading_deg):
+    loop = started(robot_with(further=lidar()), *room(y=(-0.45, 0.45)), wait_s=0)
+    read = loop.odometer.read
+    loop.odometer._pose = Pose(0j, math.radians(heading_deg))
+
+    def read_as_a_legged_robot(base):
+        pose, twist = read(base)
+        linear = twist.linear * cmath.rect(1, pose.heading_rad)
+        return pose, twist._replace(x=linear.real, y=linear.imag)
+
+    loop.odometer.read = read_as_a_legged_robot
+    loop.drive(ZERO, 0.8)
+    loop.drive(Velocity(x=0.8), 3)
+    assert ('protective_stop' in loop.events, loop.decision.sent.x) == (False, 0.8)
+    assert 'twist is in the odom frame' in status(loop)
 
 
 @pytest.mark.parametrize(

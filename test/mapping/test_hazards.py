@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from rcan_depth.base.motion import Estimate
+from rcan_depth.mapping.cells import MAX_LOG_ODDS, Cells, Kind
 from rcan_depth.mapping.hazards import easily_missed
 from rcan_depth.mapping.local_map import LocalMap
-from rcan_depth.mapping.obstacles import Obstacles
-from rcan_depth.mapping.traits import FINDER, LOW, NOBODY, TOP
 
 EYE_M = 0.43
 
@@ -17,7 +16,7 @@ EYE_M = 0.43
     [(0.05, 0.15, True), (0.26, 0.38, True), (0.26, 0.428, False), (0.6, 0.7, True)],
 )
 def test_only_what_stays_under_or_over_the_sensors_height_is_kept(low_m, top_m, is_kept):
-    local = LocalMap(Estimate())
-    local.obstacles = Obstacles.from_rows(np.array([[1.0], [0], [0], [0], [0], [0], [1]]), 0)
-    local.obstacles.traits[[FINDER, LOW, TOP], 0] = NOBODY, low_m, top_m
+    local, cells = LocalMap(Estimate()), Cells.at(np.array([1 + 0j]), Kind.OBSTACLE, MAX_LOG_ODDS)
+    cells.lows_m[:], cells.tops_m[:] = low_m, top_m
+    local.remember(cells)
     assert list(easily_missed(local, EYE_M, 2)) == pytest.approx([1.0] * is_kept)

@@ -30,9 +30,11 @@ def lidar(spec=LIDARS['rplidar'], **mount):
     return {'lidar': Lidar(Mount(0.2, **mount), spec)}
 
 
-def started(robot, *solids, walkers=(), preset='indoor', tamper=(), pose=Pose(), wait_s=0.8):
+def started(
+    robot, *solids, walkers=(), preset='indoor', tamper=(), pose=Pose(), wait_s=0.8, given=()
+):
     """Return a loop that has stood still for a while, so that its gate lets the robot go."""
-    parameters = robot.parameters() | {'preset': preset}
+    parameters = robot.parameters() | {'preset': preset} | dict(given)
     loop = Loop(robot, World(solids, walkers=walkers), parameters, start=pose)
     loop.tamper.update(tamper)
     loop.drive(ZERO, wait_s)

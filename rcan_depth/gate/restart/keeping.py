@@ -109,7 +109,7 @@ def _differs(one: KeptMap, other: KeptMap) -> bool:
         return True
     if not (one.cells and other.cells):
         return one.has_hazard != other.has_hazard
-    if one.cells['is_lost'] != other.cells['is_lost']:
+    if one.cells.get('is_lost') != other.cells.get('is_lost'):
         return True
     these, those = places_of(one.cells), places_of(other.cells)
     return _has_more(these, those) or _has_more(those, these)
