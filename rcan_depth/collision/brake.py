@@ -218,6 +218,7 @@ class Brake:
             is_near &= ~cells.is_obstacle
         which = is_near.nonzero()[0]
         places = robot.to_local(cells.places[which])
+        margins_m = np.maximum(cells.drifts_m[which], self._braking.side_margin_m)
         if len(which) and (command.yaw or command.y or command.x < 0):
             far_sides = robot.to_local(cells.far_sides[which])
             body_velocities = command.linear + 1j * command.yaw * places
@@ -226,7 +227,7 @@ class Brake:
                 behind = behind[self.body.gaps_m(far_sides[behind]) > 0]
                 places = np.concatenate([places, far_sides[behind]])
                 which = np.concatenate([which, which[behind]])
-        margins_m = np.maximum(cells.drifts_m[which], self._braking.side_margin_m)
+                margins_m = np.append(margins_m, [self._braking.side_margin_m] * len(behind))
         return Obstacles(places, margins_m, cells.in_view[which]), cells.kinds[which]
 
     def _is_blinded_by_obstacle(self, sensor: Sensor) -> bool:
@@ -327,7 +328,7 @@ class Brake:
         """Find what has just appeared too near, or what a base that was told to stop overruns."""
         velocity, cells = local.velocity, local.cells
         if self.body.top_speed_mps(velocity) > _CRAWL_MPS:
-            counts = cells.in_view & (cells.log_odds >= CERTAIN)
+            counts = cells.in_view & (cells.misses == 0) & (cells.log_odds >= CERTAIN)
             if under_way[-1][1] != ZERO:
                 counts &= cells.log_odds < MAX_LOG_ODDS  # it has only just appeared
             places = local.robot.to_local(cells.places[counts])

@@ -57,7 +57,6 @@ def associate(
     # Someone who brushes past an object must not carry its cells away.
     is_lasting = cells.expires_s == np.inf
     is_replaced &= weights.is_passed | ~(is_moving[partners] & is_lasting)
-    is_hit[passed] = False  # what has shifted is not the steadier for it
     return Matches(is_hit, partners, is_replaced, is_in_place)
 
 

@@ -55,11 +55,13 @@ _CELL = np.dtype(
         ('noise_m', float),
         ('found_from_m', float),
         ('hit_s', float),
+        ('stood_s', float),
         ('expires_s', float),
         ('sensor', np.int16),
         ('kind', np.int8),
         ('in_view', bool),
-        ('is_thin', bool),
+        ('misses', np.int8),
+        ('flicker', np.int8),
         ('may_be_taller', bool),
         ('is_covered', bool),
     ],
@@ -88,7 +90,10 @@ class Cells:
         self.lows_m: Numbers = table['low_m']
         self.tops_m: Numbers = table['top_m']
         self.may_be_taller: Flags = table['may_be_taller']  # no beam was seen to pass over it
-        self.is_thin: Flags = table['is_thin']  # a sensor can easily look past it
+
+        # How easily a sensor looks past it, as with a thin leg.
+        self.misses: NDArray[np.int8] = table['misses']  # since its last hit
+        self.flicker: NDArray[np.int8] = table['flicker']  # the most misses that it came back from
 
         # Its uncertainty.
         self.noises_m: Numbers = table['noise_m']  # how far behind the hit its surface may lie
@@ -97,6 +102,7 @@ class Cells:
         # Its last hit: by which sensor, when, and from what range.
         self.sensors: NDArray[np.int16] = table['sensor']
         self.hits_s: Numbers = table['hit_s']
+        self.stood_s: Numbers = table['stood_s']  # for how long it had been hit in one place
         self.found_from_m: Numbers = table['found_from_m']
         self.in_view: Flags = table['in_view']  # that sensor still sees it
 
@@ -116,7 +122,7 @@ class Cells:
         cells = cls(np.zeros(len(places), _CELL))
         cells.places[:] = cells.far_sides[:] = places
         cells.kinds[:], cells.log_odds[:] = kind, log_odds
-        cells.sensors[:], cells.expires_s[:] = NO_SENSOR, np.inf
+        cells.sensors[:], cells.hits_s[:], cells.expires_s[:] = NO_SENSOR, -np.inf, np.inf
         return cells
 
     @property

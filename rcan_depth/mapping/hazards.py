@@ -50,5 +50,5 @@ def guessed_obstacles(places: Points, body: Footprint) -> Cells:
     places = places[body.gaps_m(places) > -CELL_M]
     cells = Cells.at(places, Kind.OBSTACLE, (CONFIRMED + CERTAIN) / 2)  # it fills no field
     cells.lows_m[:] = cells.tops_m[:] = LOW_OBSTACLE_M
-    cells.noises_m[:], cells.drifts_m[:], cells.hits_s[:] = CELL_M, MAX_DRIFT_M / 2, -np.inf
+    cells.noises_m[:], cells.drifts_m[:] = CELL_M, MAX_DRIFT_M / 2
     return cells

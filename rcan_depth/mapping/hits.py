@@ -28,7 +28,6 @@ class Hits(NamedTuple):
     is_speck: Flags  # small enough to be false
     may_be_taller: Flags
     is_narrow: Flags  # as narrow as a speck
-    is_thin: Flags  # narrow, and seen to stand free, so it is no sliver of something wide
 
     @classmethod
     def of(cls, image: PlacedImage) -> Hits:
@@ -40,7 +39,7 @@ class Hits(NamedTuple):
         noise_m = range_image.noise_m(ranges_m)
         # The nearest of many noisy returns falls short of its surface.
         noises_m = 2 * noise_m
-        is_narrow, is_thin = _narrow_and_thin(image, pixels, ranges_m, noise_m)
+        is_narrow = _is_narrow(image, pixels, ranges_m, noise_m)
         may_be_taller = np.ones(len(pixels), bool)
         if image.rows > 1:
             behind_m = range_image.ranges_m.take(beams, axis=1) - ranges_m
@@ -55,16 +54,7 @@ class Hits(NamedTuple):
         is_speck = (is_narrow & (tops_m < lows_m + SPECK_M)) | range_image.is_smeared
         places = image.places_at(beams, ranges_m)
         return cls(
-            places,
-            pixels,
-            ranges_m,
-            lows_m,
-            tops_m,
-            noises_m,
-            is_speck,
-            may_be_taller,
-            is_narrow,
-            is_thin,
+            places, pixels, ranges_m, lows_m, tops_m, noises_m, is_speck, may_be_taller, is_narrow
         )
 
     @classmethod
@@ -76,38 +66,26 @@ class Hits(NamedTuple):
         behind = before.locate(image.places_at(beams, ranges_m + SPECK_M))
         is_speck[behind.which] = before.shows_floor(behind)
         places = image.places_at(beams, ranges_m)
-        return cls(places, beams, ranges_m, zeros, zeros, zeros, is_speck, never, never, never)
+        return cls(places, beams, ranges_m, zeros, zeros, zeros, is_speck, never, never)
 
     def only(self, which: Flags) -> Hits:
         """Return some of them."""
         return Hits._make(column[which] for column in self)
 
 
-def _narrow_and_thin(
-    image: PlacedImage, pixels: Indices, ranges_m: Numbers, noise_m: Numbers
-) -> tuple[Flags, Flags]:
+def _is_narrow(image: PlacedImage, pixels: Indices, ranges_m: Numbers, noise_m: Numbers) -> Flags:
     """Look beside each hit in its row, at half a speck and a whole speck to each side.
 
-    A hit is narrow unless its surface goes on at two neighbouring ones of these four places. It is
-    thin if the image is clear to beyond it at all four.
+    A hit is narrow unless its surface goes on at two neighbouring ones of these four places.
     """
+    range_image, own_beams = image.range_image, pixels % image.count
     half_speck = (SPECK_M / 2 / image.step_rad / ranges_m).astype(np.intp) + 1
-    own_beams = pixels % image.count
     beams = own_beams + half_speck * _HALF_SPECKS_ASIDE
-    beside = pixels - own_beams + beams % image.count
-    range_image = image.range_image
-    behind_m = range_image.ranges_m.take(beside) - ranges_m
-    is_in_view = range_image.is_all_round | ((beams >= 0) & (beams < image.count))
-    goes_on = is_in_view & (np.abs(behind_m) < noise_m + SPECK_M)
-    is_narrow = ~(goes_on[:-1] & goes_on[1:]).any(axis=0)
-    ends_m = ranges_m + noise_m + SPECK_M
-    is_thin = (is_in_view & (range_image.proven_free_m.take(beside) > ends_m)).all(axis=0)
-    if image.rows > 1 and len(thin := is_thin.nonzero()[0]):
-        # It may be the one beam of something wide that reaches into this row.
-        rows_apart = image.count * np.array([-1, 1])[:, None, None]
-        next_m = range_image.ranges_m.take(beside[:, thin] + rows_apart, mode='clip')
-        is_thin[thin] = ~(next_m < ends_m[thin]).any(axis=(0, 1))
-    return is_narrow, is_thin
+    beside_m = range_image.ranges_m.take(pixels - own_beams + beams % image.count)
+    goes_on = np.abs(beside_m - ranges_m) < noise_m + SPECK_M
+    if not range_image.is_all_round:
+        goes_on &= (beams >= 0) & (beams < image.count)
+    return np.asarray(~(goes_on[:-1] & goes_on[1:]).any(axis=0))
 
 
 def _follow_up(

@@ -35,8 +35,8 @@ from rcan_depth.mapping.sensor_model import SensorModel
 _STORED = np.dtype('<i4')
 _PER_UNIT = 1000
 _COLUMNS = (
-    *('kinds', 'log_odds', 'lows_m', 'tops_m', 'may_be_taller', 'is_thin', 'noises_m'),
-    *('drifts_m', 'sensors', 'found_from_m', 'in_view', 'is_covered'),
+    *('kinds', 'log_odds', 'lows_m', 'tops_m', 'may_be_taller', 'flicker', 'noises_m'),
+    *('drifts_m', 'sensors', 'found_from_m', 'stood_s', 'in_view', 'is_covered'),
 )
 # The first format ends after `found_from_m`. `patience` misses in a row cleared a cell.
 _OLD_ORDER = (
@@ -96,11 +96,11 @@ def _migrated(old: dict[str, Numbers]) -> dict[str, Numbers]:
     log_odds = CONFIRMED + SensorModel.miss * patience
     is_speck = old.get('patience', zeros) == 1
     return (
-        dict.fromkeys(('is_covered', 'may_be_taller', 'expires'), zeros)
+        dict.fromkeys(('is_covered', 'may_be_taller', 'stood_s', 'expires'), zeros)
         | old
         | {
             'log_odds': np.where(is_speck, CONFIRMED, log_odds.clip(CERTAIN, MAX_LOG_ODDS)),
-            'is_thin': zeros + (log_odds > MAX_LOG_ODDS),
+            'flicker': np.where(log_odds > MAX_LOG_ODDS, SensorModel.most_flicker, 0),
             'in_view': zeros + (old['sensors'] != NO_SENSOR),
         }
     )

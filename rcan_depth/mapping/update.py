@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcan_depth.geometry import Numbers, gaps_m
-from rcan_depth.mapping.association import associate
+from rcan_depth.geometry import gaps_m
+from rcan_depth.mapping.association import Matches, associate
 from rcan_depth.mapping.cells import (
     CONFIRMED,
     GRACE_S,
@@ -43,24 +43,24 @@ def update_obstacles(cells: Cells, view: View, hits: Hits, is_moving: Flags) -> 
     was_in_view = cells.in_view & (cells.sensors == sensor_id)
     cells.in_view[was_in_view] = False
     is_expired = _is_expired(cells, image.time_s)
+    is_replaced, emptied = np.zeros(len(cells), bool), None
+    new = _cells_of(view, hits, Kind.OBSTACLE, hits.is_speck)
 
     # What another sensor has in view is for that one to judge.
     at = image.locate(cells.places)
     at = at.only(~(cells.in_view | is_expired)[at.which])
-    inherited, emptied = np.zeros(len(hits.places)), None
-    is_replaced, was_thin = np.zeros(len(cells), bool), np.zeros(len(hits.places), bool)
     if len(which := at.which):
         old = cells.only(which)
         weights = weigh(model, sensor_id, image, old, at)
         matches = associate(image, hits, is_moving, old, at, weights)
-        np.maximum.at(inherited, matches.hits[matches.is_hit], old.log_odds[matches.is_hit])
-        was_thin[matches.hits[matches.is_hit & old.is_thin]] = True
+        _inherit(new, old, matches, view)
         is_replaced[which] = matches.is_replaced
         cells.drifts_m[which[matches.is_in_place]] = 0
 
         added = np.where(matches.is_hit, model.hit * (old.sensors == sensor_id), weights.log_odds)
         log_odds = cells.log_odds[which] = np.minimum(old.log_odds + added, MAX_LOG_ODDS)
         is_missed, is_confirmed = added < 0, log_odds > CONFIRMED
+        cells.misses[which[is_missed]] += 1
 
         # An object that flickers stays in view between its hits.
         is_awaited = is_missed | (old.hits_s > image.time_s - GRACE_S / 2)
@@ -74,8 +74,7 @@ def update_obstacles(cells: Cells, view: View, hits: Hits, is_moving: Flags) -> 
     cells.remove(is_expired[~is_replaced], Removal.EXPIRED)
     cells.remove(cells.log_odds <= 0, Removal.SEEN_EMPTY)
 
-    new = _cells_of(view, hits, Kind.OBSTACLE, inherited, hits.is_speck)
-    new.is_thin[was_thin & hits.is_narrow] = True  # though it may now be at the edge of the view
+    new.flicker[~hits.is_narrow] = 0
     new.far_sides[:] += (hits.places - image.pose.place) * (SPECK_M / hits.ranges_m)
     new.expires_s[is_moving] = image.time_s + GRACE_S
     new.expires_s[hits.ranges_m > REACH_M] = image.time_s
@@ -90,7 +89,8 @@ def add_floor_edges(cells: Cells, view: View, kind: Kind, edges: Hits, is_hidden
     # The blur around an obstacle's foot can read as an edge, where no later view can look.
     feet = cells.places[cells.in_view & cells.is_obstacle]
     is_doubtful = edges.is_speck | (gaps_m(edges.places, feet) < _SAME_EDGE_M)
-    new = _cells_of(view, edges, kind, inherited, is_doubtful)
+    new = _cells_of(view, edges, kind, is_doubtful)
+    new.log_odds[:] = (inherited + view.model.hit).clip(new.log_odds, view.model.most)
     new.expires_s[is_hidden] = view.image.time_s + GRACE_S
     cells.add(new)
 
@@ -100,13 +100,23 @@ def _is_expired(cells: Cells, now_s: float) -> Flags:
     return np.asarray(~cells.in_view & (is_stale_speck | (cells.expires_s <= now_s)))
 
 
-def _cells_of(view: View, hits: Hits, kind: Kind, inherited: Numbers, is_speck: Flags) -> Cells:
-    """Make cells that go on from the log-odds of the cells that they were matched with."""
-    model = view.model
-    log_odds = np.maximum(inherited + model.hit, np.where(is_speck, 0, model.solid_hit))
-    cells = Cells.at(hits.places, kind, np.minimum(log_odds, model.most))
+def _inherit(new: Cells, old: Cells, matches: Matches, view: View) -> None:
+    """Let each new cell go on from the old cells that it was matched with."""
+    model, is_hit = view.model, matches.is_hit
+    heirs = matches.hits[is_hit]
+    np.maximum.at(new.log_odds, heirs, np.minimum(old.log_odds[is_hit] + model.hit, model.most))
+    # Each hit without a miss before it wears the flicker down, but it is never quite forgotten.
+    flicker = np.where(old.misses > 0, old.flicker, old.flicker - (old.flicker > 1))
+    np.maximum.at(new.flicker, heirs, np.maximum(flicker, old.misses)[is_hit])
+    stood_s = np.where(matches.is_in_place, old.stood_s + view.image.time_s - old.hits_s, 0)
+    np.maximum.at(new.stood_s, heirs, stood_s[is_hit])
+
+
+def _cells_of(view: View, hits: Hits, kind: Kind, is_speck: Flags) -> Cells:
+    """Make a cell of each hit, as if it were the first."""
+    cells = Cells.at(hits.places, kind, np.where(is_speck, view.model.hit, view.model.solid_hit))
     cells.lows_m[:], cells.tops_m[:] = hits.lows_m, hits.tops_m
-    cells.may_be_taller[:], cells.is_thin[:] = hits.may_be_taller, hits.is_thin
+    cells.may_be_taller[:] = hits.may_be_taller
     cells.noises_m[:], cells.found_from_m[:] = hits.noises_m, hits.ranges_m
     cells.sensors[:], cells.hits_s[:], cells.in_view[:] = view.sensor_id, view.image.time_s, True
     return cells

@@ -63,7 +63,7 @@ class PastImages:
             return None
         is_still = abs(image.pose.place - self.views[0][0].pose.place) < _CLEAR_M
         past, before = self.views[0 if is_still else self._aged(image, 1.5 * _SOON_S)]
-        if not (is_near := (before.ranges_m < NEAR_M) & ~before.is_speck & ~before.is_thin).any():
+        if not (is_near := (before.ranges_m < NEAR_M) & ~before.is_speck & ~before.is_narrow).any():
             return None
         before = before.only(is_near)
         is_gone = _are_absent(before, past, image, lambda: hits.places, slack)
