@@ -57,7 +57,7 @@ def update_obstacles(cells: Cells, view: View, hits: Hits, is_moving: Flags) -> 
         is_replaced[which] = matches.is_replaced
         cells.drifts_m[which[matches.is_in_place]] = 0
 
-        added = np.where(matches.is_hit, model.hit * (old.sensors == sensor_id), weights.log_odds)
+        added = np.where(matches.is_hit, 0, weights.log_odds)
         log_odds = cells.log_odds[which] = np.minimum(old.log_odds + added, MAX_LOG_ODDS)
         is_missed, is_confirmed = added < 0, log_odds > CONFIRMED
         cells.misses[which[is_missed]] += 1

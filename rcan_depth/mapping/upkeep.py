@@ -50,7 +50,7 @@ def thin_out(cells: Cells, centre: complex) -> Points:
 def _spots(cells: Cells) -> np.ndarray:
     """Give the same number to cells of one kind, layer and place. Drifted ones are coarser."""
     is_drifted = cells.drifts_m > 2 * CELL_M
-    steps = cells.places / np.where(is_drifted, MAX_DRIFT_M / 2, CELL_M)
+    steps = cells.places / np.where(is_drifted, 2 * CELL_M, CELL_M)
     axes = [
         np.rint(steps.real),
         np.rint(steps.imag),
