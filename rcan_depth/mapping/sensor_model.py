@@ -3,8 +3,8 @@
 For each cell that a reading does not hit, `weigh` asks whether the reading could have shown it:
 
 - A return from behind the cell is a miss. For an edge of the floor, whole floor there is a miss.
-- Silence, where nothing came back at all, is a weaker miss. Close to the sensor it counts only from
-  a range at which the object has echoed before, since many objects go silent when they are near.
+- Silence, where nothing came back at all, is a weaker miss on an object that had stood still. It is
+  none if the object went silent as the sensor came close, as dark or shiny objects do.
 - A sensor easily looks past a thin object. If one has come back after three misses, a miss on it
   weighs a third. An unconfirmed cell may yet turn out to be thin, so its misses weigh the least.
 - A thin object inside a camera's minimum range shows as a hole, so a hole there counts as a hit.
@@ -32,7 +32,7 @@ class SensorModel:
     most: float = MAX_LOG_ODDS  # its hits raise a cell no higher
     miss: float = 0.75
     most_flicker: int = 4  # a thin object may be missed this often for each hit
-    silence_share: float = 1.0  # of a miss, where nothing came back
+    silence_share: float = 1.0  # of a miss, where a standing object goes silent
     blind_m: float = 0.0  # nearer than this, an object may go silent
     # Sensors see different things, such as a dark leg or a mesh. This one clears another sensor's
     # cells only if their log-odds are under the first and their last hit is older than the second.
@@ -46,7 +46,7 @@ SENSOR_MODELS = {
     # A depth camera's silence is a hole in its image, which `RangeImage.proven_m` accounts for.
     'depth': SensorModel(sees_floor=True),
     'cloud': SensorModel(),
-    'scan': replace(_PLANAR, silence_share=0.75, blind_m=1.1),
+    'scan': replace(_PLANAR, silence_share=0.5, blind_m=1.1),
     # An echo lies somewhere on an arc, so it is never so certain that a lidar may not clear it.
     'range': replace(_PLANAR, most=MAX_LOG_ODDS - CONFIRMED),
     # A camera of which only `depth/zones` and `depth/scan` are known.
@@ -87,11 +87,10 @@ def weigh(
     flicker = np.where(cells.log_odds > CONFIRMED, cells.flicker, model.most_flicker)
     misses = model.miss / flicker.clip(1, model.most_flicker)
     if model.silence_share < 1:
-        is_silent = np.isinf(free_m[0])
-        misses[is_silent] *= model.silence_share
-        may_be_blind = (cells.found_from_m < model.blind_m) & (cells.stood_s > GRACE_S)
-        may_be_blind &= at.ranges_m < cells.found_from_m - CELL_M / 2
-        misses[is_silent & may_be_blind] = 0
+        has_gone_silent = np.isinf(free_m[0]) & (cells.stood_s > GRACE_S)
+        is_nearer = at.ranges_m < cells.found_from_m - CELL_M / 2
+        misses[has_gone_silent] *= model.silence_share
+        misses[has_gone_silent & is_nearer & (cells.found_from_m < model.blind_m)] = 0
     log_odds = np.where(is_passed & may_clear, -misses, 0.0)
 
     is_too_near = is_covered & ~would_show & ~is_passed
