@@ -195,11 +195,13 @@ class Brake:
         for local in maps:
             limits += self._slowdown.by_places(local, command, most, sensors)
         for limit in limits:
-            if limit.factor < 1:
-                hint = _MASK_HINT * (
-                    limit.cause in _OF_OBSTACLES and self._sensors.camera.sees_border
-                )
-                yield limit._replace(reason=limit.reason + hint)
+            if limit.factor >= 1:
+                continue
+            may_be_border = limit.cause in _OF_OBSTACLES and self._sensors.camera.sees_border
+            if may_be_border and not self.movers(now_s):
+                yield limit._replace(reason=limit.reason + _MASK_HINT)
+            else:
+                yield limit
 
     def obstacles(
         self, local: LocalMap, reach_m: float, command: Velocity = ZERO, *, only_edges: bool = False

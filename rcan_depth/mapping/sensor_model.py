@@ -21,6 +21,7 @@ import numpy as np
 from rcan_depth.geometry import Numbers
 from rcan_depth.mapping.cells import CELL_M, CERTAIN, CONFIRMED, GRACE_S, MAX_LOG_ODDS, Cells, Flags
 from rcan_depth.mapping.placed_image import Located, PlacedImage
+from rcan_depth.observation import RangeImage
 
 
 @dataclass(frozen=True)
@@ -41,17 +42,25 @@ class SensorModel:
     sees_floor: bool = False  # it would show a drop, or an object that lies on the floor
 
 
-_PLANAR = SensorModel(overrules_below=MAX_LOG_ODDS)
+_PLANE = SensorModel(overrules_below=MAX_LOG_ODDS)
+# An echo lies somewhere on an arc, so it is never so certain that a lidar may not clear it.
+_ARC = replace(_PLANE, most=MAX_LOG_ODDS - CONFIRMED)
 SENSOR_MODELS = {
     # A depth camera's silence is a hole in its image, which `RangeImage.proven_m` accounts for.
     'depth': SensorModel(sees_floor=True),
+    'depth_scan': replace(_PLANE, sees_floor=True),
+    'depth_zones': replace(_ARC, sees_floor=True),
     'cloud': SensorModel(),
-    'scan': replace(_PLANAR, silence_share=0.5, blind_m=1.1),
-    # An echo lies somewhere on an arc, so it is never so certain that a lidar may not clear it.
-    'range': replace(_PLANAR, most=MAX_LOG_ODDS - CONFIRMED),
-    # A camera of which only `depth/zones` and `depth/scan` are known.
-    'zones': replace(_PLANAR, sees_floor=True),
+    'scan': replace(_PLANE, silence_share=0.5, blind_m=1.1),
+    'range': _ARC,
 }
+
+
+def model_of(kind: str, range_image: RangeImage) -> SensorModel:
+    """Return the model for a reading. A camera's may be only a scan, or only its three zones."""
+    if kind == 'depth' and len(range_image.ranges_m) == 1:
+        kind = 'depth_zones' if range_image.is_smeared else 'depth_scan'
+    return SENSOR_MODELS[kind]
 
 
 class Weights(NamedTuple):

@@ -13,7 +13,7 @@ from rcan_depth.mapping.cells import REACH_M
 from rcan_depth.mapping.departure import Lane
 from rcan_depth.mapping.ignoring import Ignored, without
 from rcan_depth.mapping.local_map import LocalMap, Reading
-from rcan_depth.mapping.sensor_model import SENSOR_MODELS
+from rcan_depth.mapping.sensor_model import model_of
 from rcan_depth.observation import MAIN, Observation, RangeImage
 from rcan_depth.sensors.from_zones import range_image_from_zones
 from rcan_depth.sensors.health.monitors import Sensor
@@ -114,10 +114,7 @@ class World:
         self._floorless -= {sensor.name}
         if not mount.height_m and seen.zones:
             self._floorless.add(sensor.name)
-        kind = self._kinds[sensor.name]
-        model = SENSOR_MODELS[
-            'zones' if kind == 'depth' and len(range_image.ranges_m) == 1 else kind
-        ]
+        model = model_of(self._kinds[sensor.name], range_image)
         left = 1j * sensor.facing
         lane_m = max(self._body.extent_m(way) - sensor.ahead_m(way) for way in (left, -left))
         lane = Lane(lane_m + _LANE_M, may_guess_aside)
