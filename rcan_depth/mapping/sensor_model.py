@@ -28,8 +28,9 @@ from rcan_depth.observation import RangeImage
 class SensorModel:
     """What the readings of one kind of sensor prove. Weights are in log-odds."""
 
-    hit: float = CONFIRMED  # so one hit does not confirm a speck, and two do
-    solid_hit: float = CERTAIN  # the least that a hit on something larger than a speck leaves
+    first_speck: float = CONFIRMED  # a speck may be dust, so its first hit just fails to confirm it
+    first_solid: float = CERTAIN  # the first hit on anything larger
+    hit: float = 1.0  # each further hit
     most: float = MAX_LOG_ODDS  # its hits raise a cell no higher
     miss: float = 0.75
     most_flicker: int = 4  # a thin object may be missed this often for each hit
@@ -43,8 +44,8 @@ class SensorModel:
 
 
 _PLANE = SensorModel(overrules_below=MAX_LOG_ODDS)
-# An echo lies somewhere on an arc, so it is never so certain that a lidar may not clear it.
-_ARC = replace(_PLANE, most=MAX_LOG_ODDS - CONFIRMED)
+# An echo has no size, so it starts as a speck. It is anywhere on an arc, so a lidar may clear it.
+_ARC = replace(_PLANE, hit=CERTAIN - CONFIRMED, most=MAX_LOG_ODDS - CONFIRMED)
 SENSOR_MODELS = {
     # A depth camera's silence is a hole in its image, which `RangeImage.proven_m` accounts for.
     'depth': SensorModel(sees_floor=True),

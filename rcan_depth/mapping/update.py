@@ -114,7 +114,8 @@ def _inherit(new: Cells, old: Cells, matches: Matches, view: View) -> None:
 
 def _cells_of(view: View, hits: Hits, kind: Kind, is_speck: Flags) -> Cells:
     """Make a cell of each hit, as if it were the first."""
-    cells = Cells.at(hits.places, kind, np.where(is_speck, view.model.hit, view.model.solid_hit))
+    log_odds = np.where(is_speck, view.model.first_speck, view.model.first_solid)
+    cells = Cells.at(hits.places, kind, log_odds)
     cells.lows_m[:], cells.tops_m[:] = hits.lows_m, hits.tops_m
     cells.may_be_taller[:] = hits.may_be_taller
     cells.noises_m[:], cells.found_from_m[:] = hits.noises_m, hits.ranges_m

@@ -285,9 +285,8 @@ def test_under_path_the_threshold_slows_and_what_comes_too_late_is_a_protective_
         bench.see(5.0)
         bench.drive(1.0)
     assert (bench.see(0.28), bench.cause) == (ZERO, 'braking')
-    for _ in range(2):  # a zone may be a speck, which takes three frames to be certain
-        bench.drive(1.0)
-        bench.see(0.28)
+    bench.drive(1.0)
+    bench.see(0.28)
     assert (bench.state, bench.names[-1]) == ('stopped', 'protective_stop')
     bench.wait(3, 0.28)
     assert (bench.drive(-1.0).x, 'protective_end' in bench.names) == (pytest.approx(-0.3), True)

@@ -55,7 +55,9 @@ def _start(
     command = Velocity(x=random.uniform(0.2, 1.5))
     odometry = odometry or ('drifting' if random.random() < 0.5 else 'absent')
     robot = Robot(SQUARE, Camera(LENS, MOUNT, spec, trial.seed), odometry=odometry)
-    return trial.start(robot, World(), Pose(0j, heading_rad), allow_creep=True), command
+    # The default threshold lies beyond a long minimum range, which leaves no door wide enough.
+    given = {'allow_creep': True, 'agent.min_obstacle_m': 0.3}
+    return trial.start(robot, World(), Pose(0j, heading_rad), Loop, **given), command
 
 
 def _run_up_m(command: Velocity, random: Random) -> float:
