@@ -1,9 +1,13 @@
 """`rcan_depth check` against running gates."""
 
+import os
 import re
+import signal
+import time
 
 from geometry_msgs.msg import TwistStamped
 from rclpy.duration import Duration
+from support.graph import Driver
 from support.waiting import wait_for
 
 STAMPED = {'depth_enabled': False, 'input_stamped': True, 'output_stamped': True}
@@ -47,3 +51,21 @@ def test_a_repeated_stamp_is_no_fault_but_a_clock_that_is_behind_is_until_it_fal
     graph.wait_for_diagnosis('safety_gate', 'synchronise the clocks')
     commander['is_sending'] = False
     wait_for(lambda: 'clocks' not in next_diagnosis())
+
+
+def test_a_starved_gate_is_a_fault(graph):
+    Driver(graph)
+    gate = graph.start('safety_gate', {'depth_enabled': False, 'braking.enabled': True})
+    graph.wait_for_diagnosis('safety_gate', '')
+    pid = gate.pid
+
+    def starve():
+        os.kill(pid, signal.SIGSTOP)
+        time.sleep(0.3)
+        os.kill(pid, signal.SIGCONT)
+
+    graph.repeat(starve, period_s=0.5)
+    graph.wait_for_diagnosis('safety_gate', 'too slow or too busy')
+    check = graph.tool('check')
+    assert check.wait() == 1
+    assert re.search('FAULT .*too slow or too busy .*free a core', check.output)
