@@ -1,5 +1,7 @@
 """Drives BARN's worlds in Gazebo, through the real nodes: without a gate, with it, and assisted.
 
+Nav2's collision monitor is a further mode, wherever `ros2 run` finds it.
+
 Each drive is added to the results file, and a second run goes on where the first ended.
 The exit status is 1 if a target is missed.
 """
@@ -15,9 +17,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import nav2_monitor
 from gazebo.driver import DRIVERS
 from gazebo.report import draw, summarise
-from gazebo.scene import MODES, read_scenes
+from gazebo.scene import MODES, MONITOR, read_scenes
 
 DATA = Path(os.environ.get('RCAN_DEPTH_DATA', Path(__file__).parents[2] / 'shared' / 'data'))
 NO_GAZEBO = """This needs Gazebo Ionic with its Python bindings (3 GB):
@@ -32,7 +35,7 @@ DRIVE = (
 )
 
 
-def drive(gazebo: Path, worlds: Path, which: tuple[int, str, str]) -> dict:
+def drive(gazebo: Path, worlds: Path, monitor: str, which: tuple[int, str, str]) -> dict:
     """Make one drive, with all traffic on loopback."""
     environment = os.environ | {
         'GZ_IP': '127.0.0.1',
@@ -45,7 +48,7 @@ def drive(gazebo: Path, worlds: Path, which: tuple[int, str, str]) -> dict:
         'PYTHONPATH': f'{Path(__file__).parent}:{os.environ.get("PYTHONPATH", "")}',
     }
     packages = gazebo / f'lib/python{PYTHON}/site-packages'
-    command = [sys.executable, '-c', DRIVE, *map(str, (packages, worlds, *which))]
+    command = [sys.executable, '-c', DRIVE, *map(str, (packages, worlds, *which, monitor))]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     # DDS logs to the same stream.
     if not (result := [line for line in done.stdout.splitlines() if line.startswith('{')]):
@@ -66,6 +69,10 @@ def main() -> int:
     add('--jobs', type=int, default=1, help='drives at once; each takes about 0.7 of a core')
     add('--plot', type=Path, metavar='FILE', help='draw the paths')
     args = parser.parse_args()
+    monitor = nav2_monitor.executable(*nav2_monitor.MONITOR) or ''
+    if MONITOR in args.modes and not monitor:
+        print("Nav2's collision monitor is not installed, and is left out", file=sys.stderr)
+        args.modes.remove(MONITOR)
     if (
         args.modes
         and not (args.gazebo / f'lib/python{PYTHON}/site-packages/gz/transport14').exists()
@@ -82,7 +89,7 @@ def main() -> int:
     done = {(row['world'], row['driver'], row['mode']): row for row in rows}
     left = [key for key in itertools.product(scenes, args.drivers, args.modes) if key not in done]
     made = ThreadPoolExecutor(args.jobs).map(
-        partial(drive, args.gazebo.resolve(), args.worlds), left
+        partial(drive, args.gazebo.resolve(), args.worlds, monitor), left
     )
     for count, (key, result) in enumerate(zip(left, made, strict=True), 1):
         done[key] = row = dict(zip(('world', 'driver', 'mode'), key, strict=True)) | result

@@ -15,10 +15,12 @@ from pathlib import Path
 import yaml
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Twist
+from sensor_msgs.msg import LaserScan
 
+from gazebo import monitor
 from gazebo.driver import Pursuit
 from gazebo.relay import Base, Relay
-from gazebo.scene import ARRIVED_X_M, MODES, Scene, read_scenes
+from gazebo.scene import ARRIVED_X_M, MODES, MONITOR, Scene, read_scenes
 from rcan_depth.bringup.environment import isolate_this_process
 from rcan_depth.bringup.processes import NodeProcesses
 from rcan_depth.geometry import ZERO, Pose, Velocity
@@ -31,13 +33,14 @@ _COMMAND_S = 0.039  # every second pose
 _HELD_S, _PROGRESS_M, _LONGEST_S = 5.0, 0.05, 90.0
 _GIVE_UP_S = 600  # of real time
 _UNGATED_PACE = 4
+_SCANS_TO_SETTLE = 5  # after the monitor's first output
 
 
 class Drive:
     """Follows the true pose, commands the robot, and judges the end."""
 
     def __init__(self, scene: Scene, driver: str) -> None:
-        self._scene, self._pursuit = scene, Pursuit(scene.path, driver)
+        self._scene, self._pursuit = scene, Pursuit(scene.path, driver, is_car=scene.has_car)
         self.send = lambda _: None
         self.is_ready, self.cause, self.end = False, '', ''
         self._started_s = self._moved_s = self._sent_s = -math.inf
@@ -114,14 +117,33 @@ def _gated(drive: Drive, base: Base, node: object, *, has_lidar: bool) -> Loop:
     return Loop(node)
 
 
-def main(worlds: str, number: str, driver: str, mode: str) -> None:
+def _monitored(drive: Drive, base: Base, node: object) -> Loop:
+    def on_scan(_: LaserScan) -> None:
+        scans.append(bool(outputs))
+        drive.is_ready |= base.is_connected and sum(scans) > _SCANS_TO_SETTLE
+
+    def send(velocity: Velocity) -> None:
+        commands.publish(twist_message(velocity))
+
+    scans, outputs = [], []
+    commands, drive.send = runtime.advertise(node, Twist, 'cmd_vel_in', 1), send
+    runtime.subscribe(node, Twist, 'cmd_vel_out', outputs.append)
+    runtime.subscribe(node, LaserScan, 'scan', on_scan)
+    monitor.publish_tf(node)
+    Relay(node, base, has_lidar=True, has_camera=False)
+    return Loop(node)
+
+
+def main(worlds: str, number: str, driver: str, mode: str, monitor_program: str) -> None:
     """Start Gazebo and the nodes afresh, and drive."""
     scene = next(each for each in read_scenes(Path(worlds)) if each.number == int(number))
+    scene = scene._replace(has_car=mode.startswith('car-'))
+    is_gated = not mode.endswith('ungated')
     drive, given, give_up_s = Drive(scene, driver), MODES[mode], time.monotonic() + _GIVE_UP_S
     isolate_this_process()
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        server = stack.enter_context(_gazebo(scene, 1 if given else _UNGATED_PACE, scratch))
+        server = stack.enter_context(_gazebo(scene, 1 if is_gated else _UNGATED_PACE, scratch))
         nodes = stack.enter_context(contextlib.closing(NodeProcesses(scratch)))
         if given:
             values = given | {'audit.path': str(scratch / 'audit.jsonl')}
@@ -130,15 +152,19 @@ def main(worlds: str, number: str, driver: str, mode: str) -> None:
             )
             for name in ('depth_zones', 'safety_gate'):
                 nodes.start(name, '--ros-args', '--params-file', str(file))
-            node = stack.enter_context(runtime.ros_node('relay', []))
+        elif mode == MONITOR:
+            stack.enter_context(monitor.running(monitor_program, scratch))
+        node = stack.enter_context(runtime.ros_node('relay', [])) if is_gated else None
         base = Base(drive.hear)
         if given:
             wait = _gated(drive, base, node, has_lidar='sensors.lidar.kind' in given).spin_once
+        elif mode == MONITOR:
+            wait = _monitored(drive, base, node).spin_once
         else:
             drive.send, wait = base.command, time.sleep
         while not drive.end:
             wait(0.05)
-            drive.is_ready |= not given and base.is_connected
+            drive.is_ready |= not is_gated and base.is_connected
             nodes.check()
             if server.poll() is not None or time.monotonic() > give_up_s:
                 sys.exit(f'Gazebo has ended or hangs:\n{(scratch / "gazebo.log").read_text()}')

@@ -59,12 +59,13 @@ class Base:
 class Relay:
     """Gazebo renders only the sensors that are relayed."""
 
-    def __init__(self, node: Node, base: Base, *, has_lidar: bool) -> None:
+    def __init__(self, node: Node, base: Base, *, has_lidar: bool, has_camera: bool = True) -> None:
         kinds = {'clock': Clock, 'odom': Odometry, 'depth/image': Image, 'scan': LaserScan}
         self._out = {name: runtime.advertise(node, kind, name, 1) for name, kind in kinds.items()}
         runtime.subscribe(node, Twist, 'cmd_vel_out', lambda t: base.command(velocity_from(t)))
         base.gz.subscribe(odometry_pb2.Odometry, '/odom', self._on_odometry)
-        base.gz.subscribe(image_pb2.Image, '/camera/depth_image', self._on_depth)
+        if has_camera:
+            base.gz.subscribe(image_pb2.Image, '/camera/depth_image', self._on_depth)
         if has_lidar:
             base.gz.subscribe(laserscan_pb2.LaserScan, '/scan', self._on_scan)
 

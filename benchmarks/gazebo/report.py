@@ -9,7 +9,7 @@ from gazebo.scene import MODES, POST_M, Scene
 Drives = dict[tuple[int, str, str], dict]
 _SPARE_M = 0.05
 _LEAST_KEPT, _MOST_TIME, _LEAST_ASSISTED = 0.98, 1.1, 0.95
-_COLORS = {'ungated': '#d1495b', 'gate': '#30638e', 'assist': '#2a9d5c'}
+_COLORS = {'ungated': '#d1495b', 'gate': '#30638e', 'assist': '#2a9d5c', 'monitor': '#edae49'}
 _MARKS = {'contact': 'X', 'held': 's', 'arrived': ''}
 
 
@@ -30,11 +30,13 @@ def summarise(drives: Drives) -> bool:
             for end in ('arrived', 'held', 'contact')
         )
         pairs = [(rows[key], roomy[key]) for key in rows.keys() & roomy.keys()]
+        if mode.startswith('car-'):  # its paths are not those of the ungated robot
+            pairs = []
         times = [own['seconds'] / free['seconds'] for own, free in pairs if own['end'] == 'arrived']
         time = statistics.median(times or [math.nan])
         kept = f'{len(times)} of {len(pairs)}'
         print(f'| `{mode}` | {len(rows)} | {arrived} | {held} | {contacts} | {kept} | {time:.2f} |')
-        is_met &= mode == 'ungated' or not contacts
+        is_met &= not (MODES[mode] and contacts)
         is_met &= mode != 'gate' or not (len(times) < _LEAST_KEPT * len(pairs) or time > _MOST_TIME)
         is_met &= mode != 'assist' or arrived >= _LEAST_ASSISTED * len(rows)
     return is_met
@@ -58,7 +60,7 @@ def draw(path: Path, scenes: dict[int, Scene], drives: Drives) -> None:
             axes.add_patch(Circle((post.real, post.imag), POST_M, color='#b8bcc2', linewidth=0))
         for mode in MODES:
             if (row := drives.get((world, driver, mode))) and row['places']:
-                color, style = _COLORS[mode.removeprefix('camera-')], ':' if '-' in mode else '-'
+                color, style = _COLORS[mode.rpartition('-')[2]], ':' if '-' in mode else '-'
                 order = -list(MODES).index(mode) + 10
                 xs, ys = zip(*row['places'], strict=True)
                 axes.plot(xs, ys, style, color=color, label=mode, linewidth=1.4, zorder=order)

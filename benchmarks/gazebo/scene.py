@@ -1,12 +1,14 @@
 """A world of BARN as Gazebo is given it, and what the robot's owner would tell the gate."""
 
 import json
+import math
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
 import numpy as np
 
+from gazebo import bases
 from rcan_depth.geometry import Pose
 
 ARRIVED_X_M = 7.2
@@ -31,26 +33,30 @@ _LIDAR = {
     'sensors.lidar.open_space': True,
 }
 _ASSIST = {'assist.max_deg': 45.0}
+_CAR_MIDDLE_M = bases.WHEELBASE_M / 2
+_CAR = {
+    'robot.wheelbase_m': bases.WHEELBASE_M,
+    'robot.max_steer_deg': math.degrees(bases.MAX_STEER_RAD),
+    'robot.steer_rate_degps': 0.7 * math.degrees(bases.STEER_RADPS),  # the inner wheel turns more
+    'robot.front_m': HALF_BODY.real + _CAR_MIDDLE_M,
+    'robot.rear_m': HALF_BODY.real - _CAR_MIDDLE_M,
+    'mount.x_m': _CAMERA['mount.x_m'] + _CAR_MIDDLE_M,
+    'sensors.lidar.mount.x_m': _CAR_MIDDLE_M,
+}
+MONITOR = 'monitor'  # Nav2's collision monitor, in the gate's place
 MODES = {
     'ungated': {},
+    MONITOR: {},
     'gate': _CAMERA | _LIDAR,
     'assist': _CAMERA | _LIDAR | _ASSIST,
     'camera-gate': _CAMERA,
     'camera-assist': _CAMERA | _ASSIST,
+    'car-ungated': {},
+    'car-gate': _CAMERA | _LIDAR | _CAR,
 }
 _POST = """<visual name="post{number}"><pose>{place.real} {place.imag} 0.5 0 0 0</pose>
   <geometry><cylinder><radius>{radius_m}</radius><length>1</length></cylinder></geometry>
 </visual>"""
-_WHEEL = """<link name="{name}_wheel"><pose>{x_m} {y_m} 0.08 -1.5708 0 0</pose>
-  <inertial><mass>0.5</mass><inertia><ixx>0.001</ixx><iyy>0.001</iyy><izz>0.002</izz></inertia>
-  </inertial>
-  <collision name="tyre"><geometry><sphere><radius>0.08</radius></sphere></geometry>
-    <surface><friction><ode><mu>0.5</mu><mu2>1</mu2><fdir1>0 0 1</fdir1></ode></friction></surface>
-  </collision>
-</link>
-<joint name="{name}" type="revolute">
-  <parent>base_link</parent><child>{name}_wheel</child><axis><xyz>0 0 1</xyz></axis>
-</joint>"""
 
 
 class Scene(NamedTuple):
@@ -59,23 +65,29 @@ class Scene(NamedTuple):
     number: int
     posts: np.ndarray
     path: np.ndarray
+    has_car: bool = False
 
     def gap_m(self, pose: Pose) -> float:
         """Return the distance from the body to the nearest post."""
-        local = (self.posts - pose.place) * np.exp(-1j * pose.heading_rad)
+        local = (self.posts - pose.place) * np.exp(-1j * pose.heading_rad) - self._middle_m
         x_m, y_m = abs(local.real) - HALF_BODY.real, abs(local.imag) - HALF_BODY.imag
         return float(np.hypot(x_m.clip(0), y_m.clip(0)).min()) - POST_M
 
     def sdf(self, pace: float) -> str:
         """Describe it, to run at most at this multiple of real time."""
         posts = (_POST.format(number=n, place=p, radius_m=POST_M) for n, p in enumerate(self.posts))
-        wheels = (
-            _WHEEL.format(name=f'{end}_{side}', x_m=x_m, y_m=y_m)
-            for end, x_m in (('front', 0.13), ('rear', -0.13))
-            for side, y_m in (('left', 0.145), ('right', -0.145))
+        return Template(Path(__file__).with_name('world.sdf').read_text()).substitute(
+            pace=pace,
+            posts='\n'.join(posts),
+            base=bases.car() if self.has_car else bases.skid_steered(),
+            middle_m=self._middle_m,
+            camera_m=self._middle_m + _CAMERA['mount.x_m'],
         )
-        template = Template(Path(__file__).with_name('world.sdf').read_text())
-        return template.substitute(pace=pace, posts='\n'.join(posts), wheels='\n'.join(wheels))
+
+    @property
+    def _middle_m(self) -> float:
+        """How far the middle of the body is ahead of the robot's origin."""
+        return _CAR_MIDDLE_M if self.has_car else 0.0
 
 
 def read_scenes(path: Path) -> list[Scene]:

@@ -10,6 +10,7 @@ from random import Random
 
 import numpy as np
 
+from rcan_depth.demo.world.base import Drive
 from rcan_depth.geometry import ZERO, Pose, Velocity
 
 
@@ -38,12 +39,14 @@ class Careless:
 
 
 class Follower:
-    """Pure pursuit along each path in turn. It turns on the spot if the path lies behind."""
+    """Pure pursuit along each path in turn. All but a car turn on the spot if it lies behind."""
 
     _AHEAD_M, _SPACING_M, _ARRIVED_M = 0.5, 0.02, 0.05
     _TURN_RADPS, _FACING_RAD, _ASTRAY_RAD = 1.0, 0.05, 1.2
 
-    def __init__(self, paths: Sequence[Sequence[complex]], speed_mps: float) -> None:
+    def __init__(
+        self, paths: Sequence[Sequence[complex]], speed_mps: float, drive: Drive = Drive()
+    ) -> None:
         self._paths = [
             np.concatenate(
                 [np.linspace(a, b, round(abs(b - a) / self._SPACING_M)) for a, b in pairwise(path)]
@@ -52,6 +55,8 @@ class Follower:
         ]
         self._speed_mps = speed_mps
         self._is_turning = False
+        self._least_mps, self._car = drive.min_speed_mps, drive.car
+        self._ahead_m = 1.2 * drive.car.tightest_m if drive.car else self._AHEAD_M
 
     @property
     def has_arrived(self) -> bool:
@@ -62,7 +67,7 @@ class Follower:
         """Return the command."""
         if self.has_arrived:
             return ZERO
-        ahead = round(self._AHEAD_M / self._SPACING_M)
+        ahead = round(self._ahead_m / self._SPACING_M)
         path = self._paths[0]
         path = self._paths[0] = path[abs(path[: 2 * ahead] - pose.place).argmin() :]
         left_m = (len(path) - 1) * self._SPACING_M
@@ -74,8 +79,9 @@ class Follower:
         self._is_turning = abs(off_rad) > (
             self._FACING_RAD if self._is_turning else self._ASTRAY_RAD
         )
-        if self._is_turning:
+        if self._is_turning and not self._car:
             return Velocity(yaw=min(max(2 * off_rad, -self._TURN_RADPS), self._TURN_RADPS))
         curve = 2 * goal.imag / abs(goal) ** 2
         speed_mps = min(self._speed_mps, 0.1 + left_m, self._TURN_RADPS / (abs(curve) or 1e-9))
+        speed_mps = max(speed_mps, self._least_mps)
         return Velocity(x=speed_mps, yaw=speed_mps * curve)

@@ -6,10 +6,13 @@ import math
 from collections import deque
 from typing import NamedTuple
 
+from rcan_depth.base.deadband import IgnoredCommands
 from rcan_depth.base.odometry_faults import Standstill, TwistFrame
+from rcan_depth.base.steering import Steering
 from rcan_depth.clock import Now
 from rcan_depth.geometry import ZERO, Odometry, Pose, Velocity, is_valid
 from rcan_depth.settings.gate import Braking
+from rcan_depth.settings.shared import Body
 
 BRISK = 4  # a base gains speed at most this many times as fast as it loses it at worst
 _ODOMETRY_TIMEOUT_S = 0.3
@@ -76,8 +79,9 @@ class _Check(NamedTuple):
 class Motion:
     """Odometry leads while it moves as commanded. Until it does, the commands' story counts too."""
 
-    def __init__(self, braking: Braking) -> None:
-        self._braking = braking
+    def __init__(self, braking: Braking, robot: Body = Body()) -> None:
+        self._braking, self._robot = braking, robot
+        self.ignored_commands = IgnoredCommands()
         self._time_s = -math.inf
         self._twist_frame = TwistFrame()
         self.restart(ZERO)
@@ -93,6 +97,7 @@ class Motion:
         self._least = [0j, 0j]  # the speed and turning rate that even a sluggish base would have
         self._anchor = Pose()  # where the last odometry put the robot
         self._standstill = Standstill()
+        self.steering = Steering(self._robot) if self._robot.wheelbase_m else None
         self._note_check(-math.inf, velocity)
 
     def configure(self, braking: Braking) -> None:
@@ -129,8 +134,14 @@ class Motion:
         return self._in_flight[-1][1] if self._in_flight else self._target
 
     def warnings(self) -> list[str]:
-        """Name the faults of odometry that are being corrected."""
-        return self._twist_frame.warnings()
+        """Name what is amiss with odometry or with the base."""
+        warnings = [*self._twist_frame.warnings(), *self.ignored_commands.warnings()]
+        if self.doubts and self.has_odometry and not self.ignored_commands:
+            warnings.append(
+                'odometry disagrees with the commands sent: it is frozen or of the wrong sign, or '
+                'the base has stalled; braking for both'
+            )
+        return warnings
 
     def under_way(self) -> list[tuple[float, Velocity]]:
         """List how long the base will follow each command that it has been sent, over its delay."""
@@ -201,22 +212,37 @@ class Motion:
     def _drive(self, step_s: float) -> None:
         rate, turn_rate = self._braking.deceleration_mps2, self._braking.turn_deceleration_radps2
         velocity, target = self._commanded.velocity, self._target
+        if self.steering:
+            self.steering.follow(target, step_s)
         if velocity == target == self.best.velocity == ZERO:
             self._least = [0j, 0j]
             return
         # Quick to gain speed and slow to lose it, so that obstacles seem too near if it is wrong.
         linear = approach(velocity.linear, target.linear, BRISK * rate, rate, step_s)
         yaw = approach(velocity.yaw, target.yaw, 2 * turn_rate, 2 * turn_rate, step_s).real
+        sure = self._outside_deadband(target)
         self._least = [
-            approach(self._least[0], target.linear, rate / 2, math.inf, step_s),
-            approach(self._least[1], target.yaw, turn_rate / 2, math.inf, step_s),
+            approach(self._least[0], sure.linear, rate / 2, math.inf, step_s),
+            approach(self._least[1], sure.yaw, turn_rate / 2, math.inf, step_s),
         ]
+        if steering := self.steering:  # a car turns by its speed and the angle of its wheels
+            yaw = steering.yaw_at(linear.real, steering.likely_rad)
+            least_mps = self._least[0].real
+            self._least[1] = steering.least_yaw_at(least_mps if least_mps * linear.real > 0 else 0)
         modelled = Velocity(linear.real, linear.imag, yaw=yaw)
         if self.has_odometry:
             self.best = self.best.driven(self.best.velocity, step_s, _DRIFT)
         else:
             self.best = self.best.driven(modelled, step_s, _DRIFT_BY_COMMANDS)
         self._commanded = self._commanded.driven(modelled, step_s, _DRIFT_BY_COMMANDS)
+
+    def _outside_deadband(self, command: Velocity) -> Velocity:
+        """Return the part of a command that the base is sure to follow."""
+        if abs(command.linear) < self._robot.min_speed_mps:
+            command = command._replace(x=0.0, y=0.0)
+        if abs(command.yaw) < self._robot.min_turn_radps:
+            command = command._replace(yaw=0.0)
+        return command
 
     def _compare(self, at_s: float) -> None:
         """Judge the step since the last check against what any base might have made of it."""
@@ -239,11 +265,17 @@ class Motion:
             elif verdict == 'proves' or (verdict, doubt) == ('rests', 'exceeds'):  # it was pushed
                 self.doubts.pop(name, None)
             is_confirmed &= verdict != 'waits'
+            if axis == (0 if self._target.linear else 1) and self._target != ZERO:
+                self._note_response(verdict, is_still=not axis_of(measured, axis))
         if is_confirmed and not self.doubts:
             self._commanded = self.best
 
+    def _note_response(self, verdict: str, *, is_still: bool) -> None:
+        if verdict == 'proves' or (verdict == 'contradicts' and is_still):
+            self.ignored_commands.note(self._target, is_followed=verdict == 'proves')
+
     def _note_check(self, at_s: float, measured: Velocity) -> None:
-        velocities = (measured, self._target, self._commanded.velocity)
+        velocities = (measured, self._outside_deadband(self._target), self._commanded.velocity)
         axes = [
             _Axis(self._least[axis], *(axis_of(each, axis) for each in velocities))
             for axis in (0, 1)

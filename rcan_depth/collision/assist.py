@@ -55,7 +55,10 @@ class Assist:
             return asked.scaled(_TOP_MPS / abs(asked.linear))
         way_rad = local.robot.heading_rad + cmath.phase(asked.linear)
         most_mps = _SWING * brake.body.top_speed_mps(asked)
-        for wanted in _twists(asked, math.remainder(self._lane_rad - way_rad, math.tau)):
+        twists = _twists(asked, math.remainder(self._lane_rad - way_rad, math.tau))
+        if steering := brake.motion.steering:
+            twists = [steering.drivable(each) for each in twists if each.x]
+        for wanted in twists:
             gentle = wanted.scaled(most_mps / brake.body.top_speed_mps(wanted))
             twist = gentle.scaled(brake.top_factor(now_s, gentle))
             if brake.body.top_speed_mps(twist) > _CRAWL_MPS and brake.has_seen_way(twist):

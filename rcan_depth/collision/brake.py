@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from rcan_depth.base.deadband import least_factor
 from rcan_depth.clock import Now
 from rcan_depth.collision import path
+from rcan_depth.collision.car_paths import car_paths, held_s
 from rcan_depth.collision.fields import Fields
 from rcan_depth.collision.limit import Limit
 from rcan_depth.collision.movers import met_mover, threats
@@ -18,6 +20,7 @@ from rcan_depth.collision.path import Obstacles
 from rcan_depth.collision.slowdown import LOST_MAP, Slowdown, edge_under_the_view
 from rcan_depth.collision.standoff import Standoff
 from rcan_depth.collision.stopping import (
+    Paths,
     committed,
     first_touched,
     horizon_s,
@@ -266,11 +269,13 @@ class Brake:
             return _limit('braking', math.inf), obstacles, kinds
 
         top_mps = body.top_speed_mps(command)
+        held_mps = max(_HELD_MPS, least_factor(command, self.settings.robot) * top_mps)
         factor = path.factor_for(times_s[first], body, command, braking)
         cause = 'braking' if kinds[first] == Kind.OBSTACLE else 'drop'
-        if cause == 'braking' and factor * top_mps < _HELD_MPS and factor < 1:
+        if cause == 'braking' and factor * top_mps < held_mps and factor < 1:
             lasting_s = times_s[obstacles.in_view | (kinds != Kind.OBSTACLE)].min(initial=math.inf)
-            if path.factor_for(lasting_s, body, command, braking) * top_mps > _FREE_MPS:
+            without_mps = path.factor_for(lasting_s, body, command, braking) * top_mps
+            if without_mps > max(_FREE_MPS, held_mps):
                 cause = 'memory'
         if spent_s:  # so much of the way is gone before this command can act
             left_s = max(times_s[first] - spent_s, 0)
@@ -284,6 +289,9 @@ class Brake:
         body, under_way = self.body, self.motion.under_way()
         twists = [local.velocity, *(sent for _, sent in under_way)]
         coast_m = _coast_m([*twists, command], self._braking)
+        if steering := self.motion.steering:
+            fastest_mps = max(abs(command.x), abs(local.velocity.x))
+            coast_m += fastest_mps * held_s(steering, command, self._braking)
         spent_s = committed(body, command, local.velocity, under_way, self._braking)[0]
         limit, obstacles, kinds = self._along_arc(
             local, command, coast_m, spent_s, only_edges=only_edges
@@ -298,12 +306,14 @@ class Brake:
             return
         pivot_m = local.pivots.of(command.linear, command.yaw).ahead_m
         widened = obstacles._replace(margins_m=obstacles.margins_m + abs(pivot_m))
-        which = _may_reach(body, [*twists, command.scaled(factor)], widened, self._braking)
+        if steering:  # its wheels may point anywhere, whatever the twists were
+            which = np.isfinite(obstacles.margins_m).nonzero()[0]
+        else:
+            which = _may_reach(body, [*twists, command.scaled(factor)], widened, self._braking)
         obstacles, kinds, blame = obstacles.only(which), kinds[which], [limit]
 
         def is_safe(factor: float) -> bool:
-            scaled = command.scaled(factor)
-            gripping = stopping_paths(body, local.velocity, under_way, scaled, self._braking)
+            gripping = self._stopping_paths(local.velocity, under_way, command.scaled(factor))
             paths = gripping.skidded(pivot_m)
             if (place := met_mover(body, paths, movers)) is not None:
                 blame.append(_limit('moving', 0, place))
@@ -323,6 +333,13 @@ class Brake:
         may_protect = self.settings.obstacle_stop == 'path' and not only_edges
         if not factor and may_protect and local is self.world.trusted:
             yield from self._too_late(local, under_way)
+
+    def _stopping_paths(
+        self, velocity: Velocity, under_way: list[tuple[float, Velocity]], command: Velocity
+    ) -> Paths:
+        if steering := self.motion.steering:
+            return car_paths(steering, velocity, under_way, command, self._braking)
+        return stopping_paths(self.body, velocity, under_way, command, self._braking)
 
     def _too_late(
         self, local: LocalMap, under_way: list[tuple[float, Velocity]]

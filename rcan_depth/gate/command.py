@@ -5,33 +5,40 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from rcan_depth.base.steering import Steering
 from rcan_depth.collision.limit import Limit
 from rcan_depth.geometry import ZERO, Velocity, is_valid
+from rcan_depth.settings.shared import Body
 
 _LATE = (
     'commands arrive late by their stamps, and count as zero: the link lags, or their sender '
     'repeats a stamp. If its clock was set back, call safety/clear'
 )
+_UNDRIVABLE = 'a car cannot turn on the spot, move sideways, or steer beyond robot.max_steer_deg'
 
 
 class HeldCommand:
     """Holds one command, from its arrival until it is dropped or replaced."""
 
-    def __init__(self) -> None:
+    def __init__(self, robot: Body) -> None:
+        self._steering = Steering(robot) if robot.wheelbase_m else None
         self.asked = ZERO  # stays after a drop, to show what was blocked
         self.live = ZERO
         self.sent = ZERO
         self.asked_s = -math.inf
         self._factor_sent = 0.0
-        self._is_late = self.is_steered = False
+        self._is_late = self._is_undrivable = self.is_steered = False
 
     def take(self, arrived_s: float, command: Velocity, *, is_late: bool = False) -> None:
         """Make this the live command. One that is invalid or late becomes zero."""
         self.asked = command if is_valid(command) else ZERO
         self.live = ZERO if is_late else self.asked
         self.asked_s, self._factor_sent, self._is_late = arrived_s, math.inf, is_late
-
         self.is_steered = False
+        if self._steering:
+            drivable = self._steering.drivable(self.live)
+            self._is_undrivable = drivable.flushed() != self.live.flushed()
+            self.live = drivable
 
     def steer(self, twist: Velocity | None) -> None:
         """Put the assist's twist in place of a command that has just come."""
@@ -42,6 +49,8 @@ class HeldCommand:
         """Say so while a command is steered, or a late one asks for motion."""
         if self.is_steered and self.live != ZERO:
             yield Limit('assist', 'steering past an obstacle, or back to the heading asked for', 1)
+        if self._is_undrivable and self.asked != ZERO:
+            yield Limit('steering', _UNDRIVABLE, 0 if self.live == ZERO else 1)
         if self._is_late and self.asked != ZERO:
             yield Limit('late', _LATE)
 

@@ -34,6 +34,7 @@ from rcan_depth.gate.items import (
 )
 from rcan_depth.gate.lateness import Lateness
 from rcan_depth.gate.learning import Learning
+from rcan_depth.gate.min_speed import outside_deadband
 from rcan_depth.gate.modes import Mode, Modes
 from rcan_depth.gate.requests import Requests
 from rcan_depth.gate.restart.kept import KeptMap
@@ -69,6 +70,7 @@ CAUSES: dict[str, State] = {
     'near': 'limited',  # a zone is under the threshold
     'unseen': 'limited',  # no sensor faces the way, or has seen it
     'sight': 'limited',  # the floor is not known far enough ahead
+    'steering': 'limited',  # a car cannot drive the command as it is
     'assist': 'limited',  # steered past an obstacle
     '': 'running',
 }
@@ -83,7 +85,7 @@ class Gate:
         self._settings = settings
         self._stops = Stops(stops)
         self._sensors = Sensors(settings)
-        self._command = HeldCommand()
+        self._command = HeldCommand(settings.robot)
         self._lateness = Lateness(settings.cmd_timeout_s)
         self._base_follows = True  # in a replay, it follows the recording instead
         self._brake = Brake(settings, self._sensors)
@@ -248,7 +250,13 @@ class Gate:
             self._stops.count += 1
 
     def _causes(self, now: Now) -> Iterator[Limit]:
-        """Yield every cause that is present."""
+        """Yield every cause that is present, with a share of the command that the base follows."""
+        robot = self._settings.robot
+        if robot.min_speed_mps or robot.min_turn_radps:
+            return outside_deadband(self._limits(now), self._command.live.flushed(), robot)
+        return self._limits(now)
+
+    def _limits(self, now: Now) -> Iterator[Limit]:
         settings, sensors, stops = self._settings, self._sensors, self._stops.standing
         if stops and (latch := reasons(stops, 'estop')):
             yield Limit('latch', f'{latch}. To go on, {self._requests.way_out()}')

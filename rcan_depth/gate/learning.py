@@ -35,7 +35,7 @@ class Learning:
     def note_sent(self, now_s: float, command: Velocity) -> None:
         """Note a command that the base has been given."""
         if self._estimator:
-            self._estimator.note_sent(now_s, command)
+            self._estimator.note_sent(now_s, self._measurable(command))
 
     def receive(self, now: Now, odometry: Odometry) -> None:
         """Take in odometry."""
@@ -78,6 +78,10 @@ class Learning:
                 'the base brakes worse than its parameters say, so the gate goes by what it has '
                 f'measured; to have that from the first stop on, set {line}'
             )
+
+    def _measurable(self, velocity: Velocity) -> Velocity:
+        """Leave out a car's turning, which tells of its steering and not of its brakes."""
+        return velocity._replace(yaw=0.0) if self._settings.robot.wheelbase_m else velocity
 
     def _follow(self) -> None:
         self.figures = self._estimator.figures if self._estimator else Figures()

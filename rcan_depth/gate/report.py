@@ -141,12 +141,8 @@ def _warnings(now: Now, settings: GateSettings, sensors: Sensors, brake: Brake) 
         yield from field.notes(brake.body, settings.braking.margin_m) if field.enabled else ()
     if sensors.further and not brake.is_enabled:
         yield 'without braking.enabled, what further sensors see stops nothing'
-    if brake.is_enabled and brake.motion.doubts and brake.motion.has_odometry:
-        yield (
-            'odometry disagrees with the commands sent: it is frozen or of the wrong sign, or '
-            'the base has stalled; braking for both'
-        )
-    yield from brake.motion.warnings()
+    if brake.is_enabled:
+        yield from brake.motion.warnings()
 
 
 def _outline(sensor: Sensor) -> Points:

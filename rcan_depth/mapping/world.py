@@ -29,7 +29,7 @@ class World:
     """While odometry and the commands disagree, each has a map of its own. The best is first."""
 
     def __init__(self, settings: GateSettings) -> None:
-        self.motion = Motion(settings.braking)
+        self.motion = Motion(settings.braking, settings.robot)
         self.maps = [LocalMap(self.motion.best)]
         self._masks: set[Field] = set()
         self.configure(settings)

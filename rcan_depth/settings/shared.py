@@ -48,7 +48,7 @@ class NodeSettings:
 
 @dataclass(frozen=True)
 class Body:
-    """The robot's shape: a polygon, else a circle, else a rectangle."""
+    """The robot's base, and its shape: a polygon, else a circle, else a rectangle."""
 
     footprint: str = setting('', 'Polygon as in Nav2, `"[[x, y], ...]"`. Can be set live')
     radius_m: float = setting(0.0, 'Radius of a round robot, without a footprint', (0, 5))
@@ -56,6 +56,11 @@ class Body:
     front_m: float = setting(0.2, 'From the turning centre to the front bumper', (0, 5))
     rear_m: float = setting(0.0, 'From the turning centre to the rear; 0 is as `front_m`', (0, 5))
     height_m: float = setting(0.0, 'What is higher is ignored; 0 is off. Can be set live', (0, 5))
+    wheelbase_m: float = setting(0.0, 'Above 0, the robot steers like a car', (0, 10))
+    max_steer_deg: float = setting(30.0, "A car's steering limit", (1, 80))
+    steer_rate_degps: float = setting(30.0, "How fast a car's wheels turn, at worst", (1, 2000))
+    min_speed_mps: float = setting(0.0, 'The base ignores slower commands', (0, 2))
+    min_turn_radps: float = setting(0.0, 'The same for a turn on the spot', (0, 5))
 
     def __post_init__(self) -> None:
         self.shape()

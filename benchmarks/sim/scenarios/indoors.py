@@ -15,7 +15,7 @@ from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import Pose, Velocity
 from sim.drivers import Careless, Follower
 from sim.rooms import furnished_room
-from sim.routes import random_route
+from sim.routes import ROOM_M, random_route
 from sim.scenarios.trial import LENS, Outcome, Scenario, Trial, drive_to_rest, verdict
 
 _CARELESS_S = 120
@@ -65,9 +65,14 @@ def _careless_without_odometry(trial: Trial) -> str:
 
 
 def _route(trial: Trial) -> str:
-    robot = trial.any_robot()
-    route = random_route(trial.random, robot.body, robot.drive)
-    loop, follower = trial.start(robot, World(route.solids)), Follower(route.paths, route.speed_mps)
+    return follow_route(trial, trial.any_robot())
+
+
+def follow_route(trial: Trial, robot: Robot, room_m: float = ROOM_M) -> str:
+    """Follow a route that leaves this much room on each side of the ungated drive."""
+    route = random_route(trial.random, robot.body, robot.drive, room_m)
+    loop = trial.start(robot, World(route.solids))
+    follower = Follower(route.paths, route.speed_mps, robot.drive)
 
     def is_over() -> bool:
         then = loop.log[-100:][0] if loop.log else None

@@ -1,6 +1,7 @@
 """Every scenario, by the part of the benchmark that it belongs to."""
 
 from sim.scenarios.approaches import APPROACHES, LIMITS
+from sim.scenarios.bases import BASES
 from sim.scenarios.floors import CROSSINGS, HAZARDS
 from sim.scenarios.hospital import HOSPITAL
 from sim.scenarios.indoors import CARELESS, COUNTER, NO_ODOMETRY, ROUTES
@@ -10,6 +11,7 @@ from sim.scenarios.walkers import WALKERS
 
 PARTS = {
     'indoor': (CARELESS, ROUTES, COUNTER),
+    'bases': BASES,
     'floor': (*HAZARDS, *CROSSINGS),
     'walkers': WALKERS,
     'opening': OPENING,

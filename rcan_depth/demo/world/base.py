@@ -23,6 +23,31 @@ OdometryKind = Literal['true', 'drifting', 'absent', 'zero', 'frozen', 'reversed
 
 
 @dataclass(frozen=True)
+class Car:
+    """Steering, as ros2_control's controllers command it. The pose is that of the rear axle."""
+
+    wheelbase_m: float = 0.5
+    max_steer_rad: float = 0.45
+    steer_radps: float = 0.5
+    straightens: bool = True  # at a zero command; else the wheels stay as they are
+    first_steer_rad: float = 0.0
+
+    @property
+    def tightest_m(self) -> float:
+        """The radius at full lock."""
+        return self.wheelbase_m / math.tan(self.max_steer_rad)
+
+    def steered(self, angle_rad: float, command: Velocity, step_s: float) -> float:
+        """Return the steering angle after a step."""
+        if command.x:
+            target_rad = math.atan(command.yaw * self.wheelbase_m / command.x)
+        else:
+            target_rad = 0.0 if self.straightens else angle_rad
+        target_rad = min(max(target_rad, -self.max_steer_rad), self.max_steer_rad)
+        return _follow(angle_rad, target_rad, self.steer_radps, self.steer_radps, step_s)
+
+
+@dataclass(frozen=True)
 class Drive:
     """What a base can do. The defaults are the worst that the gate's own defaults allow for."""
 
@@ -36,6 +61,8 @@ class Drive:
     easing_s: float = 0.0
     lag_s: float = 0.0
     pivot_m: float = 0.0  # a skid-steered base turns about a point this far ahead of its middle
+    min_speed_mps: float = 0.0  # slower commands are ignored
+    car: Car | None = None
 
     @classmethod
     def varied(cls, random: Random, *, is_omni: bool = False) -> Drive:
@@ -56,6 +83,7 @@ class Base:
         self.velocity = ZERO
         self.drive = drive
         self._ramp = ZERO
+        self.steer_rad = drive.car.first_steer_rad if drive.car else 0.0
         self._now_s = 0.0
         self._in_flight: deque[tuple[float, Velocity]] = deque()
         self._target = (-math.inf, ZERO)
@@ -72,6 +100,10 @@ class Base:
         if self._now_s - since_s > _COMMAND_TIMEOUT_S:
             target = ZERO
         drive, before = self.drive, self.velocity
+        if drive.car:
+            self.steer_rad = drive.car.steered(self.steer_rad, target, step_s)
+        if abs(target.linear) < drive.min_speed_mps:
+            target = Velocity(yaw=target.yaw)
         ramp = self._ramp if drive.lag_s else before
         target = _lagged(ramp, target, drive.easing_s, step_s)
         linear = drive.acceleration_mps2, drive.deceleration_mps2, step_s
@@ -81,7 +113,12 @@ class Base:
             y=_follow(ramp.y, target.y * drive.is_omni, *linear),
             yaw=_follow(ramp.yaw, target.yaw, *angular),
         )
-        self.velocity = after = _lagged(before, self._ramp, drive.lag_s, step_s)
+        after = _lagged(before, self._ramp, drive.lag_s, step_s)
+        if drive.car:
+            after = Velocity(
+                after.x, yaw=after.x * math.tan(self.steer_rad) / drive.car.wheelbase_m
+            )
+        self.velocity = after
         way = complex(before.x + after.x, before.y + after.y) * step_s / 2
         turn_rad = (before.yaw + after.yaw) * step_s / 2
         self.pose = _moved(self.pose, way - 1j * drive.pivot_m * turn_rad, turn_rad)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import cmath
 import json
+import math
 from dataclasses import asdict, dataclass, field
 
 from rcan_depth.demo.world.base import Drive, OdometryKind
@@ -79,6 +80,12 @@ class Robot:
             given['robot.radius_m'] = body.radius_m
         else:
             given['robot.footprint'] = json.dumps(body.corners_at(Pose()))
+        if self.drive.min_speed_mps:
+            given['robot.min_speed_mps'] = self.drive.min_speed_mps
+        if car := self.drive.car:
+            given['robot.wheelbase_m'] = car.wheelbase_m
+            given['robot.max_steer_deg'] = math.degrees(car.max_steer_rad)
+            given['robot.steer_rate_degps'] = math.degrees(car.steer_radps)
         for name, device in self.further.items():
             topic = f'{name}/depth/image' if isinstance(device, Camera) else name
             entry = _describe(device) | {'kind': _KINDS[type(device)], 'topic': topic}
