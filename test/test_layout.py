@@ -9,7 +9,7 @@ SOURCE = Path(__file__).parents[1] / 'rcan_depth'
 LAYERS = [
     {'__main__', 'cli', 'bringup', 'demo'},
     {'nodes'},
-    {'web', 'replay', 'incidents', 'audit'},
+    {'web', 'fleet', 'replay', 'incidents', 'audit'},
     {'gate'},
     {'collision'},
     {'tracking', 'mapping', 'base'},

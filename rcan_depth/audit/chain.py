@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import hmac
 import json
@@ -15,6 +16,7 @@ from rcan_depth.settings.json_file import parse_object
 FORMAT_VERSION = 1
 MAX_LINE_BYTES = 1 << 16
 KEY_VARIABLE = 'RCAN_AUDIT_KEY'
+_HASH_KEY = b'"hash":"sha256:'
 Record = dict[str, Any]
 
 
@@ -67,6 +69,21 @@ def check(line: bytes, head: Head | None, key: bytes | None) -> Record:
     if key and record.get('hmac', mac := _mac(record, key)) != mac:
         raise BadRecordError(f'record {seq} has a wrong HMAC: it was changed, or the key differs')
     return record
+
+
+def check_quickly(line: bytes) -> Record:
+    """Do as `check` does without a head or a key, but without writing the record out again.
+
+    The log's own lines are canonical, so such a line without its `hash` is what was hashed.
+    """
+    before, found, rest = line.rstrip().partition(_HASH_KEY)
+    digest, _, after = rest.partition(b'",')
+    if found and hashlib.sha256(before + after).hexdigest().encode() == digest:
+        with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+            record: Record = json.loads(line)
+            if type(record['seq']) is int and 'hash' in record:
+                return record
+    return check(line, None, None)
 
 
 def read_key(key_file: str) -> bytes | None:

@@ -183,6 +183,12 @@ def read_verified(path: Path, key: bytes | None, report: Report) -> Iterator[Rec
         raise BadRecordError(f'{path}: a key was given, but no record has an HMAC')
 
 
+def is_cut_short(line: bytes) -> bool:
+    """Whether this is a file's last line, and it ends in the middle of a record."""
+    is_last = not line.endswith(b'\n') and len(line) < chain.MAX_LINE_BYTES
+    return is_last and not line.rstrip().endswith(b'}')
+
+
 def _parts(path: Path) -> list[Path]:
     rotated = rotated_files(path)
     return [*rotated, path] if path.exists() or not rotated else rotated
@@ -223,8 +229,7 @@ def _lines(paths: list[Path], report: Report) -> Iterator[tuple[Path, int, bytes
             for number, line in enumerate(lines, 1):
                 if not line.strip():
                     continue
-                is_cut = not line.endswith(b'\n') and len(line) < chain.MAX_LINE_BYTES
-                if is_cut and part == paths[-1] and not line.rstrip().endswith(b'}'):
+                if part == paths[-1] and is_cut_short(line):
                     report.has_torn_end = True
                 else:
                     yield part, number, line

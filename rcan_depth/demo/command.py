@@ -13,8 +13,8 @@ from typing import Any
 import yaml
 
 from rcan_depth.bringup.environment import isolate_this_process, isolated_parameters
-from rcan_depth.bringup.processes import NodeProcesses
 from rcan_depth.cli.arguments import given_parameters, tell, wanted_topics
+from rcan_depth.demo.processes import RespawningNode
 from rcan_depth.demo.room import DEMO_PARAMETERS, DEMO_WIRING
 from rcan_depth.errors import InputError
 from rcan_depth.incidents.bag_writer import BagWriter
@@ -57,9 +57,15 @@ def run(args: Namespace) -> int:
         if args.record:
             bag = stack.enter_context(contextlib.closing(BagWriter(args.record)))
             _write_parameters(args.record / 'params.yaml', chosen)
-        nodes = stack.enter_context(contextlib.closing(NodeProcesses(scratch)))
-        for node in _programs(parameters['safety_gate'], is_simulated=not recording):
-            nodes.start(node, '--ros-args', '--params-file', str(scratch / 'params.yaml'))
+        arguments = ('--ros-args', '--params-file', str(scratch / 'params.yaml'))
+        nodes = [
+            stack.enter_context(contextlib.closing(RespawningNode(scratch, name, *arguments)))
+            for name in _programs(parameters['safety_gate'], is_simulated=not recording)
+        ]
+
+        def check_nodes() -> None:
+            for node in nodes:
+                node.check()
 
         url = f'http://127.0.0.1:{resolve(BridgeSettings, parameters["rcan_bridge"])[0].port}'
         print(f'Page       {url}/')
@@ -70,7 +76,7 @@ def run(args: Namespace) -> int:
         if not recording:
             print('The robot drives itself. On the page, the arrow keys or the stick take over.')
         print('Ctrl-C ends the demo.', flush=True)
-        demo.run(interrupt, nodes.check, recording, bag, args.duration)
+        demo.run(interrupt, check_nodes, recording, bag, args.duration)
     return 0
 
 

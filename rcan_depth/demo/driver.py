@@ -45,6 +45,7 @@ class Driver:
     def __init__(self) -> None:
         self._stick: tuple[float, Velocity] | None = None
         self._goal: int | None = 0
+        self.sees_floor = True  # without that, the gate could not hold it back from a dare
         self._tries = 0
         self._moved_s = math.inf
         self._backs_until_s = -math.inf
@@ -72,6 +73,8 @@ class Driver:
         if now_s < self._backs_until_s or cause == 'retreat':
             return _BACK_OFF
 
+        if TOUR[self._goal].is_dare and not self.sees_floor:
+            self._goal = (self._goal + 1) % len(TOUR)
         goal = TOUR[self._goal]
         way = Pose(goal.place).seen_from(pose).place
         if is_held := now_s - self._moved_s > _PATIENCE_S:

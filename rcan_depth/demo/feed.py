@@ -135,6 +135,9 @@ class Feed:
 
     def _publish(self, topic: str, message: Any) -> None:
         self._publishers[topic].publish(message)
+        self._record(topic, message)
+
+    def _record(self, topic: str, message: Any) -> None:
         if self._bag:
             kind = type(message)
             type_name = f'{kind.__module__.partition(".")[0]}/msg/{kind.__name__}'
@@ -144,6 +147,7 @@ class Feed:
     def _on_output(self, twist: Twist) -> None:
         self.output = velocity_from(twist)
         self.on_output(self.output)
+        self._record('cmd_vel_out', twist)  # a replay must know what the base really followed
 
     def _on_zones(self, message: LaserScan) -> None:
         self.zones = Zones.from_message(message)

@@ -43,6 +43,7 @@ def simulate(feed: Feed) -> Script:
         now_s += steps * STEP_S
         solids = [*room.FURNITURE, *pacer.solids()]
         feed.odometry(base.pose, base.velocity)
+        driver.sees_floor = feed.status.get('watches_drops') == 'true'
         feed.command(driver.steer(now_s, base.pose, feed.status['cause'], feed.output))
         if scan_s <= frame_s:
             scan_s = max(scan_s + _SCAN_S, now_s)

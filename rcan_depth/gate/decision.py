@@ -25,6 +25,7 @@ class Stop(NamedTuple):
     id: str = ''  # of its newest request
     count: int = 1  # type: ignore[assignment]  # how often its sender has asked, in these words
     last_ms: int = 0
+    obstacle: bool = False  # an obstacle latched it, so an agent may clear it
 
     @property
     def words(self) -> tuple[str, str, str]:
@@ -60,10 +61,19 @@ class Decision(NamedTuple):
     fields: tuple[str, ...] = ()  # those that are occupied
 
 
+class Limited(NamedTuple):
+    """A command that the gate reduced or refused."""
+
+    at_ms: int
+    limit: Limit
+    asked: Velocity
+    allowed: Velocity
+
+
 class Report(NamedTuple):
     """What `Gate.report` adds to a decision, for people."""
 
     errors: list[str]
     warnings: list[str]
     values: dict[str, Any]  # the live parameters, under the names that the status gives them
-    free_mps: dict[str, float]  # with braking, the top speed each way; turns are in rad/s
+    free_mps: dict[str, float]  # the top speed each way; turns are in rad/s

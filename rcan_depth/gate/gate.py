@@ -5,6 +5,7 @@ Each cause ends only by its own rule, and the strictest one present decides.
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -16,8 +17,9 @@ from rcan_depth.collision.brake import Brake
 from rcan_depth.collision.limit import Limit
 from rcan_depth.gate import limits, report
 from rcan_depth.gate.auditing.transitions import Transitions
+from rcan_depth.gate.auditing.whereabouts import Whereabouts
 from rcan_depth.gate.command import HeldCommand
-from rcan_depth.gate.decision import RUNNING, Decision, Report, State, Stop
+from rcan_depth.gate.decision import RUNNING, Decision, Limited, Report, State, Stop
 from rcan_depth.gate.fields import FieldWatch
 from rcan_depth.gate.items import (
     TICK_S,
@@ -91,8 +93,10 @@ class Gate:
         self._brake = Brake(settings, self._sensors)
         self._assist = Assist(self._brake)
         self.learning = Learning(settings, self._brake)
+        self.motion = self._brake.motion
+        self.whereabouts = Whereabouts(self.motion)
         self._transitions = Transitions(
-            self._stops, self._sensors, self._command, self._brake.motion
+            self._stops, self._sensors, self._command, self.motion, self.whereabouts
         )
         self._modes = Modes(settings, self._sensors.camera, self._command, self._transitions.note)
         self.placing = Placing(self._brake, self._transitions.note)
@@ -107,6 +111,7 @@ class Gate:
             self._transitions,
         )
         self._last: Decision | None = None
+        self.last_limited: Limited | None = None
 
     @property
     def is_mapping(self) -> bool:
@@ -132,21 +137,23 @@ class Gate:
         self._drop_old_command(now)
         refusal = self._take(now, item)
 
-        is_stopped = bool(self._stops.standing or self._sensors.camera.why_stale(now.s))
-        if (why := self._modes.watch(is_stopped=is_stopped)) and not self._stops.has('estop'):
+        if (why := self._watch_modes(now)) and not self._stops.has('estop'):
             self._requests.latch(now, why)
         present = sorted(self._causes(now), key=_strictness)
         limit = present[0] if present else RUNNING
         state = CAUSES[limit.cause]
 
         output = self._output(now, item, state, limit.factor)
+        asked, sent = self._command.asked, self._command.sent
+        if output is not None and limit.cause and sent != asked and asked != ZERO:
+            self.last_limited = Limited(now.unix_ms, limit, asked, sent)
         self._last = Decision(
             output=output,
             state=state,
             limit=limit,
             causes=tuple(dict.fromkeys(each.cause for each in present)),
-            asked=self._command.asked,
-            sent=self._command.sent,
+            asked=asked,
+            sent=sent,
             stops=self._stops.standing,
             events=self._transitions.close_step(now, state, limit),
             refusal=refusal,
@@ -155,16 +162,49 @@ class Gate:
         )
         return self._last
 
+    def would_pass(self, now: Now, velocity: Velocity) -> Velocity:
+        """Return what would be sent if this command came now, and the assist did not steer it.
+
+        The rules of `step` run on a copy of the gate, which has its own command, modes and cache.
+        """
+        trial = copy.copy(self)
+        trial._brake = copy.copy(self._brake)
+        trial._command = HeldCommand()
+        is_late = self._last is not None and 'late' in self._last.causes
+        trial._command.take(now.s, velocity, is_late=is_late)
+        trial._modes = Modes(self._settings, self._sensors.camera, trial._command, lambda _: None)
+        trial._modes.advance(now.s)
+        trial._modes.restore(self._modes.as_json())
+        if trial._watch_modes(now):
+            return ZERO
+        limit = min(trial._causes(now), key=_strictness, default=RUNNING)
+        return trial._command.live.scaled(limit.factor)
+
+    def free_ways(self, now: Now) -> dict[str, float]:
+        """Return the top speed that would pass each way."""
+        return report.free_ways(lambda command: self.would_pass(now, command))
+
+    def is_sensor_lost(self, now: Now, name: str) -> bool:
+        """Whether a sensor is stale or blind."""
+        return bool(self._sensors.why_lost(self._sensors[name], now.s))
+
     def report(self, now: Now, *, with_ways: bool = True) -> Report:
         """Say what is wrong, and which ways are free."""
-        found = report.health(now, self._settings, self._sensors, self._brake, with_ways=with_ways)
-        return found._replace(warnings=[*found.warnings, *self.learning.warnings()])
+        found = report.health(now, self._settings, self._sensors, self._brake)
+        return found._replace(
+            warnings=[*found.warnings, *self.learning.warnings()],
+            values=found.values | {'can_forget': str(self._requests.can_forget).lower()},
+            free_mps=self.free_ways(now) if with_ways else {},
+        )
+
+    def view_from_above(self, now: Now) -> dict[str, Any]:
+        """Describe the robot and all around it, as JSON."""
+        limit = self._transitions.limit
+        return report.from_above(now, self._sensors, self._brake, self._command, limit)
 
     def surroundings(self, now: Now, free_mps: dict[str, float] | None = None) -> dict[str, Any]:
-        """Describe the view from above, as JSON. A recent report's free ways spare six sweeps."""
-        limit, sensors, brake = self._transitions.limit, self._sensors, self._brake
-        free_mps = free_mps or report.free_ways(now, self._settings, sensors, brake)
-        return report.from_above(now, sensors, brake, self._command, limit) | {'free': free_mps}
+        """Add the free ways to the view from above. A recent report's spare six sweeps."""
+        return self.view_from_above(now) | {'free': free_mps or self.free_ways(now)}
 
     def checkpoint(self, now: Now) -> dict[str, Any]:
         """Describe, as JSON, all that a `Restore` needs."""
@@ -217,7 +257,8 @@ class Gate:
     def _take_request(self, now: Now, request: Request) -> str:
         is_for_lag = request.action == 'clear' and self._transitions.limit.cause == 'late'
         refusal = self._requests.carry_out(now, request)
-        if is_for_lag and not (refusal or request.is_trial) and request.meant_for in {None, 'late'}:
+        is_carried_out = not (refusal or request.is_trial or request.only_obstacle)
+        if is_for_lag and is_carried_out and request.meant_for in {None, 'late'}:
             self._lateness.start_afresh()
         return refusal
 
@@ -248,6 +289,11 @@ class Gate:
             self._brake.observe(now.s, sensor, seen)
         if camera.is_near() and not was_near and self._requests.needs_free_way:
             self._stops.count += 1
+
+    def _watch_modes(self, now: Now) -> str:
+        """Let the modes follow the camera and the command. Return any reason to latch."""
+        is_stopped = bool(self._stops.standing or self._sensors.camera.why_stale(now.s))
+        return self._modes.watch(is_stopped=is_stopped)
 
     def _causes(self, now: Now) -> Iterator[Limit]:
         """Yield every cause that is present, with a share of the command that the base follows."""

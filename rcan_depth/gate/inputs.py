@@ -31,11 +31,16 @@ def velocity_from(twist: Any) -> Velocity:
     return Velocity(linear.x, linear.y, linear.z, angular.x, angular.y, angular.z)
 
 
+def pose_from(pose: Any) -> Pose:
+    """Read a Pose's place and heading."""
+    position, q = pose.position, pose.orientation
+    heading_rad = math.atan2(2 * (q.w * q.z + q.x * q.y), 1 - 2 * (q.y * q.y + q.z * q.z))
+    return Pose(complex(position.x, position.y), heading_rad)
+
+
 def odometry_from(message: Any) -> Odometry:
     """Read an Odometry's pose, velocity and stamp."""
-    position, q = message.pose.pose.position, message.pose.pose.orientation
-    heading_rad = math.atan2(2 * (q.w * q.z + q.x * q.y), 1 - 2 * (q.y * q.y + q.z * q.z))
-    pose = Pose(complex(position.x, position.y), heading_rad)
+    pose = pose_from(message.pose.pose)
     return Odometry(pose, velocity_from(message.twist.twist), stamp_ns_of(message))
 
 
@@ -59,6 +64,8 @@ def parse_request(text: str) -> RemoteRequest:
         printable(identifier, 64) if len(str(identifier)) >= _UNIQUE_ID_LENGTH else '',
         _time_ms(fields.get('seen_ms')),
         _time_ms(fields.get('expires_ms')),
+        only_obstacle=fields.get('only') is not None,  # a misspelt value must not widen the clear
+        sent_ms=_time_ms(fields.get('sent_ms')),
     )
     return RemoteRequest(identifier, action, request)
 

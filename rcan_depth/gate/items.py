@@ -40,6 +40,8 @@ class Request(NamedTuple):
     expires_ms: float = math.inf  # and does not take effect after this
     is_trial: bool = False  # only say whether it would be refused
     meant_for: str | None = None  # the cause that a clear is to end; None is the present one
+    only_obstacle: bool = False  # a clear ends nothing but the e-stop that an obstacle latched
+    sent_ms: float = math.inf  # when a stop was asked for, which a frozen gate cannot tell
 
     @property
     def last_ms(self) -> float:

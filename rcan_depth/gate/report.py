@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,15 @@ from rcan_depth.collision.brake import Brake
 from rcan_depth.collision.limit import Limit
 from rcan_depth.collision.movers import HIDDEN_M
 from rcan_depth.collision.stopping import horizon_s
-from rcan_depth.gate import limits
-from rcan_depth.gate.auditing.transitions import planar
+from rcan_depth.gate.auditing.transitions import place_json, planar
 from rcan_depth.gate.command import HeldCommand
-from rcan_depth.gate.decision import Report
+from rcan_depth.gate.decision import Limited, Report
 from rcan_depth.geometry import ZERO, Mover, Points, Pose, Velocity
 from rcan_depth.mapping.cells import REACH_M, Kind
 from rcan_depth.sensors.health.monitors import Sensor, Sensors
 from rcan_depth.settings.gate import GateSettings
 
+MAIN_CAMERA = 'camera'  # its name among the sensors
 _WAYS = {
     'forward': Velocity(x=2.0),
     'back': Velocity(x=-2.0),
@@ -34,9 +35,7 @@ _MOST_SHOWN = 500
 _VIEW_CORNERS = 48
 
 
-def health(
-    now: Now, settings: GateSettings, sensors: Sensors, brake: Brake, *, with_ways: bool
-) -> Report:
+def health(now: Now, settings: GateSettings, sensors: Sensors, brake: Brake) -> Report:
     """Gather what the status and the diagnostics show beside the decision."""
     errors = [sensors.camera.why_stale(now.s)]
     errors += [sensors.why_lost(sensor, now.s) for sensor in sensors.further]
@@ -46,11 +45,23 @@ def health(
         'max_angular_speed_radps': settings.max_angular_speed_radps,
         'departures': ','.join(settings.departures),
         'stamp_skew_s': round(sensors.camera.freshness.skew_s or 0.0, 3),
+        'sensors': json.dumps(_freshness(now, sensors)),
+        'watches_drops': json.dumps(_watches_drops(settings, sensors, brake)),
     }
-    ways = free_ways(now, settings, sensors, brake) if with_ways else {}
-    return Report(
-        list(filter(None, errors)), list(_warnings(now, settings, sensors, brake)), values, ways
-    )
+    warnings = list(_warnings(now, settings, sensors, brake))
+    return Report(list(filter(None, errors)), warnings, values, {})
+
+
+def limited_json(limited: Limited) -> dict[str, Any]:
+    """Describe a command that was reduced or refused."""
+    return {
+        'cause': limited.limit.cause,
+        'reason': limited.limit.reason,
+        'asked': planar(limited.asked),
+        'allowed': planar(limited.allowed),
+        'limit': place_json(limited.limit.place),
+        'at_ms': limited.at_ms,
+    }
 
 
 def from_above(
@@ -69,7 +80,7 @@ def from_above(
         'footprint': _pairs(brake.body.outline),
         'sensors': [
             {
-                'name': each.name or 'camera',
+                'name': each.name or MAIN_CAMERA,
                 'fresh': each in working,
                 'view': _pairs(_outline(each)),
             }
@@ -97,20 +108,33 @@ def from_above(
     }
 
 
-def free_ways(now: Now, settings: GateSettings, sensors: Sensors, brake: Brake) -> dict[str, float]:
-    """Return the top speed each way, up to 2, as far as sensors and obstacles go."""
-    ways = {}
-    for name, command in _WAYS.items() if brake.is_enabled else ():
-        found = [
-            *limits.speed_cap(command, settings),
-            *brake.fields.caps(command),
-            *brake.fields.limits(command),
-            *limits.lost_sensors(now.s, command, sensors, settings),
-            *limits.blind_camera(now.s, command, sensors, brake),
-        ]
-        most = min((limit.factor for limit in found), default=1.0)
-        ways[name] = round(2 * most * (most and brake.top_factor(now.s, command.scaled(most))), 2)
-    return ways
+def free_ways(would_pass: Callable[[Velocity], Velocity]) -> dict[str, float]:
+    """Return the top speed each way, up to 2. It is rounded down, so that it does pass."""
+    speeds = {name: max(map(abs, would_pass(command))) for name, command in _WAYS.items()}
+    return {name: math.floor(round(speed * 100, 6)) / 100 for name, speed in speeds.items()}
+
+
+def _freshness(now: Now, sensors: Sensors) -> dict[str, dict[str, Any]]:
+    """Give each sensor's age, which is None until its first good reading."""
+    found = {}
+    for sensor in sensors:
+        age_s = sensor.freshness.age_s(now.s)
+        # A further sensor may itself be called `camera`.
+        name = f'sensors.{MAIN_CAMERA}' if sensor.name == MAIN_CAMERA else sensor.name
+        found[name or MAIN_CAMERA] = {
+            'age_s': round(age_s, 3) if age_s < math.inf else None,
+            'fresh': not sensor.why_stale(now.s),
+        }
+    return found
+
+
+def _watches_drops(settings: GateSettings, sensors: Sensors, brake: Brake) -> bool | None:
+    """Whether any sensor measures the floor, or None while one that might has not been heard."""
+    if not (brake.is_enabled and settings.floor.track):
+        return False
+    if any(sensor.range_image and sensor.range_image.ground for sensor in sensors):
+        return True
+    return None if any(sensor.freshness.is_unheard for sensor in sensors) else False
 
 
 def _warnings(now: Now, settings: GateSettings, sensors: Sensors, brake: Brake) -> Iterator[str]:

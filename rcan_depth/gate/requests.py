@@ -9,11 +9,12 @@ from rcan_depth.gate.decision import Event, Source, Stop
 from rcan_depth.gate.items import Button, Request
 from rcan_depth.gate.modes import Mode, Modes
 from rcan_depth.gate.restart.placing import Placing
-from rcan_depth.gate.stops import GATE, Stops, describe
+from rcan_depth.gate.stops import GATE, Stops, describe, has_obstacle_latch
 from rcan_depth.sensors.health.monitors import Sensor, Sensors
 from rcan_depth.settings.gate import GateSettings
 
 CHANGED = 'what holds the robot has changed, so nothing was forgotten; look, and try again'
+_LATE_STOP_MS = 1000  # a stop that took longer to arrive is dated when it was sent
 _DROP_STAYS = (
     'a drop in the floor holds the robot, and that is never forgotten: '
     'back away until the camera sees whole floor there'
@@ -43,11 +44,20 @@ class Requests:
         is_lenient = self._modes.may_retreat or Mode.CREEP in self._modes
         return not is_lenient and self._settings.obstacle_stop != 'path'
 
+    @property
+    def can_forget(self) -> bool:
+        """Whether a remembered obstacle is what holds the robot."""
+        cause = self._transitions.limit.cause
+        return cause == 'memory' or (cause != 'drop' and self._brake.fields.stops_for_memory)
+
     def carry_out(self, now: Now, request: Request) -> str:
         """Return the refusal, or ''."""
         action = request.action
         if action == 'estop' or action == 'stop':
-            self._stop(Stop(action, request.principal, request.reason, now.unix_ms, request.id))
+            is_late = 0 < request.sent_ms < now.unix_ms - _LATE_STOP_MS
+            since_ms = int(request.sent_ms) if is_late else now.unix_ms
+            stop = Stop(action, request.principal, request.reason, since_ms, request.id)
+            self._stop(stop._replace(last_ms=now.unix_ms))
         elif action == 'creep_end':
             self._stops.count += 1
             self._modes.end_creep('operator', 'creep was ended on request')
@@ -55,6 +65,8 @@ class Requests:
             return refusal
         elif action == 'creep_start':
             self._modes.begin(Mode.CREEP)
+        elif action == 'clear' and request.only_obstacle:
+            self._clear_obstacle_latch(request)
         elif action == 'clear':
             self._clear(now, request)
         elif action == 'forget':
@@ -74,7 +86,7 @@ class Requests:
 
     def latch(self, now: Now, reason: str) -> None:
         """Latch the e-stop for what the camera sees."""
-        self._stop(Stop('estop', GATE, reason, now.unix_ms), 'sensor')
+        self._stop(Stop('estop', GATE, reason, now.unix_ms, obstacle=True), 'sensor')
 
     def way_out(self) -> str:
         """Say how to end the latch."""
@@ -86,7 +98,9 @@ class Requests:
 
     def _stop(self, stop: Stop, source: Source = 'operator') -> None:
         if self._stops.add(stop):
-            details = {'request_id': stop.id} if stop.id else {}
+            details: dict[str, object] = {'request_id': stop.id} if stop.id else {}
+            if stop.since_ms < stop.last_ms:
+                details['since_ms'] = stop.since_ms
             self._transitions.note(
                 Event(stop.kind, source, describe(stop), stop.principal, details=details)
             )
@@ -97,8 +111,13 @@ class Requests:
     def _why_not(self, now: Now, request: Request) -> str:
         if request.action == 'resume' and not self._stops.has('stop'):
             return ''
+        is_for_obstacle = request.action == 'clear' and request.only_obstacle
+        if is_for_obstacle and not has_obstacle_latch(self._stops.standing):
+            return ''
         if why := self._stops.why_not_release(now, request):
             return why
+        if is_for_obstacle:  # doubt about the camera's sender is for a person to settle
+            return self._sensors.camera.why_stale(now.s) or self._why_not_clear(now)
         if request.action == 'clear':
             return self._why_not_clear(now)
         if request.action == 'forget':
@@ -127,8 +146,7 @@ class Requests:
             return _DROP_STAYS
         if request.meant_for not in {None, cause} or self._transitions.since_ms > request.seen_ms:
             return CHANGED
-        is_memory = cause == 'memory' or self._brake.fields.stops_for_memory
-        return '' if is_memory else 'no remembered obstacle is what holds the robot'
+        return '' if self.can_forget else 'no remembered obstacle is what holds the robot'
 
     def _doubted(self, now: Now) -> list[Sensor]:
         return [sensor for sensor in self._sensors if sensor.senders.survivor(now.s)]
@@ -146,6 +164,17 @@ class Requests:
             for sensor in doubted:
                 sensor.senders.accept_survivor(now.s)
             self._modes.release()
+
+    def _clear_obstacle_latch(self, request: Request) -> None:
+        if not has_obstacle_latch(self._stops.standing):
+            return
+        self._stops.end_obstacle_latch()
+        if self._stops.has('estop'):
+            reason = "the obstacle's e-stop was cleared, and another still stands"
+            self._transitions.note(Event('obstacle_cleared', 'operator', reason, request.principal))
+        else:
+            self._modes.release()
+            self._modes.retreat_if_blocked()
 
     def _forget(self, request: Request) -> None:
         self._brake.forget()

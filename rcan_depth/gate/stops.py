@@ -36,6 +36,11 @@ def as_json(stops: Iterable[Stop]) -> list[dict[str, Any]]:
     return [{k: v for k, v in stop._asdict().items() if k != 'id'} for stop in stops]
 
 
+def has_obstacle_latch(stops: Iterable[Stop]) -> bool:
+    """Whether an obstacle latched one of these."""
+    return any(stop.obstacle for stop in stops)
+
+
 class Stops:
     """A list, oldest first, and the button on `emergency_stop`."""
 
@@ -66,8 +71,8 @@ class Stops:
         if stop.id and (stop.kind, stop.id) in self._heard:
             return False
         self._heard.append((stop.kind, stop.id))
-        self.count, self._newest_ms = self.count + 1, stop.since_ms
-        stop = stop._replace(last_ms=stop.since_ms)
+        stop = stop._replace(last_ms=stop.last_ms or stop.since_ms)
+        self.count, self._newest_ms = self.count + 1, stop.last_ms
         if first := next((other for other in self.standing if other.words == stop.words), None):
             stop = stop._replace(since_ms=first.since_ms, count=first.count + 1)
             self.standing = tuple(stop if other is first else other for other in self.standing)
@@ -81,6 +86,10 @@ class Stops:
         """End all stops of a kind."""
         self.standing = tuple(stop for stop in self.standing if stop.kind != kind)
         self._heard = deque((each for each in self._heard if each[0] != kind), self._heard.maxlen)
+
+    def end_obstacle_latch(self) -> None:
+        """End the e-stop that an obstacle latched, and leave every other stop standing."""
+        self.standing = tuple(stop for stop in self.standing if not stop.obstacle)
 
     def press_button(self, now_s: float) -> bool:
         """Note a True, and say whether it is more than a repeat of the one that latched."""

@@ -56,5 +56,6 @@ def item_of_record(text: str) -> Item:
     if record['event'] == 'memory_dropped':  # in stored incidents, a clear may have done this
         return Request('forget', record['principal'])
     if record['event'] in get_args(Action):
-        return Request(record['event'], record['principal'], record['reason'])
+        request = Request(record['event'], record['principal'], record['reason'])
+        return request._replace(only_obstacle='only' in record)
     return Tick()

@@ -10,7 +10,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,7 @@ CAUSE_OF_EVENT = {
     'protective_stop': 'protective',
     'stale_stop': 'stale',
     'sensor_lost': 'sensor',
+    'freeze': 'freeze',
 }
 _ID = re.compile(r'[0-9]{8}T[0-9]{6}Z-[0-9a-z]{1,16}')
 _LISTED = {'timestamp_ms': int, 'cause': str, 'reason': str}
@@ -68,6 +69,18 @@ def ids(folder: Path) -> list[str]:
         return []
     with os.scandir(folder) as members:
         return sorted(m.name for m in members if is_id(m.name) and m.is_dir(follow_symlinks=False))
+
+
+def walk(top: Path, on_error: Callable[[OSError], None]) -> Iterator[tuple[Path, list[str]]]:
+    """Yield each folder beneath `top` that is no incident, with its files. Links are followed."""
+    visited = set()
+    for folder, subfolders, file_names in os.walk(top, onerror=on_error, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:
+            subfolders.clear()
+            continue
+        visited.add(real)
+        subfolders[:] = sorted(name for name in subfolders if not is_id(name))
+        yield Path(folder), file_names
 
 
 def list_incidents(folder: Path, chosen: Iterable[str] | None = None) -> list[dict[str, Any]]:

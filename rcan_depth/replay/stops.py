@@ -5,13 +5,11 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from rcan_depth.gate.auditing.standstills import LASTING_S, UNDER_WAY_S
+from rcan_depth.gate.auditing.transitions import is_moving
 from rcan_depth.gate.decision import Decision
-from rcan_depth.geometry import Velocity
 from rcan_depth.incidents.store import CAUSE_OF_EVENT
 
-_AT_REST = 0.02  # in m/s, and in rad/s
-_LASTING_S = 0.15  # the base would not even notice a shorter zero
-_UNDER_WAY_S = 0.5  # a shorter motion does not end a standstill
 _START_UP_S = 1.0  # every gate starts with stale sensors
 _CAUSE_OF_LIMIT = {'latch': 'estop'}
 
@@ -39,9 +37,9 @@ class Stops:
         """Take in a decision."""
         self._first_s = min(self._first_s, now_s)
         limit, time_s = decision.limit, round(now_s, 3)
-        if _is_at_rest(decision.sent):
+        if not is_moving(decision.sent):
             self._still_s = now_s
-        elif now_s - self._still_s > _UNDER_WAY_S:
+        elif now_s - self._still_s > UNDER_WAY_S:
             self._causes.clear()
 
         for event in decision.events:
@@ -64,17 +62,13 @@ class Stops:
 
     def _watch_standstill(self, time_s: float, decision: Decision) -> None:
         cause = _CAUSE_OF_LIMIT.get(decision.limit.cause, decision.limit.cause)
-        is_held = _is_at_rest(decision.sent) and not _is_at_rest(decision.asked)
+        is_held = is_moving(decision.asked) and not is_moving(decision.sent)
         is_starting = cause in {'stale', 'sensor'} and time_s - self._first_s < _START_UP_S
         if not is_held or is_starting:
             self._beginning = None
-        elif self._beginning and time_s - self._beginning.time_s >= _LASTING_S:
+        elif self._beginning and time_s - self._beginning.time_s >= LASTING_S:
             self.found.append(self._beginning)
             self._causes.add(self._beginning.cause)
             self._beginning = None
         elif not self._beginning and cause and cause not in self._causes:
             self._beginning = Stop(time_s, cause, decision.limit.reason)
-
-
-def _is_at_rest(velocity: Velocity) -> bool:
-    return max(map(abs, velocity)) <= _AT_REST

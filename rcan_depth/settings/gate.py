@@ -131,6 +131,11 @@ class GateSettings(GeometrySettings):
     footprint_topic: str = setting(
         '', 'A PolygonStamped that sets `robot.footprint`', form=('a topic name', TOPIC.fullmatch)
     )
+    map_pose_topic: str = setting(
+        '',
+        "A PoseWithCovarianceStamped, as from AMCL, for each stop's place on the map",
+        form=('a topic name', TOPIC.fullmatch),
+    )
     blind: Blind = Blind()
     protective: Protective = Protective()
     retreat: Retreat = Retreat()

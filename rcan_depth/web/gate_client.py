@@ -48,9 +48,11 @@ class GateClient:
     def stop(self, action: str, principal: str, reason: str, identifier: str = '') -> Fields:
         """Send a stop, and keep it until the gate has recorded it, whatever its caller does."""
         request = _request(action, principal, reason, identifier)
+        stops = self._kept.entries
+        # A caller's retry keeps the time of its first try.
+        request['sent_ms'] = stops.get(request['id'], {}).get('sent_ms', now_ms())
         self._send(request)
         self.stops_heard += 1
-        stops = self._kept.entries
         alike = [key for key, stop in stops.items() if stop['action'] == action]
         if len(alike) >= _MAX_KEPT_OF_A_KIND:
             del stops[alike[-1]]  # the first ones say why, and the newest stops just as well
@@ -78,9 +80,12 @@ class GateClient:
         reason: str,
         seen_ms: float,
         expires_ms: float,
+        only: str | None = None,
     ) -> list[Fields]:
         """Return the stops that still stand. The gate's refusal is a 409, its silence a 503."""
         request = _request(action, principal, reason)
+        if only:
+            request['only'] = only
         request['expires_ms'] = min(expires_ms, now_ms() + _RELEASE_EXPIRES_MS)
         # If only a repeat gets through, it still ends no stop that came in between.
         request['seen_ms'] = min(seen_ms, now_ms())

@@ -12,11 +12,24 @@ from typing import Any
 
 from rcan_depth.audit import files
 from rcan_depth.audit.chain import BadRecordError, Record
+from rcan_depth.web.words import CAUSES, cause_sentence
 
 _MAX_STOPS = 10_000
-_STOPS = ('estop', 'stop', 'protective_stop', 'stale_stop', 'sensor_lost', 'held')
+_STOPS = ('estop', 'stop', 'protective_stop', 'stale_stop', 'sensor_lost', 'held', 'freeze')
 _RELEASES = {'estop': 'clear', 'stop': 'resume'}
 _SHOWN = ('timestamp_ms', 'principal', 'reason', 'incident', 'pose', 'speed', 'limit')
+_MAX_NOTABLE = 200
+# What someone did, or what befell the gate or its log. The rest are stops, or routine.
+_NOTABLE = (
+    *('start', 'shutdown', 'crash', 'clear', 'resume', 'forget', 'refused', 'config'),
+    *('creep_start', 'creep_end', 'memory_dropped', 'map_restored', 'map_dropped', 'kept_damaged'),
+    *('log_torn', 'log_damaged', 'log_replaced', 'log_gap'),
+)
+_EXPLANATIONS = {
+    'protective_stop': CAUSES['protective'],
+    'stale_stop': 'The camera stopped sending fresh data.',
+    'freeze': "The robot's computer stalled, and the safety gate did not run meanwhile.",
+}
 _HELD = re.compile(rb'"held":[^}]*')
 
 
@@ -31,7 +44,9 @@ class History:
 
     def __init__(self) -> None:
         self._stops: deque[Record] = deque(maxlen=_MAX_STOPS)
+        self.notable: deque[Record] = deque(maxlen=_MAX_NOTABLE)
         self._newest_id = 'none yet'
+        self._obstacle_stop: Record | None = None
         self._standing: dict[str, list[Record]] = {kind: [] for kind in _RELEASES}
         self._releases: dict[str, Record] = {}
 
@@ -51,6 +66,10 @@ class History:
         event, held, is_ok = record.get('event'), record.get('held'), record.get('outcome') == 'ok'
         if is_ok and event in _STOPS:
             self._add(record, event)
+        if event in _NOTABLE:
+            self.notable.append(record)
+        if event == 'obstacle_cleared' and self._obstacle_stop:  # another e-stop still stands
+            self._obstacle_stop['released'] = _only(record, 'timestamp_ms', 'principal')
         for kind, standing in self._standing.items() if isinstance(held, dict) else ():
             if is_ok and event == _RELEASES[kind]:
                 self._releases[kind] = record
@@ -58,13 +77,23 @@ class History:
             if not record['held'].get(kind):
                 release = self._releases.pop(kind, {'timestamp_ms': record.get('timestamp_ms')})
                 while standing:
-                    standing.pop()['released'] = _only(release, 'timestamp_ms', 'principal')
+                    stop = standing.pop()
+                    if not stop['released']:
+                        stop['released'] = _only(release, 'timestamp_ms', 'principal')
             elif event == 'start' and not standing:
                 self._add(record | {'reason': record['held'][kind]}, kind)
 
     def _add(self, record: Record, event: str) -> None:
         stop = {'id': record.get('message_id'), 'event': event, 'released': None}
         stop |= _only(record, *_SHOWN)
+        # A freeze, and a stop that came during one, are written only when the gate runs again.
+        stop['timestamp_ms'] = record.get('since_ms', stop['timestamp_ms'])
+        if 'map_pose' in record:
+            stop['map_pose'] = record['map_pose']
+        if explanation := _explanation(record, event):
+            stop['explanation'] = explanation
+        if (event, record.get('source')) == ('estop', 'sensor'):
+            self._obstacle_stop = stop
         self._stops.append(stop)
         if event in self._standing:
             self._standing[event] = [*self._standing[event][-_MAX_STOPS:], stop]
@@ -74,13 +103,22 @@ class _Telling(files.Selection):
     """Leaves routine records unparsed, unless they show a change in what holds the robot."""
 
     def __init__(self, known_id: str) -> None:
-        super().__init__(events=(*_STOPS, *_RELEASES.values(), 'start'))
+        super().__init__(events=(*_STOPS, *_NOTABLE, 'obstacle_cleared'))
         self._known_id = known_id.encode()
         self._held: list[bytes] | None = None
 
     def admits(self, line: bytes) -> bool:
         later, self._held = self._held, _HELD.findall(line)
         return later != self._held or self._known_id in line or super().admits(line)
+
+
+def _explanation(record: Record, event: str) -> str | None:
+    """Say in an operator's words why the gate stopped the robot by itself."""
+    if event == 'held':
+        return cause_sentence(record.get('cause'))
+    if event == 'sensor_lost':
+        return f'The sensor {record.get("sensor")} stopped working.'
+    return _EXPLANATIONS.get(event)
 
 
 def _only(record: Record, *names: str) -> dict[str, Any]:

@@ -7,12 +7,14 @@ from typing import Any
 
 from rcan_depth import __version__
 from rcan_depth.web.robot import STATE_TIMEOUT_S, Robot
+from rcan_depth.web.words import explanation
 from rcan_depth.zones import CM_FIELDS
 
 RCAN_VERSION = '3.2'
 _OF_THE_GATE = (
     *('state', 'cause', 'reason', 'since_ms', 'stops'),
     *('threshold_m', 'asked', 'allowed', 'limit', 'free', 'base'),
+    *('last_limited', 'sensors', 'can_forget', 'watches_drops'),
 )
 
 
@@ -90,7 +92,8 @@ def telemetry(robot: Robot) -> dict[str, Any]:
 
 
 def _gate_summary(gate: dict[str, Any]) -> dict[str, Any]:
-    return {name: gate.get(name) for name in _OF_THE_GATE} | {'fields': _names(gate.get('fields'))}
+    summary = {name: gate.get(name) for name in _OF_THE_GATE}
+    return summary | {'fields': _names(gate.get('fields')), 'explanation': explanation(gate)}
 
 
 def _names(listing: str | None) -> list[str] | None:

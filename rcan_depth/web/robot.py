@@ -24,8 +24,11 @@ from rcan_depth.zones import Zones, obstacles_json, unix_ms
 STATE_TIMEOUT_S = 1.0
 AUDIT_ENTRIES = 200
 _HEALTH_TIMEOUT_S = 3.0
+_FREE_WAIT_S = 2.0
 _TYPED: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(('stops', 'asked', 'allowed', 'limit', 'free', 'base'), json.loads),
+    **dict.fromkeys(('last_limited', 'sensors', 'can_forget', 'watches_drops'), json.loads),
+    'delay_s': float,
     'at_ms': int,
     'since_ms': int,
     'threshold_m': float,
@@ -58,6 +61,7 @@ class Robot:
         self._freshness = Freshness(settings, stamps_needed=1)
         self._health: dict[str, tuple[float, dict[str, Any]]] = {}
         self._gate_heard_s = -math.inf
+        self._sensors: dict[str, dict[str, Any]] = {}  # as the gate last said, over no shaped link
 
     def bridge_file(self, name: str) -> Path:
         """Name a file of the bridge's own. Beside the log, it belongs to this robot alone."""
@@ -85,6 +89,7 @@ class Robot:
                 status[name] = kind(values[name])
             except (KeyError, ValueError):
                 status[name] = None
+        self._sensors = status['sensors'] or {}
         if values.get('audit_path'):
             self.audit_path = Path(values['audit_path'])
         self._gate_heard_s = time.monotonic() - waited_s
@@ -138,6 +143,13 @@ class Robot:
             return dict(item.value, captured_ms=item.captured_ms)
         return {'state': 'unknown', 'reason': self.why_no_gate() or self.state.why_silent()}
 
+    async def wait_for_free_ways(self) -> None:
+        """Have the gate work out `free`, and give it a moment if nobody has asked lately."""
+        self.state.ask()
+        deadline_s = time.monotonic() + _FREE_WAIT_S
+        while self.gate_status().get('free') == {} and time.monotonic() < deadline_s:
+            await self.state.wait_for_change(STATE_TIMEOUT_S / 4)
+
     def stamp(self) -> int:
         """Return the `ts` for a report of the state, and remember which state that was."""
         ts = now_ms()
@@ -158,6 +170,11 @@ class Robot:
         """List what the bridge is not hearing."""
         no_depth = self.why_no_depth() if self.settings.depth_enabled else ''
         return list(filter(None, [no_depth, self.why_no_gate()]))
+
+    def why_not_ready(self) -> str:
+        """Say why the robot is not fit to drive, or ''. Anyone may read this, so it is vague."""
+        is_fresh = all(sensor['fresh'] for sensor in self._sensors.values())
+        return self.why_no_gate() or ('' if is_fresh else 'a sensor is stale')
 
     def why_no_gate(self) -> str:
         """Say that the gate is silent, or ''."""

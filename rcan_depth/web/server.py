@@ -26,6 +26,7 @@ from rcan_depth.web.robot import Robot
 from rcan_depth.web.routes.live import LiveRoutes
 from rcan_depth.web.routes.records import INCIDENT_PARTS, RecordRoutes
 from rcan_depth.web.routes.safety import SafetyRoutes
+from rcan_depth.web.routes.state import StateRoutes
 
 Routes = dict[tuple[str, str], tuple[Need, Handler]]
 _PAGE_TYPES = {'css': 'text/css', 'js': 'text/javascript', 'svg': 'image/svg+xml'}
@@ -86,6 +87,7 @@ def _routes(
     robot: Robot, live: LiveRoutes, gate: GateClient, guard: Guard, auth: Authenticator
 ) -> Routes:
     safety, records = SafetyRoutes(robot, gate, guard, auth), RecordRoutes(robot)
+    state = StateRoutes(robot)
     routes: Routes = {
         ('POST', '/api/stop'): (Need.TOKEN, safety.stop),
         ('POST', '/api/estop'): (Need.TOKEN, safety.stop),
@@ -98,13 +100,16 @@ def _routes(
         ('GET', '/api/depth/stream'): (Need.READ, live.video),
         ('GET', '/api/surroundings'): (Need.READ, live.surroundings),
         ('GET', '/ws/telemetry'): (Need.READ, live.telemetry),
-        ('GET', '/api/status'): (Need.READ, _json(lambda: reports.status(robot))),
+        ('GET', '/api/status'): (Need.READ, state.status),
+        ('GET', '/api/context'): (Need.READ, state.context),
+        ('GET', '/metrics'): (Need.READ, state.metrics),
         ('GET', '/api/safety/manifest'): (Need.READ, _json(lambda: reports.manifest(robot))),
         ('GET', '/api/audit'): (Need.READ, records.audit),
         ('GET', '/api/stops'): (Need.READ, records.stops),
         ('GET', '/api/incidents'): (Need.READ, records.incidents),
         ('GET', '/api/whoami'): (Need.TOKEN, _whoami(guard)),
         ('GET', '/health'): (Need.NOTHING, _json(lambda: {'status': 'ok'})),
+        ('GET', '/ready'): (Need.NOTHING, state.ready),
         ('GET', '/page/access.json'): (Need.NOTHING, _json(lambda: {'open': auth.is_open})),
     }
     for part in INCIDENT_PARTS:
@@ -154,6 +159,8 @@ def _whoami(guard: Guard) -> Handler:
     async def handle(request: web.Request, caller: Caller) -> web.Response:
         guard.require(request, caller, Need.NOTHING)
         rights = {'read': caller.may_read, 'stop': True, 'release': caller.may_control}
+        if caller.is_agent:
+            rights['clear_obstacle'] = True
         return web.json_response({'principal': caller.principal, 'may': rights})
 
     return handle

@@ -22,7 +22,7 @@ from rcan_depth.demo.world.robot import SQUARE, Robot
 from rcan_depth.demo.world.scene import Box
 from rcan_depth.demo.world.sensor import SensorSpec
 from rcan_depth.demo.world.world import World
-from rcan_depth.geometry import Mount, Velocity
+from rcan_depth.geometry import Mount, Pose, Velocity
 from rcan_depth.observation import Observation
 from sim.loop import Loop
 
@@ -129,6 +129,15 @@ def test_the_tour_passes_the_walker_and_is_held_at_the_stairs():
         'drop',
     )
     assert 'moving' in {moment.limit.cause for moment in loop.log}
+
+
+def test_a_tour_that_cannot_see_the_floor_keeps_clear_of_the_stairs_and_the_low_box():
+    driver, pose, places = Driver(), Pose(), []
+    driver.sees_floor = False
+    for step in range(2000):
+        pose = pose.driven(driver.steer(step * 0.05, pose, '', Velocity(x=1)), 0.05)
+        places.append(pose.place.real)
+    assert (min(places) > -0.5, 4.8 < max(places) < room.STAIRS_X_M - 0.5) == (True, True)
 
 
 def test_the_simulated_robot_drives_and_every_sensor_is_recorded(demo, cli, tmp_path):

@@ -1,13 +1,15 @@
+import itertools
 import os
 import re
 import shutil
 import signal
 import time
+from pathlib import Path
 
 import jwt
 import pytest
 from sensor_msgs.msg import LaserScan
-from support.graph import Driver, free_port
+from support.graph import Driver, children_of, free_port
 from support.http import Client
 from support.waiting import wait_for
 
@@ -52,6 +54,14 @@ HEADLINES = """async (states) => {
     showState({gate_heard: true, state, cause, asked: speed(1), allowed: speed(allowed), pose}, 0);
     return document.querySelector('#state').textContent;
   });
+}"""
+
+# Places the names of square fields, each of this half width, about the middle of a 300 px view.
+FIELD_LABELS = """async (sizes) => {
+  const { placeLabels } = await import('./page/labels.js');
+  const square = (r) => [[1, 1], [-1, 1], [-1, -1], [1, -1]].map((c) => c.map((n) => 150 + n * r));
+  const fields = sizes.map((size, n) => ({text: `field_${n}`, corners: square(size)}));
+  return placeLabels(fields, (text) => 6 * text.length, 300, 300);
 }"""
 
 
@@ -283,7 +293,7 @@ def test_forgetting_an_obstacle_is_an_act_of_its_own(graph, bridge, page):
     publisher, driver = graph.advertise(LaserScan, 'depth/zones'), Driver(graph)
     graph.repeat(lambda: publisher.publish(zones))
     braking = {'braking.enabled': True, 'braking.learn': True}
-    graph.start('safety_gate', braking | {'camera_min_range_m': 0.5})
+    graph.start('safety_gate', braking | {'camera_min_range_m': 0.5, 'agent.min_obstacle_m': 0.3})
     client = bridge()
     page.goto(f'http://127.0.0.1:{client.port}/')
     expect(page.locator('#state')).to_have_text('Held by an obstacle')
@@ -321,3 +331,144 @@ def test_forgetting_an_obstacle_is_an_act_of_its_own(graph, bridge, page):
         ('running', '', 0.37, 0, 100): 'Moving',
     }
     assert page.evaluate(HEADLINES, list(map(list, headlines))) == list(headlines.values())
+
+
+def test_a_confirmed_stop_is_not_shown_once_it_may_have_been_cleared(graph, bridge, page):
+    gate, client = graph.start('safety_gate', NO_DEPTH), bridge(NO_DEPTH)
+    page.goto(f'http://127.0.0.1:{client.port}/')
+    for frozen, warning in ((gate, 'The safety gate is silent'), (client.process, 'No connection')):
+        expect(page.locator('#state')).to_have_text('Parked')
+        page.click('#stop')
+        page.click('#clear')
+        page.click('#confirm-yes')
+        expect(page.locator('#state')).to_have_text('Parked')
+        frozen.send(signal.SIGSTOP)
+        expect(page.locator('#state')).to_have_text(warning)
+        assert page.locator('#confirmed').text_content() == ''
+        frozen.send(signal.SIGCONT)
+
+
+def test_an_unconfirmed_stop_asks_before_the_tab_closes_and_keeps_its_name(graph, bridge, page):
+    graph.start('safety_gate', NO_DEPTH)
+    client, prompts = bridge(NO_DEPTH, SECRETS, TOKEN), []
+    page.on('dialog', lambda dialog: (prompts.append(dialog.type), dialog.dismiss()))
+    page.goto(f'http://127.0.0.1:{client.port}/')
+    sign_in(page, VIEWER)
+    expect(page.locator('#state')).to_have_text('Parked')
+    page.route('**/api/stop', lambda route: route.abort())
+    page.click('#stop')
+    expect(page.locator('#pending')).to_contain_text('NOT confirmed')
+    with page.expect_event('dialog'):
+        page.evaluate('setTimeout(() => location.assign("about:blank"))')
+    assert prompts == ['beforeunload']
+
+    page.click('#sign-out')
+    expect(page.locator('main')).to_be_hidden()
+    assert VIEWER not in page.evaluate('JSON.stringify(sessionStorage)')
+    sign_in(page, TOKEN)
+    expect(page.locator('#pending')).to_contain_text('NOT confirmed')
+    page.unroute_all(behavior='wait')
+    expect(page.locator('#who')).to_contain_text('operator-token')
+    assert [record['principal'] for record in graph.records('estop')] == ['viewer-token']
+
+
+def test_a_freeze_is_listed_as_one_and_a_stop_keeps_the_time_of_its_press(graph, bridge, page):
+    parameters = {'depth_timeout_s': 1.0, 'audit.commands': 'each'}
+    zones = LaserScan(ranges=[4.0] * 3, intensities=[1.0] * 3)
+    publisher, _ = graph.advertise(LaserScan, 'depth/zones'), Driver(graph)
+    graph.repeat(lambda: publisher.publish(zones))
+    gate, client = graph.start('safety_gate', parameters), bridge(parameters)
+    page.goto(f'http://127.0.0.1:{client.port}/')
+    expect(page.locator('#state')).to_have_text('Moving')
+    wait_for(lambda: len(graph.records('command')) > 70)
+    gate.send(signal.SIGSTOP)
+    expect(page.locator('#state')).to_have_text('The safety gate is silent')
+    page.click('#stop')
+    expect(page.locator('#pending')).to_contain_text('the safety gate does not answer')
+    thawed_ms = time.time() * 1000
+    gate.send(signal.SIGCONT)
+
+    expect(page.locator('#stops .tag')).to_have_text(['E-stop', 'Freeze'])
+    freeze, stop = client.get('/api/stops').json['stops']
+    assert freeze['timestamp_ms'] < stop['timestamp_ms'] < thawed_ms - 1500
+    assert client.get('/api/status').json['stops'][0]['since_ms'] == stop['timestamp_ms']
+    expect(page.locator('#audit')).to_contain_text('The gate started')  # behind all those commands
+
+
+def test_a_remembered_obstacle_in_a_stop_field_can_be_forgotten(graph, bridge, page):
+    zones = LaserScan(ranges=[4.0, 0.53, 4.0], intensities=[1.0] * 3)
+    publisher, driver = graph.advertise(LaserScan, 'depth/zones'), Driver(graph, 0.05)
+    graph.repeat(lambda: publisher.publish(zones))
+    field = {'fields.guard.action': 'stop', 'fields.guard.radius_m': 0.7}
+    field |= {'agent.min_obstacle_m': 0.3}
+    graph.start('safety_gate', {'braking.enabled': True, 'camera_min_range_m': 0.5} | field)
+    page.goto(f'http://127.0.0.1:{bridge().port}/')
+    expect(page.locator('#reason')).to_contain_text('Something is in the field guard')
+    expect(page.locator('#forget')).to_be_hidden()
+    zones.ranges[1] = 4.0  # it has come too near to be measured
+    page.click('#forget')
+    page.get_by_text('Yes, forget it').click()
+    driver.wait_for_output(0.05)
+
+
+def test_every_field_is_named_in_view_and_apart_from_the_others(graph, bridge, page):
+    page.goto(f'http://127.0.0.1:{bridge(NO_DEPTH).port}/')
+    labels = page.evaluate(FIELD_LABELS, [20, 20, 21, 22, 5000, 6000])
+    assert [label['text'] for label in labels] == [
+        *(f'field_{n}' for n in range(4)),
+        *(f'field_{n} (beyond this view)' for n in (4, 5)),
+    ]
+    boxes = [label['box'] for label in labels]
+    assert all(0 <= b['x'] <= 300 - b['width'] and 0 <= b['y'] <= 300 - b['height'] for b in boxes)
+    for a, b in itertools.combinations(boxes, 2):
+        is_beside = a['x'] + a['width'] <= b['x'] or b['x'] + b['width'] <= a['x']
+        assert is_beside or abs(a['y'] - b['y']) >= a['height']
+    expect(page.locator('#key')).to_contain_text('Path asked for')
+
+
+def test_the_demo_keeps_its_controls_still_and_outlives_its_gate(graph, page):
+    client = Client(free_port())
+    lidar_alone = ['-p', 'depth_enabled:=false', '-p', 'sensors.lidar.timeout_s:=3']
+    demo = graph.tool('demo', '--port', client.port, *lidar_alone)
+    client.wait_until_up()
+    page.set_viewport_size({'width': 360, 'height': 640})
+    page.goto(f'http://127.0.0.1:{client.port}/')
+    expect(page.locator('#no-drops')).to_be_visible()
+    expect(page.locator('#assist')).to_have_text('Steering assist: off')
+
+    def controls():
+        return [page.locator(name).bounding_box() for name in ('#stick', '#stop', '#assist')]
+
+    drives, before = [], controls()
+    assert before[0]['y'] + before[0]['height'] <= before[1]['y']
+    page.on('request', lambda request: 'demo/drive' in request.url and drives.append(request))
+    page.click('#stick', button='right', position={'x': 8, 'y': 52}, delay=400)
+    page.focus('#past')
+    page.keyboard.press('ArrowDown', delay=400)
+    assert drives == []
+    page.evaluate('scrollTo(0, 0)')
+
+    page.hover('#stick', position={'x': 8, 'y': 52})
+    page.mouse.down()
+    for number in range(4):
+        client.post('/api/stop', {'reason': f'{number} ' + 'a long reason ' * 20})
+    expect(page.locator('#standing li')).to_have_count(4)
+    clear = page.locator('#clear').bounding_box()
+    client.post('/api/safety/rcan', {'safety_event': 'STOP'})
+    expect(page.locator('#resume')).to_be_visible()
+    assert (controls(), page.locator('#clear').bounding_box()) == (before, clear)
+    assert {tuple(request.post_data_json.values()) for request in drives} == {(0, 1)}
+    page.mouse.up()
+
+    [gate] = [
+        pid
+        for pid in children_of(demo.pid)
+        if b'safety_gate' in Path(f'/proc/{pid}/cmdline').read_bytes()
+    ]
+    os.kill(gate, signal.SIGKILL)
+    expect(page.locator('#state')).to_have_text('The safety gate is silent')
+    expect(page.locator('#assist')).to_have_text('Steering assist: unknown')
+    expect(page.locator('#standing')).to_contain_text('The safety gate restarted after a crash')
+    assert demo.is_alive
+    words = page.locator('main').inner_text().replace('lidar', '')
+    assert re.findall(r'[a-z]+[_.][a-z_]+|:=', words) == []

@@ -6,6 +6,7 @@ import { byId, element, setText } from './dom.js';
 
 const SEND_MS = 100;
 const ASK_MS = 2000;
+const SCROLLED_BY_KEYS = 'input, dialog, #past, #health, #verdict';
 const KEYS = {
   ArrowUp: [1, 0], KeyW: [1, 0], ArrowDown: [-1, 0], KeyS: [-1, 0],
   ArrowLeft: [0, 1], KeyA: [0, 1], ArrowRight: [0, -1], KeyD: [0, -1],
@@ -17,19 +18,20 @@ let isStopDue = false;
 let isAssisted = false;
 
 const knob = element('i');
-const stick = element('div', { id: 'stick', role: 'img', ariaLabel: 'Drag to drive the robot' }, knob);
+const stick = element('div', { id: 'stick', role: 'img', hidden: true, tabIndex: -1, ariaLabel: 'Drag to drive the robot' }, knob);
 const hint = element('span', { id: 'driver' });
-const tour = element('button', { id: 'tour', hidden: true, onclick: () => ask('api/demo/tour', {}) }, 'Resume the tour');
+const tour = element('button', { id: 'tour', disabled: true, onclick: () => ask('api/demo/tour', {}) }, 'Resume the tour');
 const assist = element('button', { id: 'assist', onclick: () => ask('api/demo/assist', { on: !isAssisted }) });
-const panel = element('div', { id: 'drive', hidden: true }, element('p', {}, hint, tour, assist), stick);
+const panel = element('div', { id: 'drive', hidden: true }, hint, tour, assist);
 byId('map').append(panel);
+document.querySelector('main').append(stick);
 
 async function ask(path, body) {
   try {
     const { touring } = await (await call(path, { body, timeoutMs: ASK_MS })).json();
     const how = matchMedia('(pointer: coarse)').matches ? 'Drag the stick' : 'Use the arrow keys';
     setText(hint, touring ? `It drives itself. ${how} to take over.` : 'You drive. Try to crash.');
-    tour.hidden = touring;
+    tour.disabled = touring;
   } catch {
     // The page already shows a lost connection, and the robot rests when it hears nothing.
   }
@@ -49,13 +51,15 @@ function follow(event) {
 }
 
 stick.onpointerdown = (event) => {
+  if (event.button !== 0 || event.ctrlKey) return; // on a Mac, Ctrl makes it a right click
   stick.setPointerCapture(event.pointerId);
   follow(event);
 };
 stick.onpointermove = follow;
+stick.oncontextmenu = (event) => event.preventDefault(); // a menu would swallow the release
 stick.addEventListener('lostpointercapture', () => (touch = null));
 addEventListener('keydown', (event) => {
-  const isForThePage = event.target.closest('input, dialog') || event.ctrlKey || event.metaKey || event.altKey;
+  const isForThePage = event.target.closest(SCROLLED_BY_KEYS) || event.ctrlKey || event.metaKey || event.altKey;
   if (!(event.code in KEYS) || isForThePage || panel.hidden) return;
   event.preventDefault();
   pressed.add(event.code);
@@ -64,7 +68,7 @@ addEventListener('keyup', (event) => pressed.delete(event.code));
 addEventListener('blur', () => pressed.clear());
 
 repeat(async () => {
-  panel.hidden = !rights.mayRelease;
+  panel.hidden = stick.hidden = !rights.mayRelease;
   const [forward, left] = wish();
   knob.style.translate = `${-60 * left}% ${-60 * forward}%`;
   const isDriving = pressed.size > 0 || touch !== null;
@@ -74,7 +78,10 @@ repeat(async () => {
 repeat(() => rights.mayRelease && ask('api/demo'), 500);
 repeat(async () => {
   const status = rights.mayRelease && (await call('api/status', { timeoutMs: ASK_MS }).then((r) => r.json(), () => null));
-  isAssisted = !!status?.departures?.includes('§12.5: assist');
-  setText(assist, `Steering assist: ${isAssisted ? 'on' : 'off'}`);
+  const isKnown = status && status.state !== 'unknown';
+  if (isKnown) isAssisted = status.departures.includes('§12.5: assist');
+  const setting = isAssisted ? 'on' : 'off';
+  setText(assist, `Steering assist: ${isKnown ? setting : 'unknown'}`);
+  assist.disabled = !isKnown;
   assist.ariaPressed = isAssisted;
 }, 500);

@@ -15,8 +15,11 @@ from rcan_depth.geometry import ZERO, Velocity, is_valid
 from rcan_depth.settings.gate import GateSettings
 
 # These can repeat at the rate of a flapping sensor or an impatient caller.
-_REPEATABLE = {'state', 'stale_stop', 'sensor_lost', 'held', 'estop', 'stop', 'refused'}
-_INCIDENTS = {'estop', 'stop', 'protective_stop', 'stale_stop', 'sensor_lost', 'held'}
+_REPEATABLE = {
+    *('state', 'stale_stop', 'sensor_lost', 'held', 'standstill', 'freeze'),
+    *('estop', 'stop', 'refused'),
+}
+_INCIDENTS = {'estop', 'stop', 'protective_stop', 'stale_stop', 'sensor_lost', 'held', 'freeze'}
 _BURST = 20
 _REFILL_PER_S = 0.1
 
@@ -52,7 +55,7 @@ class Journal:
         # A count that has only gone up can wait for the next record.
         stops_before, self._stops = self._stops, [(s.words, s.since_ms) for s in decision.stops]
         if event.name in _REPEATABLE and self._stops == stops_before:
-            key = (event.name, decision.limit.cause)
+            key = (event.name, event.details.get('stopped_by', decision.limit.cause))
             if not self._budgets.setdefault(key, Budget(_BURST, _REFILL_PER_S)).spend(now.s):
                 self._repeats[' '.join(key).strip()] += 1
                 return

@@ -8,12 +8,15 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from rcan_depth.clock import Now
+from rcan_depth.gate.auditing.freezes import Freezes
 from rcan_depth.gate.auditing.journal import Disk, Journal
+from rcan_depth.gate.auditing.standstills import Standstills
 from rcan_depth.gate.decision import Decision, Event
 from rcan_depth.gate.gate import Gate
+from rcan_depth.gate.inputs import REFUSED
 from rcan_depth.gate.items import RELEASES, Change, Command, Item, Request, Tick
-from rcan_depth.gate.stops import OVERTAKEN
-from rcan_depth.geometry import Velocity
+from rcan_depth.gate.stops import OVERTAKEN, has_obstacle_latch
+from rcan_depth.geometry import Odometry, Velocity
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.live import is_stricter
 
@@ -55,6 +58,9 @@ class Supervisor:
         self.settings = self._wanted = settings  # those in force, and those that soon will be
         self._journal = Journal(settings, disk, now.s)
         self._waiting: list[_Waiting] = []
+        self._freezes = Freezes(gate)
+        self._is_ticking = False
+        self.standstills = Standstills(gate.whereabouts.as_json)
         self.decision = gate.step(now, Tick())
 
     def feed(self, now: Now, item: Item) -> Decision:
@@ -62,11 +68,12 @@ class Supervisor:
         self.decision = decision = self._gate.step(now, item)
         if decision.output is not None:
             self._send(decision.output)
-        for event in decision.events:
-            self.record(now, event)
+        if decision.events or not isinstance(item, Odometry):
+            self._record_step(now, decision)
         if isinstance(item, Command):
             self._journal.count_command(now, decision, item.velocity)
         elif isinstance(item, Tick):
+            self._is_ticking = True
             self.do_chores(now)
         return decision
 
@@ -117,6 +124,18 @@ class Supervisor:
         self.settings.with_live_values(values)
         return next(filter(None, (self._change(now, *each) for each in values.items())), '')
 
+    def _record_step(self, now: Now, decision: Decision) -> None:
+        # Until the first tick the node is still starting, and a pause is no freeze.
+        events = self._freezes.sift(now, decision.events) if self._is_ticking else decision.events
+        for event in events:
+            if event.name == 'freeze':
+                self.standstills.counts['freeze'] += 1
+            self.record(now, event)
+        speed_mps = abs(self._gate.motion.best.velocity.linear)
+        is_thawing = self._freezes.is_thawing(now)
+        if ended := self.standstills.note(now, decision, speed_mps, is_thawing=is_thawing):
+            self.record(now, ended)
+
     def _change(self, now: Now, parameter: str, value: Any) -> str:
         old = self.settings.live_values()[parameter]
         changed = self.settings.with_live_values({parameter: value})
@@ -154,13 +173,22 @@ class Supervisor:
             reply(Answer(True, self.decision.limit.reason))
 
         asked = self.feed(now, request._replace(is_trial=True))
+        is_for_obstacle = request.action == 'clear' and request.only_obstacle
+        if is_for_obstacle and not has_obstacle_latch(asked.stops):
+            reply(Answer(True, asked.limit.reason, is_recorded=False))  # there is nothing to end
+            return
+        if is_for_obstacle and asked.refusal:
+            # An agent may try many times a second, and such records are kept from flooding the log.
+            self.refuse(now, REFUSED, request.principal, reply, asked.refusal)
+            return
         if why := self._disk.fault() or asked.refusal:
             refuse(now, why)
             return
         # Whatever changes while it waits, it ends nothing but what it found.
         request = request._replace(meant_for=request.meant_for or asked.limit.cause)
         event = Event(request.action, 'operator', request.reason, request.principal)
-        self.record(now, replace(event, details={'meant_for': request.meant_for}))
+        only = {'only': 'obstacle'} if is_for_obstacle else {}
+        self.record(now, replace(event, details={'meant_for': request.meant_for, **only}))
         too_slow = 'the audit log is not reaching the disk in time'
         self._wait(now.s + _RELEASE_TIMEOUT_S, take_effect, lambda at: refuse(at, too_slow))
 

@@ -9,23 +9,30 @@ from typing import Any
 from rcan_depth.base.motion import Motion
 from rcan_depth.clock import Now
 from rcan_depth.collision.limit import Limit
+from rcan_depth.gate.auditing.whereabouts import Whereabouts
 from rcan_depth.gate.command import HeldCommand
 from rcan_depth.gate.decision import Event, State
 from rcan_depth.gate.stops import Stops
 from rcan_depth.geometry import ZERO, Velocity
 from rcan_depth.sensors.health.monitors import Sensors
 
-_HELD_S = 3.0
-_STANDSTILL = 0.02  # in m/s, and in rad/s
+HELD_S = 3.0
+AT_REST = 0.02  # in m/s, and in rad/s
 
 
 class Transitions:
     """`state` and `limit` are those of the last step that was closed."""
 
     def __init__(
-        self, stops: Stops, sensors: Sensors, command: HeldCommand, motion: Motion
+        self,
+        stops: Stops,
+        sensors: Sensors,
+        command: HeldCommand,
+        motion: Motion,
+        whereabouts: Whereabouts,
     ) -> None:
         self._stops, self._sensors, self._command, self._motion = stops, sensors, command, motion
+        self._whereabouts = whereabouts
         self.state: State = 'stopped'
         self.limit = Limit('stale', '')
         self.since_ms = -math.inf
@@ -64,26 +71,24 @@ class Transitions:
 
     def _has_just_been_held(self, now_s: float, state: State, limit: Limit) -> bool:
         asked, sent = self._command.asked, self._command.sent
-        if state == 'limited' and limit.cause != 'awaiting_idle' and _moves(asked) > _moves(sent):
-            self._held_due_s = min(self._held_due_s, now_s + _HELD_S)
+        is_limited = state == 'limited' and limit.cause != 'awaiting_idle'
+        if is_limited and is_moving(asked) and not is_moving(sent):
+            self._held_due_s = min(self._held_due_s, now_s + HELD_S)
         else:
             self._held_due_s = math.inf
         was_held, self._is_held = self._is_held, now_s >= self._held_due_s
         return self._is_held and not was_held
 
     def _details(self) -> dict[str, Any]:
-        camera, motion, pose = self._sensors.camera, self._motion, None
-        if motion.odometry and motion.has_odometry:
-            place, heading_rad = motion.odometry.pose
-            pose = _rounded(x_m=place.real, y_m=place.imag, yaw_rad=heading_rad)
-        at = self.limit.place
-        where = {'x_m': None, 'y_m': None} if at is None else _rounded(x_m=at.real, y_m=at.imag)
+        camera = self._sensors.camera
+        where = place_json(self.limit.place) or {'x_m': None, 'y_m': None}
         return {
             'reading': camera.zones and camera.zones.cm,
             'threshold_m': camera.threshold_m,
             'command': self._command.asked._asdict(),
-            'pose': pose,
-            'speed': planar(motion.best.velocity),
+            'allowed': planar(self._command.sent),
+            **self._whereabouts.as_json(),
+            'speed': planar(self._motion.best.velocity),
             'limit': {'cause': self.limit.cause, **where},
         }
 
@@ -93,8 +98,14 @@ def planar(velocity: Velocity) -> dict[str, float]:
     return _rounded(x=velocity.x, y=velocity.y, yaw=velocity.yaw)
 
 
-def _moves(velocity: Velocity) -> bool:
-    return velocity != ZERO and max(map(abs, velocity)) > _STANDSTILL
+def place_json(place: complex | None) -> dict[str, Any] | None:
+    """Describe a place in the robot's frame, if there is one."""
+    return None if place is None else _rounded(x_m=place.real, y_m=place.imag)
+
+
+def is_moving(velocity: Velocity) -> bool:
+    """Whether any axis is fast enough to count as motion."""
+    return velocity != ZERO and max(map(abs, velocity)) > AT_REST
 
 
 def _rounded(**values: float) -> dict[str, float]:

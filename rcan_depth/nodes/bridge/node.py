@@ -33,6 +33,7 @@ from rcan_depth.web.server import Routes, serving
 from rcan_depth.zones import Zones, stamp_ns_of
 
 _CHORES_S, _DOZE_S = 0.1, 1.0
+_FREE_LINGER_S = 10.0  # a language model may think this long between two questions
 _LEVELS = {DiagnosticStatus.OK: 'ok', DiagnosticStatus.WARN: 'warn'}
 
 
@@ -76,6 +77,9 @@ class Relay:
                 robot.surroundings: (String, 'safety/surroundings', relay(robot.on_surroundings)),
             }.items()
         }
+        # The gate works out `free` only while this topic has a subscriber. It comes in the status.
+        ask_for_free = partial(subscribe, node, String, 'safety/free', lambda _: None, raw=True)
+        self._free_reader = runtime.OnDemand(node, ask_for_free, _FREE_LINGER_S)
 
     def spin(self, interrupt: Interrupt) -> None:
         """Serve ROS until interrupted."""
@@ -95,6 +99,7 @@ class Relay:
             now_s = time.monotonic()
             for stream, subscription in self._on_demand.items():
                 subscription.update(now_s, wanted=stream.is_wanted())
+            self._free_reader.update(now_s, wanted=self.robot.state.is_wanted())
             if self._diagnostics.is_due(now_s):
                 self._hand_over(self._diagnose)
         self._hand_over(clients.caught_up.set)

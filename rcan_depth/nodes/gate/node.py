@@ -34,6 +34,7 @@ from rcan_depth.nodes.gate.cameras import GateCameras
 from rcan_depth.nodes.gate.clock import GateClock
 from rcan_depth.nodes.gate.decider import Decider
 from rcan_depth.nodes.gate.kept import GateKept
+from rcan_depth.nodes.gate.map_pose import follow_map_pose
 from rcan_depth.nodes.gate.odometry_input import OdometryInput
 from rcan_depth.nodes.gate.output import GateOutput
 from rcan_depth.nodes.gate.requests import GateRequests
@@ -83,13 +84,14 @@ class SafetyGate:
             gate.step(clock.now(), Change(*change))
         in_force = settings.with_live_values(kept.taken)
         self._supervisor = Supervisor(gate, in_force, self._writer, self._output.send, clock.now())
-        self._status = GateStatus(node, settings, gate, self._writer, log.path, kept.status)
+        self._status = GateStatus(node, self._supervisor, gate, self._writer, log.path, kept.status)
         self._surroundings = GateSurroundings(node, settings, gate)
         self._diagnostics = Diagnostics(node, settings.ruri)
         self._tick_due_s = self._chore_due_s = -math.inf
         self._chores_done = self._thaws = 0
         odometry = None
-        if settings.braking.enabled or settings.incidents.enabled or settings.footprint_topic:
+        follows_poses = settings.footprint_topic or settings.map_pose_topic
+        if settings.braking.enabled or settings.incidents.enabled or follows_poses:
             odometry = OdometryInput(node, self._on_odometry, self._diagnostics.error)
         self._decider = Decider(self._supervisor, odometry)
         details = {'version': __version__, 'parameters': values_of(in_force)}
@@ -105,6 +107,7 @@ class SafetyGate:
         self._requests = GateRequests(node, self._supervisor, clock)
         self._sensors = SensorInputs(node, settings, self._on_observation)
         self._body = GateBody(node, settings, self._sensors.configure)
+        follow_map_pose(node, settings.map_pose_topic, gate.whereabouts)
         # A laggy link delivers in bursts, and the counts that these skip make no new sender.
         self._senders = Publishers(top_rate_hz=math.inf)
         kind = TwistStamped if settings.input_stamped else Twist

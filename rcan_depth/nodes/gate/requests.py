@@ -52,6 +52,8 @@ class GateRequests:
         arrived_ms = (self._clock.earliest_arrival(sent_ms) if has_waited else now).unix_ms
         expires_ms = min(request.last_ms, arrived_ms + _RELEASE_LIFE_MS)
         timed = request._replace(seen_ms=min(request.seen_ms, arrived_ms), expires_ms=expires_ms)
+        if has_waited and sent_ms < math.inf:
+            timed = timed._replace(sent_ms=max(sent_ms, arrived_ms))
 
         def explain(answer: Answer) -> None:
             if has_waited and answer.reason in (EXPIRED, OVERTAKEN, CHANGED):

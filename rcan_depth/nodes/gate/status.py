@@ -13,17 +13,18 @@ from std_msgs.msg import Bool
 
 from rcan_depth.clock import Now
 from rcan_depth.gate.auditing.journal import Disk
-from rcan_depth.gate.auditing.transitions import planar
+from rcan_depth.gate.auditing.supervisor import Supervisor
+from rcan_depth.gate.auditing.transitions import place_json, planar
 from rcan_depth.gate.decision import Decision
 from rcan_depth.gate.gate import Gate
 from rcan_depth.gate.items import TICK_S
+from rcan_depth.gate.report import limited_json
 from rcan_depth.gate.stops import as_json
 from rcan_depth.nodes.diagnostics import key_values
+from rcan_depth.nodes.gate.free_ways import FreeWays
 from rcan_depth.nodes.runtime import advertise
-from rcan_depth.settings.gate import GateSettings
 
 _PERIOD_S = 0.2
-_WAYS_PERIOD_S = 0.5
 _LEVELS = {
     'running': DiagnosticStatus.OK,
     'limited': DiagnosticStatus.WARN,
@@ -38,14 +39,16 @@ class GateStatus:
     def __init__(
         self,
         node: Node,
-        settings: GateSettings,
+        supervisor: Supervisor,
         gate: Gate,
         disk: Disk,
         log: Path,
         kept: Callable[[], str],
     ) -> None:
         self._gate, self._disk, self._kept = gate, disk, kept
+        self._standstills, settings = supervisor.standstills, supervisor.settings
         self._status = advertise(node, DiagnosticStatus, 'safety/status', 1, latched=True)
+        self._free = FreeWays(node, gate, self._status)
         self._estop = advertise(node, Bool, 'safety/estop', 1, latched=True)
         self._name, self._ruri = node.get_fully_qualified_name().lstrip('/'), settings.ruri
         self._fixed = key_values(
@@ -58,12 +61,16 @@ class GateStatus:
             }
         )
         self._shown: tuple[object, ...] = ()
-        self._sent_s = self._ways_s = -math.inf
+        self._sent_s = -math.inf
         self._since_ms = 0
-        self.free_mps: dict[str, float] = {}  # recent, or empty
         self.loop_count = 0
         self.loop_latency_s = 0.0
         self.delay_s = 0.0
+
+    @property
+    def free_mps(self) -> dict[str, float]:
+        """The free ways, if someone has read them lately."""
+        return self._free.speeds
 
     def is_due(self, steady_s: float, decision: Decision) -> bool:
         """Whether anything has changed, or it is time."""
@@ -81,12 +88,8 @@ class GateStatus:
             )
             self._since_ms = min(starts_ms, default=now.unix_ms)
         self._shown, self._sent_s = _summary(decision), steady_s
-        are_ways_due = steady_s - self._ways_s > _WAYS_PERIOD_S
-        with_ways = are_ways_due and self._status.get_subscription_count() > 0
-        report = self._gate.report(now, with_ways=with_ways)
-        if are_ways_due:
-            self._ways_s, self.free_mps = steady_s if with_ways else -math.inf, report.free_mps
-        at = limit.place
+        self._free.update(steady_s, now, decision)
+        report, limited = self._gate.report(now, with_ways=False), self._gate.last_limited
         values = {
             'reason': limit.reason,
             'since_ms': self._since_ms,
@@ -96,12 +99,12 @@ class GateStatus:
             'rcan_stop': str('stop' in kinds).lower(),
             'asked': json.dumps(planar(decision.asked)),
             'allowed': json.dumps(planar(decision.sent)),
-            'limit': json.dumps(
-                None if at is None else {'x_m': round(at.real, 3), 'y_m': round(at.imag, 3)}
-            ),
+            'limit': json.dumps(place_json(limit.place)),
+            'last_limited': json.dumps(limited and limited_json(limited)),
             'free': json.dumps(self.free_mps),
             'fields': ','.join(decision.fields),
             **report.values,
+            'counters': json.dumps(self._standstills.as_json()),
             'kept': self._kept(),
             'base': json.dumps(self._gate.learning.status()),
             'audit_fault': self._disk.fault(),

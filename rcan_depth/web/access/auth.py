@@ -6,22 +6,15 @@ import hashlib
 import hmac
 import math
 import re
-import time
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
-
-import jwt
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives.asymmetric.rsa import RSAPublicKey
-from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
 from rcan_depth.errors import InputError, printable
 from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.web.errors import RefusalError
 
-_CLOCK_SKEW_S = 30
-_SECRET_NAMES = ('RCAN_BRIDGE_TOKEN', 'RCAN_BRIDGE_VIEWER_TOKEN', 'RCAN_JWT_SECRET')
+_VIEWER, _AGENT = 'RCAN_BRIDGE_VIEWER_TOKEN', 'RCAN_BRIDGE_AGENT_TOKEN'
+_SECRET_NAMES = ('RCAN_BRIDGE_TOKEN', _VIEWER, _AGENT, 'RCAN_JWT_SECRET')
 _SHORTEST_SECRET = 16
 _JWT = re.compile(r'eyJ[\w-]{10,2000}\.[\w-]{10,8000}\.[\w-]*')
 _CONTROL_OF_GATEWAY_ROLE = {'viewer': False, 'operator': True, 'admin': True}
@@ -34,6 +27,7 @@ class Caller(NamedTuple):
     may_read: bool = True
     may_control: bool = False
     expires_s: float = math.inf
+    is_agent: bool = False  # has no control, but may clear the e-stop that an obstacle latched
 
 
 class Authenticator:
@@ -42,32 +36,35 @@ class Authenticator:
     def __init__(self, settings: BridgeSettings, environ: Mapping[str, str]) -> None:
         self.ruri = settings.ruri
         secrets = {name: environ.get(name, '').strip() for name in _SECRET_NAMES}
-        operator, viewer, secret = secrets.values()
+        operator, viewer, agent, secret = secrets.values()
         self.warnings = [
             f'{name} is short enough to guess: give it {_SHORTEST_SECRET} characters or more, '
             'as from openssl rand -hex 32'
             for name, value in secrets.items()
             if 0 < len(value) < _SHORTEST_SECRET
         ]
-        if viewer and viewer in {operator, secret}:
-            raise InputError('RCAN_BRIDGE_VIEWER_TOKEN must differ from the other secrets')
+        for name in (_AGENT, _VIEWER):
+            if secrets[name] and list(secrets.values()).count(secrets[name]) > 1:
+                raise InputError(f'{name} must differ from the other secrets')
         static = {
             operator: Caller('operator-token', may_control=True),
             viewer: Caller('viewer-token'),
+            agent: Caller('agent-token', is_agent=True),
         }
         self._static = [(_digest(token), caller) for token, caller in static.items() if token]
 
-        # Each algorithm has its own key, so a token cannot choose how its key is used.
-        self._keys: dict[str, Any] = {'HS256': secret} if secret else {}
-        if settings.jwt_public_key_file:
-            self._keys['RS256'] = _read_public_key(Path(settings.jwt_public_key_file))
-        if settings.require_jwt and not self._keys:
+        self._jwt_verifier = None
+        if secret or settings.jwt_public_key_file:
+            from rcan_depth.web.access.jwt_verifier import JwtVerifier
+
+            self._jwt_verifier = JwtVerifier(secret, settings.jwt_public_key_file)
+        elif settings.require_jwt:
             raise InputError(
                 'require_jwt, or enable_jwt in rcan_config, needs RCAN_JWT_SECRET '
                 'or jwt_public_key_file'
             )
-        self._secrets = sorted(filter(None, (operator, viewer, secret)), key=len, reverse=True)
-        self.is_open = not (self._static or self._keys)
+        self._secrets = sorted(filter(None, secrets.values()), key=len, reverse=True)
+        self.is_open = not (self._static or self._jwt_verifier)
 
     def identify(self, token: str) -> Caller:
         """Return the caller, or refuse with 401."""
@@ -78,48 +75,15 @@ class Authenticator:
         given = _digest(token)
         if matches := [who for known, who in self._static if hmac.compare_digest(given, known)]:
             return matches[0]
-        return self._caller_of(self._verified_claims(token))
+        if not self._jwt_verifier:
+            raise RefusalError(401, 'the token is not valid')
+        return self._caller_of(self._jwt_verifier.claims(token))
 
     def redact(self, text: str) -> str:
         """Take secrets out of a caller's text, which viewers will read in the audit trail."""
         for secret in self._secrets:
             text = text.replace(secret, '[token]')
         return _JWT.sub('[token]', text)
-
-    def _verified_claims(self, token: str) -> dict[str, Any]:
-        try:
-            algorithm = jwt.get_unverified_header(token)['alg']
-            claims = jwt.decode(
-                token,
-                self._keys[algorithm],
-                algorithms=[algorithm],
-                options={'require': ['sub', 'iss', 'exp', 'iat'], 'verify_aud': False},
-                leeway=_CLOCK_SKEW_S,
-            )
-        except jwt.ExpiredSignatureError as error:
-            raise RefusalError(401, 'the token has expired') from error
-        except jwt.MissingRequiredClaimError as error:
-            raise RefusalError(401, f'the token lacks the claim {error.claim}') from error
-        except (
-            jwt.PyJWTError,
-            LookupError,
-            TypeError,
-            ValueError,
-            OverflowError,
-            RecursionError,
-        ) as error:
-            raise RefusalError(401, 'the token is not valid') from error
-
-        # Checked here as well, since what PyJWT checks has changed between its releases.
-        if any(type(claims[name]) not in (int, float) for name in ('exp', 'iat')):
-            raise RefusalError(401, 'the times in the token are not numbers')
-        if not claims['iat'] <= time.time() + _CLOCK_SKEW_S:
-            raise RefusalError(401, 'the token was issued in the future')
-        if not claims['exp'] > time.time():
-            raise RefusalError(401, 'the token has expired')
-        if not (isinstance(claims['sub'], str) and claims['sub']):
-            raise RefusalError(401, 'the token names no subject')
-        return dict(claims)
 
     def _caller_of(self, claims: dict[str, Any]) -> Caller:
         principal, role = printable(claims['sub'], 128), claims.get('role')
@@ -164,15 +128,3 @@ def _texts(claim: Any) -> list[str]:
 def _digest(token: str) -> bytes:
     """Hash before comparing, so that not even the length shows in the timing."""
     return hashlib.sha256(token.encode(errors='surrogatepass')).digest()
-
-
-def _read_public_key(path: Path) -> RSAPublicKey:
-    try:
-        key = load_pem_public_key(path.expanduser().read_bytes())
-    except OSError as error:
-        raise InputError(f'jwt_public_key_file {path}: {error.strerror}') from error
-    except (ValueError, UnsupportedAlgorithm) as error:
-        raise InputError(f'jwt_public_key_file {path} is not a PEM public key') from error
-    if not isinstance(key, RSAPublicKey):
-        raise InputError(f'jwt_public_key_file {path} is not an RSA key, as RS256 needs')
-    return key

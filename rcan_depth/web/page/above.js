@@ -1,6 +1,7 @@
 // Draws the gate's surroundings from above, with the robot facing up.
 
 import { penOf } from './dom.js';
+import { LABEL_PADDING_PX, placeLabels } from './labels.js';
 import { placeName } from './words.js';
 
 const SHORTEST_VIEW_M = 4.4;
@@ -51,13 +52,13 @@ export function drawAbove(canvas, { footprint, sensors, fields = [], seen, remem
   for (const { fresh, view } of sensors) {
     paint(fresh ? 'sensor' : 'bad', { fill: 0.09, stroke: fresh ? 0.22 : 0.8 }, () => outline(view));
   }
+  const fieldLabels = [];
   for (const { name, action, occupied, outline: corners } of fields) {
     const tone = occupied ? OCCUPIED[action] : 'quiet';
     pen.setLineDash(action === 'ignore' ? [2, 3] : [7, 4]);
     paint(tone, { fill: occupied ? 0.14 : 0, stroke: 1, lineWidth: occupied ? 2 : 1 }, () => outline(corners));
     pen.setLineDash([]);
-    const [x, y] = at(corners.reduce((best, corner) => (corner[0] - corner[1] > best[0] - best[1] ? corner : best)));
-    pen.fillText(action === 'ignore' ? `${name} (ignored)` : name, x + 4, y - 3);
+    fieldLabels.push({ text: action === 'ignore' ? `${name} (ignored)` : name, tone, corners: corners.map(at) });
   }
   // All the poses are filled as one shape, so that where they overlap it is no darker.
   paint(limit ? 'care' : 'path', { fill: 0.4 }, () => {
@@ -87,6 +88,12 @@ export function drawAbove(canvas, { footprint, sensors, fields = [], seen, remem
   const nose = reach * 0.3;
   paint('text', { fill: 1 }, () => outline([[nose, 0], [-nose / 2, nose * 0.7], [0, 0], [-nose / 2, -nose * 0.7]]));
 
+  for (const { text, tone, box } of placeLabels(fieldLabels, (text) => pen.measureText(text).width, width, height)) {
+    paint('screen', { fill: 0.75 }, () => pen.roundRect(box.x, box.y, box.width, box.height, 3));
+    Object.assign(pen, { fillStyle: color(tone), textBaseline: 'middle' });
+    pen.fillText(text, box.x + LABEL_PADDING_PX, box.y + box.height / 2);
+  }
+
   pen.font = '600 12px system-ui, sans-serif';
   if (Number.isFinite(limit?.x)) {
     const place = [limit.x, limit.y];
@@ -95,7 +102,7 @@ export function drawAbove(canvas, { footprint, sensors, fields = [], seen, remem
     label(placeName(limit.cause), 'limit', [x, y + (limit.x < 0 ? 27 : -27)]);
   }
   sensors.filter(({ fresh }) => !fresh).forEach(({ name }, row) => {
-    label(`No data from ${name}`, 'bad', [width / 2, 20 + 24 * row]);
+    label(`No data from ${name}`, 'bad', [width / 2, 60 + 24 * row]);
   });
 }
 

@@ -4,21 +4,21 @@ const TIMEOUT_MS = 15000;
 const SILENCE_MS = 6000;
 const RECONNECT_MS = 1000;
 
-let token = sessionStorage.getItem('token') ?? '';
+let sessionToken = sessionStorage.getItem('token') ?? '';
 let socket = null;
 
-export const hasToken = () => token !== '';
+export const currentToken = () => sessionToken;
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 export const newId = () => [...crypto.getRandomValues(new Uint32Array(4))].map((n) => n.toString(16)).join('');
 
 export function setToken(value) {
-  token = value;
+  sessionToken = value;
   sessionStorage.setItem('token', value);
   socket?.close();
 }
 
 /** Returns the response, or throws an Error in plain words, with the status if the bridge gave one. */
-export async function call(path, { body, timeoutMs = TIMEOUT_MS } = {}) {
+export async function call(path, { body, timeoutMs = TIMEOUT_MS, token = sessionToken } = {}) {
   const response = await fetch(path, {
     method: body ? 'POST' : 'GET',
     body: body && JSON.stringify(body),
@@ -47,7 +47,7 @@ export async function followTelemetry(isAllowed, onMessage) {
 function listen(onMessage) {
   const url = new URL('ws/telemetry?hz=10', location.href);
   url.protocol = url.protocol.replace('http', 'ws');
-  if (token) url.searchParams.set('token', token);
+  if (sessionToken) url.searchParams.set('token', sessionToken);
   const own = (socket = new WebSocket(url));
   return new Promise((resolve) => {
     // A link that has gone quiet may never say that it is closed.

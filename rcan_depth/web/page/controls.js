@@ -5,8 +5,8 @@ import { call, newId, sleep } from './bridge.js';
 import { byId, element, setText } from './dom.js';
 import { OLD_MS, current } from './link.js';
 import { stopRow } from './state.js';
-import { REASON, isStopping, stop } from './stop.js';
-import { isMoving, whereabouts } from './words.js';
+import { REASON, dropConfirmation, isStopping, stop } from './stop.js';
+import { isMoving, whereabouts, withoutParameters } from './words.js';
 
 const RELEASE_WINDOW_MS = 3000;
 const ANSWER_SHOWN_MS = 15000;
@@ -38,13 +38,15 @@ let shown = null;
 let above = { at: -Infinity };
 
 const say = (text, forMs = ANSWER_SHOWN_MS) => (answer = { text, until: performance.now() + forMs });
-const spotOf = (telemetry) => (telemetry?.cause === 'memory' && !isMoving(telemetry.allowed) && telemetry.limit) || null;
+const canForget = (telemetry) => !!telemetry?.can_forget && !telemetry.stops.length && !isMoving(telemetry.allowed);
+const spotOf = (telemetry) => (canForget(telemetry) && telemetry.limit) || null;
 
 export const noteAbove = (view) => (above = { view, at: performance.now() });
 
 function isAsAsked(telemetry) {
   const [then, now] = [question.spot, spotOf(telemetry)];
   const isSameSpot = !then || (now && Math.hypot(now.x_m - then.x_m, now.y_m - then.y_m) < SAME_SPOT_M);
+  if (question.action === 'forget' && !canForget(telemetry)) return false;
   return isSameSpot && question.stops === JSON.stringify(telemetry?.stops);
 }
 
@@ -54,6 +56,7 @@ async function release(action, seenMs) {
   const expired = sleep(windowMs);
   const { path, fields, doing, done = '', failure } = RELEASES[action];
   isReleasing = true;
+  dropConfirmation();
   say(doing, Infinity);
   try {
     await call(path, { body: { reason: REASON, seen_ms: seenMs, ...fields(seenMs) }, timeoutMs: windowMs + 1000 });
@@ -62,7 +65,7 @@ async function release(action, seenMs) {
     // Without an answer the request may still be on its way, until it is too late to be obeyed.
     if (!error.status) await expired;
     const isRefusal = error.status && error.status !== 503;
-    say(isRefusal ? `${failure}: ${error.message}.` : 'The robot did not confirm this. The request has expired, and will not act later.');
+    say(isRefusal ? `${failure}: ${withoutParameters(error.message)}.` : 'The robot did not confirm this. The request has expired, and will not act later.');
   }
   isReleasing = false;
 }
@@ -72,13 +75,13 @@ function ask(action) {
   const stops = shown.stops ?? [];
   const ended = stops.filter((each) => each.kind === kind);
   const spot = action === 'forget' ? spotOf(shown) : null;
-  const subject = spot ? `The robot saw something ${whereabouts(spot)}, and its sensors cannot tell now whether it is still there.` : shown.reason;
+  const subject = spot ? `The robot saw something ${whereabouts(spot)}, and its sensors cannot tell now whether it is still there.` : shown.explanation;
   const other = kind === 'estop' ? 'a STOP' : 'the emergency stop';
   const rest = ended.length < stops.length ? `The robot stays stopped, since ${other} also stands.` : 'The robot may move at once.';
   setText('confirm-title', title);
   byId('confirm-reason').replaceChildren(...(ended.length ? ended.map(stopRow) : [element('li', {}, subject)]));
-  byId('confirm-warning').hidden = !spot;
-  setText('confirm-rest', spot ? `All other remembered obstacles are forgotten too, but no drop. ${rest}` : rest);
+  byId('confirm-warning').hidden = action !== 'forget';
+  setText('confirm-rest', action === 'forget' ? `All other remembered obstacles are forgotten too, but no drop. ${rest}` : rest);
   setText('confirm-yes', yes);
   question = { action, spot, stops: JSON.stringify(shown.stops) };
   byId('confirm').showModal();
@@ -94,7 +97,7 @@ function showSpot() {
 
 function withdrawQuestion(telemetry) {
   byId('confirm').close();
-  const what = telemetry?.stops?.length ? 'The stops have' : question.spot && 'What holds the robot has';
+  const what = telemetry?.stops?.length ? 'The stops have' : question.action === 'forget' && 'What holds the robot has';
   say(what ? `${what} changed. Look again before you release the robot.` : '');
 }
 
@@ -107,7 +110,7 @@ export function showControls(telemetry) {
   const stands = (kind) => telemetry?.stops?.some((each) => each.kind === kind);
   // With the state kept from the page, an e-stop may stand unseen.
   const isWithheld = telemetry?.gate_heard && rights.stateLink.local;
-  const isDue = { clear: stands('estop') || isWithheld, resume: stands('stop'), forget: spotOf(telemetry) };
+  const isDue = { clear: stands('estop') || isWithheld, resume: stands('stop'), forget: canForget(telemetry) };
   for (const action in RELEASES) {
     byId(action).hidden = !(rights.mayRelease && isDue[action]);
     byId(action).disabled = isReleasing || isStopping();

@@ -1,20 +1,21 @@
 // Signs the viewer in, and keeps the page up to date.
 
 import { drawAbove } from './above.js';
-import { call, followTelemetry, get, hasToken, repeat, setToken, sleep } from './bridge.js';
+import { call, currentToken, followTelemetry, get, repeat, setToken, sleep } from './bridge.js';
 import { noteAbove, rights, showControls } from './controls.js';
 import { byId, element, setRows, setText } from './dom.js';
+import { showHealth } from './health.js';
 import { OLD_MS, current, hear, noteRoundTrip } from './link.js';
 import { refreshRecords, refreshStops } from './past.js';
 import { showState } from './state.js';
-import { showStop } from './stop.js';
-import { duration, linkWords, sentence } from './words.js';
+import { finishStopForSignOut, isStopping, showStop } from './stop.js';
+import { duration, linkWords } from './words.js';
 import { remember, showZones } from './zones.js';
 
 const WHY_NO_STATE = {
-  connecting: { link: 'Connecting…', text: 'Connecting…', reason: 'Nothing has been heard from the robot yet.' },
-  signedOut: { link: 'Signed out', text: 'Signed out', reason: 'Sign in to see the robot or to stop it.' },
-  stopOnly: { link: 'Stop only', text: 'You can only stop this robot', reason: 'This token may not read its state.' },
+  connecting: { name: 'connecting', link: 'Connecting…', text: 'Connecting…', reason: 'Nothing has been heard from the robot yet.' },
+  signedOut: { name: 'signedOut', link: 'Signed out', text: 'Signed out', reason: 'Sign in to see the robot or to stop it.' },
+  stopOnly: { name: 'stopOnly', link: 'Stop only', text: 'You can only stop this robot', reason: 'This token may not read its state.' },
 };
 
 const whySignedOut = sessionStorage.getItem('whySignedOut') ?? '';
@@ -27,11 +28,18 @@ let isAdmitted = false;
 let streams = {};
 const capturedAt = { view: -Infinity, above: -Infinity };
 
+function linkName(telemetry) {
+  if (!telemetry) return whyNoState?.name ?? 'lost';
+  if (!telemetry.gate_heard) return 'silent';
+  return telemetry.state === 'unknown' ? 'withheld' : 'state';
+}
+
 function render() {
   const { telemetry, lagMs } = current();
   showState(telemetry, lagMs, whyNoState);
-  showStop(telemetry);
+  showStop(linkName(telemetry));
   showControls(telemetry);
+  byId('no-drops').hidden = telemetry?.watches_drops !== false;
   document.querySelector('main').classList.toggle('unread', !caller?.may.read);
   showZones(telemetry, lagMs > OLD_MS);
   for (const [id, name] of [['view', 'picture'], ['above', 'view from above']]) {
@@ -52,16 +60,20 @@ function askForToken(problem) {
 }
 
 /** Loads the page afresh, so that nothing that the token showed is left for the next user. */
-function signOut(why) {
+async function signOut(why) {
   setToken('');
+  isAdmitted = false;
   sessionStorage.setItem('whySignedOut', why);
   document.querySelector('main').hidden = true; // the new page may be slow to come
+  byId('session').hidden = true;
+  if (isStopping()) askForToken(why); // the page stays until that STOP is safe
+  await finishStopForSignOut();
   location.reload();
 }
 
 async function signIn() {
   const { open } = await get('page/access.json');
-  if (!open && !hasToken()) return askForToken(whySignedOut);
+  if (!open && !currentToken()) return askForToken(whySignedOut);
   caller = await get('api/whoami');
   const { read, release } = caller.may;
   const may = release ? 'watch, stop and release' : read ? 'watch and stop, but not release' : 'only stop';
@@ -99,12 +111,7 @@ function showStatus(status) {
   streams = status.streams;
   rights.stateLink = streams['robot-state'] ?? {};
 
-  const nodes = Object.entries(status.diagnostics).map(([node, { level, message }]) => [node, level, message]);
-  setRows('diagnostics', nodes, ([node, level, message]) => element('li', { className: level }, element('b', {}, node), message));
-
-  byId('base').hidden = !status.base;
-  setText('base-summary', sentence(status.base?.summary));
-  setText('base-paste', status.base?.paste ?? '');
+  showHealth(status);
 
   const scale = status.diagnostics.depth_zones?.values ?? {};
   const [near, far] = [Number(scale.overlay_near_m), Number(scale.overlay_far_m)];

@@ -3,7 +3,7 @@
 import { drawAbove } from './above.js';
 import { call, get } from './bridge.js';
 import { byId, element, setRows, setText } from './dom.js';
-import { STOP_NAMES, byWhom, clock, duration, recordName, sentence, speedOf } from './words.js';
+import { STOP_NAMES, byWhom, clock, duration, recordName, sentence, speedOf, stopReason } from './words.js';
 
 const PAGE = 8;
 const OTHER_RECORDS = 6;
@@ -24,10 +24,10 @@ export async function refreshStops() {
 }
 
 export async function refreshRecords() {
-  const { entries } = await get('api/audit?limit=60');
+  const { entries } = await get('api/audit?notable=true&limit=60');
   const told = entries.filter(recordName).slice(-OTHER_RECORDS).reverse();
   setRows('audit', told, (record) => {
-    const isPlain = ['start', 'shutdown'].includes(record.event);
+    const isPlain = record.principal === 'safety_gate'; // its reasons are for engineers
     const detail = isPlain ? '' : [byWhom(record.principal), record.reason].filter(Boolean).join(': ');
     return element('li', {}, element('time', {}, clock(record.timestamp_ms)), element('b', {}, recordName(record)), detail);
   });
@@ -51,13 +51,14 @@ function show(stop, where) {
   if (isChanged && row.firstChild.open) fill(row);
 }
 
-function makeRow({ event, reason, timestamp_ms: time }) {
+function makeRow({ event, principal, reason, explanation, timestamp_ms: time }) {
+  const why = explanation ?? stopReason(principal, reason).replace(/^(e-stop|STOP) (?=by )/, '');
   const summary = element(
     'summary',
     {},
     element('time', {}, clock(time)),
     element('b', { className: `tag ${event}` }, STOP_NAMES[event]),
-    element('span', {}, sentence(reason.replace(/^(e-stop|STOP) (?=by )/, ''))),
+    element('span', {}, sentence(why)),
   );
   const details = element('details', { ontoggle: () => details.open && reopen(row) }, summary, element('div'));
   const row = element('li', {}, details);
@@ -74,14 +75,17 @@ async function reopen(row) {
 }
 
 function fill(row) {
-  const { event, principal, timestamp_ms: time, released, speed, pose, incident, parts } = row.stop;
+  const { event, principal, reason, explanation, timestamp_ms: time, released, speed, pose, map_pose: mapPose, incident, parts } = row.stop;
   const degrees = (radians) => Math.round((radians * 180) / Math.PI);
+  const place = (at) => at && `x ${at.x_m.toFixed(2)} m, y ${at.y_m.toFixed(2)} m, facing ${degrees(at.yaw_rad)}°`;
   const ending = released && `${byWhom(released.principal)} at ${clock(released.timestamp_ms)}, after ${duration(released.timestamp_ms - time)}`;
   const facts = [
     ['Stopped', `${byWhom(principal) || 'by the gate'} at ${clock(time)}`],
     [{ estop: 'Cleared', stop: 'Resumed' }[event], ending || 'not yet'],
     ['Speed', speed && `${speedOf(speed).toFixed(2)} m/s, turning at ${degrees(speed.yaw)} °/s`],
-    ['Place', pose && `x ${pose.x_m.toFixed(2)} m, y ${pose.y_m.toFixed(2)} m, facing ${degrees(pose.yaw_rad)}°`],
+    ['Place', place(pose)],
+    ['On the map', place(mapPose)],
+    ['Detail', explanation && reason],
     ['Incident', incident && `${incident}${parts.length ? '' : ' (its files are not available)'}`],
   ].filter(([name, value]) => name && value);
 

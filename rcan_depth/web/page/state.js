@@ -2,7 +2,7 @@
 
 import { byId, element, setRows, setText } from './dom.js';
 import { OLD_MS } from './link.js';
-import { STOP_NAMES, byWhom, clock, duration, headline, isMoving, isRolling, sentence, speedOf } from './words.js';
+import { STOP_NAMES, byWhom, clock, duration, headline, isMoving, isRolling, sentence, speedOf, stopReason } from './words.js';
 
 const CALM_MS = 1200;
 const REST_MS = 600;
@@ -17,7 +17,7 @@ const fullScale = { linear: 0.5, angular: 45 };
 export function stopRow({ kind, principal, reason, since_ms: since, count, last_ms: last }) {
   const origin = element('span', { className: 'quiet' }, `${byWhom(principal)} at ${clock(since)}`);
   const repeats = count > 1 && element('b', { className: 'repeats' }, `${count} times, last at ${clock(last)}`);
-  return element('li', {}, element('b', { className: `tag ${kind}` }, STOP_NAMES[kind]), reason, ' ', origin, ' ', repeats);
+  return element('li', {}, element('b', { className: `tag ${kind}` }, STOP_NAMES[kind]), stopReason(principal, reason), ' ', origin, ' ', repeats);
 }
 
 /** `telemetry` is null while the robot is not heard. `why` then says if that is to be expected. */
@@ -75,7 +75,7 @@ function verdictOf(telemetry, why, isUnderWay) {
   if (telemetry.state === 'unknown') {
     return { ...grave, tone: 'quiet', text: 'Unknown', reason: `${telemetry.reason}. The robot may be moving.` };
   }
-  return { reason: telemetry.reason, since: telemetry.since_ms, ...headline(telemetry, isUnderWay) };
+  return { reason: telemetry.explanation, since: telemetry.since_ms, ...headline(telemetry, isUnderWay) };
 }
 
 function showGauge(id, asked, allowed, measured, digits) {

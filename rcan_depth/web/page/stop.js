@@ -1,6 +1,6 @@
-// STOP. It is sent until the gate has confirmed it, also after a reload.
+// STOP. It is sent, in the name of whoever pressed it, until the gate has confirmed it.
 
-import { call, hasToken, newId, sleep } from './bridge.js';
+import { call, currentToken, newId, sleep } from './bridge.js';
 import { byId, setText } from './dom.js';
 import { duration } from './words.js';
 
@@ -12,56 +12,72 @@ const NOTICE_MS = 15000;
 const OWN_STOP = "use the robot's own emergency stop.";
 
 let pending = null;
-let confirmedAt = -Infinity;
-let turnedAwayAt = -Infinity;
+let confirmation = null;
+let link = 'connecting';
 
 export const isStopping = () => !!pending;
-
-function keep(press) {
-  pending = press;
-  if (press) sessionStorage.setItem('stop', JSON.stringify(press));
-  else sessionStorage.removeItem('stop');
-}
+export const dropConfirmation = () => (confirmation = null);
 
 export function stop() {
-  turnedAwayAt = -Infinity;
+  sessionStorage.removeItem('stopRefusedAt');
   if (pending) return send(pending); // a further press is one more try, at once
-  const press = { since: Date.now(), id: newId(), hadToken: hasToken() };
-  pending = press;
+  const press = { since: Date.now(), id: newId() };
   sendUntilConfirmed(press); // first, in case the browser refuses to store it
-  keep(press);
+  sessionStorage.setItem('stop', JSON.stringify(press)); // so that it outlives a reload
 }
 
-async function sendUntilConfirmed(press) {
+/** Resolves once no STOP depends on this page. Until then, its token is kept in memory alone. */
+export async function finishStopForSignOut() {
+  sessionStorage.removeItem('stop');
+  while (pending && !pending.isKeptByBridge) await sleep(100);
+  settle();
+}
+
+function settle() {
+  pending = null;
+  sessionStorage.removeItem('stop');
+}
+
+async function sendUntilConfirmed({ since, id }) {
+  const press = (pending = { since, id, token: currentToken() });
+  confirmation = null;
   for (let timeoutMs = FIRST_TRY_MS; pending === press; timeoutMs = Math.min(2 * timeoutMs, LONGEST_TRY_MS)) {
     await Promise.all([send(press, timeoutMs), sleep(RETRY_MS)]);
   }
 }
 
 async function send(press, timeoutMs = FIRST_TRY_MS) {
-  const error = await call('api/stop', { body: { reason: REASON, stop_id: press.id }, timeoutMs }).then(() => null, (caught) => caught);
+  const request = { body: { reason: REASON, stop_id: press.id }, timeoutMs, token: press.token };
+  const error = await call('api/stop', request).then(() => null, (caught) => caught);
   if (pending !== press) return;
   if (!error) {
-    confirmedAt = performance.now();
-    keep(null);
-  } else if (!press.hadToken && (error.status === 401 || !byId('login').hidden)) {
-    // It would otherwise wait, perhaps for hours, and go out in the name of whoever signs in.
-    turnedAwayAt = performance.now();
-    keep(null);
+    confirmation = { at: performance.now(), link };
+    settle();
+  } else if (error.status === 401 || (!press.token && !byId('login').hidden)) {
+    settle();
+    sessionStorage.setItem('stopRefusedAt', Date.now()); // an expired token reloads the page
   } else {
+    press.isKeptByBridge ||= error.kept;
     press.problem = error.kept ? 'the safety gate does not answer' : error.message;
   }
 }
 
-export function showStop(telemetry) {
+/** `currentLink` says what the page knows of the robot, such as 'state', 'withheld' or 'lost'. */
+export function showStop(currentLink) {
+  link = currentLink;
   const waitedMs = pending && Date.now() - pending.since;
   const isLate = pending?.problem || waitedMs > 1000;
   const late = `STOP is NOT confirmed after ${duration(waitedMs)}: ${pending?.problem ?? 'no answer yet'}. Still trying; ${OWN_STOP}`;
-  const wasTurnedAway = performance.now() - turnedAwayAt < NOTICE_MS;
-  const turnedAway = wasTurnedAway ? `STOP was NOT sent, since nobody was signed in. Sign in and press it again, or ${OWN_STOP}` : '';
-  setText('pending', pending ? (isLate ? late : 'Stopping…') : turnedAway);
-  const isUnseen = !pending && !wasTurnedAway && !telemetry?.stops && performance.now() - confirmedAt < NOTICE_MS;
-  setText('confirmed', isUnseen ? 'The robot confirmed the stop.' : '');
+  const wasRefused = Date.now() - Number(sessionStorage.getItem('stopRefusedAt')) < NOTICE_MS;
+  const refused = wasRefused ? `STOP was NOT sent, since nobody was signed in. Sign in and press it again, or ${OWN_STOP}` : '';
+  setText('pending', pending ? (isLate ? late : 'Stopping…') : refused);
+
+  // The confirmation is for a viewer who cannot see the state. Once the page has seen the state, or
+  // has lost its link, the stop may have been cleared, and the confirmation must not come back.
+  const isHiddenState = ['stopOnly', 'withheld', 'lost'].includes(link);
+  if (confirmation?.link === 'connecting' && link !== 'lost') confirmation.link = link;
+  if (confirmation?.link !== link || performance.now() - confirmation.at > NOTICE_MS) confirmation = null;
+  setText('confirmed', confirmation && isHiddenState ? 'The robot confirmed the stop.' : '');
 }
 
 byId('stop').onclick = stop;
@@ -71,6 +87,8 @@ addEventListener('keydown', ({ key, repeat, target }) => {
   const isTyping = target === byId('token') && !byId('login').hidden;
   if (key === 'Escape' && !repeat && !byId('confirm').open && !isTyping) stop();
 });
+// Closing the tab would end the retries, so the browser asks first.
+addEventListener('beforeunload', (event) => pending && event.preventDefault());
 
-pending = JSON.parse(sessionStorage.getItem('stop'));
-if (pending) sendUntilConfirmed(pending);
+const pressBeforeReload = JSON.parse(sessionStorage.getItem('stop'));
+if (pressBeforeReload) sendUntilConfirmed(pressBeforeReload);

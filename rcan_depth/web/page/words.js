@@ -19,20 +19,20 @@ const CAUSES = {
   awaiting_idle: ['Coming to rest', 'Waiting for the driver to let go'],
   late: ['Stopping: commands come late', 'Held: commands come late'],
   protective: ['Stopping for an obstacle', 'Stopped for an obstacle', 'Obstacle'],
-  stale: ['Stopping: no depth', 'Stopped: no depth'],
-  restoring: ['Stopping: placing the map', 'Starting: placing the map'],
+  stale: ['Stopping: no camera data', 'Stopped: no camera data'],
+  restoring: ['Stopping: finding its place', 'Starting: finding its place'],
   stop: ['Stopping on request', 'Stopped on request'],
   latch: [null, 'Emergency stop', 'Obstacle'],
 };
-const REMEMBERED = 'It saw something at the marked spot, which may still be there. Turn, or back away so that it can look again.';
 
 export const STOP_NAMES = {
   estop: 'E-stop',
   stop: 'STOP',
   protective_stop: 'Obstacle',
-  stale_stop: 'No depth',
+  stale_stop: 'Camera lost',
   sensor_lost: 'Sensor lost',
   held: 'Held',
+  freeze: 'Freeze',
 };
 
 // What was done, and what was not. Routine records and stops have no entry here.
@@ -48,9 +48,9 @@ const RECORDS = {
   creep_end: ['Creep ended'],
   forget: [null, 'Forgetting refused'],
   memory_dropped: ['Obstacles forgotten'],
-  map_restored: ['Map taken back'],
-  map_dropped: ['Map dropped', 'Map dropped'],
-  kept_damaged: ['Kept state damaged', 'Kept state damaged'],
+  map_restored: ['Obstacles remembered after a restart'],
+  map_dropped: ['Obstacles lost in a restart'],
+  kept_damaged: ['Saved state damaged'],
   log_torn: ['Log repaired'],
   log_damaged: ['Log damaged'],
   log_replaced: ['Log replaced'],
@@ -65,11 +65,23 @@ export const isMoving = (velocity) => !!velocity && (speedOf(velocity) > 0.01 ||
 export const isRolling = (pose) => !!pose && (Math.abs(pose.linear_mps) > 0.03 || Math.abs(pose.angular_radps) > 0.08);
 export const byWhom = (principal) => (principal && principal !== 'safety_gate' ? `by ${principal}` : '');
 
+/** Leaves out the clauses of the gate's text that name a parameter or a topic. */
+export function withoutParameters(text) {
+  const [first, ...clauses] = text.split(/(?=; |, or )/);
+  return first + clauses.filter((clause) => !/[a-z][_./][a-z]|:=/.test(clause)).join('');
+}
+
+/** A caller's reason is shown as it was given. */
+export function stopReason(principal, reason) {
+  if (principal !== 'safety_gate') return reason;
+  return reason.includes('without a shutdown record') ? 'The safety gate restarted after a crash' : sentence(withoutParameters(reason));
+}
+
 /** Returns the headline, its tone, its rank (a higher one is graver), and whether it says "at rest". */
 export function headline({ state, cause, asked }, isUnderWay) {
   if (state === 'estop') return { text: CAUSES.latch[1], tone: 'bad', rank: 5 };
   const [slowed = 'Slowed', held = 'Held'] = CAUSES[cause] ?? [];
-  const words = { text: isUnderWay ? slowed : held, isAtRest: !isUnderWay, ...(cause === 'memory' && { reason: REMEMBERED }) };
+  const words = { text: isUnderWay ? slowed : held, isAtRest: !isUnderWay };
   if (state === 'stopped') return { ...words, tone: 'care', rank: cause === 'stop' ? 5 : 4 };
   if (state === 'limited' && isUnderWay) return { ...words, tone: cause === 'speed_cap' ? 'good' : 'care', rank: 2 };
   if (state === 'limited' && (isMoving(asked) || ['blind', 'sensor', 'memory'].includes(cause))) {

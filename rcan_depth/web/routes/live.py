@@ -78,9 +78,11 @@ class LiveRoutes:
             await socket.prepare(request)
             listener = asyncio.create_task(_listen_for_close(socket))
             try:
+                await self._robot.wait_for_free_ways()
                 due_s = time.monotonic()
                 while viewer.is_present and not self.is_closing and not listener.done():
                     self._robot.pose.ask()
+                    self._robot.state.ask()
                     if viewer.is_drained():
                         await socket.send_json(reports.telemetry(self._robot))
                     due_s = max(due_s + period_s, time.monotonic())

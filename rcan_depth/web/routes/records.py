@@ -6,6 +6,7 @@ import asyncio
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,6 +28,7 @@ INCIDENT_PARTS = {
     'bag': 'application/octet-stream',
 }
 _DEFAULT_PAGE = 50
+_POSES = {'pose', 'map_pose'}
 
 
 class RecordRoutes:
@@ -40,7 +42,9 @@ class RecordRoutes:
     async def audit(self, request: web.Request, caller: Caller) -> web.Response:
         """Send the newest audit records: those heard, and before them those of the log."""
         limit, heard = _limit(request, AUDIT_ENTRIES), list(self._robot.audit)
-        if len(heard) < limit:
+        if request.query.get('notable') == 'true':
+            heard = await _read(self._log, partial(self._notable, heard))
+        elif len(heard) < limit:
             log = newest_records(self._robot.audit_path)
             logged = await _read(self._log, lambda: list(islice(log, limit)))
             first_seq = heard[0].get('seq', 0) if heard else float('inf')
@@ -49,12 +53,10 @@ class RecordRoutes:
 
     async def stops(self, request: web.Request, caller: Caller) -> web.Response:
         """Send a page of the stops, each with the parts of its incident that can be fetched."""
-        path, heard, history = self._robot.audit_path, list(self._robot.audit), self._history
+        heard = list(self._robot.audit)
 
         def read() -> tuple[list[Record], bool]:
-            # A bridge on another computer has no log, and knows only what it has heard.
-            stops = history.from_log(path) if path.exists() else history.from_records(heard[::-1])
-            page, has_more = _page(request, stops)
+            page, has_more = _page(request, self._stops(heard))
             return [stop | {'parts': self._parts_of(stop['incident'])} for stop in page], has_more
 
         page, has_more = await _read(self._log, read)
@@ -86,6 +88,15 @@ class RecordRoutes:
     def _folder(self) -> Path:
         return store.default_folder(self._robot.settings.incidents.path, self._robot.audit_path)
 
+    def _stops(self, heard: list[Record]) -> list[Record]:
+        # A bridge on another computer has no log, and knows only what it has heard.
+        path, history = self._robot.audit_path, self._history
+        return history.from_log(path) if path.exists() else history.from_records(heard[::-1])
+
+    def _notable(self, heard: list[Record]) -> list[Record]:
+        self._stops(heard)  # brings the history up to date
+        return list(self._history.notable)
+
     def _sound_file(self, identifier: str, part: str) -> Path:
         if not (path := store.file_of(self._folder, identifier, part)):
             raise RefusalError(404, f'there is no such incident, or it has no {part}')
@@ -106,7 +117,7 @@ class RecordRoutes:
 
     def _sendable(self, records: list[Record]) -> list[Record]:
         if self._robot.pose.link.local:
-            return [record | {'pose': None} if 'pose' in record else record for record in records]
+            return [record | dict.fromkeys(record.keys() & _POSES) for record in records]
         return records
 
 

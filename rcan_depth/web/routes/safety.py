@@ -93,12 +93,18 @@ class SafetyRoutes:
     async def _release(self, action: str, request: web.Request, caller: Caller) -> list[Fields]:
         body = Body(request)
         with self._screening(action, caller, self._gate.stops_heard):
-            self._guard.require(request, caller, Need.CONTROL)
+            is_agent_clear = caller.is_agent and action == 'clear'
+            self._guard.require(request, caller, Need.READ if is_agent_clear else Need.CONTROL)
             await body.read(_BODY_TIMEOUT_S)
             if body.fault:
                 raise body.fault
+            only = body.fields.get('only')
+            if only is not None and (action, only) != ('clear', 'obstacle'):
+                raise RefusalError(400, 'only must be "obstacle", and is for a clear alone')
+            if is_agent_clear:
+                only = 'obstacle'
             times = await self._times(body.fields)
-        return await self._gate.release(action, caller.principal, self._reason(body), *times)
+        return await self._gate.release(action, caller.principal, self._reason(body), *times, only)
 
     def _stop(self, action: str, caller: Caller, body: Body) -> Fields:
         identifier = ''
