@@ -25,6 +25,8 @@ _MODULES = {
     'check': 'rcan_depth.cli.check',
     'audit': 'rcan_depth.cli.audit',
     'incidents': 'rcan_depth.cli.incidents',
+    'report': 'rcan_depth.cli.report',
+    'compare': 'rcan_depth.cli.compare',
 }
 _SOURCE = 'a bag, an incident, a frame folder or a LeRobot data set'
 _MS_PER_UNIT = {'s': 1000, 'm': 60_000, 'h': 3_600_000, 'd': 86_400_000}
@@ -94,7 +96,35 @@ def _parser() -> argparse.ArgumentParser:
     incidents = commands.add_parser('incidents', help='list incidents, and count them by cause')
     incidents.add_argument('folder', type=Path, nargs='?', help="by default beside the gate's log")
     _add_period(incidents)
+
+    _add_report(commands.add_parser('report', help='count standstills by robot and cause'))
+
+    _add_compare(commands.add_parser('compare', help='exit 1 if new parameters change a replay'))
     return parser
+
+
+def _add_report(report: argparse.ArgumentParser) -> None:
+    add = report.add_argument
+    add('folders', type=Path, nargs='+', metavar='FOLDER', help='searched for audit logs')
+    add('--csv', metavar='FILE', help='write a row for each standstill; - prints them')
+    add('--plot', type=Path, metavar='FILE', help='draw the places')
+    _add_period(report)
+
+
+def _add_compare(compare: argparse.ArgumentParser) -> None:
+    add = compare.add_argument
+    add('recordings', type=Path, nargs='+', metavar='RECORDING', help=_SOURCE)
+    for flag, name in (('--params-file', 'NEW'), ('--against', 'OLD')):
+        description = f'the {name.lower()} ROS parameter file'
+        add(flag, type=Path, action='append', required=True, metavar=name, help=description)
+    add('--junit', type=Path, metavar='FILE', help='write a test case for each recording')
+    add('--speed', type=_amount, default=0.3, metavar='MPS', help='assumed without commands (0.3)')
+    add('--auto-clear', action='store_true', help='clear the latch whenever the way is free')
+    add = compare.add_argument_group('how far the two replays may differ').add_argument
+    add('--tolerance', type=_amount, default=0.2, metavar='S', help="a stop's time (0.2)")
+    add('--speed-tolerance', type=_amount, default=0.05, metavar='MPS', help='speed allowed (0.05)')
+    add('--room-tolerance', type=_amount, default=0.01, metavar='M', help='room left (0.01)')
+    _add_topics(compare)
 
 
 def _add_calibrate(calibrate: argparse.ArgumentParser) -> None:
@@ -140,6 +170,10 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
         help='a ROS parameter file',
     )
     add('-p', '--param', action='append', default=[], metavar='NAME:=VALUE', help='one parameter')
+    _add_topics(parser)
+
+
+def _add_topics(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group(
         "a bag's topics, where the automatic choice is wrong"
     ).add_argument

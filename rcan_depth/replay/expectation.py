@@ -77,8 +77,10 @@ class Expectation:
             raise InputError(f'{path}: not an expectation file: {error}') from error
 
 
-def differences(expected: Sequence[Stop], actual: Sequence[Stop], tolerance_s: float) -> list[str]:
-    """List, in order of time, the stops with no partner of their cause within the tolerance."""
+def unmatched(
+    expected: Sequence[Stop], actual: Sequence[Stop], tolerance_s: float
+) -> tuple[list[Stop], list[Stop]]:
+    """Return the missing and the new stops: those with no partner of their cause near in time."""
     new, missing = list(actual), []
     for stop in sorted(expected):
         partners = (
@@ -90,6 +92,12 @@ def differences(expected: Sequence[Stop], actual: Sequence[Stop], tolerance_s: f
             new.remove(partner)
         else:
             missing.append(stop)
+    return missing, new
+
+
+def differences(expected: Sequence[Stop], actual: Sequence[Stop], tolerance_s: float) -> list[str]:
+    """List the missing and the new stops, in order of time."""
+    missing, new = unmatched(expected, actual, tolerance_s)
     marked = [(stop, '- expected') for stop in missing] + [(stop, '+ now     ') for stop in new]
     return [f'{mark} {describe(stop)}' for stop, mark in sorted(marked)]
 

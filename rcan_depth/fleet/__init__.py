@@ -1,0 +1,1 @@
+"""Reports on the audit logs of many robots."""

@@ -1,0 +1,156 @@
+"""Finds the standstills in one audit log, of this release or of an earlier one.
+
+The gate writes a `standstill` record when one ends. The other kinds follow from the state that
+every record carries:
+
+- An e-stop or a STOP lasts for as long as the records show it, across restarts.
+- A standstill that the log's end, or a crash, cut short has no record of its own.
+- Earlier releases wrote no such records, so all their standstills are found this way.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from rcan_depth.audit.chain import Record
+from rcan_depth.gate.auditing.standstills import STANDING_CAUSES
+from rcan_depth.gate.auditing.transitions import AT_REST, HELD_S
+
+# These slow the robot or wait for its driver, so it never stands because of them.
+_NEVER_HOLDING = {'', 'awaiting_idle', 'speed_cap', 'creep', 'near', 'unseen', 'sight', 'assist'}
+_SETTING_OFF_S = 0.3  # a base that is slowed for less than this may not have begun to move
+
+
+class Place(NamedTuple):
+    """Where the robot stood."""
+
+    frame: str  # 'odom', or the frame of the map
+    x_m: float
+    y_m: float
+
+
+class Standstill(NamedTuple):
+    """One standstill, or several that the log only counted."""
+
+    id: str
+    since_ms: float
+    cause: str
+    duration_s: float | None = None
+    place: Place | None = None
+    principal: str = ''
+    reason: str = ''
+    times: int = 1
+    note: str = ''
+    until_ms: float = 0.0  # given where restarts make it later than the duration says
+
+    @property
+    def end_ms(self) -> float:
+        """When it ended, or was last known to stand."""
+        return max(self.since_ms + 1000 * (self.duration_s or 0), self.until_ms)
+
+
+@dataclass
+class _Period:
+    """A run of records with one cause."""
+
+    first: Record
+    last_ms: float
+    duration_s: float = 0.0
+    held: Record | None = None  # the record that says that a command was blocked for `HELD_S`
+
+
+class StandstillFinder:
+    """Is given each record in order."""
+
+    def __init__(self) -> None:
+        self._period: _Period | None = None
+        self._has_own_records = False
+
+    def take(self, record: Record) -> Iterator[Standstill]:
+        """Yield the standstills that end with this record."""
+        event, cause, period = record['event'], record.get('cause', ''), self._period
+        is_start, time_ms = event == 'start', record['timestamp_ms']
+        # A change of state has `allowed` since the release that began to write `standstill`.
+        if 'command' in record and 'threshold_m' in record:
+            self._has_own_records = 'allowed' in record
+        if period:
+            if not is_start:  # the time for which the gate was off does not count
+                period.duration_s += max(time_ms - period.last_ms, 0) / 1000
+            still_stands = cause == period.first['cause'] and cause in STANDING_CAUSES
+            if still_stands or not is_start:
+                period.last_ms = time_ms
+            if is_start and not still_stands:
+                yield from self._close(None)
+            elif cause != period.first['cause']:
+                yield from self._close(record)
+        if self._period is None and cause not in _NEVER_HOLDING:
+            self._period = _Period(record, time_ms)
+        if self._period and event in {'held', 'standstill'}:
+            self._period.held = record if event == 'held' else None
+        if event in {'standstill', 'freeze'}:
+            cause, duration_s = record['stopped_by'], float(record['duration_s'])
+            yield _standstill(record, record['since_ms'], cause, duration_s)
+        elif event == 'repeats':
+            yield from _only_counted(record)
+
+    def finish(self) -> Iterator[Standstill]:
+        """Yield the standstill that had not ended when the log did."""
+        return self._close(None)
+
+    def _close(self, last: Record | None) -> Iterator[Standstill]:
+        """End the period with the first record of another cause, or with none."""
+        period, self._period = self._period, None
+        if period is None:
+            return
+        first, duration_s = period.first, period.duration_s
+        since_ms, cause = first['timestamp_ms'], first['cause']
+        note = '' if last else 'not ended'
+        if cause in STANDING_CAUSES:
+            standing = _standstill(first, since_ms, cause, duration_s, note)
+            yield standing._replace(until_ms=period.last_ms)
+        elif (last and self._has_own_records) or first['event'] == 'start':
+            return  # the gate has recorded it, or it is the wait for sensors at every start
+        elif first.get('state') == 'stopped':
+            yield _standstill(first, since_ms, cause, duration_s, note)
+        elif period.held:
+            held_ms = max(period.held['timestamp_ms'] - HELD_S * 1000, since_ms)
+            duration_s = max(duration_s - (held_ms - since_ms) / 1000, 0)
+            yield _standstill(period.held, held_ms, cause, duration_s, note or 'estimated')
+        elif last and duration_s >= _SETTING_OFF_S and _came_to_rest(first, last):
+            at_rest = first | {'pose': last.get('pose')}
+            yield _standstill(at_rest, since_ms, cause, duration_s, 'estimated')
+
+
+def _came_to_rest(first: Record, last: Record) -> bool:
+    """Whether motion was asked for when a limit began, and the robot stood when it ended."""
+    if not (first.get('command') and last.get('speed')):
+        return False
+    return _fastest_axis(first['command']) > AT_REST >= _fastest_axis(last['speed'])
+
+
+def _fastest_axis(velocity: dict[str, float]) -> float:
+    return max(map(abs, velocity.values()))
+
+
+def _only_counted(record: Record) -> Iterator[Standstill]:
+    """Read the counts that stand in for records when one cause repeats very often."""
+    for what, count in record['counts'].items():
+        event, _, cause = what.partition(' ')
+        if event in {'standstill', 'freeze'}:
+            identifier, time_ms = f'{record["hash"]} {what}', record['timestamp_ms']
+            yield Standstill(identifier, time_ms, cause, times=int(count), note='only counted')
+
+
+def _standstill(
+    record: Record, since_ms: Any, cause: Any, duration_s: float, note: str = ''
+) -> Standstill:
+    pose, place = record.get('map_pose') or record.get('pose'), None
+    if pose:
+        place = Place(str(pose.get('frame', 'odom')), float(pose['x_m']), float(pose['y_m']))
+    principal, reason = str(record.get('principal', '')), str(record.get('reason', ''))
+    identifier = f'{record["hash"]} {cause}'
+    return Standstill(
+        identifier, float(since_ms), str(cause), duration_s, place, principal, reason, note=note
+    )

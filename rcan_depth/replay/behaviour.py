@@ -1,0 +1,159 @@
+"""Replays a recording with one set of parameters, and notes what the gate allowed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rcan_depth.clock import Now
+from rcan_depth.collision.stopping import horizon_s
+from rcan_depth.errors import InputError
+from rcan_depth.gate.decision import Decision
+from rcan_depth.geometry import ZERO, Footprint, Points, Pose, Velocity
+from rcan_depth.replay.playback import Playback
+from rcan_depth.replay.recordings.recording import Recording
+from rcan_depth.replay.recordings.sources import open_recording
+from rcan_depth.replay.run import Options, Run
+from rcan_depth.replay.stops import Stop, Stops
+from rcan_depth.settings.gate import GateSettings
+from rcan_depth.settings.sources import resolve
+from rcan_depth.settings.zones import ZonesSettings
+
+Parameters = Mapping[str, Mapping[str, Any]]  # by node
+SAMPLE_S = 0.1
+_SAMPLES_PER_TRIAL = 5
+# A careful drive never meets its margins. So the gate is also asked what it would allow of these.
+TRIAL_COMMANDS = {
+    'straight on': Velocity(x=1.0),
+    'a gentle left curve': Velocity(x=1.0, yaw=0.7),
+    'a gentle right curve': Velocity(x=1.0, yaw=-0.7),
+    'a tight left curve': Velocity(x=1.0, yaw=2.0),
+    'a tight right curve': Velocity(x=1.0, yaw=-2.0),
+    'a left spin': Velocity(yaw=1.0),
+    'a right spin': Velocity(yaw=-1.0),
+    'reversing': Velocity(x=-0.5),
+}
+RECORDED_COMMAND = 'the recorded command'
+AMPLE_ROOM_M = 0.3  # more room than this is all the same
+_PATH_STEPS = 8
+
+
+class Sample(NamedTuple):
+    """The gate at one moment."""
+
+    allowed: Velocity
+    cause: str
+    pose: Pose | None  # by the recording's odometry
+    rooms_m: dict[str, float]  # by command, where that was tried
+
+
+@dataclass
+class Behaviour:
+    """One replay. Its samples are keyed by their time, in steps of `SAMPLE_S`."""
+
+    stops: list[Stop] = field(default_factory=list)
+    samples: dict[int, Sample] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    error: str = ''
+
+
+class _StopsAndDecision(Stops):
+    """Also keeps the newest decision, which a run does not show."""
+
+    decision: Decision | None = None
+
+    def note(self, now_s: float, decision: Decision) -> None:
+        self.decision = decision
+        super().note(now_s, decision)
+
+
+def observe(
+    source: Path,
+    parameters: Parameters,
+    reference: Parameters,
+    topics: Mapping[str, str | None],
+    options: Options,
+    on_progress: Callable[[float], None],
+) -> Behaviour:
+    """Replay with `parameters`. The body and the brakes are taken to be as `reference` has them."""
+    given = {**parameters['depth_zones'], **parameters['safety_gate']}
+    try:
+        with open_recording(source, topics, given) as recording:
+            return _play(recording, parameters, reference, options, on_progress)
+    except InputError as error:
+        return Behaviour(error=str(error))
+    except OSError as error:
+        return Behaviour(error=f'{error.filename or source}: {error.strerror}')
+
+
+def _play(
+    recording: Recording,
+    parameters: Parameters,
+    reference: Parameters,
+    options: Options,
+    on_progress: Callable[[float], None],
+) -> Behaviour:
+    stored = recording.parameters_of
+    zones = resolve(ZonesSettings, dict(parameters['depth_zones']), stored('depth_zones'))[0]
+    gate = resolve(GateSettings, dict(parameters['safety_gate']), stored('safety_gate'))[0]
+    truth = resolve(GateSettings, dict(reference['safety_gate']), stored('safety_gate'))[0]
+    run, stops = Run(zones, gate, options, recording), _StopsAndDecision()
+    run.stops = stops
+    playback, behaviour = Playback(recording, [run], options), Behaviour(stops.found)
+    last_trial, body = None, truth.robot.shape()
+    for row in playback.rows():
+        step, decision = math.floor(row.time_s / SAMPLE_S), stops.decision
+        if step in behaviour.samples or decision is None:
+            continue
+        rooms_m = {}
+        if run.gate.is_mapping and step // _SAMPLES_PER_TRIAL != last_trial:
+            last_trial = step // _SAMPLES_PER_TRIAL
+            now = Now.offline(row.time_s, recording.start_ns)
+            rooms_m = _rooms_m(run, now, decision.sent, body, truth)
+        odometry = run.gate.motion.odometry
+        pose = odometry.pose if odometry else None
+        behaviour.samples[step] = Sample(decision.sent, decision.limit.cause, pose, rooms_m)
+        on_progress(playback.frames / (recording.frame_count or math.inf))
+
+    recorded = {sensor.name for sensor in recording.sensors}
+    behaviour.notes = [
+        f'sensors.{sensor.name}: the recording has no {sensor.kind} on {sensor.topic}'
+        for sensor in gate.sensors
+        if sensor.name not in recorded
+    ]
+    if not recording.has_commands:
+        behaviour.notes.append(f'no recorded commands: assuming {options.speed_mps:g} m/s forward')
+    behaviour.error = playback.error
+    if not (behaviour.error or recording.incident):  # an incident may be about just such a fault
+        unusable = playback.unusable and f'unusable frame {playback.first_unusable}'
+        empty = '' if playback.frames else 'it has no frame or scan to replay'
+        behaviour.error = unusable or run.mount_fault or empty
+    return behaviour
+
+
+def _rooms_m(
+    run: Run, now: Now, sent: Velocity, body: Footprint, truth: GateSettings
+) -> dict[str, float]:
+    """Find the room that is left by the recorded command, and by each trial command."""
+    view = run.gate.view_from_above(now)
+    places = view['seen'] + view['remembered'] + view['drops']
+    hazards = np.array([complex(x, y) for x, y in places], complex)
+    allowed = {name: run.gate.would_pass(now, each) for name, each in TRIAL_COMMANDS.items()}
+    return {
+        name: _room_m(velocity, hazards, body, truth)
+        for name, velocity in {RECORDED_COMMAND: sent, **allowed}.items()
+    }
+
+
+def _room_m(velocity: Velocity, hazards: Points, body: Footprint, truth: GateSettings) -> float:
+    """Return how near the body comes to any hazard, if it brakes to rest from this velocity."""
+    time_s = horizon_s(velocity, truth.braking) if velocity != ZERO else 0.0
+    near = hazards[np.abs(hazards) < abs(velocity.linear) * time_s + body.reach_m + AMPLE_ROOM_M]
+    poses = [Pose().driven(velocity, each_s) for each_s in np.linspace(0, time_s, _PATH_STEPS)]
+    along_path = np.concatenate([pose.to_local(near) for pose in poses])
+    return float(body.gaps_m(along_path).min(initial=AMPLE_ROOM_M))

@@ -1,0 +1,103 @@
+"""Says where two replays of one recording differ: in stops, in speed allowed, or in room left."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rcan_depth.geometry import Velocity
+from rcan_depth.replay.behaviour import AMPLE_ROOM_M, SAMPLE_S, Behaviour, Sample
+from rcan_depth.replay.expectation import unmatched
+
+_SAME_SPAN_S = 1.0  # differences that are nearer together than this are reported as one
+_TURN_RADIUS_M = 0.5  # a turn is compared by the speed that it gives a point this far out
+
+
+@dataclass(frozen=True)
+class Tolerances:
+    """How far the new replay may differ from the old."""
+
+    time_s: float
+    speed_mps: float
+    room_m: float
+
+
+class Difference(NamedTuple):
+    """One thing that differs, from this time on."""
+
+    time_s: float
+    kind: str  # 'stop', 'speed' or 'room'
+    text: str
+
+    def __str__(self) -> str:
+        return f'{self.time_s:8.2f} s  {self.kind:<5}  {self.text}'
+
+
+class _Excess(NamedTuple):
+    step: int
+    size: float
+    text: str
+
+
+def differences(old: Behaviour, new: Behaviour, tolerances: Tolerances) -> list[Difference]:
+    """List what differs beyond the tolerances, in order of time."""
+    missing, added = unmatched(old.stops, new.stops, tolerances.time_s)
+    found = [Difference(s.time_s, 'stop', f'no longer: {s.cause}: {s.reason}') for s in missing]
+    found += [Difference(s.time_s, 'stop', f'new: {s.cause}: {s.reason}') for s in added]
+
+    steps = sorted(old.samples.keys() & new.samples.keys())
+    speeds = [_speed_excess(step, old.samples[step], new.samples[step]) for step in steps]
+    rooms = [each for step in steps for each in _room_excesses(step, old, new)]
+    found += _spans('speed', [each for each in speeds if each.size > tolerances.speed_mps], old)
+    found += _spans('room', [each for each in rooms if each.size > tolerances.room_m], old)
+    return sorted(found)
+
+
+def _speed_excess(step: int, old: Sample, new: Sample) -> _Excess:
+    size = max(
+        abs(new.allowed.linear - old.allowed.linear),
+        abs(new.allowed.yaw - old.allowed.yaw) * _TURN_RADIUS_M,
+    )
+    now, before = (_speed_text(sample.allowed, sample.cause) for sample in (new, old))
+    return _Excess(step, size, f'allows {now}, not {before}')
+
+
+def _speed_text(velocity: Velocity, cause: str) -> str:
+    text = f'{abs(velocity.linear):.2f} m/s'
+    if abs(velocity.yaw) >= 0.005:
+        text += f' and {abs(velocity.yaw):.2f} rad/s'
+    return f'{text} ({cause})' if cause else text
+
+
+def _room_excesses(step: int, old: Behaviour, new: Behaviour) -> Iterator[_Excess]:
+    old_rooms_m, new_rooms_m = old.samples[step].rooms_m, new.samples[step].rooms_m
+    for command in old_rooms_m:
+        if command in new_rooms_m:
+            old_m, new_m = old_rooms_m[command], new_rooms_m[command]
+            text = f'{command} leaves {_room_text(new_m)}, not {_room_text(old_m)}'
+            yield _Excess(step, abs(new_m - old_m), text)
+
+
+def _room_text(room_m: float) -> str:
+    if room_m <= 0:
+        return 'no room'
+    return f'{"over " if room_m >= AMPLE_ROOM_M else ""}{room_m * 100:.1f} cm'
+
+
+def _spans(kind: str, excesses: list[_Excess], old: Behaviour) -> Iterator[Difference]:
+    """Join neighbouring excesses, and describe each span by its largest."""
+    spans: list[list[_Excess]] = []
+    for excess in excesses:
+        if spans and (excess.step - spans[-1][-1].step) * SAMPLE_S <= _SAME_SPAN_S:
+            spans[-1].append(excess)
+        else:
+            spans.append([excess])
+    for span in spans:
+        worst = max(span, key=lambda excess: excess.size)
+        where = f'at {worst.step * SAMPLE_S:.1f} s'
+        if pose := old.samples[worst.step].pose:
+            where += f' and ({pose.place.real:.1f}, {pose.place.imag:.1f}) m'
+        if span[-1].step > span[0].step:
+            where = f'until {span[-1].step * SAMPLE_S:.1f} s; most {where}'
+        yield Difference(span[0].step * SAMPLE_S, kind, f'{where}, {worst.text}')
