@@ -169,7 +169,7 @@ class Gate:
         """
         trial = copy.copy(self)
         trial._brake = copy.copy(self._brake)
-        trial._command = HeldCommand()
+        trial._command = HeldCommand(self._settings.robot)
         is_late = self._last is not None and 'late' in self._last.causes
         trial._command.take(now.s, velocity, is_late=is_late)
         trial._modes = Modes(self._settings, self._sensors.camera, trial._command, lambda _: None)

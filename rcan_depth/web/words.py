@@ -22,6 +22,7 @@ CAUSES = {
     'awaiting_idle': 'The robot has been released, and waits for its driver to let go.',
     'late': 'Driving commands arrive too late to be trusted.',
     'retreat': 'An obstacle is too near, so the robot may only back away slowly.',
+    'steering': 'The robot steers like a car, and cannot drive this command.',
     'speed_cap': 'The robot is kept to its top speed.',
     'creep': 'The robot may only creep, and does not stop for obstacles meanwhile.',
     'field': 'A safety field limits the speed.',

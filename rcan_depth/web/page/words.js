@@ -12,6 +12,8 @@ const CAUSES = {
   field: ['Slow: a field limits it', 'Held by a field', 'In a field'],
   sensor: ['Slow: a sensor is lost', 'Held: a sensor is lost', 'Sensor lost'],
   blind: ['Slow: partly blind', 'Held: partly blind', 'Blind'],
+  bumper: ['Stopping: the bumper is pressed', 'Held: the bumper is pressed', 'Bumper'],
+  steering: ['Slow: it cannot steer this way', 'Held: it cannot steer this way'],
   assist: ['Steering past an obstacle', 'Steering past an obstacle'],
   speed_cap: ['Moving at its top speed', 'Parked'],
   retreat: ['Backing away', 'Held: it may only back away', 'Obstacle'],
