@@ -8,6 +8,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TextIO
 
+import cv2
+
+from rcan_depth.incidents.pictures import from_above
 from rcan_depth.observation import MAIN
 from rcan_depth.replay.expectation import describe
 from rcan_depth.replay.playback import Playback
@@ -43,7 +46,10 @@ def csv_sink(file: TextIO) -> Sink:
 
 
 def picture_sink(folder: Path, playback: Playback, run: Run) -> Sink:
-    """Save the overlay of each stop. For stale depth, it is the last frame before the gap."""
+    """Save the overlay of each stop, and with braking the view from above, which shows the map.
+
+    For stale depth, the overlay is of the last frame before the gap.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     saved = 0
 
@@ -51,9 +57,12 @@ def picture_sink(folder: Path, playback: Playback, run: Run) -> Sink:
         nonlocal saved
         for stop in run.stops.found[saved:]:
             saved += 1
+            name = f'stop-{saved:03d}-{stop.time_s:.2f}s-{stop.cause}'
             if (image := playback.overlay(run)) is not None:
-                name = f'stop-{saved:03d}-{stop.time_s:.2f}s-{stop.cause}.jpg'
-                (folder / name).write_bytes(encode_jpeg(image, 90))
+                (folder / f'{name}.jpg').write_bytes(encode_jpeg(image, 90))
+            if run.gate_settings.braking.enabled:
+                above = cv2.imencode('.png', from_above(run.surroundings()))[1]
+                (folder / f'{name}-above.png').write_bytes(above.tobytes())
 
     playback.before_frame = save
     return save

@@ -75,6 +75,7 @@ class Run:
         self._leaders, self._has_read = recording.leaders, False
         self._body, self._own_height_m = gate.robot.shape(), zones.robot.height_m
         self._decision: Decision | None = None
+        self._stepped_s = 0.0
         self._perceptions = {
             name: Perception(for_sensor(zones, name), name) for name in (MAIN, *cameras(zones))
         }
@@ -182,6 +183,10 @@ class Run:
         cause, speed_mps = decision.limit.cause, decision.sent.x
         return Row(now_s, name, obstacles, decision.state, cause, speed_mps)
 
+    def surroundings(self) -> dict[str, Any]:
+        """Describe the view from above, as of the gate's last step."""
+        return self.gate.surroundings(Now.offline(self._stepped_s, self._origin_ns))
+
     def _follow_body(self) -> None:
         """Pass a live outline and height on to the front ends, as the gate's node does."""
         self.gate_settings = self.gate_settings.with_live_values(self._live)
@@ -216,6 +221,7 @@ class Run:
             self.nearest = min(self.nearest or (cm, now_s), (cm, now_s))
 
     def _step(self, now_s: float, item: Item) -> Decision:
+        self._stepped_s = now_s
         self._decision = self.gate.step(Now.offline(now_s, self._origin_ns), item)
         if not self.is_leading_in:
             self.stops.note(now_s, self._decision)

@@ -82,7 +82,7 @@ def _are_absent(
     doubt = slack + STAMP_S / max(abs(own.time_s - other.time_s), _SOON_S)
     off_m = at.ranges_m * (slack * abs(step.heading_rad)) + (_CLEAR_M + doubt * abs(step.place))
     beyond_m = other.range_image.level_m[at.beams] - at.ranges_m
-    most_m = np.hypot(off_m, other.range_image.noise_m(at.ranges_m))
+    most_m = np.hypot(off_m, 2 * other.range_image.noise_m(at.ranges_m))
     is_absent = np.zeros(len(hits.places), bool)
     if not len(passed := (beyond_m > most_m).nonzero()[0]):
         return is_absent
@@ -92,7 +92,7 @@ def _are_absent(
         misfits, fits = np.count_nonzero(misfits_m > 0), np.count_nonzero(misfits_m <= 0)
         if misfits > max(fits, own.rows * _ROOM_RAD / own.step_rad):
             return is_absent
-    passed = passed[gaps_m(hits.places[at.which[passed]], echoes()) > off_m[passed]]
+    passed = passed[gaps_m(hits.places[at.which[passed]], echoes()) > most_m[passed]]
     if len(passed):
         at = at.only(passed)
         cells, shows = other.probe(at, hits.lows_m[at.which], hits.tops_m[at.which])

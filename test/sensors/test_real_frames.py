@@ -1,3 +1,4 @@
+
 import numpy as np
 import pytest
 from support.frames import perception_of
@@ -77,3 +78,10 @@ def test_real_floors_have_no_drop_and_no_missing_part(data, folder, mount):
         ground = seen.observation(0).range_image.ground
         assert np.isnan([ground.drops_m, ground.missing_m]).all()
         assert (seen.drop_m, ground.sure_m > 1) == (None, True)
+
+
+def test_glints_on_wet_ground_are_no_drop_though_they_read_as_low_obstacles(data):
+    mount = Mount(0.803, 18.88, -1.15)
+    *_, seen = measured(data / 'wet-concrete', preset='indoor', mount=mount).values()
+    assert seen.drop_m is None
+    assert seen.zones.nearest_cm >= 95

@@ -19,6 +19,10 @@ from rcan_depth.sensors.ground.mounting import MountCheck, MountSearch, figures
 from rcan_depth.sensors.transforms import Tree
 from rcan_depth.settings.zones import ZonesSettings
 
+_LITTLE_FLOOR = (
+    'floor.track sees too little floor to follow it, so the robot is slow; pitch the camera down, '
+    'and check mount.pitch_deg with rcan_depth calibrate before open floor'
+)
 _NO_NEAR_FLOOR = (
     'floor.track finds no drops: the camera sees no floor steeply enough; pitch it down or raise it'
 )
@@ -70,6 +74,8 @@ class Perception:
             )
         if self.settings.floor.track and self.mount.height_m and layout and not layout.segmenter:
             found.append(_NO_NEAR_FLOOR)
+        elif layout and layout.segmenter and layout.segmenter.is_guessing:
+            found.append(_LITTLE_FLOOR)
         return [warning for warning in found if warning]
 
     def read(

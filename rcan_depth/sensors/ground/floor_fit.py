@@ -19,6 +19,7 @@ _MIN_HEIGHT_M = 0.04
 _MIN_FLOOR_SHARE = 0.08
 _MAX_SHARE_BENEATH = 0.1
 _MIN_EXTENT_M = 0.25
+LOWEST_TABLE_M, _MIN_SHARE_BEYOND = 0.3, 0.01
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ def fit_floor(frame: DepthFrame, camera: Intrinsics, turns: int = 0) -> FloorFit
     beneath = (residual_m < -4 * tolerance_m).mean()
     if not _is_plausible(up, height_m) or beneath > _MAX_SHARE_BENEATH:
         return None
+    if _is_a_table(frame.turned(turns), camera.turned(turns), up, height_m):
+        return None
     if extent_m < _MIN_EXTENT_M or not floor.any():
         return None
     pitch, roll = math.asin(-up[2]), math.atan2(-up[0], -up[1])
@@ -92,11 +95,23 @@ def _is_plausible(up: Pixels, height_m: Pixels | float) -> Pixels:
     return np.asarray(is_level & is_upright & (height_m > _MIN_HEIGHT_M))
 
 
-def _sample_points(frame: DepthFrame, camera: Intrinsics) -> tuple[Pixels, int]:
+def _is_a_table(frame: DepthFrame, camera: Intrinsics, up: Pixels, height_m: float) -> bool:
+    """Whether what lies beyond a plane, too far off to be fitted, is mostly well beneath it."""
+    points, samples = _sample_points(frame, camera, 2 * _MAX_DEPTH_M)
+    above_m = points @ up + height_m
+    is_far = points[:, 2] > _MAX_DEPTH_M
+    beneath = np.count_nonzero(is_far & (above_m < -LOWEST_TABLE_M))
+    level = np.count_nonzero(is_far & (abs(above_m) < LOWEST_TABLE_M / 2))
+    return bool(beneath > max(level, _MIN_SHARE_BEYOND * samples))
+
+
+def _sample_points(
+    frame: DepthFrame, camera: Intrinsics, most_m: float = _MAX_DEPTH_M
+) -> tuple[Pixels, int]:
     step = max(1, max(camera.width, camera.height) // _SAMPLES_ACROSS)
     codes = frame.codes[::step, ::step]
     depth_m = codes.astype(float) * frame.scale_m
-    rows, columns = np.nonzero((depth_m > 0) & (depth_m < _MAX_DEPTH_M) & (codes != MAX_CODE))
+    rows, columns = np.nonzero((depth_m > 0) & (depth_m < most_m) & (codes != MAX_CODE))
     right, down = (columns * step - camera.cx) / camera.fx, (rows * step - camera.cy) / camera.fy
     unit = np.column_stack([right, down, np.ones(len(rows))])
     return unit * depth_m[rows, columns, None], codes.size

@@ -9,10 +9,17 @@ from dataclasses import replace
 from rcan_depth.geometry import Mount
 from rcan_depth.sensors.depth.frame import DepthFrame, Intrinsics, quarter_turns
 from rcan_depth.sensors.depth.measurement import Measurement
-from rcan_depth.sensors.ground.floor_fit import fit_floor, middle_mount, nearest_is_floor
+from rcan_depth.sensors.ground.floor_fit import (
+    LOWEST_TABLE_M,
+    FloorFit,
+    fit_floor,
+    middle_mount,
+    nearest_is_floor,
+)
 
 _FLOOR_HINT = 'the nearest reading looks like the floor; run rcan_depth calibrate to set mount.*'
 _OFF_DEG, _OFF_M = 2.5, 0.03
+_SAME_HEIGHT_SHARE = 0.2
 _FRAMES_APART = 6
 _FITS = 9
 
@@ -22,6 +29,16 @@ def figures(mount: Mount) -> str:
     return (
         f'height {mount.height_m:.2f} m, pitch {mount.pitch_deg:.1f} deg, '
         f'roll {mount.roll_deg:.1f} deg'
+    )
+
+
+def _upside_down(
+    frame: DepthFrame, camera: Intrinsics, mount: Mount, turns: int
+) -> FloorFit | None:
+    """Fit the floor of a camera that is the other way up. At another height, that is a ceiling."""
+    fit = fit_floor(frame, camera, turns + 2)
+    return (
+        fit if fit and abs(fit.mount.height_m / mount.height_m - 1) < _SAME_HEIGHT_SHARE else None
     )
 
 
@@ -63,7 +80,7 @@ class MountCheck:
         if not mount.height_m:
             is_nearest = nearest_is_floor(seen.frame, seen.camera, seen.zones)
             self.warning = _FLOOR_HINT if is_nearest else ''
-        elif fit := fit_floor(frame, camera, turns) or fit_floor(frame, camera, turns + 2):
+        elif fit := fit_floor(frame, camera, turns) or _upside_down(frame, camera, mount, turns):
             self._found.append(fit.mount)
             found = middle_mount(list(self._found))
             roll_deg = math.remainder(found.roll_deg - mount.roll_deg, 360)
@@ -74,3 +91,5 @@ class MountCheck:
                     f'the floor seen gives {figures(found)}, but the mount has {figures(mount)}; '
                     'run rcan_depth calibrate'
                 )
+                if found.height_m < mount.height_m - LOWEST_TABLE_M:
+                    self.warning += ' before open floor, unless that is only a table'

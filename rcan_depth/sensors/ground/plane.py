@@ -16,9 +16,11 @@ from rcan_depth.sensors.depth.frame import Pixels
 from rcan_depth.sensors.depth.rays import Rays
 
 _SAMPLES = 200
-_BODY_PITCH_DEG = 4.0
+BODY_PITCH_DEG = 4.0
 _ROLLS_DEG = (-5, -2, 0, 2, 5)
 _HEIGHT_SLACK_M = 0.03
+# A ramp could lead to anything that a high camera sees far ahead, but a table is likelier.
+_MOST_SLACK_M = 0.2
 # A sample is on a plane within this, and as much again for each metre.
 _BAND_M = 0.007
 _REFITS = 2
@@ -54,7 +56,7 @@ class PlaneFitter:
         self._height_m = height_m
         self._nearest_m = height_m / float(-rays.slope.take(cells).min())
         self._max_slope = math.tan(math.radians(max_slope_deg))
-        most_deg = math.ceil(max_slope_deg + _BODY_PITCH_DEG)
+        most_deg = math.ceil(max_slope_deg + BODY_PITCH_DEG)
         self._max_tilt = math.tan(math.radians(most_deg + 1))
 
         pitches = np.tan(np.radians(range(-most_deg, most_deg + 1)))
@@ -107,7 +109,7 @@ class PlaneFitter:
         step_m = abs(self._entry_m(plane) - self._entry_m(self._last))
         if self._frames_since <= _FRAMES_REMEMBERED and step_m < _SMOOTH_STEP_M:
             steepness = max(steepness, self._max_slope)
-        slack_m = _HEIGHT_SLACK_M + 1.3 * steepness * self._nearest_m
+        slack_m = min(_HEIGHT_SLACK_M + 1.3 * steepness * self._nearest_m, _MOST_SLACK_M)
         return abs(plane.tilt) < self._max_tilt and abs(plane.height_m - self._height_m) < slack_m
 
     def _entry_m(self, plane: Plane) -> float:

@@ -19,7 +19,10 @@ _LEFT_OUT_M = np.float32(1e3)
 
 
 class Profile:
-    """What lies at each [ring, spoke] of one frame. Heights are above the plane."""
+    """What lies at each [ring, spoke] of one frame. Heights are above the plane.
+
+    Where a spoke starts, the floor may lie `doubt_m` above or below the plane.
+    """
 
     def __init__(
         self,
@@ -28,19 +31,21 @@ class Profile:
         starts_m: Pixels,
         tolerance: Tolerance,
         floor: Floor,
+        doubt_m: Pixels | float,
     ) -> None:
         slope = math.tan(math.radians(floor.max_slope_deg))
         self.range_m, self.is_hole = range_m, range_m == 0
         ramp_m, start_m = slope * range_m, slope * starts_m
         foot_m = height_m - ramp_m + self.is_hole * _LEFT_OUT_M
+        first_foot_m, first_top_m = doubt_m - start_m, start_m - doubt_m
 
         # False far depth would drag the floor down, so what is beneath the plane waits its turn.
-        highest_m = _running(np.minimum, np.maximum(foot_m, -ramp_m), -start_m) + ramp_m
+        highest_m = _running(np.minimum, np.maximum(foot_m, -ramp_m), first_foot_m) + ramp_m
         self.is_obstacle = (height_m > highest_m + tolerance.wide(range_m)) > self.is_hole
         is_other = self.is_obstacle | self.is_hole
         level_m = np.minimum(height_m, highest_m) - is_other * _LEFT_OUT_M
         top_m = level_m + ramp_m
-        lowest_m = _running(np.maximum, top_m, start_m)
+        lowest_m = _running(np.maximum, top_m, first_top_m)
         is_sunk = (top_m < lowest_m - tolerance.fine(range_m)) > is_other
 
         brink_m = lowest_m - _running(np.maximum, ramp_m * (top_m >= lowest_m), start_m)
@@ -50,7 +55,7 @@ class Profile:
         self.is_sunk = is_sunk | self.is_drop
         self.is_floor = ~(is_other | self.is_sunk)
         # The floor beyond each place is no higher than this, plus the ramp's rise from the camera.
-        self.foot_m = _running(np.minimum, foot_m + self.is_sunk * _LEFT_OUT_M, -start_m)
+        self.foot_m = _running(np.minimum, foot_m + self.is_sunk * _LEFT_OUT_M, first_foot_m)
 
 
 def _running(extreme: np.ufunc, values: Pixels, first: Pixels) -> Pixels:

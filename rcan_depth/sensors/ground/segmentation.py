@@ -13,7 +13,7 @@ from rcan_depth.sensors.depth.frame import Intrinsics, Pixels
 from rcan_depth.sensors.depth.grid import Grid
 from rcan_depth.sensors.depth.rays import BASELINE_M
 from rcan_depth.sensors.ground.edges import EdgeFinder, Edges
-from rcan_depth.sensors.ground.plane import Plane, PlaneFitter
+from rcan_depth.sensors.ground.plane import BODY_PITCH_DEG, Plane, PlaneFitter
 from rcan_depth.sensors.ground.profile import Profile
 from rcan_depth.sensors.ground.spokes import Spokes
 from rcan_depth.sensors.ground.tolerance import FINE_M, Noise, Tolerance
@@ -37,6 +37,7 @@ _LEAST_SURE_M = 0.45
 _SLOW_SURE_M = 0.3
 _LANE_SHARE = 0.75  # the rest may lie in the shadow of a door frame
 _EDGE_SLACK_M = 0.05
+_PITCH_SLOPE = math.tan(math.radians(BODY_PITCH_DEG))
 _PITCH_LIFT_M = 0.03  # a plane that is further from the mount's height is a ramp, not a tilt
 
 
@@ -93,6 +94,9 @@ class GroundSegmenter:
         self._reach_m = max(_REACH_M, self._nearest_m + _LEAST_STRETCH_M)
         self._reach_m = min(self._reach_m, mount.height_m / self._steepness)
         near_cells = np.flatnonzero(trusted & (floor_range_m < self._reach_m))
+        # A little pitch moves the floor by as much as a drop, where a high camera first sees it.
+        self._needs_fit = _PITCH_SLOPE * self._nearest_m > floor.drop_m
+        self.is_guessing = False  # such a camera's last frame had too little floor to fit
         self.sees_floor = len(near_cells) >= _LEAST_CELLS
         if not self.sees_floor:
             return
@@ -120,6 +124,7 @@ class GroundSegmenter:
         nearness = 1 / depth_m
         fitted = self._fitter.fit(nearness, self._noise.raw)
         plane = fitted or Plane(self._settings.mount.height_m)
+        self.is_guessing = self._needs_fit and not fitted
         on_plane = plane.nearness(self._rays.directions).reshape(depth_m.shape)
         excess = nearness - on_plane + (nearness == 0) * _HOLE
         smooth = cv2.medianBlur(excess, 3)
@@ -150,7 +155,8 @@ class GroundSegmenter:
             depth_m * self._spokes.range_per_depth,
             excess * depth_m * plane.height_m,
         )
-        return Profile(range_m, height_m, self._starts_m, tolerance, self._settings.floor)
+        doubt_m = _PITCH_SLOPE * self._starts_m if self.is_guessing else 0.0
+        return Profile(range_m, height_m, self._starts_m, tolerance, self._settings.floor, doubt_m)
 
     def _standing(
         self,
@@ -179,7 +185,7 @@ class GroundSegmenter:
 
     def _ground(self, edges: Edges, reach_m: float, tolerance: Tolerance) -> tuple[Pixels, float]:
         sure_m = max(tolerance.range_within(_SURE_TOLERANCE_M), _LEAST_SURE_M)
-        sure_m = min(sure_m, self._most_sure_m)
+        sure_m = _SLOW_SURE_M if self.is_guessing else min(sure_m, self._most_sure_m)
         ranges_m = np.full((5, len(self._starts_m)), _NAN)
         to_m = np.minimum(edges.to_m, _SURE_SHARE * reach_m) - _EDGE_SLACK_M
         np.copyto(ranges_m[:2], (edges.from_m, to_m), where=to_m > edges.from_m)
