@@ -102,7 +102,7 @@ def _is_a_table(frame: DepthFrame, camera: Intrinsics, up: Pixels, height_m: flo
     is_far = points[:, 2] > _MAX_DEPTH_M
     beneath = np.count_nonzero(is_far & (above_m < -LOWEST_TABLE_M))
     level = np.count_nonzero(is_far & (abs(above_m) < LOWEST_TABLE_M / 2))
-    return bool(beneath > max(level, _MIN_SHARE_BEYOND * samples))
+    return bool(beneath > level and beneath > _MIN_SHARE_BEYOND * samples)
 
 
 def _sample_points(
