@@ -156,7 +156,7 @@ def test_the_scan_is_horizontal_range_by_bearing_in_a_level_frame(mount):
 def test_the_scan_tells_unknown_from_clear():
     codes = render([], LOW)
     codes[:, :100] = 0
-    scan = filtered(codes, LOW).scan
+    scan = filtered(codes, LOW, floor__track=False).scan
     assert np.isnan(scan.ranges_m[scan.bearings_rad > 0.5]).all()
     assert np.isposinf(scan.ranges_m[scan.bearings_rad < 0.4]).all()
 

@@ -107,3 +107,14 @@ def test_float_compressed_depth_warns_of_codes_that_wrap():
     assert 'under 0.15 m' in wrap_warning(floats, 0)
     assert wrap_warning(floats, 0.2) == ''
     assert wrap_warning(SimpleNamespace(format='16UC1; compressedDepth', data=data), 0) == ''
+
+
+def test_a_camera_on_a_joint_reuses_its_tables_and_tells_its_exact_place():
+    perception, layouts = perception_of(preset='indoor'), set()
+    for step in range(40):
+        mount = Mount(0.3, 10 + 0.1 * (step % 10), yaw_deg=0.1 * (step % 7))
+        perception.set_mount(mount)
+        seen = perception.measure(render([], mount), LENS)
+        layouts.add(seen._layout)
+        assert (seen.zones.nearest_cm, seen.mount.yaw_deg) == (1000, mount.yaw_deg)
+    assert len(layouts) == 3

@@ -15,6 +15,7 @@ from rcan_depth.observation import MAIN, Observation
 from rcan_depth.sensors.depth.frame import DepthFrame, Intrinsics, Pixels
 from rcan_depth.sensors.depth.layout import Layout
 from rcan_depth.sensors.depth.measurement import Measurement
+from rcan_depth.sensors.depth.moving_mount import KEPT_LAYOUTS, in_steps_from
 from rcan_depth.sensors.ground.mounting import MountCheck, MountSearch, figures
 from rcan_depth.sensors.transforms import Tree
 from rcan_depth.settings.zones import ZonesSettings
@@ -52,7 +53,10 @@ class Perception:
         self.settings, self._sensor = settings, sensor
         self._given = self._declared = settings.mount
         self._own_height_m = settings.robot.height_m
+        self._first: Mount | None = None  # from TF
+        self._exact = settings.mount
         self._layout: Layout | None = None
+        self._layouts: dict[Mount, Layout] = {}  # the latest to be used is last
         self._check = MountCheck()
         self._search = MountSearch()
 
@@ -94,9 +98,12 @@ class Perception:
 
     def set_mount(self, mount: Mount) -> None:
         """Replace the mount given, as when it comes from TF."""
-        if mount != self._given:
-            self._use(mount)
-            self._given, self._check, self._search = mount, MountCheck(), MountSearch()
+        if mount == self._exact:
+            return
+        self._first, self._exact = self._first or mount, mount
+        if (rounded := in_steps_from(self._first, mount)) != self._given:
+            self._use(rounded)
+            self._given, self._check, self._search = rounded, MountCheck(), MountSearch()
 
     def set_height(self, height_m: float) -> None:
         """Take in the robot's height, as set on the gate while running. NaN is its own again."""
@@ -105,6 +112,7 @@ class Perception:
         if height_m != self.settings.robot.height_m:
             robot = replace(self.settings.robot, height_m=height_m)
             self.settings, self._layout = replace(self.settings, robot=robot), None
+            self._layouts.clear()
 
     def check_mount(self, seen: Measurement) -> None:
         """Compare the mount with the floor in a frame. This is slow, and safe on another thread."""
@@ -127,8 +135,20 @@ class Perception:
                 self._use(self._search.update(frame, camera, self._given) or self.mount)
         key = (camera, 0.001 if is_float else scale_m)  # as in DepthFrame.as_uint16
         if self._layout is None or self._layout.key != key:
-            self._layout = Layout(*key, self.settings)
-        return Measurement(self._layout, frame.turned(self._layout.turns))
+            self._layout = self._layout_for(key)
+        mount, exact = self.mount, self._exact
+        if exact != self._given:
+            mount = replace(mount, x_m=exact.x_m, y_m=exact.y_m, yaw_deg=exact.yaw_deg)
+        return Measurement(self._layout, frame.turned(self._layout.turns), mount)
+
+    def _layout_for(self, key: tuple[Intrinsics, float]) -> Layout:
+        layout = self._layouts.pop(self.mount, None)
+        if layout is None or layout.key != key:
+            layout = Layout(*key, self.settings)
+        self._layouts[self.mount] = layout
+        if len(self._layouts) > KEPT_LAYOUTS:
+            del self._layouts[next(iter(self._layouts))]
+        return layout
 
     def _use(self, mount: Mount) -> None:
         if mount != self.mount:

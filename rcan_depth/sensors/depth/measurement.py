@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from rcan_depth.errors import InputError
+from rcan_depth.geometry import Mount
 from rcan_depth.observation import MAIN, Observation, RangeImage, Scan
 from rcan_depth.sensors.depth.frame import DepthFrame, Pixels
 from rcan_depth.sensors.depth.kernel import nearest_m
@@ -25,10 +26,10 @@ _IMPLAUSIBLE_M = 100.0
 class Measurement:
     """`frame` and `camera` are upright, whichever way the camera is mounted."""
 
-    def __init__(self, layout: Layout, frame: DepthFrame) -> None:
+    def __init__(self, layout: Layout, frame: DepthFrame, mount: Mount) -> None:
         self.frame = frame
         self.camera = layout.camera
-        self.mount = layout.mount
+        self.mount = mount
         self._layout = layout
         self._settings = settings = layout.settings
         self._visible = frame = layout.without_robot(frame)
