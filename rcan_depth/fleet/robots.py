@@ -79,7 +79,8 @@ def read_robot(
         for each in [*found, *finder.finish()]
         if since_ms <= each.end_ms and each.since_ms <= until_ms
     }
-    robot.faults = log.faults
+    is_empty = robot.first_ms == math.inf and not log.faults
+    robot.faults = [f'{log.path} holds no records'] if is_empty else log.faults
     return robot
 
 

@@ -139,6 +139,9 @@ def test_robots_are_told_apart_copies_count_once_and_damage_is_named(tmp_path, c
 
 def test_the_plot_and_the_refusals(robot, tmp_path, cli):
     assert 'there is no audit log' in cli('report', Path(__file__).parent)[2]
+    (tmp_path / 'audit.empty.jsonl').touch()
+    assert 'holds no records' in cli('report', tmp_path / 'audit.empty.jsonl')[2]
+    (tmp_path / 'audit.empty.jsonl').unlink()
     assert 'would overwrite' in cli('report', tmp_path, '--csv', robot.path)[2]
     robot.gate.whereabouts.localise('$floor_2$', Pose(1 + 1j))
     robot.stand_blind(1)
