@@ -20,6 +20,7 @@ from typing import NamedTuple
 from rcan_depth.demo import room
 from rcan_depth.demo.world.base import STEP_S
 from rcan_depth.demo.world.camera import Camera, Lens
+from rcan_depth.demo.world.ranging import Lidar
 from rcan_depth.demo.world.world import World
 from rcan_depth.gate.items import Request
 from rcan_depth.gate.stops import as_json
@@ -49,8 +50,9 @@ class Outcome(NamedTuple):
 def wander(seed: int, seconds: float, preset: str = 'indoor') -> Outcome:
     """Let the agent drive, from the demo's start and at any heading."""
     demo_camera = room.ROBOT.camera
-    camera = Camera(Lens.of(212, 120), demo_camera.mount, demo_camera.spec)
-    robot = replace(room.ROBOT, camera=camera, odometry='absent', frame_hz=10)
+    camera = Camera(Lens.of(212, 120), demo_camera.mount, demo_camera.spec, seed)
+    further = {'lidar': Lidar(room.LIDAR.mount, room.LIDAR.spec, seed)}
+    robot = replace(room.ROBOT, camera=camera, further=further, odometry='absent', frame_hz=10)
     world, pacer = World(room.FURNITURE, room.TERRAIN), room.Pacer()
     start = Pose(0j, random.Random(seed).uniform(-3.14, 3.14))
     loop = Loop(robot, world, room.DEMO_PARAMETERS | {'preset': preset}, start=start, seed=seed)
