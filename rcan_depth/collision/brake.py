@@ -223,7 +223,7 @@ class Brake:
             is_near &= ~cells.is_obstacle
         which = is_near.nonzero()[0]
         places = robot.to_local(cells.places[which])
-        margins_m = np.maximum(cells.drifts_m[which], self._braking.side_margin_m)
+        margins_m = np.maximum(cells.errors_m(which), self._braking.side_margin_m)
         if len(which) and (command.yaw or command.y or command.x < 0):
             far_sides = robot.to_local(cells.far_sides[which])
             body_velocities = command.linear + 1j * command.yaw * places

@@ -53,6 +53,7 @@ _CELL = np.dtype(
         ('top_m', float),
         ('drift_m', float),
         ('noise_m', float),
+        ('edge_error_m', float),
         ('found_from_m', float),
         ('hit_s', float),
         ('stood_s', float),
@@ -97,6 +98,7 @@ class Cells:
 
         # Its uncertainty.
         self.noises_m: Numbers = table['noise_m']  # how far behind the hit its surface may lie
+        self.edge_errors_m: Numbers = table['edge_error_m']  # how much further it may reach
         self.drifts_m: Numbers = table['drift_m']  # odometry's error since the last hit
 
         # Its last hit: by which sensor, when, and from what range.
@@ -134,6 +136,11 @@ class Cells:
     def is_braking(self) -> Flags:
         """Which cells brake the robot."""
         return np.asarray(self.in_view | (self.log_odds > CONFIRMED))
+
+    def errors_m(self, indices: NDArray[np.intp]) -> Numbers:
+        """Return the room that some cells need, since they may not be quite where they seem."""
+        errors_m = self.drifts_m + np.where(self.in_view, 0, self.edge_errors_m)
+        return np.asarray(np.minimum(errors_m[indices], MAX_DRIFT_M))
 
     def only(self, indices: NDArray[np.intp]) -> Cells:
         """Return a copy of some cells."""

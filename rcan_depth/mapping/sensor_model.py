@@ -40,6 +40,9 @@ class SensorModel:
     # cells only if their log-odds are under the first and their last hit is older than the second.
     overrules_below: float = np.inf
     overrules_after_s: float = GRACE_S
+    # For each metre of range. A table top or a low box is seen at a grazing angle, and leaves the
+    # view before the robot is near, so it is known less exactly than a wall.
+    edge_error: float = 0.0
     sees_floor: bool = False  # it would show a drop, or an object that lies on the floor
 
 
@@ -48,7 +51,7 @@ _PLANE = SensorModel(overrules_below=MAX_LOG_ODDS)
 _ARC = replace(_PLANE, hit=CERTAIN - CONFIRMED, most=MAX_LOG_ODDS - CONFIRMED)
 SENSOR_MODELS = {
     # A depth camera's silence is a hole in its image, which `RangeImage.proven_m` accounts for.
-    'depth': SensorModel(sees_floor=True),
+    'depth': SensorModel(edge_error=0.04, sees_floor=True),
     'depth_scan': replace(_PLANE, sees_floor=True),
     'depth_zones': replace(_ARC, sees_floor=True),
     'cloud': SensorModel(),

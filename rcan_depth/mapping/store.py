@@ -36,7 +36,7 @@ _STORED = np.dtype('<i4')
 _PER_UNIT = 1000
 _COLUMNS = (
     *('kinds', 'log_odds', 'lows_m', 'tops_m', 'may_be_taller', 'flicker', 'noises_m'),
-    *('drifts_m', 'sensors', 'found_from_m', 'stood_s', 'in_view', 'is_covered'),
+    *('edge_errors_m', 'drifts_m', 'sensors', 'found_from_m', 'stood_s', 'in_view', 'is_covered'),
 )
 # The first format ends after `found_from_m`. `patience` misses in a row cleared a cell.
 _OLD_ORDER = (
@@ -96,7 +96,7 @@ def _migrated(old: dict[str, Numbers]) -> dict[str, Numbers]:
     log_odds = CONFIRMED + SensorModel.miss * patience
     is_speck = old.get('patience', zeros) == 1
     return (
-        dict.fromkeys(('is_covered', 'may_be_taller', 'stood_s', 'expires'), zeros)
+        dict.fromkeys((*_COLUMNS, 'expires'), zeros)
         | old
         | {
             'log_odds': np.where(is_speck, CONFIRMED, log_odds.clip(CERTAIN, MAX_LOG_ODDS)),

@@ -75,6 +75,9 @@ def update_obstacles(cells: Cells, view: View, hits: Hits, is_moving: Flags) -> 
     cells.remove(cells.log_odds <= 0, Removal.SEEN_EMPTY)
 
     new.flicker[~hits.is_narrow] = 0
+    if model.edge_error:
+        is_flat = hits.tops_m < hits.lows_m + SPECK_M
+        new.edge_errors_m[is_flat] = model.edge_error * hits.ranges_m[is_flat]
     new.far_sides[:] += (hits.places - image.pose.place) * (SPECK_M / hits.ranges_m)
     new.expires_s[is_moving] = image.time_s + GRACE_S
     new.expires_s[hits.ranges_m > REACH_M] = image.time_s
