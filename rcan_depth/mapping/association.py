@@ -21,7 +21,7 @@ class Matches(NamedTuple):
     is_hit: Flags
     hits: Indices
     is_replaced: Flags
-    is_in_place: Flags  # a hit at any height shows that the cell has not drifted
+    has_shifted: Flags  # the hit lies beside the cell, and not within its uncertainty
 
 
 def associate(
@@ -34,7 +34,7 @@ def associate(
     is_obstacle = cells.is_obstacle
     is_hit, partners = _nearest_on_beam(image, hits, cells, at)
     is_hit &= is_obstacle
-    is_in_place = is_hit & (cells.may_be_taller | (cells.tops_m >= hits.lows_m[partners]))
+    has_shifted = ~is_hit
 
     # Where the reading passes through a cell and hits close by, the object or the pose has shifted.
     passed = (weights.is_passed & ~is_hit & is_obstacle).nonzero()[0]
@@ -51,13 +51,12 @@ def associate(
 
     # At the edge of the view the old cell stays, or a wall would wear away as it left the view.
     is_inner = image.range_image.is_inner
-    is_inner = is_inner[at.beams] & is_inner[hits.pixels[partners] % image.count]
-    is_replaced &= is_inner | (2 * at.ranges_m < cells.found_from_m)
+    is_replaced &= is_inner[at.beams] & is_inner[hits.pixels[partners] % image.count]
 
     # Someone who brushes past an object must not carry its cells away.
     is_lasting = cells.expires_s == np.inf
     is_replaced &= weights.is_passed | ~(is_moving[partners] & is_lasting)
-    return Matches(is_hit, partners, is_replaced, is_in_place)
+    return Matches(is_hit, partners, is_replaced, has_shifted)
 
 
 def _nearest_on_beam(

@@ -55,7 +55,6 @@ def update_obstacles(cells: Cells, view: View, hits: Hits, is_moving: Flags) -> 
         matches = associate(image, hits, is_moving, old, at, weights)
         _inherit(new, old, matches, view)
         is_replaced[which] = matches.is_replaced
-        cells.drifts_m[which[matches.is_in_place]] = 0
 
         added = np.where(matches.is_hit, 0, weights.log_odds)
         log_odds = cells.log_odds[which] = np.minimum(old.log_odds + added, MAX_LOG_ODDS)
@@ -111,7 +110,7 @@ def _inherit(new: Cells, old: Cells, matches: Matches, view: View) -> None:
     # Each hit without a miss before it wears the flicker down, but it is never quite forgotten.
     flicker = np.where(old.misses > 0, old.flicker, old.flicker - (old.flicker > 1))
     np.maximum.at(new.flicker, heirs, np.maximum(flicker, old.misses)[is_hit])
-    stood_s = np.where(matches.is_in_place, old.stood_s + view.image.time_s - old.hits_s, 0)
+    stood_s = np.where(~matches.has_shifted, old.stood_s + view.image.time_s - old.hits_s, 0)
     np.maximum.at(new.stood_s, heirs, stood_s[is_hit])
 
 
