@@ -4,11 +4,14 @@ import math
 from dataclasses import replace
 
 import pytest
-from support.closed_loop import contacts, lidar, robot_with, room, started, x_m
+from support.closed_loop import LENS, REAR, contacts, lidar, robot_with, room, started, x_m
 
-from rcan_depth.demo.world.ranging import LIDARS
+from rcan_depth.demo.world.camera import Camera
+from rcan_depth.demo.world.faults import Faults
+from rcan_depth.demo.world.ranging import LIDARS, Cloud
 from rcan_depth.demo.world.robot import LONG, Body
-from rcan_depth.demo.world.scene import Finish, Post
+from rcan_depth.demo.world.scene import DARK, Box, Finish, Post
+from rcan_depth.demo.world.sensor import SensorSpec
 from rcan_depth.geometry import ZERO, Velocity
 from sim.doors import Door
 from sim.rooms import TALL
@@ -88,3 +91,26 @@ def test_a_wide_robot_does_not_guess_at_a_door_that_it_is_too_near_to_see_whole(
 
     loop.drive(AHEAD, 6, slide)
     assert (contacts(loop), loop.decision.limit.cause) == ([], 'memory')
+
+
+@pytest.mark.parametrize('miss_share', [0, 0.5], ids=['it is hit', 'it flickers'])
+def test_a_tables_leg_does_not_take_away_the_corner_of_its_top(miss_share):
+    top, leg = Box((1.8, 2.6), (0.1, 1), (0.6, 0.64)), Post(1.86 + 0.3j, 0.025, (0, 0.6))
+    robot = robot_with(pitch_deg=15, faults=Faults(thin_miss_share=miss_share, veil_share=0.2))
+    loop = started(robot, *room(), top, leg)
+    loop.drive(AHEAD, 7)
+    assert (contacts(loop), x_m(loop) > 1.2) == ([], True)
+
+
+def test_a_clouds_false_far_points_do_not_wear_away_what_is_inside_its_minimum_range():
+    cloud = Cloud(Camera(LENS, REAR, SensorSpec('active stereo', 0.3, imager_width=424)))
+    loop = started(robot_with(further={'cloud': cloud}), *room(), Box((-1.2, -0.9), (-1, 1), TALL))
+    loop.drive(Velocity(x=-0.5), 5)
+    assert (contacts(loop), x_m(loop) < -0.3) == ([], True)
+
+
+def test_a_black_box_that_passes_the_edge_of_the_view_on_a_curve_is_remembered():
+    box = Box.at(1.5 + 0.62j, 0.2 + 0.2j, (0, 0.2), finish=DARK)
+    loop = started(robot_with(height_m=0.25, model='active stereo'), *room(), box)
+    loop.drive(Velocity(x=0.8, yaw=0.35), 4)
+    assert (contacts(loop), loop.decision.sent) == ([], ZERO)

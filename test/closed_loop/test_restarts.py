@@ -151,7 +151,7 @@ def test_noise_at_rest_is_no_change_but_a_new_box_is():
     assert not any(saves.disk for saves in loop.saves)
 
 
-@pytest.mark.parametrize('folder', ['kept-v1', 'kept-v1-packed'])
+@pytest.mark.parametrize('folder', ['kept-v1', 'kept-v1-packed', 'kept-v1-columns'])
 def test_a_stored_map_holds_the_robot(folder):
     sample = Path(__file__).parents[1] / 'formats' / folder / 'audit.jsonl.kept'
     kept = Stored.decode(sample.read_bytes()).kept

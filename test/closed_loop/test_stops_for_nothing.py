@@ -24,13 +24,13 @@ from support.closed_loop import (
 
 from rcan_depth.demo.world.camera import Camera, Lens
 from rcan_depth.demo.world.faults import Faults
-from rcan_depth.demo.world.ranging import LIDARS, Cloud, LidarSpec, Sonar
+from rcan_depth.demo.world.ranging import LIDARS, Cloud, Lidar, LidarSpec, Sonar
 from rcan_depth.demo.world.robot import LONG, ROUND, SQUARE
 from rcan_depth.demo.world.scene import Box, Post
 from rcan_depth.demo.world.sensor import SensorSpec
 from rcan_depth.demo.world.terrain import FLAT, Terrain, drop
 from rcan_depth.demo.world.world import Walker
-from rcan_depth.geometry import ZERO, Pose, Velocity
+from rcan_depth.geometry import ZERO, Mount, Pose, Velocity
 from rcan_depth.observation import MAIN
 from sim.doors import Door
 from sim.rooms import TALL, furnished_room
@@ -335,3 +335,25 @@ def test_a_slight_correction_beside_unseen_floor_is_no_slower_than_going_straigh
     loop.drive(Velocity(x=0.3, yaw=0.5), 1.5)
     loop.drive(Velocity(x=0.8, yaw=yaw), 2.5)
     assert loop.decision.sent.x == pytest.approx(0.8)
+
+
+def test_the_posts_around_a_lidar_do_not_hold_it_in_open_space():
+    posts = [Post((0.1 + 0.1j) * 1j**n, 0.005, (0, 0.5)) for n in range(4)]
+    spec = replace(LIDARS['rplidar'], no_return=0.0)
+    further = {'lidar': Lidar(Mount(0.2), spec, 0, posts)}
+    loop = started(robot_with(further=further), *room((-30, 3), (-2, 2)))
+    assert loop.drive(BACK, 4, lambda: x_m(loop) < -1), loop.log[-1]
+
+
+def test_a_camera_and_a_lidar_do_not_pull_the_heading_to_and_fro():
+    faults = Faults(turn_error=0.08, turn_slip=0.04, jitter_s=0.03, lidar_turn_s=0.2)
+    loop = started(robot_with(further=lidar(), faults=faults), *furnished_room(Random(2), 0.7))
+    errors_rad = []
+
+    def note_error():
+        believed = loop.gate._brake.world.trusted.robot
+        errors_rad.append(believed.heading_rad - loop.base.pose.heading_rad)
+
+    for yaw in (1.5, -1.5, 1.5):
+        loop.drive(Velocity(yaw=yaw), 1.5, note_error)
+    assert np.abs(np.diff(errors_rad)).max() < 0.15
