@@ -1,4 +1,8 @@
-"""Motion is an entry into space that a sensor had seen to be free, or a departure from it."""
+"""Finds what has moved, by holding a sensor's image against its earlier ones.
+
+A hit *intrudes* if an earlier image was clear there. An earlier hit has *departed* if the present
+image is clear there.
+"""
 
 from __future__ import annotations
 
@@ -9,20 +13,19 @@ from collections.abc import Callable
 import numpy as np
 
 from rcan_depth.geometry import Points, gaps_m
-from rcan_depth.mapping.cells import Flags
+from rcan_depth.mapping.cells import MAX_DRIFT_M, REACH_M, Flags
 from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.placed_image import STAMP_S, PlacedImage
 
 # A brisk walker has left their own width behind after the first, and a slow one after the second.
 _SOON_S, _LATER_S = 0.3, 1.3
 _KEPT_EVERY_S = 0.09
-_CLEAR_M = 0.1  # all around, beyond the noise
-_ROOM_RAD = math.pi / 3
-NEAR_M = 2.5  # departures matter where the robot is about to be
+_ROOM_RAD = math.pi / 3  # no person fills as much of the view
+_NEAR_M = 2.5  # departures matter where the robot is about to be
 
 
 class PastImages:
-    """One sensor's views of the last moments.
+    """One sensor's images of the last moments, with their hits.
 
     `slack` is the share of the robot's own motion by which its estimate may be off.
     """
@@ -36,20 +39,22 @@ class PastImages:
         return [image for image, _ in self.views]
 
     def is_due(self, time_s: float) -> bool:
-        """Whether a view of this time differs enough from the last to be worth a look."""
+        """Whether an image of this time differs enough from the last to be worth a look."""
         return not self.views or time_s - self.views[-1][0].time_s >= _KEPT_EVERY_S
 
     def add(self, image: PlacedImage, hits: Hits) -> None:
-        """Keep a view."""
+        """Keep an image."""
         views = self.views
         views.append((image, hits))
         while len(views) > 1 and image.time_s - views[1][0].time_s >= _LATER_S:
             views.popleft()
 
     def intruders(self, image: PlacedImage, hits: Hits, slack: float) -> Flags:
-        """Say which hits stand where an earlier view was clear, and nothing had echoed before."""
+        """Say which hits stand where an earlier image was clear, and nothing had echoed before."""
         intrudes, views = np.zeros(len(hits.places), bool), self.views
-        for number in {0, self._aged(image, _SOON_S)} if views and len(intrudes) else ():
+        if not (views and len(intrudes)):
+            return intrudes
+        for number in {0, self._aged(image, _SOON_S)}:
 
             def echoes(number: int = number) -> Points:
                 return np.concatenate([views[older][1].places for older in range(number, -1, -2)])
@@ -58,46 +63,54 @@ class PastImages:
         return intrudes
 
     def departed(self, image: PlacedImage, hits: Hits, slack: float) -> Hits | None:
-        """Return the near hits of an earlier view that have gone, but for specks and posts."""
+        """Return the near hits of an earlier image that have gone. Narrow ones may only flicker."""
         if not self.views:
             return None
-        is_still = abs(image.pose.place - self.views[0][0].pose.place) < _CLEAR_M
+        is_still = abs(image.pose.place - self.views[0][0].pose.place) < MAX_DRIFT_M
         past, before = self.views[0 if is_still else self._aged(image, 1.5 * _SOON_S)]
-        if not (is_near := (before.ranges_m < NEAR_M) & ~before.is_speck & ~before.is_narrow).any():
+        if not (is_near := (before.ranges_m < _NEAR_M) & ~before.is_narrow).any():
             return None
         before = before.only(is_near)
         is_gone = _are_absent(before, past, image, lambda: hits.places, slack)
         return before.only(is_gone) if is_gone.any() else None
 
     def _aged(self, image: PlacedImage, age_s: float) -> int:
-        """Return the number of the newest view that is this old, or of the oldest."""
+        """Return the number of the newest image that is this old, or of the oldest."""
         return max(sum(image.time_s - past.time_s >= age_s for past, _ in self.views) - 1, 0)
 
 
 def _are_absent(
     hits: Hits, own: PlacedImage, other: PlacedImage, echoes: Callable[[], Points], slack: float
 ) -> Flags:
-    """Say which hits of one view lie where another is clear, and far from all its echoes."""
+    """Say which hits of one image lie where another is clear, and far from all its echoes."""
+    # How far one object may seem to have moved, by the error of the pose and then by noise too.
     step, at = own.pose.seen_from(other.pose), other.locate(hits.places)
     doubt = slack + STAMP_S / max(abs(own.time_s - other.time_s), _SOON_S)
-    off_m = at.ranges_m * (slack * abs(step.heading_rad)) + (_CLEAR_M + doubt * abs(step.place))
+    aside_m = at.ranges_m * (slack * abs(step.heading_rad)) + (
+        MAX_DRIFT_M + doubt * abs(step.place)
+    )
+    # Far away, real stereo depth of clutter jumps about by twice the noise of a plain surface.
+    is_far = at.ranges_m > REACH_M
+    along_m = np.hypot(aside_m, other.range_image.noise_m(at.ranges_m) * np.where(is_far, 2, 1))
+
     beyond_m = other.range_image.level_m[at.beams] - at.ranges_m
-    most_m = np.hypot(off_m, 2 * other.range_image.noise_m(at.ranges_m))
     is_absent = np.zeros(len(hits.places), bool)
-    if not len(passed := (beyond_m > most_m).nonzero()[0]):
+    if not len(passed := (beyond_m > along_m).nonzero()[0]):
         return is_absent
     # If most of a room seems to have moved, it is the robot's pose that is wrong.
-    if len(passed) > _ROOM_RAD / own.step_rad / 4:
-        misfits_m = np.abs(beyond_m) - most_m
-        misfits, fits = np.count_nonzero(misfits_m > 0), np.count_nonzero(misfits_m <= 0)
-        if misfits > max(fits, own.rows * _ROOM_RAD / own.step_rad):
-            return is_absent
-    passed = passed[gaps_m(hits.places[at.which[passed]], echoes()) > most_m[passed]]
+    misfits_m = np.abs(beyond_m) - along_m
+    misfits, fits = np.count_nonzero(misfits_m > 0), np.count_nonzero(misfits_m <= 0)
+    if misfits > max(fits, own.rows * _ROOM_RAD / own.step_rad):
+        return is_absent
+
+    least_gaps_m = np.where(is_far, along_m, aside_m)[passed]
+    passed = passed[gaps_m(hits.places[at.which[passed]], echoes()) > least_gaps_m]
     if len(passed):
-        at = at.only(passed)
-        cells, shows = other.probe(at, hits.lows_m[at.which], hits.tops_m[at.which])
-        is_clear = shows & (other.range_image.free_m.take(cells) > at.ranges_m + most_m[passed])
-        if other.time_s > own.time_s:  # a thing that turns into holes has not gone
-            is_clear &= other.range_image.proven_free_m.take(cells) > at.ranges_m + most_m[passed]
+        at, range_image = at.only(passed), other.range_image
+        pixels, shows = other.probe(at, hits.lows_m[at.which], hits.tops_m[at.which])
+        ends_m = at.ranges_m + along_m[passed]
+        is_clear = shows & (range_image.free_m.take(pixels) > ends_m)
+        if other.time_s > own.time_s:  # an object that turns into holes has not gone
+            is_clear &= range_image.proven_free_m.take(pixels) > ends_m
         is_absent[at.which] = is_clear[0] | is_clear[-1]
     return is_absent

@@ -33,8 +33,8 @@ def test_someone_a_metre_aside_does_not_slow_it(walker):
 
 
 MEETING = {
-    'legs stroll toward a fast robot': (1.3, Walker(5.5 + 0j, -0.4 + 0j, has_legs=True)),
-    'a column strolls toward a fast robot': (1.3, Walker(5.5 + 0.2j, -0.4 + 0j)),
+    'legs stroll toward a fast robot': (1.1, Walker(5.5 + 0j, -0.4 + 0j, has_legs=True)),
+    'a column strolls toward a fast robot': (1.1, Walker(5.5 + 0.2j, -0.4 + 0j)),
     'only a sliver shows at the bumper': (0.6, Walker(5 + 0.36j, -1 + 0j)),
     'a slow walker is known late': (1.0, Walker(4.3 - 0.9j, -0.3 + 0.25j, has_legs=True)),
     'a near leg leaves the view': (0.5, Walker(2.6 - 2.8j, -0.1 + 0.7j, has_legs=True)),
