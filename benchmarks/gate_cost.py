@@ -1,7 +1,7 @@
 """The CPU of `Gate.step` beside a release's, for the same inputs. The two take turns.
 
 The inputs are recorded from closed-loop runs of this checkout, and from the real drives if
-RCAN_DEPTH_DATA has them. `--release` is a checkout of 84afab1. Without it, the gate is timed with
+RCAN_DEPTH_DATA has them. `--release` is a checkout of a00d490. Without it, the gate is timed with
 the hospital robot's five fields against itself with none, and likewise with the assist in a slalom.
 """
 
@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import argparse
 import copy
-import importlib
 import os
 import pickle
 import subprocess
@@ -34,29 +33,15 @@ RUNS = {
 }
 DRIVEN_S = 30
 ASSIST = {'assist.max_deg': 45.0}
-# Where the release has the classes that are sent to it.
-_RELEASE_MODULES = ('safety.gate', 'safety.items', 'observation', 'geometry', 'zones')
-_RELEASE_NAMES = {'RangeImage': 'View'}
 
 
 class _ForRelease(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        if not module.startswith('rcan_depth'):
-            return super().find_class(module, name)
-        name = _RELEASE_NAMES.get(name, name)
-        modules = (importlib.import_module(f'rcan_depth.{each}') for each in _RELEASE_MODULES)
-        found = next(getattr(each, name) for each in modules if hasattr(each, name))
-        if not issubclass(found, tuple):
+        found = super().find_class(module, name)
+        if not (module.startswith('rcan_depth') and issubclass(found, tuple)):
             return found
         # Its tuples are ours, less the fields that have been added at the end.
         return type(name, (), {'__new__': lambda _, *given: found(*given[: len(found._fields)])})
-
-    def load(self) -> Any:
-        gate_class, inputs = super().load()
-        for _, _, item in inputs:
-            if hasattr(item, 'range_image'):
-                vars(item)['view'] = item.range_image
-        return gate_class, inputs
 
 
 _READERS = {'serve-release': _ForRelease, 'serve': pickle.Unpickler}

@@ -71,7 +71,7 @@ ZERO = Velocity()
 
 def is_valid(velocity: Velocity) -> bool:
     """Whether no axis is NaN, infinite or absurd."""
-    return all(abs(axis) < _ABSURD_SPEED for axis in velocity)
+    return math.hypot(*velocity) < _ABSURD_SPEED
 
 
 def gaps_m(places: Points, others: Points) -> Numbers:

@@ -28,7 +28,8 @@ class Standstill:
         """Return the pose, moved back toward where it was parked by as much as drift explains."""
         step_s, self._last_s = now_s - self._last_s, now_s
         if not is_told_to_stand:
-            self._driven_s = now_s
+            self._driven_s, self._parked = now_s, pose
+            return pose
         shift = pose.place - self._parked.place
         turn_rad = pose.heading_rad - self._parked.heading_rad
         is_pushed = abs(shift) > _JITTER_M or abs(turn_rad) > _JITTER_RAD

@@ -211,8 +211,8 @@ class Brake:
     ) -> tuple[Obstacles, Any]:
         """Return the points within reach that stop the robot, and their kinds.
 
-        Only the near side of an object has been seen. Where a command brings the body to a
-        remembered one from behind, its far side counts too.
+        Only the near side of an object has been seen. Where a tight turn, a sidestep or reversing
+        brings the body to a remembered one from behind, its far side counts too.
         """
         reach_m += self.body.reach_m + max(self._braking.side_margin_m, MAX_DRIFT_M)
         robot, cells = local.robot, local.cells
@@ -223,8 +223,9 @@ class Brake:
             is_near &= ~cells.is_obstacle
         which = is_near.nonzero()[0]
         places = robot.to_local(cells.places[which])
-        margins_m = np.maximum(cells.errors_m(which), self._braking.side_margin_m)
-        if len(which) and (command.yaw or command.y or command.x < 0):
+        margins_m = np.maximum(local.errors_m[which], self._braking.side_margin_m)
+        is_manoeuvre = command.y or command.x < 2 * self.body.reach_m * abs(command.yaw)
+        if len(which) and is_manoeuvre:
             far_sides = robot.to_local(cells.far_sides[which])
             body_velocities = command.linear + 1j * command.yaw * places
             is_from_behind = (body_velocities * (far_sides - places).conjugate()).real < 0

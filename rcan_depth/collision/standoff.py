@@ -11,7 +11,7 @@ import numpy as np
 
 from rcan_depth.collision.path import Obstacles
 from rcan_depth.collision.sweep import contact_times_s
-from rcan_depth.geometry import Footprint, Mount, Numbers, Velocity
+from rcan_depth.geometry import Footprint, Numbers, Velocity
 from rcan_depth.sensors.health.monitors import Sensor, Sensors
 from rcan_depth.settings.gate import GateSettings
 
@@ -31,11 +31,11 @@ class Standoff:
         self._settings, self._body, self._sensors = settings, body, sensors
         self._lead_m = max(settings.braking.margin_m - settings.braking.side_margin_m, 0)
         self.narrow_cameras: set[str] = set()
-        self._views: dict[str, tuple[float, Mount]] = {}
+        self._views: dict[str, tuple[complex, ...]] = {}
 
     def note_view(self, sensor: Sensor) -> None:
         """Judge whether a camera sees enough of the robot's lane, unless its view is as before."""
-        view = (sensor.half_view_rad, sensor.mount)
+        view = (sensor.half_view_rad, sensor.mount.x_m, sensor.mount.y_m, sensor.facing)
         if sensor.zones and sensor.range_image and self._views.get(sensor.name) != view:
             self._views[sensor.name] = view
             self.narrow_cameras.discard(sensor.name)

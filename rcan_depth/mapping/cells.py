@@ -137,10 +137,11 @@ class Cells:
         """Which cells brake the robot."""
         return np.asarray(self.in_view | (self.log_odds > CONFIRMED))
 
-    def errors_m(self, indices: NDArray[np.intp]) -> Numbers:
-        """Return the room that some cells need, since they may not be quite where they seem."""
-        errors_m = self.drifts_m + np.where(self.in_view, 0, self.edge_errors_m)
-        return np.asarray(np.minimum(errors_m[indices], MAX_DRIFT_M))
+    @property
+    def errors_m(self) -> Numbers:
+        """The room that each cell needs, since it may not be quite where it seems."""
+        errors_m = self.drifts_m + self.edge_errors_m * ~self.in_view
+        return np.asarray(np.minimum(errors_m, MAX_DRIFT_M))
 
     def only(self, indices: NDArray[np.intp]) -> Cells:
         """Return a copy of some cells."""

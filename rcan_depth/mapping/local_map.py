@@ -10,7 +10,7 @@ import numpy as np
 
 from rcan_depth.base.motion import Estimate
 from rcan_depth.base.pivot import Pivots
-from rcan_depth.geometry import Footprint, Mount, Mover, Points, Pose, Velocity, gaps_m
+from rcan_depth.geometry import Footprint, Mount, Mover, Numbers, Points, Pose, Velocity, gaps_m
 from rcan_depth.mapping import store
 from rcan_depth.mapping.cells import (
     CERTAIN,
@@ -87,6 +87,11 @@ class LocalMap:
         if self.ignored:
             is_braking &= ~self._is_ignored()
         return self.all_cells.only(is_braking.nonzero()[0])
+
+    @cached_property
+    def errors_m(self) -> Numbers:
+        """The errors of `cells`, which every sweep needs."""
+        return self.cells.errors_m
 
     def movers(self, now_s: float) -> list[Mover]:
         """List what is moving."""
@@ -205,7 +210,8 @@ class LocalMap:
         return made
 
     def _changed(self) -> None:
-        vars(self).pop('cells', None)
+        for cached in ('cells', 'errors_m'):
+            vars(self).pop(cached, None)
 
     def _allow_for_drift(self, body: Footprint) -> None:
         last, now = self._followed, self._estimate

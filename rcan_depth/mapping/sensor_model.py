@@ -97,8 +97,9 @@ def weigh(
         (cells.log_odds < model.overrules_below)
         & (cells.hits_s < image.time_s - model.overrules_after_s)
     )
-    flicker = np.where(cells.log_odds > CONFIRMED, cells.flicker, model.most_flicker)
-    misses = model.miss / flicker.clip(1, model.most_flicker)
+    is_confirmed = cells.log_odds > CONFIRMED
+    flicker = np.where(is_confirmed, cells.flicker, model.most_flicker)
+    misses = model.miss / np.minimum(np.maximum(flicker, 1), model.most_flicker)
     if model.silence_share < 1:
         has_gone_silent = np.isinf(free_m[0]) & (cells.stood_s > GRACE_S)
         is_nearer = at.ranges_m < cells.found_from_m - CELL_M / 2
@@ -107,5 +108,5 @@ def weigh(
     log_odds = np.where(is_passed & may_clear, -misses, 0.0)
 
     is_too_near = is_covered & ~would_show & ~is_passed
-    log_odds[is_too_near & (cells.flicker > 0) & (cells.log_odds > CONFIRMED)] = model.hit
+    log_odds[is_too_near & is_confirmed & (cells.flicker > 0)] = model.hit
     return Weights(log_odds, would_show, is_passed)

@@ -118,6 +118,8 @@ class Tracker:
     def observe(self, image: PlacedImage, hits: Hits, intrudes: Flags) -> None:
         """Give each cluster to a track, the likeliest pair first."""
         tracks, clusters = self._tracks, find_clusters(image, hits, intrudes)
+        if not (tracks or clusters):
+            return
         for track in tracks:
             track.predict(image.time_s)
         new, free = dict(enumerate(clusters)), dict(enumerate(tracks))

@@ -69,11 +69,11 @@ def test_a_low_box_before_a_wall_is_no_noise_on_that_wall():
 def test_a_flat_object_needs_more_room_once_it_is_out_of_view_and_a_wall_does_not():
     def error_m(*rows, **more):
         cells = Scene('depth').see((WIDE, 1.0, *rows)).see((WIDE, 1.0, *rows), **more).near(1.0)
-        return cells.errors_m(np.arange(len(cells))).max()
+        return cells.errors_m.max()
 
     assert (error_m(slice(6, 7)), error_m(pose=AWAY)) == (0, 0)
     flat = Scene('depth').see((WIDE, 1.0, slice(6, 7))).see(pose=AWAY).near(1.0)
-    assert flat.errors_m(np.arange(len(flat))) == pytest.approx(0.04)
+    assert flat.errors_m == pytest.approx(0.04)
 
 
 @pytest.mark.parametrize(
