@@ -1,4 +1,7 @@
-"""A view, placed in the map. It says nothing of a place where it would not have shown a thing."""
+"""A range image that has been placed in the map, and where the map's places lie in it.
+
+A *beam* is a column of the image, and a *pixel* is an index into the flattened image.
+"""
 
 from __future__ import annotations
 
@@ -81,16 +84,16 @@ class PlacedImage:
     ) -> tuple[Indices, Flags]:
         """Look for upright things that reach from `lows_m` to `tops_m`.
 
-        Return a column for each: the view's cells at its lowest and its most level height, and
-        whether each of those would show it.
+        Return a column for each: the pixels at its lowest height and at the height nearest to the
+        sensor's, and whether each of those would show it.
         """
-        cells, is_covered = self.cover(at, lows_m, tops_m, found_from_m)
-        return cells, is_covered & (self.range_image.near_m.take(cells) <= at.ranges_m)
+        pixels, is_covered = self.cover(at, lows_m, tops_m, found_from_m)
+        return pixels, is_covered & (self.range_image.near_m.take(pixels) <= at.ranges_m)
 
     def cover(
         self, at: Located, lows_m: Numbers, tops_m: Numbers, found_from_m: Any = 0.0
     ) -> tuple[Indices, Flags]:
-        """Return those cells, and which things they cover, however near."""
+        """Return the pixels of `probe`, and which objects are within their heights and range."""
         range_image, (_, beams, ranges_m) = self.range_image, at
         bottoms_m = range_image.bottom[beams] * ranges_m + (self.height_m - _PLANE_M)
         ceilings_m = range_image.top[beams] * ranges_m + (self.height_m + _PLANE_M)
@@ -99,12 +102,12 @@ class PlacedImage:
             floors_m = range_image.floor_slope * ranges_m + range_image.noise_m(ranges_m) / 2
             floors_m += range_image.floor_m + _CLEAR_OF_FLOOR_M
             np.maximum(lows_m, floors_m, out=lows_m, where=ranges_m > found_from_m)
-        cells = beams[None]
+        pixels = beams[None]
         if self.rows > 1:
             probes_m = np.array([lows_m, np.minimum(np.maximum(lows_m, self.height_m), tops_m)])
             rows = (probes_m - bottoms_m) * (self.rows / (ceilings_m - bottoms_m))
-            cells = np.minimum(np.abs(rows), self.rows - 1).astype(np.intp) * self.count + beams
-        return cells, (lows_m <= tops_m) & (ranges_m <= range_image.far_m)
+            pixels = np.minimum(np.abs(rows), self.rows - 1).astype(np.intp) * self.count + beams
+        return pixels, (lows_m <= tops_m) & (ranges_m <= range_image.far_m)
 
     def shows_floor(self, at: Located) -> Flags:
         """Say where the floor shows whole."""

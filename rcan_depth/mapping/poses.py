@@ -13,16 +13,17 @@ from rcan_depth.mapping.alignment import heading_error
 from rcan_depth.mapping.placed_image import STAMP_S, PlacedImage
 
 _KEPT, _SPACING_S = 24, 0.03
-# Wheels slip in a turn: by a share that lasts, as from a wrong track width, and one that varies.
+# Standard deviations. Wheels slip in a turn by a share that lasts, as from a wrong track width,
+# and by one that varies.
 _LASTING_SLIP, _VARYING_SLIP, _MOST_SLIP = 0.15, 0.1, 0.5
-_VEER_RADPM = 0.03
+_VEER_RADPM = 0.03  # of the heading, on a straight way
 # Small errors add up until they show, if views are held against one that is this much earlier.
 _REFERENCE_S, _REFERENCE_RAD = 0.38, 0.4
 _LEAST_RAD, _LEAST_HITS = 0.003, 8
 
 
 class Poses:
-    """Each reading is placed from these at its own time."""
+    """Follows the estimate, and corrects its heading by fitting each image to an earlier one."""
 
     def __init__(self, estimate: Pose, pivots: Pivots) -> None:
         self.now = self._estimate = estimate

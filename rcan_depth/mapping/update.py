@@ -1,4 +1,8 @@
-"""Applies one reading to the cells: a hit adds to the log-odds, and a miss subtracts."""
+"""Applies one reading to the cells: a hit adds to the log-odds, and a miss subtracts.
+
+Every hit becomes a new cell. If it matches an old cell, it inherits that cell's log-odds plus the
+weight of a hit, and usually replaces it. Every other old cell gets the weight that `weigh` gives.
+"""
 
 from __future__ import annotations
 
@@ -66,7 +70,7 @@ def update_obstacles(cells: Cells, view: View, hits: Hits, is_moving: Flags) -> 
         cells.in_view[which] = was_in_view[which] & is_confirmed & weights.would_show & is_awaited
 
         is_empty = is_missed & ~is_confirmed
-        if np.count_nonzero(is_empty & (old.log_odds > CONFIRMED)):
+        if (is_empty & (old.log_odds > CONFIRMED)).any():
             emptied = old.only(is_empty.nonzero()[0])
 
     cells.remove(is_replaced, Removal.REPLACED)

@@ -13,16 +13,20 @@ from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.placed_image import PlacedImage
 from rcan_depth.tracking.clusters import STRIDE_M, SWAY_M, Cluster, find_clusters
 
-_WALK_MPS, _TOP_MPS = 1.5, 3.5
+_WALK_MPS, _TOP_MPS = 1.5, 3.5  # the deviation of a new track's speed, and the most that is real
 _NIMBLE_MPS2 = 0.6  # how much a walker's velocity wanders in a second
-_NARROWING_MPS = 0.2
+_NARROWING_MPS = 0.2  # how fast a track's width follows a cluster that has become narrower
 _GATE = 3.5  # standard deviations
 _CONVINCING = 2.4  # views of a whole cluster, each just where it was expected
-_LOST_S, _COAST_S = 0.35, 2.0  # in plain view, and out of it
+_LOST_S, _COAST_S = 0.35, 2.0  # how long a track lasts unseen: in plain view, and out of view
 
 
 class Track:
-    """The filter's two axes share one covariance: of place, of both, and of velocity."""
+    """A Kalman filter whose two axes share one covariance.
+
+    That is kept as three numbers: the variance of the place, the covariance of place and velocity,
+    and the variance of the velocity.
+    """
 
     def __init__(self, time_s: float, cluster: Cluster) -> None:
         self.time_s = self.seen_s = self._born_s = time_s
