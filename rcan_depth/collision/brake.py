@@ -181,7 +181,7 @@ class Brake:
     def _limits(self, now_s: float, command: Velocity) -> Iterator[Limit]:
         if not self.body.top_speed_mps(command):
             # With the stick let go, memory in the way must still show, so that it can be forgotten.
-            for local in self.world.maps:
+            for local in filter(self._remembers_any, self.world.maps):
                 limit = self._along_arc(local, self._last_approach)[0]
                 if limit.cause == 'memory' or (limit.cause == 'drop' and not limit.factor):
                     yield limit
@@ -235,6 +235,13 @@ class Brake:
                 which = np.concatenate([which, which[behind]])
                 margins_m = np.append(margins_m, [self._braking.side_margin_m] * len(behind))
         return Obstacles(places, margins_m, cells.in_view[which]), cells.kinds[which]
+
+    def _remembers_any(self, local: LocalMap) -> bool:
+        """Whether an edge of the floor, or a cell that is out of view, could hold the robot."""
+        cells, way = local.cells, self._last_approach.linear
+        reach_m = self.body.reach_m + self._standoff.longest_m(way) + self._braking.side_margin_m
+        is_near = np.abs(cells.places - local.robot.place) < reach_m + 2 * MAX_DRIFT_M
+        return bool((is_near & ~(cells.in_view & cells.is_obstacle)).any())
 
     def _is_blinded_by_obstacle(self, sensor: Sensor) -> bool:
         """Whether a known obstacle, such as a dock, is so near that it hides the floor in holes."""

@@ -28,6 +28,7 @@ from rcan_depth.mapping.placed_image import PlacedImage
 from rcan_depth.mapping.sensor_model import SensorModel, weigh
 
 _SAME_EDGE_M = 2 * MAX_DRIFT_M
+_LONG_STOOD_S = 2 * GRACE_S  # the sensor model tells no longer times apart
 
 
 class View(NamedTuple):
@@ -108,14 +109,19 @@ def _is_expired(cells: Cells, now_s: float) -> Flags:
 
 def _inherit(new: Cells, old: Cells, matches: Matches, view: View) -> None:
     """Let each new cell go on from the old cells that it was matched with."""
-    model, is_hit = view.model, matches.is_hit
-    heirs = matches.hits[is_hit]
-    np.maximum.at(new.log_odds, heirs, np.minimum(old.log_odds[is_hit] + model.hit, model.most))
-    # Each hit without a miss before it wears the flicker down, but it is never quite forgotten.
-    flicker = np.where(old.misses > 0, old.flicker, old.flicker - (old.flicker > 1))
-    np.maximum.at(new.flicker, heirs, np.maximum(flicker, old.misses)[is_hit])
-    stood_s = np.where(~matches.has_shifted, old.stood_s + view.image.time_s - old.hits_s, 0)
-    np.maximum.at(new.stood_s, heirs, stood_s[is_hit])
+    model, hit = view.model, matches.is_hit.nonzero()[0]
+    heirs = matches.hits[hit]
+    np.maximum.at(new.log_odds, heirs, np.minimum(old.log_odds[hit] + model.hit, model.most))
+
+    flicker, misses = old.flicker[hit], old.misses[hit]
+    if (flicker | misses).any():
+        # A hit without a miss before it wears the flicker down, but it is never quite forgotten.
+        flicker -= (misses == 0) & (flicker > 1)
+        np.maximum.at(new.flicker, heirs, np.maximum(flicker, misses))
+
+    stood_s = old.stood_s + (view.image.time_s - old.hits_s)
+    stood_s[matches.has_shifted] = 0
+    np.maximum.at(new.stood_s, heirs, np.minimum(stood_s[hit], _LONG_STOOD_S))
 
 
 def _cells_of(view: View, hits: Hits, kind: Kind, is_speck: Flags) -> Cells:

@@ -54,7 +54,7 @@ def _spots(cells: Cells) -> np.ndarray:
     axes = [
         np.rint(steps.real),
         np.rint(steps.imag),
-        cells.tops_m // LAYER_M,
+        np.floor(cells.tops_m / LAYER_M),
         cells.kinds,
         is_drifted,
     ]

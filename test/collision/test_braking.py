@@ -332,6 +332,6 @@ def test_someone_who_walks_at_the_robot_slows_it_long_before_a_post_would():
 
 
 def test_two_who_walk_side_by_side_keep_their_own_velocities_and_do_not_slow_it():
-    causes, movers = crossing([(5.0 + 1.0j, -1.4), (4.9 + 2.1j, -0.7)], 1.3)  # both stay in view
+    causes, movers = crossing([(4.4 + 0.9j, -1.4), (4.1 + 1.9j, -0.7)], 1.3)  # both stay in view
     assert set(causes) == {''}
     assert sorted(mover['vx'] for mover in movers) == pytest.approx([-1.4, -0.7], abs=0.15)
