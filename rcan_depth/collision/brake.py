@@ -31,7 +31,7 @@ from rcan_depth.collision.stopping import (
 )
 from rcan_depth.collision.sweep import contact_times_s
 from rcan_depth.geometry import ZERO, Footprint, Mover, Odometry, Pose, Velocity
-from rcan_depth.mapping.cells import CERTAIN, MAX_DRIFT_M, MAX_LOG_ODDS, Kind
+from rcan_depth.mapping.cells import CERTAIN, MAX_DRIFT_M, MAX_LOG_ODDS, Cells, Kind
 from rcan_depth.mapping.local_map import LocalMap
 from rcan_depth.mapping.world import World
 from rcan_depth.observation import Observation
@@ -112,6 +112,12 @@ class Brake:
                 if other.why_stale(now_s):
                     self.world.lose(other.name)
             self._answer = None
+
+    def remember(self, cells: Cells) -> None:
+        """Add cells that are given in the robot's frame."""
+        for local in self.world.maps:
+            local.remember(cells)
+        self._answer = None
 
     def forget(self) -> None:
         """Drop the obstacles that are out of view."""

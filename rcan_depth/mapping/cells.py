@@ -24,6 +24,7 @@ CERTAIN = 2.5  # from this on it also fills a field, and can cause a protective 
 MAX_LOG_ODDS = 4.0
 
 NO_SENSOR = -1
+BY_TOUCH = -2  # a bumper found it. It may be glass, so no view says anything about it
 
 
 class Kind(IntEnum):
@@ -131,6 +132,11 @@ class Cells:
     def is_obstacle(self) -> Flags:
         """Which cells are obstacles. The others are edges of the floor."""
         return np.asarray(self.kinds == Kind.OBSTACLE.value)
+
+    @property
+    def is_touched(self) -> Flags:
+        """Which cells a bumper found."""
+        return np.asarray(self.sensors == BY_TOUCH)
 
     @property
     def is_braking(self) -> Flags:

@@ -35,7 +35,7 @@ def easily_missed(local: LocalMap, eye_m: float, within_m: float) -> Points:
     # A level camera's band of heights ends at its horizon, a hair to either side of `eye_m`.
     is_tall = (cells.tops_m > eye_m - CELL_M) | cells.may_be_taller
     is_upright = is_braking & cells.is_obstacle & is_tall & (cells.lows_m < eye_m + LAYER_M / 2)
-    is_real = (cells.log_odds >= CERTAIN) | (cells.sensors == NO_SENSOR)
+    is_real = (cells.log_odds >= CERTAIN) | (cells.sensors == NO_SENSOR) | cells.is_touched
     is_other = is_real & ~is_upright & (cells.expires_s == np.inf)
     is_other &= np.abs(places) < within_m + SAME_OBJECT_M
     upright, others = (

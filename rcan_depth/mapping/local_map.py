@@ -262,7 +262,7 @@ class LocalMap:
             self.all_cells,
             Departed(left.places, left.lows_m.max(), left.tops_m.max()),
         )
-        is_part = hidden_parts(image, cells, departed, lane)
+        is_part = hidden_parts(image, cells, departed, lane) & ~cells.is_touched
         if self.ignored:
             is_part &= ~self._is_ignored()
         cells.expires_s[is_part] = np.minimum(cells.expires_s[is_part], image.time_s + after_s)

@@ -53,7 +53,7 @@ def update_obstacles(cells: Cells, view: View, hits: Hits, is_moving: Flags) -> 
 
     # What another sensor has in view is for that one to judge.
     at = image.locate(cells.places)
-    at = at.only(~(cells.in_view | is_expired)[at.which])
+    at = at.only(~(cells.in_view | cells.is_touched | is_expired)[at.which])
     if len(which := at.which):
         old = cells.only(which)
         weights = weigh(model, sensor_id, image, old, at)
