@@ -111,6 +111,19 @@ def make_private(path: Path) -> None:
         path.chmod(path.stat().st_mode & ~stat.S_IRWXO)
 
 
+def replace_atomically(path: Path, content: bytes, *, is_lasting: bool = True) -> None:
+    """Write a private file whole or not at all. A lasting one survives a power cut."""
+    draft = beside(path, 'new')
+    with open(draft, 'wb', opener=open_private) as file:
+        file.write(content)
+        if is_lasting:
+            file.flush()
+            os.fsync(file.fileno())
+    draft.replace(path)
+    if is_lasting:
+        sync(path.parent)
+
+
 def sync(path: Path) -> None:
     """Make a file's data, or the names in a folder, survive a power cut."""
     descriptor = os.open(path, os.O_RDONLY)

@@ -71,18 +71,12 @@ class LatestFile:
                 self._changed.notify_all()
 
     def _write(self, content: Content) -> None:
-        if content is None:
-            self.path.unlink(missing_ok=True)
-        else:
+        if content is not None:
             self.path.parent.mkdir(0o700, exist_ok=True)
             self._check_folder()
-            draft = files.beside(self.path, 'new')
-            with open(draft, 'wb', opener=files.open_private) as file:
-                file.write(content())
-                file.flush()
-                if self._is_lasting:
-                    os.fsync(file.fileno())
-            draft.replace(self.path)
+            files.replace_atomically(self.path, content(), is_lasting=self._is_lasting)
+            return
+        self.path.unlink(missing_ok=True)
         if self._is_lasting:
             files.sync(self.path.parent)
 

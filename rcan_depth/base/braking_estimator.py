@@ -220,7 +220,7 @@ class BrakingEstimator:
 
     def time_of(self, now: Now, stamp_ns: int) -> float:
         """Go by the stamp. On another clock, the promptest message counts as on time."""
-        lag_s = (now.ros_ns - stamp_ns) / 1e9 if stamp_ns else 0.0
+        lag_s = now.age_s(stamp_ns)
         if 0 <= lag_s < _LONGEST_LAG_S:
             self._clock_offset_s = 0.0
         elif not 0 <= lag_s - self._clock_offset_s < _LONGEST_LAG_S:

@@ -36,9 +36,17 @@ def axis_of(velocity: Velocity, axis: int) -> complex:
 
 def approach(value: complex, target: complex, gain: float, loss: float, time_s: float) -> complex:
     """Move a speed toward its target, at one rate when that gains speed and another when not."""
+    if value == target:
+        return target
     gap = target - value
     change = (loss if (gap * value.conjugate()).real < 0 else gain) * time_s
     return target if abs(gap) <= change else value + gap * (change / abs(gap))
+
+
+def odometry_lag_s(now: Now, odometry: Odometry) -> float:
+    """Return how old odometry is on arrival, or 0 if its stamp seems to be of another clock."""
+    age_s = now.age_s(odometry.stamp_ns)
+    return age_s if 0 < age_s < _ODOMETRY_TIMEOUT_S else 0.0
 
 
 class Estimate(NamedTuple):
@@ -174,8 +182,7 @@ class Motion:
         if is_repeat or not (is_valid(velocity) and all(abs(n) < _OFF_THE_EARTH for n in numbers)):
             return
         velocity = self._twist_frame.in_body_frame(now.s, pose, velocity).flushed()
-        lag_s = (now.ros_ns - stamp_ns) / 1e9
-        lag_s = lag_s if 0 < lag_s < _ODOMETRY_TIMEOUT_S else 0.0
+        lag_s = odometry_lag_s(now, odometry)
         last_twist, self._last_twist = self._last_twist, velocity
         if last and self.has_odometry and _is_spike(velocity, last_twist, self.best.velocity):
             velocity = self.best.velocity

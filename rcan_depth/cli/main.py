@@ -151,7 +151,7 @@ def _add_replay(replay: argparse.ArgumentParser) -> None:
     add('--jsonl', action='store_true', help='print one JSON object per frame')
     add('--csv', nargs='?', const='-', metavar='FILE', help='write one row per frame')
     add('--plot', type=Path, metavar='FILE', help='draw a timeline')
-    add('--pictures', type=Path, metavar='DIR', help='save the overlay at each stop')
+    add('--pictures', type=Path, metavar='DIR', help='save pictures of each stop')
     add = replay.add_argument_group('regression tests').add_argument
     add('--save-expect', type=Path, metavar='FILE', help='store the stops and the parameters')
     add('--expect', type=Path, metavar='FILE', help='exit 1 if the stops differ from these')

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -39,13 +38,7 @@ class Kept:
         try:
             if entries:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
-                draft = files.beside(self._path, 'new')
-                with open(draft, 'w', opener=files.open_private) as file:
-                    json.dump(entries, file)
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(self._path)
-                files.sync(self._path.parent)
+                files.replace_atomically(self._path, json.dumps(entries).encode())
             else:
                 self._path.unlink(missing_ok=True)
             self.fault = ''

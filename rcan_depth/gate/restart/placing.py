@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rcan_depth.base.motion import odometry_lag_s
 from rcan_depth.clock import Now
 from rcan_depth.collision.brake import Brake
 from rcan_depth.collision.limit import Limit
@@ -20,7 +21,6 @@ from rcan_depth.mapping.store import cells_from_json, unpack_places
 
 _WAIT_S = 2.0
 _HAZARD_M = 1.0
-_MOST_LAG_S = 0.3
 
 
 class Placing:
@@ -65,8 +65,7 @@ class Placing:
         """Take in odometry, after the brake has."""
         if self._motion.odometry is not odometry:
             return  # it was not believed
-        lag_s = (now.ros_ns - odometry.stamp_ns) / 1e9
-        pose = odometry.pose.driven(odometry.velocity, lag_s if 0 < lag_s < _MOST_LAG_S else 0)
+        pose = odometry.pose.driven(odometry.velocity, odometry_lag_s(now, odometry))
         if kept := self.waiting:
             self.waiting = None
             if why := kept.why_not_at(pose):

@@ -38,5 +38,5 @@ class Decider:
         """Return the time since a frame or a scan ended, or 0 where its stamp cannot tell."""
         settings = self._supervisor.settings
         sweep_s = abs(seen.range_image.sweep_s) if seen.range_image else 0.0
-        age_s = (now.ros_ns - seen.stamp_ns) / 1e9 - sweep_s
+        age_s = now.age_s(seen.stamp_ns) - sweep_s
         return age_s if settings.check_stamps and 0 < age_s < settings.depth_timeout_s else 0.0
