@@ -17,7 +17,8 @@ from urllib.request import Request, urlopen
 
 STEP_S = 0.1
 CRUISE_MPS, REVERSE_MPS, TURN_RADPS = 0.3, 0.1, 0.6
-STUCK = 0.08  # a way that is free for less than this, in m/s or rad/s, counts as blocked
+BLOCKED = 0.08  # a way that is free for less than this, in m/s or rad/s, is not taken
+AMPLE_SHARE = 0.65  # of the best speed that has been free ahead; below it, the agent turns away
 
 
 class Action(NamedTuple):
@@ -29,12 +30,14 @@ class Action(NamedTuple):
 
 
 class Policy:
-    """Drives ahead while that is free. Otherwise it turns, or backs away to make room to turn."""
+    """Drives ahead while there is ample room, then turns. If it cannot turn, it backs out."""
 
     def __init__(self, seed: int | None = None) -> None:
         self._random = random.Random(seed)
         self._way = 'forward'
         self._steps_left = 0
+        self._is_cornered = False
+        self._best_forward_mps = 0.0
 
     def decide(self, context: dict) -> Action:
         """Choose the next action."""
@@ -42,9 +45,10 @@ class Policy:
             # The agent's token could not end a person's stop in any case.
             return Action(clear=all(stop['obstacle'] for stop in context['stops']))
         free = context['free'] or {}
-        open_ways = {way for way, speed in free.items() if speed >= STUCK}
+        open_ways = self._open_ways(free)
         self._steps_left -= 1
-        if self._way not in open_ways or self._steps_left <= 0:
+        can_back_out = self._is_cornered and 'back' in open_ways
+        if self._way not in open_ways or self._steps_left <= 0 or can_back_out:
             self._choose(open_ways)
         if self._way not in open_ways:
             return Action()  # a zero command also tells the gate that the driver has let go
@@ -55,16 +59,27 @@ class Policy:
             'turn_right': Action(turn_radps=-min(TURN_RADPS, free['turn_right'])),
         }[self._way]
 
+    def _open_ways(self, free: dict[str, float]) -> set[str]:
+        """Return the ways to consider. The less room there is, the lower is the free speed."""
+        open_ways = {way for way, speed in free.items() if speed >= BLOCKED}
+        forward_mps = free.get('forward', 0)
+        self._best_forward_mps = max(self._best_forward_mps, forward_mps)
+        is_ample = forward_mps >= AMPLE_SHARE * self._best_forward_mps
+        return open_ways if is_ample or self._is_cornered else open_ways - {'forward'}
+
     def _choose(self, open_ways: set[str]) -> None:
         turns = self._random.sample(['turn_left', 'turn_right'], 2)
-        if self._way in turns and self._way in open_ways:
+        was_turning = self._way in turns
+        self._is_cornered |= was_turning and self._way not in open_ways
+        if self._is_cornered:
+            preferred = ['back', 'forward', *turns]
+        elif was_turning:
             preferred = ['forward', self._way]
-        elif self._way in turns:  # the turn was blocked
-            preferred = [*self._random.sample(['forward', 'back'], 2), *turns]
         else:
             preferred = [*turns, 'back', 'forward']
         self._way = next((way for way in preferred if way in open_ways), self._way)
-        seconds = {'forward': (5, 20), 'back': (1, 3)}.get(self._way, (1, 4))
+        self._is_cornered &= self._way in turns
+        seconds = {'forward': (5, 20), 'back': (2, 5)}.get(self._way, (0.5, 3))
         self._steps_left = round(self._random.uniform(*seconds) / STEP_S)
 
 
