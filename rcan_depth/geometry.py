@@ -132,7 +132,9 @@ class Mount:
     """Where a sensor sits on the robot."""
 
     height_m: float = setting(0.0, 'Height above the floor; 0 is unknown', (0, 5))
-    pitch_deg: float = setting(0.0, 'Pitch; down is positive', (-60, 60))
+    pitch_deg: float = setting(
+        0.0, 'Pitch; down is positive. Only a switch may exceed 60', (-90, 90)
+    )
     roll_deg: float = setting(0.0, 'Roll; right side down is positive', (-180, 180))
     x_m: float = setting(0.0, 'How far it is ahead of the turning centre', (-5, 5))
     y_m: float = setting(0.0, 'How far it is left of the turning centre', (-5, 5))

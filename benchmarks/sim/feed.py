@@ -13,6 +13,7 @@ from rcan_depth.demo.world.camera import Camera
 from rcan_depth.demo.world.ranging import Cloud, Lidar, Sweep
 from rcan_depth.demo.world.robot import Device, Robot
 from rcan_depth.demo.world.scene import GLASS, Box, Solid, silenced
+from rcan_depth.demo.world.switches import Bumper
 from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import Pose, Velocity
 from sim.artefacts import Artefacts
@@ -81,6 +82,8 @@ class Feed:
                 share = min(device.share_of_span(complex(*way[:2])), 1)
                 people += walker.solids(now_s - sweep.duration_s * (1 - share))
         solids, missed = self._flickered([*world.solids, *people])
+        if isinstance(device, Bumper):  # it feels what gives no echo too
+            solids = [*world.solids, *people]
         if is_blind:
             solids = _shroud(complex(*frame.origin[:2]))
             sweep = sweep and sweep._replace(poses=[pose])  # the cover goes where the lidar goes

@@ -7,18 +7,21 @@ import itertools
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rcan_depth.observation import MAIN
 from rcan_depth.sensors.health.monitors import NO_CAMERA_HINT
+from rcan_depth.sensors.ranging import cliff
 from rcan_depth.settings.fields import Field
 from rcan_depth.settings.gate import GateSettings
+from rcan_depth.settings.shared import Sensor
 
 _USEFUL_TYPES = {'Image', 'LaserScan', 'PointCloud2', 'Range', 'Odometry', 'Twist', 'TwistStamped'}
 _LACK_OF_CAMERA = ('no depth reading has arrived yet', NO_CAMERA_HINT)
 _MIN_ODOMETRY_HZ = 4.0
 _MOVING_MPS = 0.05
+_ON_CHANGE_S = 0.05  # the period that is assumed of a switch that sends only changes
 _DIRECTIONS = {
     'forward': 'm/s',
     'back': 'm/s',
@@ -81,6 +84,8 @@ class Checkup:
         self.lines: list[tuple[str, str]] = []
         self.faults: list[str] = []
         self._survey = survey
+        sensors = survey.settings.sensors if survey.settings else ()
+        self._disabled = {sensor.name for sensor in sensors if not sensor.enabled}
         if not survey.gate:
             self.lines = [
                 (k, t) for t, k in sorted(survey.topics_seen.items()) if k in _USEFUL_TYPES
@@ -93,6 +98,7 @@ class Checkup:
             self.faults.append(f'{survey.gate} is silent; it is frozen or starved, so restart it')
         else:
             self._check_sensors(survey.settings)
+            self._describe_switches(survey.settings)
             self._check_commands()
             self._check_odometry(survey.settings)
             self._describe_gate(survey.settings)
@@ -100,6 +106,7 @@ class Checkup:
 
     def _pass_on_problems(self) -> None:
         health = sorted(self._survey.health.items())
+        health = [pair for pair in health if pair[1].values.get('sensor') not in self._disabled]
         # With no camera at all, each node would name the lack. Its own node says the most.
         is_named = any(
             each.values.get('sensor') == MAIN and NO_CAMERA_HINT in each.problem
@@ -118,6 +125,9 @@ class Checkup:
         expected += [(sensor.name, sensor.kind, sensor.timeout_s) for sensor in settings.sensors]
         for name, kind, timeout_s in expected:
             label = name or 'main camera'
+            if name in self._disabled:
+                self.sensors.append((label, kind, 'disabled', '-', '-', '-'))
+                continue
             if not (values := heard.get(name)):
                 self.sensors.append((label, kind, '?', '-', '-', '-'))
                 option = f' --ros-args -p sensor:={name}' if name else ''
@@ -128,9 +138,10 @@ class Checkup:
                 continue
             rate_hz, lag_s = float(values['rate_hz']), float(values.get('lag_s', 'nan'))
             lag = f'{lag_s * 1000:.0f} ms' if rate_hz and math.isfinite(lag_s) else '-'
-            self.sensors.append(
-                (label, kind, values['topic'], f'{rate_hz:.1f} Hz', lag, values['mount'])
-            )
+            rate = f'{rate_hz:.1f} Hz' if timeout_s else 'on change'
+            self.sensors.append((label, kind, values['topic'], rate, lag, values['mount']))
+            if not timeout_s:
+                continue
             timeout = f'sensors.{name}.timeout_s' if name else 'depth_timeout_s'
             if rate_hz and settings.check_stamps and abs(lag_s) > timeout_s:
                 self.faults.append(
@@ -147,6 +158,20 @@ class Checkup:
             self.faults.append(
                 'there is no sensor, so no obstacle stops the robot; name one under sensors'
             )
+
+    def _describe_switches(self, settings: GateSettings) -> None:
+        heard = {h.values.get('sensor'): h.values for h in self._survey.health.values()}
+        states = json.loads(self._survey.status.get('sensors', '{}'))
+        for sensor in settings.sensors:
+            if not (sensor.is_switch and sensor.enabled and (values := heard.get(sensor.name))):
+                continue
+            is_triggered = states.get(sensor.name, {}).get('triggered')
+            if sensor.kind == 'cliff':
+                state = 'no floor' if is_triggered else 'floor'
+                text = f'{state}; {_cliff_speed(sensor, values, settings)}'
+            else:
+                text = 'pressed' if is_triggered else 'not pressed'
+            self.lines.append((f'{sensor.kind.capitalize()} {sensor.name}', text))
 
     def _check_commands(self) -> None:
         commands, base = self._survey.commands, self._survey.base
@@ -209,6 +234,22 @@ class Checkup:
         otherwise = 'unknown' if settings.braking.enabled else 'not limited; set preset: indoor'
         speeds = ['none'] if status.get('cause') == 'stale' else speeds
         self.lines.append(('Top speed now', ', '.join(speeds) or otherwise))
+
+
+def _cliff_speed(sensor: Sensor, values: dict[str, str], settings: GateSettings) -> str:
+    """Say how fast the robot may drive toward an edge that only this sensor would find."""
+    mount = replace(sensor.mount, x_m=float(values.get('x_m', sensor.mount.x_m)))  # from TF
+    rate_hz, lag_s = float(values['rate_hz']), max(float(values.get('lag_s', 0)), 0)
+    if not (lead_m := cliff.lead_m(mount, settings.robot.shape())):
+        return 'it is level with the turning centre, so it allows no speed; check mount.x_m'
+    if sensor.timeout_s and not rate_hz:
+        return 'its speed is unknown while it is silent'
+    period_s = 1 / rate_hz if sensor.timeout_s else _ON_CHANGE_S
+    speed_mps = (
+        math.floor(100 * cliff.top_speed_mps(lead_m, period_s, lag_s, settings.braking)) / 100
+    )
+    way = 'forward' if mount.x_m > 0 else 'back'
+    return f'allows {speed_mps:.2f} m/s {way}, if it leads each wheel and caster by {lead_m:.2f} m'
 
 
 def _odometry_fault(samples: list[OdometrySample], rate_hz: float) -> str:

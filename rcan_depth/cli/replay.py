@@ -107,7 +107,9 @@ def _runs(plan: Expectation, recording: Recording, sweep: str | None) -> dict[st
         notes += [
             f'sensors.{sensor.name}: the recording has no {sensor.kind} on {sensor.topic}'
             for sensor in gate.sensors
-            if sensor.name not in {each.name for each in recording.sensors}
+            if sensor.enabled
+            and sensor.timeout_s
+            and sensor.name not in {each.name for each in recording.sensors}
         ]
         runs[label] = Run(zones, gate, plan.options, recording)
     if not recording.has_commands:

@@ -15,7 +15,7 @@ from rcan_depth.clock import Now
 from rcan_depth.collision.assist import Assist
 from rcan_depth.collision.brake import Brake
 from rcan_depth.collision.limit import Limit
-from rcan_depth.gate import limits, report
+from rcan_depth.gate import limits, report, switches
 from rcan_depth.gate.auditing.transitions import Transitions
 from rcan_depth.gate.auditing.whereabouts import Whereabouts
 from rcan_depth.gate.command import HeldCommand
@@ -45,7 +45,7 @@ from rcan_depth.gate.stops import Stops, reasons
 from rcan_depth.gate.zone_braking import zone_limits
 from rcan_depth.geometry import ZERO, Odometry, Velocity
 from rcan_depth.observation import Observation
-from rcan_depth.sensors.health.monitors import Sensors
+from rcan_depth.sensors.health.monitors import Sensors, Switch
 from rcan_depth.settings.gate import GateSettings
 
 __all__ = ['CAUSES', 'TICK_S', 'Gate']
@@ -59,6 +59,7 @@ CAUSES: dict[str, State] = {
     'protective': 'stopped',  # an obstacle is too near, for now
     'awaiting_idle': 'limited',  # released, but the commander has not yet let go
     'late': 'limited',  # the command was held up on its way
+    'bumper': 'limited',  # one is pressed
     'retreat': 'limited',  # backing away
     'speed_cap': 'limited',
     'creep': 'limited',  # docking
@@ -218,6 +219,7 @@ class Gate:
             'base': self.learning.as_json(now.s),
             'lateness': self._lateness.as_json(now),
             'fields': self._brake.fields.as_json(now.s),
+            'switches': switches.as_json(self._sensors),
         }
 
     def _take(self, now: Now, item: Item) -> str:
@@ -242,6 +244,7 @@ class Gate:
                 self._configure(checkpoint['values'], checkpoint.get('delay_s'))
                 self._stops.restore(now, checkpoint['stops'])
                 self._modes.restore(checkpoint['modes'])
+                switches.restore(self._sensors, checkpoint.get('switches', {}))
                 self._lateness.restore(now, checkpoint.get('lateness', {}))
                 self.learning.restore(now.s, checkpoint.get('base'))
                 self._brake.restore(now.s, checkpoint['brake'])
@@ -281,6 +284,11 @@ class Gate:
 
     def _observe(self, now: Now, seen: Observation) -> None:
         camera, sensor = self._sensors.camera, self._sensors[seen.sensor]
+        if isinstance(sensor, Switch):  # it is followed even while disabled, as it may not repeat
+            switches.observe(now, seen, sensor, self._sensors, self._brake)
+            return
+        if not sensor.is_enabled:
+            return
         was_near, last_image = camera.is_near(), sensor.range_image
         sensor.receive(now, self._fields.excuse(seen) if self._fields else seen)
         if sensor.is_refreshing and (
@@ -315,6 +323,8 @@ class Gate:
 
         command = self._command.live.flushed()
         yield from limits.speed_cap(command, settings)
+        if sensors.switches:
+            yield from switches.limits(command, sensors, self._brake.body)
         if self._fields:
             yield from self._fields.limits(now.s, command, is_creeping=Mode.CREEP in self._modes)
         if Mode.CREEP in self._modes:
@@ -362,6 +372,8 @@ class Gate:
         delay_s = delay_s or self._settings.braking.revision_s
         self._settings = replace(settings, braking=replace(settings.braking, revision_s=delay_s))
         self._sensors.camera.threshold_m = self._settings.agent.min_obstacle_m
+        for name in self._sensors.configure(self._settings):
+            self._brake.world.lose(name)
         self.learning.configure(self._settings)
 
 

@@ -19,7 +19,7 @@ from rcan_depth.gate.command import HeldCommand
 from rcan_depth.gate.decision import Limited, Report
 from rcan_depth.geometry import ZERO, Mover, Points, Pose, Velocity
 from rcan_depth.mapping.cells import REACH_M, Kind
-from rcan_depth.sensors.health.monitors import Sensor, Sensors
+from rcan_depth.sensors.health.monitors import Sensor, Sensors, Switch
 from rcan_depth.settings.gate import GateSettings
 
 MAIN_CAMERA = 'camera'  # its name among the sensors
@@ -33,6 +33,7 @@ _WAYS = {
 }
 _MOST_SHOWN = 500
 _VIEW_CORNERS = 48
+_SWITCH_SIZE_M = 0.03
 
 
 def health(now: Now, settings: GateSettings, sensors: Sensors, brake: Brake) -> Report:
@@ -81,8 +82,9 @@ def from_above(
         'sensors': [
             {
                 'name': each.name or MAIN_CAMERA,
-                'fresh': each in working,
-                'view': _pairs(_outline(each)),
+                'fresh': each in working or not each.is_enabled,
+                'view': _pairs(_outline(each)) if each.is_enabled else [],
+                **_state_of(each),
             }
             for each in sensors
         ],
@@ -124,17 +126,28 @@ def _freshness(now: Now, sensors: Sensors) -> dict[str, dict[str, Any]]:
         found[name or MAIN_CAMERA] = {
             'age_s': round(age_s, 3) if age_s < math.inf else None,
             'fresh': not sensor.why_stale(now.s),
+            **_state_of(sensor),
         }
     return found
 
 
+def _state_of(sensor: Sensor) -> dict[str, bool]:
+    """Say that a sensor is disabled, or whether a switch is triggered."""
+    if not sensor.is_enabled:
+        return {'enabled': False}
+    return {'triggered': sensor.is_triggered} if isinstance(sensor, Switch) else {}
+
+
 def _watches_drops(settings: GateSettings, sensors: Sensors, brake: Brake) -> bool | None:
     """Whether any sensor measures the floor, or None while one that might has not been heard."""
+    if any(each.is_enabled and each.cause == 'drop' for each in sensors.switches):
+        return True
     if not (brake.is_enabled and settings.floor.track):
         return False
-    if any(sensor.range_image and sensor.range_image.ground for sensor in sensors):
+    viewing = [each for each in sensors if each.is_enabled and not isinstance(each, Switch)]
+    if any(sensor.range_image and sensor.range_image.ground for sensor in viewing):
         return True
-    return None if any(sensor.freshness.is_unheard for sensor in sensors) else False
+    return None if any(sensor.freshness.is_unheard for sensor in viewing) else False
 
 
 def _warnings(now: Now, settings: GateSettings, sensors: Sensors, brake: Brake) -> Iterator[str]:
@@ -163,14 +176,16 @@ def _warnings(now: Now, settings: GateSettings, sensors: Sensors, brake: Brake) 
         yield 'no depth/scan: braking on the zones alone'
     for field in settings.fields:
         yield from field.notes(brake.body, settings.braking.margin_m) if field.enabled else ()
-    if sensors.further and not brake.is_enabled:
+    if len(sensors.further) > len(sensors.switches) and not brake.is_enabled:
         yield 'without braking.enabled, what further sensors see stops nothing'
     if brake.is_enabled:
         yield from brake.motion.warnings()
 
 
 def _outline(sensor: Sensor) -> Points:
-    """Trace how far a sensor sees."""
+    """Trace how far a sensor sees. A switch is a small square."""
+    if isinstance(sensor, Switch):
+        return np.asarray(sensor.mount.pose.place + _SWITCH_SIZE_M * 1j ** np.arange(4))
     if sensor.range_image is None:
         bearings = np.linspace(-sensor.half_view_rad, sensor.half_view_rad, 8)
         ranges_m = np.full(len(bearings), min(sensor.nearest_cm / 100, REACH_M))

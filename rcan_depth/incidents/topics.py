@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from rcan_depth.sensors.ranging.front_end import MESSAGE_OF_KIND
 from rcan_depth.settings.image_topics import camera_info_beside
 from rcan_depth.settings.sensors import cameras, image_topic
 from rcan_depth.settings.zones import ZonesSettings
@@ -40,9 +39,8 @@ def steady_inputs(settings: ZonesSettings) -> dict[str, str]:
             is_raw = image_topic(sensor) == sensor.topic
             kinds[sensor.topic] = 'Image' if is_raw else 'CompressedImage'
             kinds[camera_info_beside(image_topic(sensor))] = 'CameraInfo'
-        else:
-            kinds[sensor.topic] = MESSAGE_OF_KIND[sensor.kind]
     return {name: f'sensor_msgs/msg/{kind}' for name, kind in kinds.items()} | {
+        **{each.topic: each.message_type for each in settings.sensors if each.kind != 'depth'},
         'odom': 'nav_msgs/msg/Odometry',
         SURROUNDINGS: STRING,
     }

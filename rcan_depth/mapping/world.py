@@ -19,6 +19,7 @@ from rcan_depth.sensors.from_zones import range_image_from_zones
 from rcan_depth.sensors.health.monitors import Sensor
 from rcan_depth.settings.fields import Field
 from rcan_depth.settings.gate import GateSettings
+from rcan_depth.settings.kinds import KINDS
 
 _FAR_APART_M, _FAR_APART_RAD = 0.3, 0.5
 _SAME_MOMENT_S = 0.045  # a view that follows so soon counts only if it shows something new
@@ -38,7 +39,9 @@ class World:
         self._floorless: set[str] = set()  # cameras that do not know their height yet
         names = [MAIN, *(sensor.name for sensor in settings.sensors)]
         self._sensor_ids = {name: number for number, name in enumerate(names)}
-        self._kinds = {MAIN: 'depth'} | {sensor.name: sensor.kind for sensor in settings.sensors}
+        self._kinds = {MAIN: 'depth'} | {
+            each.name: KINDS[each.kind].model for each in settings.sensors
+        }
 
     @property
     def trusted(self) -> LocalMap:

@@ -29,9 +29,9 @@ def why_silent(node: Node, topic: str, type_name: str) -> str:
         return text
     first = publishers[0]
     if all(not publisher.topic_type.endswith(f'/{type_name}') for publisher in publishers):
-        setting = 'depth_transport' if is_image else "the sensor's kind"
+        setting = 'depth_transport' if is_image else "the sensor's kind and message"
         return f'{topic} carries {first.topic_type}, not {type_name}; check {setting}'
-    if type_name in {'LaserScan', 'Range'}:
+    if not is_image and type_name != 'PointCloud2':
         return f'{_name(first)} publishes {topic}, but nothing arrives; check the sensor'
     advice = large_frame_advice(get_rmw_implementation_identifier())
     return f'{_name(first)} publishes {topic}, but no frames arrive; check the camera, and {advice}'

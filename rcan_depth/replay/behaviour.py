@@ -124,7 +124,7 @@ def _play(
     behaviour.notes = [
         f'sensors.{sensor.name}: the recording has no {sensor.kind} on {sensor.topic}'
         for sensor in gate.sensors
-        if sensor.name not in recorded
+        if sensor.enabled and sensor.timeout_s and sensor.name not in recorded
     ]
     if not recording.has_commands:
         behaviour.notes.append(f'no recorded commands: assuming {options.speed_mps:g} m/s forward')

@@ -122,7 +122,7 @@ class Playback:
 
     def _count(self, now_s: float, sensor: str) -> None:
         settings = self._runs[0].gate_settings
-        timeouts_s = {each.name: each.timeout_s for each in settings.sensors}
+        timeouts_s = {each.name: each.timeout_s or math.inf for each in settings.sensors}
         gap_s = now_s - self._heard_s.get(sensor, now_s)
         self.longest_gap_s = max(self.longest_gap_s, gap_s)
         self.gaps += gap_s > timeouts_s.get(sensor, settings.depth_timeout_s)

@@ -11,7 +11,7 @@ import numpy as np
 from rcan_depth.errors import InputError
 from rcan_depth.geometry import Mount, Numbers
 from rcan_depth.settings.schema import build, values_of
-from rcan_depth.settings.shared import GeometrySettings
+from rcan_depth.settings.shared import GeometrySettings, check_pitch
 from rcan_depth.zones import stamp_ns_of
 
 OPTICAL_TO_BODY = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
@@ -30,6 +30,11 @@ def body_to_level(mount: Mount) -> Numbers:
     pitch, roll = math.radians(mount.pitch_deg), math.radians(mount.roll_deg)
     cp, sp, cr, sr = math.cos(pitch), math.sin(pitch), math.cos(roll), math.sin(roll)
     return np.array([[cp, sp * sr, sp * cr], [0, cr, -sr], [-sp, cp * sr, cp * cr]])
+
+
+def is_optical(frame_id: str) -> bool:
+    """Whether a frame has z forward, which REP 103 puts in its name."""
+    return 'optical' in frame_id
 
 
 def needs_tf(settings: GeometrySettings, given: Mount) -> bool:
@@ -67,16 +72,19 @@ class Tree:
         *,
         optical: bool,
         stamp_ns: int | None = None,
+        any_pitch: bool = False,
     ) -> Mount:
         """Return the mount in force for a message. Without its stamp, the newest links count."""
         if not needs_tf(settings, given):
             return given
         base, frame = settings.base_frame.lstrip('/'), frame_id.lstrip('/')
-        if (key := (base, settings.base_height_m, frame, optical)) in self._fixed_mounts:
+        if (key := (base, settings.base_height_m, frame, optical, any_pitch)) in self._fixed_mounts:
             return self._fixed_mounts[key]
         try:
             pose, moves = self._pose(base, frame, stamp_ns, settings.depth_timeout_s)
             mount = _mount(pose, settings.base_height_m, optical=optical)
+            if not any_pitch:
+                check_pitch(mount)
         except InputError as error:
             raise InputError(f'no usable TF from {base!r} to {frame!r:.100}: {error}') from error
         if not moves:

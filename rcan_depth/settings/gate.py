@@ -146,6 +146,7 @@ class GateSettings(GeometrySettings):
     fields: tuple[Field, ...] = named(Field)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.obstacle_stop == 'path' and not self.braking.enabled:
             raise InputError('obstacle_stop: path needs braking.enabled, or nothing would stop')
         if self.assist.max_deg and not self.braking.enabled:

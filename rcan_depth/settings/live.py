@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from rcan_depth.settings.gate import GateSettings
 
 THRESHOLD, FOOTPRINT, HEIGHT = 'agent.min_obstacle_m', 'robot.footprint', 'robot.height_m'
-_SWITCH = f'fields.{ANY}.enabled'
+_FIELD_SWITCH, _SENSOR_SWITCH = f'fields.{ANY}.enabled', f'sensors.{ANY}.enabled'
 
 
 def _boundless_at_zero(value: float) -> float:
@@ -37,7 +37,7 @@ STRICTNESS: dict[str, Callable[[float], float]] = {
     'braking.slow_mps': _lower,
     'assist.max_deg': lambda degrees: -degrees,
 }
-LIVE = (*STRICTNESS, FOOTPRINT, _SWITCH)
+LIVE = (*STRICTNESS, FOOTPRINT, _FIELD_SWITCH, _SENSOR_SWITCH)
 
 
 def is_live(parameter: str) -> bool:
@@ -51,4 +51,6 @@ def is_stricter(parameter: str, old: GateSettings, new: GateSettings) -> bool:
         return bool((new.robot.shape().gaps_m(old.robot.shape().rim[0]) < 1e-6).all())
     if rate := STRICTNESS.get(parameter):
         return rate(new.live_values()[parameter]) >= rate(old.live_values()[parameter])
+    if with_group(parameter, ANY) == _SENSOR_SWITCH:
+        return bool(new.live_values()[parameter])
     return all(each.enabled != (each.action == 'ignore') for each in {*new.fields} - {*old.fields})

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rcan_depth.errors import InputError
 from rcan_depth.geometry import Footprint, Mount
+from rcan_depth.settings.kinds import KINDS
 from rcan_depth.settings.schema import named, setting
 from rcan_depth.zones import MIN_VALID_SHARE
 
@@ -12,6 +13,16 @@ from rcan_depth.zones import MIN_VALID_SHARE
 _RURI = re.compile(r'rcan://[\w.:-]+(/[\w.:-]+){3,}', re.ASCII)
 _TOKEN = r'[A-Za-z](_?[A-Za-z0-9])*'  # one part of a ROS name
 TOPIC = re.compile(r'(~?/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*|', re.ASCII)
+_MAX_PITCH_DEG, _MIN_TIMEOUT_S = 60, 0.05
+
+
+def check_pitch(mount: Mount, prefix: str = '') -> None:
+    """Refuse a pitch at which a sensor with a view sees nothing ahead."""
+    if abs(mount.pitch_deg) > _MAX_PITCH_DEG:
+        raise InputError(
+            f'{prefix}pitch_deg must be a number from -{_MAX_PITCH_DEG} to {_MAX_PITCH_DEG}, '
+            f'not {mount.pitch_deg!r}'
+        )
 
 
 @dataclass(frozen=True)
@@ -97,16 +108,26 @@ class Sensor:
     """A further sensor, under `sensors.NAME`."""
 
     name: str = ''
-    kind: str = setting('', 'What it sends', choices=('depth', 'scan', 'cloud', 'range'))
+    kind: str = setting('', 'What it sends', choices=tuple(KINDS))
     topic: str = setting('', 'Where it sends it', form=('a topic name', TOPIC.fullmatch))
-    timeout_s: float = setting(0.5, 'A message older than this is stale', (0.05, 10))
+    enabled: bool = setting(True, 'False switches it off. Can be set live')
+    message: str = setting(
+        'range', 'What a bumper or cliff sensor sends', choices=('range', 'bool')
+    )
+    timeout_s: float = setting(
+        0.5, 'A message older than this is stale; 0 for a switch that sends only changes', (0, 10)
+    )
     camera_min_range_m: float = setting(
         0.0, 'The nearest that it can measure; 0 is unknown', (0, 5)
     )
-    camera_fov_deg: float = setting(87.0, 'Of a depth camera without camera_info', (10, 160))
+    camera_fov_deg: float = setting(
+        87.0, 'Of a depth camera without camera_info, or a cloud without ground', (10, 360)
+    )
     depth_scale: float = setting(0.0, "A depth camera's own `depth_scale`", (0, 10))
     mask: str = setting('', "A depth camera's own `mask`")
     open_space: bool = setting(False, 'A scan with no echo at all is clear, not blind')
+    min_intensity: float = setting(0.0, 'Weaker lidar returns count as no return', (0, 1e9))
+    ground_removed: bool = setting(False, 'The cloud has no floor points')
     mount: Mount = Mount()
 
     def __post_init__(self) -> None:
@@ -118,9 +139,29 @@ class Sensor:
                 'underscores that begins with a letter, since topics are named after it'
             )
         if not self.kind:
-            raise InputError(f'sensors.{self.name}.kind is missing: depth, scan, cloud or range')
+            raise InputError(f'sensors.{self.name}.kind is missing: {" or ".join(KINDS)}')
         if not self.topic:
             raise InputError(f'sensors.{self.name}.topic is missing')
+        prefix = f'sensors.{self.name}.'
+        if self.timeout_s < _MIN_TIMEOUT_S and (self.timeout_s or not self.is_switch):
+            raise InputError(
+                f'{prefix}timeout_s must be a number from {_MIN_TIMEOUT_S} to 10, not '
+                f'{self.timeout_s!r}; only a bumper or a cliff sensor may have 0'
+            )
+        if not self.is_switch:
+            check_pitch(self.mount, f'{prefix}mount.')
+            if self.message == 'bool':
+                raise InputError(f'{prefix}message: bool is only for a bumper or a cliff sensor')
+
+    @property
+    def is_switch(self) -> bool:
+        """Whether it is only triggered or not, as a bumper or a cliff sensor is."""
+        return bool(KINDS[self.kind].stops_for)
+
+    @property
+    def message_type(self) -> str:
+        """The ROS type on its topic, such as `sensor_msgs/msg/Range`."""
+        return 'std_msgs/msg/Bool' if self.message == 'bool' else KINDS[self.kind].message
 
 
 @dataclass(frozen=True)
@@ -139,3 +180,6 @@ class GeometrySettings(NodeSettings):
     robot: Body = Body()
     floor: Floor = Floor()
     sensors: tuple[Sensor, ...] = named(Sensor)
+
+    def __post_init__(self) -> None:
+        check_pitch(self.mount, 'mount.')

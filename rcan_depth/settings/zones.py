@@ -66,6 +66,7 @@ class ZonesSettings(GeometrySettings):
     overlay: Overlay = Overlay()
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if 0 < self.mount.height_m <= self.floor.tolerance_m:
             raise InputError('mount.height_m must be 0 or more than floor.tolerance_m')
         if 0 < self.robot.height_m < self.mount.height_m:

@@ -3,6 +3,7 @@ import math
 import pytest
 
 from rcan_depth.bringup.checkup import Checkup, Health, Link, OdometrySample, Survey
+from rcan_depth.geometry import Mount
 from rcan_depth.settings.fields import Field
 from rcan_depth.settings.gate import Braking, GateSettings
 from rcan_depth.settings.shared import Sensor
@@ -79,3 +80,21 @@ def test_a_base_that_is_slow_to_start_is_no_fault():
 def test_each_fault_comes_with_what_mends_it(changes, advice):
     [fault] = faults(**changes)
     assert advice in fault
+
+
+def test_it_works_out_the_speed_that_a_cliff_sensor_allows():
+    tail = Sensor('tail', 'cliff', 'tail', mount=Mount(0.03, 90, x_m=-0.18))
+    heard = Health('', CAMERA | {'sensor': 'tail', 'rate_hz': '20.0', 'lag_s': '0.0'})
+    found = checkup(sensors=(tail,), health={'a': Health('', CAMERA), 'b': heard})
+    # After 0.3 s at 0.21 m/s, braking at 1 m/s² ends within 0.09 m.
+    assert found.faults == []
+    assert dict(found.lines)['Cliff tail'] == (
+        'floor; allows 0.21 m/s back, if it leads each wheel and caster by 0.09 m'
+    )
+
+
+def test_a_disabled_sensor_is_no_fault_though_its_node_misses_it():
+    rear = Sensor('rear', 'depth', 'image', enabled=False)
+    silent = Health('nobody publishes image', CAMERA | {'sensor': 'rear'})
+    found = checkup(sensors=(rear,), health={'a': Health('', CAMERA), 'b': silent})
+    assert (found.faults, found.sensors[-1][:3]) == ([], ('rear', 'depth', 'disabled'))

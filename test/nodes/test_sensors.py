@@ -12,7 +12,10 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import LaserScan, PointCloud2, PointField, Range
+from std_msgs.msg import Bool, String
 from support.frames import thirds
 from support.graph import Camera, Driver, children_of, values
 from support.sensors import OPTICAL, Lidar, link
@@ -188,3 +191,30 @@ def test_mounts_come_from_tf_and_a_missing_link_stops_the_robot(graph):
     broadcast(link('base', 'camera', (0.1, 0, 1.6)))
     mount_of('depth_zones', 'height 1.6 m')
     wait_for(lambda: mast.get_subscription_count() == 0)
+
+
+def test_a_bool_bumper_stops_the_robot_until_it_is_disabled_and_check_shows_it(graph):
+    nose = {'kind': 'bumper', 'topic': 'bump', 'message': 'bool', 'timeout_s': 0}
+    bumps, driver = graph.advertise(Bool, 'bump'), Driver(graph, 0.3)
+    audit = graph.listen(String, 'safety/audit')
+    graph.start('safety_gate', {'depth_enabled': False, 'sensors': {'nose': nose}})
+    driver.wait_for_output(0.3)
+    wait_for(lambda: bumps.get_subscription_count() >= 2)
+    bumps.publish(Bool(data=True))
+    driver.wait_for_output(0)
+    check = graph.tool('check')
+    check.wait()
+    assert re.search(
+        r'nose +bumper +/bump +on change.*Bumper nose +pressed', check.output, re.DOTALL
+    )
+    assert not re.search('FAULT.*(nose|bump)', check.output)
+
+    parameters = [Parameter('sensors.nose.enabled', value=False).to_parameter_msg()]
+    graph.call('safety_gate/set_parameters', SetParameters, parameters=parameters)
+    driver.wait_for_output(0.3)
+    wait_for(
+        lambda: any(
+            'sensors.nose.enabled' in each.data and 'from true to false' in each.data.lower()
+            for each in audit
+        )
+    )

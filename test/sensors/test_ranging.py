@@ -218,3 +218,11 @@ def test_bad_input_is_refused_by_its_fault_which_reaches_the_gate(kind, message,
     seen = observe_in(Tree(), Sensor('s', kind, 'topic'), message, SETTINGS)
     assert (seen.sensor, seen.stamp_ns, seen.range_image) == ('s', 7_000_000_005, None)
     assert cause in seen.fault
+
+
+def test_weak_points_of_a_cloud_are_dropped():
+    points = cloud([[0.5, 0, 0], [2, 0, 0]])
+    # Its x doubles as its intensity.
+    points.fields.append(SimpleNamespace(name='intensity', offset=0, datatype=7))
+    sensor = Sensor('lidar', 'cloud', 'points', min_intensity=1.0)
+    assert np.nanmin(observe(sensor, points, LOW, SETTINGS).range_image.ranges_m) == 2

@@ -3,6 +3,7 @@
 from sim.scenarios.approaches import APPROACHES, LIMITS
 from sim.scenarios.bases import BASES
 from sim.scenarios.floors import CROSSINGS, HAZARDS
+from sim.scenarios.ground import GROUND
 from sim.scenarios.hospital import HOSPITAL
 from sim.scenarios.indoors import CARELESS, COUNTER, NO_ODOMETRY, ROUTES
 from sim.scenarios.opening import OPENING
@@ -16,6 +17,7 @@ PARTS = {
     'walkers': WALKERS,
     'opening': OPENING,
     'sensors': SENSORS,
+    'ground': GROUND,
     'mobile_base': APPROACHES,
     'limits': (*LIMITS, NO_ODOMETRY, STUCK),
     'fields': (HOSPITAL,),

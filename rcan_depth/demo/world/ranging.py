@@ -1,4 +1,4 @@
-"""A lidar, a sonar and a point cloud. Each returns the fields of the message that it would send."""
+"""Lidars, a sonar and a point cloud. Each returns the fields of the message that it would send."""
 
 from __future__ import annotations
 
@@ -212,24 +212,72 @@ class Cloud:
         return self.points(self.camera.frame(solids, robot, terrain, body_pitch_rad))
 
     def points(self, codes: Array) -> SimpleNamespace:
-        """Turn a depth image into a PointCloud2, padded to 16 bytes a point as PCL does."""
+        """Turn a depth image into a PointCloud2."""
         depth_m = np.where(codes > 0, codes * self.camera.spec.scale_m, np.nan)
-        points = np.zeros((*codes.shape, 4), '<f4')
-        points[..., :3] = np.moveaxis(self.camera.rays.directions * depth_m, 0, -1)
-        return SimpleNamespace(
-            header=header(0, 'cloud'),
-            height=codes.shape[0],
-            width=codes.shape[1],
-            fields=[
-                SimpleNamespace(name=name, offset=4 * n, datatype=_FLOAT32, count=1)
-                for n, name in enumerate('xyz')
-            ],
-            is_bigendian=False,
-            point_step=16,
-            row_step=16 * codes.shape[1],
-            data=points.view(np.uint8).ravel(),
-            is_dense=False,
+        return _cloud(self.camera.rays.directions * depth_m)
+
+
+class Lidar3d:
+    """Has 16 rings within 15° of its plane, or a non-repeating pattern from -7° to 52°."""
+
+    def __init__(self, mount: Mount, seed: int = 0, *, has_rings: bool = True) -> None:
+        self.mount = mount
+        self._span_deg = (-15, 15) if has_rings else (-7, 52)
+        self._random = np.random.default_rng(seed)
+        self._rings = None
+        if has_rings:
+            self._rings = _rays(np.linspace(-15, 15, 16)[:, None], np.arange(0, 360, 0.4))
+
+    def message(
+        self,
+        solids: Sequence[Solid],
+        robot: Pose,
+        terrain: Terrain = FLAT,
+        body_pitch_rad: float = 0.0,
+    ) -> SimpleNamespace:
+        """Return a PointCloud2 that is taken in an instant, with 2 cm of noise in range."""
+        random, shape = self._random, (1, 20_000)
+        rays = self._rings or _rays(
+            random.uniform(*self._span_deg, shape), random.uniform(0, 360, shape)
         )
+        hits = _cast(
+            rays, solids, terrain, terrain.stance(robot, body_pitch_rad).carrying(self.mount)
+        )
+        returns = (hits.depth_m < 40) & (random.random(hits.depth_m.shape) >= hits.dropout)
+        ranges_m = np.where(returns, hits.depth_m + random.normal(0, 0.02, returns.shape), np.nan)
+        return _cloud(rays.directions * ranges_m)
+
+    def covers(self, points: Array) -> Array:
+        """Return which points, in its own frame, lie within its elevations."""
+        elevations_deg = np.degrees(np.arctan2(points[:, 2], np.hypot(points[:, 0], points[:, 1])))
+        return np.asarray(
+            (elevations_deg >= self._span_deg[0]) & (elevations_deg <= self._span_deg[1])
+        )
+
+
+def _rays(elevations_deg: Array, bearings_deg: Array) -> Rays:
+    up, around = np.radians(elevations_deg), np.radians(bearings_deg)
+    return Rays(np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up))
+
+
+def _cloud(coordinates: Array) -> SimpleNamespace:
+    """Pack points, indexed [axis, row, column], into 16 bytes each as PCL does."""
+    points = np.zeros((*coordinates.shape[1:], 4), '<f4')
+    points[..., :3] = np.moveaxis(coordinates, 0, -1)
+    return SimpleNamespace(
+        header=header(0, 'cloud'),
+        height=points.shape[0],
+        width=points.shape[1],
+        fields=[
+            SimpleNamespace(name=name, offset=4 * n, datatype=_FLOAT32, count=1)
+            for n, name in enumerate('xyz')
+        ],
+        is_bigendian=False,
+        point_step=16,
+        row_step=16 * points.shape[1],
+        data=points.view(np.uint8).ravel(),
+        is_dense=False,
+    )
 
 
 def _cast(rays: Rays, solids: Sequence[Solid], terrain: Terrain, frame: Frame) -> Hits:

@@ -10,11 +10,20 @@ from dataclasses import asdict, dataclass, field
 from rcan_depth.demo.world.base import Drive, OdometryKind
 from rcan_depth.demo.world.camera import Camera
 from rcan_depth.demo.world.faults import NO_FAULTS, Faults
-from rcan_depth.demo.world.ranging import Cloud, Lidar, Sonar
+from rcan_depth.demo.world.ranging import Cloud, Lidar, Lidar3d, Sonar
+from rcan_depth.demo.world.switches import Bumper, Cliff
 from rcan_depth.geometry import Pose
 
-Device = Camera | Lidar | Sonar | Cloud
-_KINDS = {Camera: 'depth', Lidar: 'scan', Sonar: 'range', Cloud: 'cloud'}
+Device = Camera | Lidar | Sonar | Cloud | Lidar3d | Bumper | Cliff
+_KINDS = {
+    Camera: 'depth',
+    Lidar: 'scan',
+    Sonar: 'range',
+    Cloud: 'cloud',
+    Lidar3d: 'cloud',
+    Bumper: 'bumper',
+    Cliff: 'cliff',
+}
 
 
 @dataclass(frozen=True)

@@ -130,10 +130,13 @@ def main(interrupt: Interrupt) -> None:
     ):
         settings = gate.recv()
         importlib.import_module('rcan_depth.sensors.ranging.speckle')  # not while a cloud waits
+        if settings.floor.track:
+            importlib.import_module('rcan_depth.sensors.ground.cloud')
         tf = TfListener(node, settings, (sensor.mount for sensor in _clouds(settings)))
 
         def on_cloud(sensor: Sensor, cloud: Any) -> None:
-            gate.send(observe_in(tf.tree, sensor, cloud, settings))
+            if any(each.enabled and each.name == sensor.name for each in settings.sensors):
+                gate.send(observe_in(tf.tree, sensor, cloud, settings))
 
         for sensor in _clouds(settings):
             runtime.subscribe(node, PointCloud2, sensor.topic, partial(on_cloud, sensor))

@@ -60,7 +60,7 @@ def surroundings_markers(
     draw('footprint', Marker.LINE_STRIP, 0.015, _WHITE, body + body[:1])
     for sensor in surroundings['sensors']:
         view = _places(_thinned(sensor['view'], _MAX_VIEW_CORNERS))
-        color = _BLUE if sensor['fresh'] else _RED
+        color = _RED if not sensor['fresh'] else _ORANGE if sensor.get('triggered') else _BLUE
         draw(f'view/{sensor["name"]}', Marker.LINE_STRIP, 0.008, color, view + view[:1])
     for field in surroundings.get('fields', ()):
         corners = _places(field['outline'])

@@ -1,4 +1,4 @@
-"""Brings lidars, clouds and range sensors to the gate, as observations."""
+"""Brings all sensors but depth cameras to the gate, as observations."""
 
 from __future__ import annotations
 
@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 from rclpy.node import Node
-from sensor_msgs import msg
 
+from rcan_depth.incidents.message_types import message_class
 from rcan_depth.nodes import runtime, wiring
 from rcan_depth.nodes.diagnostics import Diagnostics, sensor_values
 from rcan_depth.nodes.gate.cloud_reader import CloudReader
 from rcan_depth.nodes.tf import TfListener
 from rcan_depth.observation import Observation
-from rcan_depth.sensors.ranging.front_end import MESSAGE_OF_KIND, observe_in
+from rcan_depth.sensors.ranging.front_end import observe_in
 from rcan_depth.sensors.transforms import needs_tf
+from rcan_depth.settings.kinds import KINDS
 from rcan_depth.settings.shared import GeometrySettings, Sensor
 
 Feed = Callable[[Observation], None]
@@ -28,20 +29,23 @@ class SensorInputs:
 
     def __init__(self, node: Node, settings: GeometrySettings, feed: Feed) -> None:
         self._node, self._settings, self._feed = node, settings, feed
-        self._sensors = [sensor for sensor in settings.sensors if sensor.kind in MESSAGE_OF_KIND]
+        self._sensors = [sensor for sensor in settings.sensors if KINDS[sensor.kind].reader]
+        self._disabled = {sensor.name for sensor in self._sensors if not sensor.enabled}
         self._tf = TfListener(node, settings, (sensor.mount for sensor in self._sensors))
         self._health = {s.name: Diagnostics(node, settings.ruri, s.name) for s in self._sensors}
         self._latest: dict[str, Observation] = {}
         for sensor in self._sensors:
             if sensor.kind != 'cloud':
-                kind = getattr(msg, MESSAGE_OF_KIND[sensor.kind])
-                runtime.subscribe(node, kind, sensor.topic, partial(self._on_message, sensor))
+                kind, take = message_class(sensor.message_type), partial(self._on_message, sensor)
+                for profile in _profiles(sensor):
+                    runtime.subscribe(node, kind, sensor.topic, take, profile)
         has_clouds = any(sensor.kind == 'cloud' for sensor in self._sensors)
         self._clouds = CloudReader(node, settings, self._pass_on) if has_clouds else None
 
     def configure(self, settings: GeometrySettings) -> None:
-        """Take in a new outline or height."""
+        """Take in a new outline or height, and which sensors are enabled."""
         self._settings = settings
+        self._disabled = {sensor.name for sensor in settings.sensors if not sensor.enabled}
         if self._clouds:
             self._clouds.settings = settings
 
@@ -58,7 +62,8 @@ class SensorInputs:
             self._clouds.close()
 
     def _on_message(self, sensor: Sensor, message: Any) -> None:
-        self._pass_on(observe_in(self._tf.tree, sensor, message, self._settings))
+        if sensor.is_switch or sensor.name not in self._disabled:
+            self._pass_on(observe_in(self._tf.tree, sensor, message, self._settings))
 
     def _pass_on(self, observation: Observation) -> None:
         self._feed(observation)
@@ -68,17 +73,37 @@ class SensorInputs:
     def _diagnose(self, sensor: Sensor, now_s: float) -> None:
         health, latest, errors = self._health[sensor.name], self._latest.get(sensor.name), []
         topic = self._node.resolve_topic_name(sensor.topic)
-        if not latest or health.age_s(now_s) > sensor.timeout_s:
-            if sensor.kind == 'cloud' and self._clouds and (trouble := self._clouds.trouble()):
-                errors.append(f'{sensor.name}: {trouble}')
-            else:
-                errors.append(wiring.why_silent(self._node, topic, MESSAGE_OF_KIND[sensor.kind]))
-        elif not latest.range_image:
-            errors.append(f'{sensor.name}: {latest.fault}')
-        elif np.isnan(latest.range_image.ranges_m).all():
-            errors.append(f'{sensor.name} is blind: it measures nothing beyond the robot')
-        from_tf = needs_tf(self._settings, sensor.mount)
-        mount = latest.mount if latest and latest.range_image else None if from_tf else sensor.mount
+        if sensor.name not in self._disabled and (problem := self._problem(sensor, topic, now_s)):
+            errors.append(problem)
+        from_tf = needs_tf(self._settings, sensor.mount) and sensor.message != 'bool'
+        mount = latest.mount if latest and not latest.fault else None if from_tf else sensor.mount
         health.publish(
             now_s, errors, values=sensor_values(sensor.name, topic, mount, from_tf=from_tf)
         )
+
+    def _problem(self, sensor: Sensor, topic: str, now_s: float) -> str:
+        latest, type_name = self._latest.get(sensor.name), sensor.message_type.rpartition('/')[2]
+        if sensor.timeout_s:
+            is_silent = self._health[sensor.name].age_s(now_s) > sensor.timeout_s
+        else:  # it sends only changes, so only the graph can tell
+            publishers = self._node.get_publishers_info_by_topic(topic)
+            is_silent = all(each.topic_type != sensor.message_type for each in publishers)
+        if is_silent:
+            if sensor.kind == 'cloud' and self._clouds and (trouble := self._clouds.trouble()):
+                return f'{sensor.name}: {trouble}'
+            return wiring.why_silent(self._node, topic, type_name)
+        if latest and latest.fault:
+            return f'{sensor.name}: {latest.fault}'
+        if latest and latest.range_image and np.isnan(latest.range_image.ranges_m).all():
+            return f'{sensor.name} is blind: it measures nothing beyond the robot'
+        return ''
+
+
+def _profiles(sensor: Sensor) -> list[Any]:
+    """Return the QoS of each subscription to a sensor. None keeps only the newest message."""
+    if not sensor.is_switch:
+        return [None]
+    # Best effort hears every publisher. A change that is sent once needs a reliable subscription
+    # too, and one that was sent before the gate started needs a latched one.
+    profiles = [runtime.qos(10, reliable=False), runtime.qos(10), runtime.qos(10, latched=True)]
+    return profiles[:1] if sensor.timeout_s else profiles

@@ -128,7 +128,8 @@ class _Bag:
             uses += [Use('audit', topic) for topic in topics if topic.name == AUDIT_TOPIC]
         sensors = tuple(s for s in settings.sensors if any(use.sensor == s.name for use in uses))
         has_camera = 'depth' in main or settings.depth_enabled
-        leaders = {MAIN: 'depth'} if has_camera else {each.name: each.kind for each in sensors}
+        viewing = [each for each in sensors if not each.is_switch] or sensors
+        leaders = {MAIN: 'depth'} if has_camera else {each.name: each.kind for each in viewing}
         frames = [use.topic.name for use in uses if leaders.get(use.sensor) == use.role]
         return Recording(
             partial(self._samples, uses, incident),

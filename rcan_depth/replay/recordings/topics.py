@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from rcan_depth.errors import InputError
 from rcan_depth.observation import MAIN
-from rcan_depth.sensors.ranging.front_end import MESSAGE_OF_KIND
 from rcan_depth.settings.image_topics import camera_info_beside
+from rcan_depth.settings.kinds import KINDS
 from rcan_depth.settings.shared import GeometrySettings, Sensor
 
 ROLES = ('depth', 'color', 'cmd', 'sent', 'odom')  # `cmd` goes into the gate, and `sent` leaves it
@@ -141,7 +141,8 @@ def _without_depth(topics: Sequence[Topic], settings: GeometrySettings) -> str:
     text = f'it has no depth topic; its topics are {_listing(topics)}'
     if not settings.depth_enabled:
         return f'{text}. depth_enabled is false, but no sensors.NAME.topic names one of them'
-    if any(topic.kind in MESSAGE_OF_KIND.values() for topic in topics):
+    read_by_gate = {kind.message.rpartition('/')[2] for kind in KINDS.values() if kind.reader}
+    if any(topic.kind in read_by_gate for topic in topics):
         return (
             f'{text}. To replay a robot without a depth camera, give depth_enabled:=false '
             'and its sensors.NAME.kind and .topic, as with a parameter file'
@@ -187,7 +188,7 @@ def _of_sensor(sensor: Sensor, topics: Sequence[Topic]) -> list[Topic]:
     if sensor.kind != 'depth':
         # `scan` must not be taken for our own output.
         found = [t for t in found if t.base == name or not t.name.endswith('/depth/scan')]
-        return [topic for topic in found if topic.kind == MESSAGE_OF_KIND[sensor.kind]]
+        return [topic for topic in found if sensor.message_type.endswith(f'/{topic.kind}')]
     return candidates('depth', found)
 
 

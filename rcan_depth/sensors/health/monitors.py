@@ -5,16 +5,19 @@ from __future__ import annotations
 import cmath
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from rcan_depth.clock import Now
-from rcan_depth.geometry import Mount, Velocity
+from rcan_depth.geometry import Footprint, Mount, Velocity
 from rcan_depth.observation import MAIN, Observation, RangeImage
 from rcan_depth.sensors.health.crop import Crop
 from rcan_depth.sensors.health.freshness import Freshness
 from rcan_depth.sensors.health.senders import Senders
+from rcan_depth.sensors.ranging.front_end import SwitchReading
 from rcan_depth.settings.gate import GateSettings
+from rcan_depth.settings.kinds import KINDS
 from rcan_depth.settings.shared import Sensor as SensorSettings
 from rcan_depth.zones import Zones, threshold_cm
 
@@ -31,7 +34,8 @@ class Sensor:
         self.name = own.name if own else MAIN
         self.label = f'sensor {own.name}' if own else 'depth'
         self.mount, self.min_range_m = (own or settings).mount, (own or settings).camera_min_range_m
-        timeout_s = own.timeout_s if own else settings.depth_timeout_s
+        self.is_enabled = own.enabled if own else True
+        timeout_s = (own and own.timeout_s) or settings.depth_timeout_s
         self.freshness = Freshness(settings, timeout_s=timeout_s, subject=self.name or 'depth')
         self.senders = Senders(timeout_s)
         self.range_image: RangeImage | None = None
@@ -46,7 +50,7 @@ class Sensor:
         self._aim()
         # Until it is heard, a lidar, a cloud, or a sensor that waits for TF may face any way.
         is_placed = self.mount != Mount() or not settings.base_frame
-        if own and (own.kind in {'scan', 'cloud'} or not is_placed):
+        if own and (KINDS[own.kind].may_face_any_way or not is_placed):
             self._half_span_rad = math.pi
         self._min_valid_share = settings.min_valid_share
         self._fault = self._blindness = self._last_blindness = ''
@@ -83,7 +87,9 @@ class Sensor:
         return self.faces(1j) or self.faces(-1j)
 
     def why_stale(self, now_s: float) -> str:
-        """Return the reason, or '' while fresh."""
+        """Return the reason, or '' while fresh. Nothing is awaited of one that is disabled."""
+        if not self.is_enabled:
+            return ''
         if conflict := self.senders.why_in_doubt(now_s):
             return f'{self.label}: {conflict}'
         stale = self.freshness.why_stale(now_s)
@@ -91,6 +97,8 @@ class Sensor:
 
     def why_blind(self, now_s: float) -> str:
         """Return the reason, or '' while it sees. Frames that flicker count as all blind."""
+        if not self.is_enabled:
+            return ''
         if now_s < self._flickers_until_s:
             return f'{self._last_blindness} in some frames, as with an emitter that alternates'
         return self._blindness
@@ -98,7 +106,7 @@ class Sensor:
     def faces(self, way: complex, at_least_rad: float = 0.0) -> bool:
         """Whether a direction lies within its view, taken as at least this wide to each side."""
         half_rad = max(self._half_span_rad, at_least_rad)
-        return way != 0 and abs(cmath.phase(way / self.facing)) <= half_rad
+        return self.is_enabled and way != 0 and abs(cmath.phase(way / self.facing)) <= half_rad
 
     def sees(self, way: complex) -> bool:
         """Whether it faces a direction, and that is not cropped from its scans."""
@@ -197,12 +205,65 @@ class Camera(Sensor):
         return f'obstacle at {self.nearest_cm} cm, under the {self.threshold_m * 100:g} cm limit'
 
 
+class Switch(Sensor):
+    """A bumper or a cliff sensor. It has no view, and `facing` is the way out of the body at it."""
+
+    def __init__(self, settings: GateSettings, own: SensorSettings) -> None:
+        self._body: Footprint = settings.robot.shape()
+        self.cause = KINDS[own.kind].stops_for
+        super().__init__(settings, own)
+        self.is_triggered = False
+        self.approach = 0j  # the direction in which it moved as it was triggered, if it did
+        self._sends_only_changes = not own.timeout_s
+
+    def receive(self, now: Now, seen: Observation) -> None:
+        """Take in a reading. Any triggers it, but only one that can be believed releases it."""
+        super().receive(now, replace(seen, stamp_ns=0) if self._sends_only_changes else seen)
+        if isinstance(seen, SwitchReading) and (seen.is_triggered or self.is_refreshing):
+            self.is_triggered = seen.is_triggered
+
+    def why_stale(self, now_s: float) -> str:
+        """Return the reason, or ''. Silence is no fault in a switch that sends only changes."""
+        if self._sends_only_changes:
+            return f'{self.label}: {self._fault}' if self._fault and self.is_enabled else ''
+        return super().why_stale(now_s)
+
+    def faces(self, way: complex, at_least_rad: float = 0.0) -> bool:
+        """Say no: it sees nothing ahead of time, so it makes no way safe to drive fast."""
+        return False
+
+    def is_approached_by(self, command: Velocity) -> bool:
+        """Whether a command moves the robot toward its side, or any way if that is unknown."""
+        if self.freshness.is_unheard and self._half_span_rad == math.pi:
+            return command.linear != 0
+        return (command.linear / self.facing).real > 1e-9
+
+    def way_at(self, velocity: Velocity) -> complex:
+        """Return how fast its place moves."""
+        return velocity.linear + 1j * velocity.yaw * self.mount.pose.place
+
+    def _aim(self) -> None:
+        place, self._half_span_rad = self.mount.pose.place, 0.0
+        self._yaw_rad = math.radians(self.mount.yaw_deg)
+        self.facing = cmath.rect(1, self._yaw_rad)
+        # A yaw of 0 is mostly one that was left out, and means nothing in what looks straight down.
+        if place and not (self._yaw_rad and self.cause == 'bumper'):
+            rim, outward = self._body.rim
+            # At a corner the front or the rear wins, since that is how most robots drive.
+            nearest = (np.abs(rim - place) - 0.02 * np.abs(np.cos(np.angle(outward)))).argmin()
+            self.facing = complex(outward[nearest] / abs(outward[nearest]))
+
+
 class Sensors:
     """The main camera and all further sensors."""
 
     def __init__(self, settings: GateSettings) -> None:
         self.camera = Camera(settings)
-        self.further = [Sensor(settings, own) for own in settings.sensors]
+        self.further = [
+            Switch(settings, own) if own.is_switch else Sensor(settings, own)
+            for own in settings.sensors
+        ]
+        self.switches = [sensor for sensor in self.further if isinstance(sensor, Switch)]
         self._by_name = {sensor.name: sensor for sensor in (self.camera, *self.further)}
         self._working: set[str] = set()
 
@@ -212,17 +273,28 @@ class Sensors:
     def __iter__(self) -> Iterator[Sensor]:
         return iter([self.camera] * self.camera.is_fitted + self.further)
 
+    def configure(self, settings: GateSettings) -> list[str]:
+        """Take in which sensors are enabled. Return the names of those that no longer are."""
+        were_enabled = [sensor for sensor in self.further if sensor.is_enabled]
+        for own in settings.sensors:
+            self[own.name].is_enabled = own.enabled
+        return [sensor.name for sensor in were_enabled if not sensor.is_enabled]
+
     def why_lost(self, sensor: Sensor, now_s: float) -> str:
         """Say why a sensor sees nothing now, or ''."""
         blind = sensor.why_blind(now_s)
         return sensor.why_stale(now_s) or (blind and f'{sensor.label}: {blind}')
 
     def working(self, now_s: float) -> list[Sensor]:
-        """List the sensors that are fresh and not blind."""
-        return [sensor for sensor in self if not self.why_lost(sensor, now_s)]
+        """List the sensors that are enabled, fresh and not blind."""
+        return [each for each in self if each.is_enabled and not self.why_lost(each, now_s)]
 
     def newly_lost(self, now_s: float) -> dict[str, str]:
         """Say why, for each further sensor that has stopped working since the last call."""
-        whys = {sensor.name: self.why_lost(sensor, now_s) for sensor in self.further}
+        whys = {
+            sensor.name: self.why_lost(sensor, now_s)
+            for sensor in self.further
+            if sensor.is_enabled
+        }
         worked, self._working = self._working, {name for name, why in whys.items() if not why}
         return {name: why for name, why in whys.items() if why and name in worked}

@@ -1,1 +1,1 @@
-"""Lidars, point clouds and range sensors. They need no OpenCV."""
+"""Reads the messages of lidars, point clouds, range sensors, bumpers and cliff sensors."""

@@ -111,6 +111,11 @@ def scan_range_image(
     least_m, most_m = np.float32(max(scan.range_min, RANGE_MIN_M)), np.float32(scan.range_max)
     near_m = max(float(least_m), sensor.camera_min_range_m, NEAR_M)
 
+    if sensor.min_intensity and len(scan.intensities) == count:
+        is_weak = np.isfinite(read_m) & (np.asarray(scan.intensities) < sensor.min_intensity)
+        # Say it as the driver does, so that the rules for its other silent beams apply.
+        no_return = _INF if ((read_m > 1e30) | (read_m == most_m)).any() else _NAN
+        read_m = np.where(is_weak & (read_m < most_m), no_return, read_m)
     read_m = np.where(read_m == -_INF, least_m, read_m)  # too near to measure
     is_hit = (read_m >= least_m) & (read_m < most_m)
     ranges_m = np.where(is_hit, read_m, _NAN) * fan.flattening

@@ -101,9 +101,16 @@ export function drawAbove(canvas, { footprint, sensors, fields = [], seen, remem
     const [x, y] = at(place);
     label(placeName(limit.cause), 'limit', [x, y + (limit.x < 0 ? 27 : -27)]);
   }
-  sensors.filter(({ fresh }) => !fresh).forEach(({ name }, row) => {
-    label(`No data from ${name}`, 'bad', [width / 2, 60 + 24 * row]);
+  sensors.map(noteOn).filter(Boolean).forEach(([text, color], row) => {
+    label(text, color, [width / 2, 60 + 24 * row]);
   });
+}
+
+/** Returns the words and the colour for a sensor that is not simply working. */
+function noteOn({ name, fresh, enabled, triggered }) {
+  if (enabled === false) return [`${name} is switched off`, 'sensor'];
+  if (!fresh) return [`No data from ${name}`, 'bad'];
+  return triggered ? [`${name} is triggered`, 'limit'] : null;
 }
 
 function placed([x, y], [originX, originY, heading]) {

@@ -86,7 +86,7 @@ export function headline({ state, cause, asked }, isUnderWay) {
   const words = { text: isUnderWay ? slowed : held, isAtRest: !isUnderWay };
   if (state === 'stopped') return { ...words, tone: 'care', rank: cause === 'stop' ? 5 : 4 };
   if (state === 'limited' && isUnderWay) return { ...words, tone: cause === 'speed_cap' ? 'good' : 'care', rank: 2 };
-  if (state === 'limited' && (isMoving(asked) || ['blind', 'sensor', 'memory'].includes(cause))) {
+  if (state === 'limited' && (isMoving(asked) || ['blind', 'sensor', 'memory', 'bumper'].includes(cause))) {
     return { ...words, tone: 'care', rank: 3 };
   }
   const reason = isMoving(asked) ? 'Nothing is in its way.' : 'Nothing asks it to move.';

@@ -1,0 +1,23 @@
+"""The sensor model of bumpers and cliff sensors: the cells that one leaves when it triggers."""
+
+from __future__ import annotations
+
+from rcan_depth.geometry import Points
+from rcan_depth.mapping.cells import BY_TOUCH, CELL_M, CERTAIN, CONFIRMED, Cells, Kind
+
+# One reading is enough to brake for the place. It fills no field, or a stop field would keep the
+# robot from backing away.
+_LOG_ODDS = (CONFIRMED + CERTAIN) / 2
+
+
+def touched(places: Points, height_m: float) -> Cells:
+    """Make obstacles that no view clears, since they may be glass. `forget` removes them."""
+    cells = Cells.at(places, Kind.OBSTACLE, _LOG_ODDS)
+    cells.lows_m[:] = cells.tops_m[:] = height_m
+    cells.noises_m[:], cells.sensors[:] = CELL_M, BY_TOUCH
+    return cells
+
+
+def floorless(places: Points) -> Cells:
+    """Make drops. Like any other, they are cleared by a camera that sees whole floor there."""
+    return Cells.at(places, Kind.DROP, _LOG_ODDS)
