@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcan_depth.geometry import Points, gaps_m
+from rcan_depth.geometry import Numbers, Points, gaps_m
 from rcan_depth.mapping.cells import CELL_M, LAYER_M, Cells, Flags
 from rcan_depth.mapping.placed_image import PlacedImage
 
@@ -19,11 +19,11 @@ _LEAST_BEAMS = 3  # one or two come and go at an edge, or on a top that is met a
 
 
 class Departed(NamedTuple):
-    """Places that a reading has shown to be empty now, and the band of heights that it showed."""
+    """Places that a reading has shown to be empty now, and the heights that it showed at each."""
 
     places: Points
-    low_m: float
-    top_m: float
+    lows_m: Numbers
+    tops_m: Numbers
 
 
 class Lane(NamedTuple):
@@ -41,8 +41,12 @@ def hidden_parts(image: PlacedImage, cells: Cells, departed: Departed, lane: Lan
     What stood out from it stays, such as a box at someone's feet.
     """
     is_part = np.zeros(len(cells), bool)
+    # Stray cells that go at the same moment in different places are no object.
+    neighbours = (np.abs(departed.places[:, None] - departed.places) < _JOINED_M).sum(axis=1)
+    departed = Departed._make(column[neighbours >= _LEAST_BEAMS] for column in departed)
     if len(np.unique(image.locate(departed.places).beams)) < _LEAST_BEAMS:
         return is_part
+    low_m, top_m = departed.lows_m.max(), departed.tops_m.max()
     local = image.pose.to_local(cells.places)
     is_hidden = cells.is_obstacle & ~cells.in_view
     noises_m = image.range_image.noise_m(cells.found_from_m) + CELL_M
@@ -51,10 +55,10 @@ def hidden_parts(image: PlacedImage, cells: Cells, departed: Departed, lane: Lan
     near = (is_hidden & (np.abs(local) < reach_m)).nonzero()[0]
     is_part[near] = gaps_m(cells.places[near], departed.places) < noises_m[near]
 
-    is_at_its_height = cells.may_be_taller | (cells.tops_m > departed.low_m - LAYER_M / 2)
-    is_at_its_height &= cells.lows_m < departed.top_m + LAYER_M / 2
+    is_at_its_height = cells.may_be_taller | (cells.tops_m > low_m - LAYER_M / 2)
+    is_at_its_height &= cells.lows_m < top_m + LAYER_M / 2
     stood_out = local.real + noises_m < image.pose.to_local(departed.places).real.min()
-    stood_out &= (cells.tops_m < departed.low_m) & (local.real > np.abs(local.imag))
+    stood_out &= (cells.tops_m < low_m) & (local.real > np.abs(local.imag))
     is_in_lane = (np.abs(local.imag) < lane.half_width_m) & (
         np.abs(local) < 2 * lane.half_width_m + _JOINED_M
     )

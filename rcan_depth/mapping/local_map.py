@@ -260,7 +260,7 @@ class LocalMap:
         """Give the hidden parts of what has left a moment to get clear before they expire."""
         cells, departed = (
             self.all_cells,
-            Departed(left.places, left.lows_m.max(), left.tops_m.max()),
+            Departed(left.places, left.lows_m, left.tops_m),
         )
         is_part = hidden_parts(image, cells, departed, lane) & ~cells.is_touched
         if self.ignored:

@@ -40,7 +40,7 @@ class SensorModel:
     # cells only if their log-odds are under the first and their last hit is older than the second.
     overrules_below: float = np.inf
     overrules_after_s: float = GRACE_S
-    # For each metre of range. A table top or a low box is seen at a grazing angle, and leaves the
+    # At a metre or more. A table top or a low box is seen at a grazing angle, and leaves the
     # view before the robot is near, so it is known less exactly than a wall.
     edge_error: float = 0.0
     sees_floor: bool = False  # it would show a drop, or an object that lies on the floor

@@ -13,6 +13,7 @@ import numpy as np
 from rcan_depth.geometry import gaps_m
 from rcan_depth.mapping.association import Matches, associate
 from rcan_depth.mapping.cells import (
+    CERTAIN,
     CONFIRMED,
     GRACE_S,
     MAX_DRIFT_M,
@@ -80,8 +81,8 @@ def update_obstacles(cells: Cells, view: View, hits: Hits, is_moving: Flags) -> 
 
     new.flicker[~hits.is_narrow] = 0
     if model.edge_error:
-        is_flat = hits.tops_m < hits.lows_m + SPECK_M
-        new.edge_errors_m[is_flat] = model.edge_error * hits.ranges_m[is_flat]
+        is_flat = (hits.tops_m < hits.lows_m + SPECK_M) & ~hits.is_speck
+        new.edge_errors_m[is_flat] = model.edge_error * np.minimum(hits.ranges_m[is_flat], 1.0)
     new.far_sides[:] += (hits.places - image.pose.place) * (SPECK_M / hits.ranges_m)
     new.expires_s[is_moving] = image.time_s + GRACE_S
     new.expires_s[hits.ranges_m > REACH_M] = image.time_s
@@ -98,6 +99,9 @@ def add_floor_edges(cells: Cells, view: View, kind: Kind, edges: Hits, is_hidden
     is_doubtful = edges.is_speck | (gaps_m(edges.places, feet) < _SAME_EDGE_M)
     new = _cells_of(view, edges, kind, is_doubtful)
     new.log_odds[:] = (inherited + view.model.hit).clip(new.log_odds, view.model.most)
+    if kind == Kind.MISSING_FLOOR:  # an obstacle that is too near to measure leaves holes too
+        known = cells.places[cells.is_obstacle & (cells.log_odds >= CERTAIN)]
+        is_hidden = is_hidden | (gaps_m(edges.places, known) < MAX_DRIFT_M / 2)
     new.expires_s[is_hidden] = view.image.time_s + GRACE_S
     cells.add(new)
 

@@ -12,7 +12,8 @@ IMAGE = image('depth')
 
 def goes(*places, height_m=0.3, kind=Kind.OBSTACLE, beams=80, may_guess_aside=True, in_view=False):
     seen = MIDDLE + np.arange(beams) - beams // 2
-    departed = Departed(IMAGE.places_at(seen, 0.25 / np.cos(np.radians(seen - MIDDLE))), 0.2, 0.4)
+    left = IMAGE.places_at(seen, 0.25 / np.cos(np.radians(seen - MIDDLE)))
+    departed = Departed(left, np.full(beams, 0.2), np.full(beams, 0.4))
     cells = Cells.at(np.array(places, complex), kind, MAX_LOG_ODDS)
     cells.lows_m[:] = cells.tops_m[:] = height_m
     cells.in_view[:] = in_view
@@ -38,3 +39,10 @@ def test_a_box_that_stood_out_below_it_and_a_table_top_beside_it_stay():
 
 def test_a_drop_and_what_a_sensor_has_in_view_stay():
     assert goes(0.25, kind=Kind.MISSING_FLOOR) + goes(0.25, in_view=True) == [False, False]
+
+
+def test_stray_cells_that_go_in_different_places_take_nothing_along():
+    strays = Departed(np.array([0.25, 0.25 + 0.02j, 2 + 0.5j]), np.full(3, 0.2), np.full(3, 0.7))
+    cells = Cells.at(np.array([0.3 + 0j]), Kind.OBSTACLE, MAX_LOG_ODDS)
+    cells.lows_m[:] = cells.tops_m[:] = 0.68
+    assert not hidden_parts(IMAGE, cells, strays, Lane(0.45, True)).any()

@@ -120,3 +120,13 @@ def test_a_copy_of_the_cells_keeps_its_columns_joined_to_its_table():
     cells = copy.deepcopy(original := cells_at(1))
     cells.log_odds[:] = CERTAIN
     assert (cells.only(np.arange(1)).log_odds[0], original.log_odds[0]) == (CERTAIN, MAX_LOG_ODDS)
+
+
+@pytest.mark.parametrize(('kind', 'stays'), [(Kind.MISSING_FLOOR, False), (Kind.DROP, True)])
+def test_holes_just_where_an_obstacle_is_remembered_are_no_lasting_edge(kind, stays):
+    scene, seen = Scene('depth'), image('depth')
+    scene.cells.add(cells_at(1.01))
+    edges = Hits.on_floor(seen, np.where(np.arange(BEAMS) == MIDDLE, 1.0, np.nan), seen)
+    view = View(2, SENSOR_MODELS['depth'], seen)
+    add_floor_edges(scene.cells, view, kind, edges, np.zeros(1, bool))
+    assert (kind in scene.see(pose=AWAY, times=15).near(1.0).kinds) == stays
