@@ -26,6 +26,7 @@ _NO_SQUARE = np.iinfo(np.int64).min
 _SPACING_M = 0.052  # no square fits between samples this far apart
 # An object as high as the robot must show too, or else the place must be seen from this far.
 _OVERHEAD_M = 1.0
+_WAKE_M = 0.45  # about a step
 
 
 class Layer:
@@ -82,6 +83,11 @@ class FreeSpace:
         if with_floor and model.sees_floor:
             ground = image.range_image.ground
             self.floor.mark(_free_places(image, from_m, ground.to_m if ground else np.inf))
+
+    def observe_wake(self, image: PlacedImage, departed: Points) -> None:
+        """Mark where someone has just walked as clear, since they needed the headroom too."""
+        places = _free_places(image, _from_m(image, 0.0))
+        self.clear.mark(places[np.abs(places - departed.mean()) < _WAKE_M])
 
     def unmark(self, places: Points) -> None:
         """Count these places as unseen, since the cells that stood there are no longer known."""

@@ -137,6 +137,7 @@ class LocalMap:
         view = View(reading.sensor_id, reading.model, image)
         if departed:
             self._clear_hidden_parts(image, departed, reading.lane, GRACE_S)
+            self.free_space.observe_wake(image, departed.places)
         emptied = update_obstacles(self.all_cells, view, hits, _is_on(movers, hits.places))
         self._add_floor_edges(view, before, movers)
 
