@@ -14,6 +14,7 @@ from rcan_depth.demo.world.terrain import FLAT, Terrain, drop, ramp
 from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import ZERO, Mount, Velocity
 from rcan_depth.observation import MAIN
+from rcan_depth.sensors.ranging.front_end import SwitchReading
 from sim.loop import Loop
 from sim.tap import Tap
 
@@ -47,6 +48,19 @@ def test_after_one_touch_the_robot_does_not_hit_glass_again_until_it_forgets():
 
 def test_a_bump_is_kept_as_an_incident_that_replays(cli, tmp_path):
     loop = before_glass()
+    tap = Tap(loop, tmp_path)
+    while not tap.written and loop.now_s < 12:
+        loop.drive(AHEAD, 1)
+    out = cli('replay', tap.written[0])[1]
+    assert 'the bumper nose is pressed' in out
+    assert '\nreproduced' in out
+
+
+def test_an_incident_replays_though_its_bool_bumper_was_pressed_before_it_began(cli, tmp_path):
+    nose = {'kind': 'bumper', 'topic': 'bump', 'message': 'bool', 'timeout_s': 0.0}
+    given = {f'sensors.nose.{key}': value for key, value in nose.items()}
+    loop = started(robot_with(), *room(), given=given, wait_s=0)
+    loop.gate.step(loop.now, SwitchReading('nose', is_triggered=True))
     tap = Tap(loop, tmp_path)
     while not tap.written and loop.now_s < 12:
         loop.drive(AHEAD, 1)

@@ -77,3 +77,12 @@ def test_a_mast_is_taken_as_it_stood_at_the_stamp_and_not_for_ever():
 def test_what_gives_no_mount_names_both_frames(links, cause):
     with pytest.raises(InputError, match=f"from 'base_footprint' to 'eye': .*{cause}"):
         mount(tree_of(*links), 'eye', optical=True)
+
+
+def test_only_a_switch_may_look_straight_down():
+    tree, settings = Tree(), GeometrySettings(base_frame='base')
+    tree.add(link('base', 'toe', (0.2, 0, 0.03), (0, 90, 0)), static=True)
+    found = tree.mount_of(settings, Mount(), 'toe', optical=False, any_pitch=True)
+    assert (found.x_m, found.height_m, found.pitch_deg) == (0.2, 0.03, 90)
+    with pytest.raises(InputError, match='pitch_deg must be a number from -60 to 60'):
+        tree.mount_of(settings, Mount(), 'toe', optical=False)
