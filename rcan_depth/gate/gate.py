@@ -140,7 +140,9 @@ class Gate:
 
         if (why := self._watch_modes(now)) and not self._stops.has('estop'):
             self._requests.latch(now, why)
-        present = sorted(self._causes(now), key=_strictness)
+        found = list(self._limits(now))
+        self._modes.protect_if_too_late(found)
+        present = sorted(self._causes(found), key=_strictness)
         limit = present[0] if present else RUNNING
         state = CAUSES[limit.cause]
 
@@ -178,7 +180,9 @@ class Gate:
         trial._modes.restore(self._modes.as_json())
         if trial._watch_modes(now):
             return ZERO
-        limit = min(trial._causes(now), key=_strictness, default=RUNNING)
+        found = list(trial._limits(now))
+        trial._modes.protect_if_too_late(found)
+        limit = min(trial._causes(found), key=_strictness, default=RUNNING)
         return trial._command.live.scaled(limit.factor)
 
     def free_ways(self, now: Now) -> dict[str, float]:
@@ -303,14 +307,18 @@ class Gate:
         is_stopped = bool(self._stops.standing or self._sensors.camera.why_stale(now.s))
         return self._modes.watch(is_stopped=is_stopped)
 
-    def _causes(self, now: Now) -> Iterator[Limit]:
-        """Yield every cause that is present, with a share of the command that the base follows."""
+    def _causes(self, found: list[Limit]) -> Iterable[Limit]:
+        """Add the limits of the modes, and keep each share of the command outside the deadband."""
+        causes = [limit for limit in found if limit.cause != 'protective']  # that is now a mode
+        if self._modes:
+            causes += self._modes.limits()
         robot = self._settings.robot
         if robot.min_speed_mps or robot.min_turn_radps:
-            return outside_deadband(self._limits(now), self._command.live.flushed(), robot)
-        return self._limits(now)
+            return outside_deadband(causes, self._command.live.flushed(), robot)
+        return causes
 
     def _limits(self, now: Now) -> Iterator[Limit]:
+        """Yield what the stops, the sensors and the obstacles allow of the command."""
         settings, sensors, stops = self._settings, self._sensors, self._stops.standing
         if stops and (latch := reasons(stops, 'estop')):
             yield Limit('latch', f'{latch}. To go on, {self._requests.way_out()}')
@@ -332,13 +340,8 @@ class Gate:
         else:
             yield from limits.lost_sensors(now.s, command, sensors, settings)
             yield from limits.blind_camera(now.s, command, sensors, self._brake)
-            for limit in self._obstacle_limits(now, command) if not (stops or stale) else ():
-                if limit.cause == 'protective':
-                    self._modes.protect(limit.reason)
-                else:
-                    yield limit
-        if self._modes:
-            yield from self._modes.limits()
+            if not (stops or stale):
+                yield from self._obstacle_limits(now, command)
 
     def _obstacle_limits(self, now: Now, command: Velocity) -> Iterable[Limit]:
         """Brake for what the map holds or, without a map, for the nearest zone."""

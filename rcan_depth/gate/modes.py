@@ -97,6 +97,12 @@ class Modes:
             self._command.drop()
             self._note(Event('protective_stop', 'sensor', obstacle))
 
+    def protect_if_too_late(self, limits: list[Limit]) -> None:
+        """Begin a protective stop if the brake has found something too near to stop for."""
+        for limit in limits:
+            if limit.cause == 'protective':
+                self.protect(limit.reason)
+
     def end_creep(self, source: Source, reason: str) -> None:
         """End creep, and its command with it."""
         if self.end(Mode.CREEP):

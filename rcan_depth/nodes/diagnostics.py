@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
@@ -20,7 +21,12 @@ _LOG_THROTTLE_S = 5.0
 
 def key_values(values: Mapping[str, object]) -> list[KeyValue]:
     """Turn a mapping into diagnostic values."""
-    return [KeyValue(key=key, value=str(value)) for key, value in values.items()]
+    return [_key_value(key, str(value)) for key, value in values.items()]
+
+
+@lru_cache(maxsize=256)  # most values stay as they were, and rclpy is slow to make a message
+def _key_value(key: str, value: str) -> KeyValue:
+    return KeyValue(key=key, value=value)
 
 
 def values_from(status: DiagnosticStatus) -> dict[str, str]:

@@ -6,6 +6,7 @@ import contextlib
 import importlib
 import math
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import rclpy
@@ -136,3 +137,22 @@ class OnDemand:
         elif self._subscription is not None and now_s - self._wanted_s > self._linger_s:
             self._node.destroy_subscription(self._subscription)
             self._subscription, self.since_s = None, math.inf
+
+
+class LatchedOnDemand:
+    """Hears what a transient-local publisher sent before this node started.
+
+    The subscription exists only while there is such a publisher, since any other publisher would
+    log that its QoS is incompatible.
+    """
+
+    def __init__(
+        self, node: Node, kind: Any, topic: str, callback: Callable[[Any], object]
+    ) -> None:
+        self._node, self._topic = node, node.resolve_topic_name(topic)
+        create = partial(subscribe, node, kind, topic, callback, qos(1, latched=True))
+        self._subscription = OnDemand(node, create, linger_s=0)
+
+    def update(self, now_s: float) -> None:
+        """Follow the graph. Call this between spins."""
+        self._subscription.update(now_s, wanted=bool(latched_publishers(self._node, self._topic)))

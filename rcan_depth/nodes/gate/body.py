@@ -6,7 +6,6 @@ import contextlib
 import math
 import time
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 from geometry_msgs.msg import PolygonStamped
@@ -44,14 +43,10 @@ class GateBody:
         self._shape = settings.robot.footprint, settings.robot.shape()
         self._waiting: PolygonStamped | None = None
         self._fault, self._retry_s = 'nothing has come yet', -math.inf
-        subscribe = partial(
-            runtime.subscribe, node, PolygonStamped, settings.footprint_topic, self._on_polygon
-        )
-        # This hears a publisher that spoke once, before the gate had started. It exists only while
-        # there is such a publisher, since any other would log that its QoS is incompatible.
-        self._latched = runtime.OnDemand(node, partial(subscribe, runtime.qos(1, latched=True)), 0)
-        if settings.footprint_topic:
-            subscribe()
+        self._latched: runtime.LatchedOnDemand | None = None
+        if topic := settings.footprint_topic:
+            runtime.subscribe(node, PolygonStamped, topic, self._on_polygon)
+            self._latched = runtime.LatchedOnDemand(node, PolygonStamped, topic, self._on_polygon)
 
     def follow(self, in_force: GateSettings) -> None:
         """Pass on a change to all that read sensors. Call this between spins."""
@@ -75,11 +70,8 @@ class GateBody:
 
     def do_chores(self, now_s: float) -> None:
         """Follow the graph, and retry a polygon that had to wait. Call this between spins."""
-        if topic := self._configured.footprint_topic:
-            publishers = runtime.latched_publishers(
-                self._node, self._node.resolve_topic_name(topic)
-            )
-            self._latched.update(now_s, wanted=bool(publishers))
+        if self._latched:
+            self._latched.update(now_s)
         if self._waiting:
             self._on_polygon(self._waiting)
         elif self._exact and now_s >= self._retry_s:
