@@ -27,6 +27,13 @@ def least_factor(command: Velocity, robot: Body) -> float:
     return 0.0
 
 
+def is_in_deadband(command: Velocity, robot: Body) -> bool:
+    """Whether a command drives, or turns on the spot, more slowly than the base can."""
+    if command.linear:
+        return abs(command.linear) < robot.min_speed_mps
+    return abs(command.yaw) < robot.min_turn_radps
+
+
 class IgnoredCommands:
     """Notices a base that stands still at slow commands, so that odometry is not blamed."""
 

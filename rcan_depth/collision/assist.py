@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from rcan_depth.base.deadband import is_in_deadband
 from rcan_depth.collision import path
 from rcan_depth.collision.brake import Brake
 from rcan_depth.collision.stopping import horizon_s
@@ -61,7 +62,12 @@ class Assist:
         for wanted in twists:
             gentle = wanted.scaled(most_mps / brake.body.top_speed_mps(wanted))
             twist = gentle.scaled(brake.top_factor(now_s, gentle))
-            if brake.body.top_speed_mps(twist) > _CRAWL_MPS and brake.has_seen_way(twist):
+            is_followed = not is_in_deadband(twist, brake.settings.robot)
+            if (
+                is_followed
+                and brake.body.top_speed_mps(twist) > _CRAWL_MPS
+                and brake.has_seen_way(twist)
+            ):
                 if self._owed_rad is None and not asked.y:
                     self._owed_rad = local.robot.heading_rad
                 return twist

@@ -12,3 +12,4 @@ class Limit(NamedTuple):
     reason: str
     factor: float = 0.0
     place: complex | None = None  # in the robot's frame
+    only_slows: bool = False  # set where the cause alone does not say that no stop is meant

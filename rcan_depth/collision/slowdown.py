@@ -79,9 +79,8 @@ class Slowdown:
             times_s = contact_times_s(body, command, places, np.full(len(places), braking.margin_m))
             if (free_s := times_s.min(initial=math.inf)) < math.inf:
                 factor = factor_to_rest(free_s, command, braking, slow)
-                yield Limit(
-                    'drop', 'slowed for floor that does not show', factor, places[times_s.argmin()]
-                )
+                reason, place = 'slowed for floor that does not show', places[times_s.argmin()]
+                yield Limit('drop', reason, factor, place, only_slows=True)
         if not braking.slow_mps:
             is_tight = abs(command.yaw) * _TIGHT_CURVE_M > abs(command.linear) > 0
             is_faced = is_tight and any(sensor.faces(command.linear) for sensor in working)

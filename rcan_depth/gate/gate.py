@@ -333,12 +333,13 @@ class Gate:
         yield from limits.speed_cap(command, settings)
         if sensors.switches:
             yield from switches.limits(command, sensors, self._brake.body)
+        is_creeping = Mode.CREEP in self._modes
         if self._fields:
-            yield from self._fields.limits(now.s, command, is_creeping=Mode.CREEP in self._modes)
-        if Mode.CREEP in self._modes:
+            yield from self._fields.limits(now.s, command, is_creeping=is_creeping)
+        yield from limits.lost_sensors(now.s, command, sensors, settings, is_creeping=is_creeping)
+        if is_creeping:
             yield from self._brake.drop_limits(now.s, command)
         else:
-            yield from limits.lost_sensors(now.s, command, sensors, settings)
             yield from limits.blind_camera(now.s, command, sensors, self._brake)
             if not (stops or stale):
                 yield from self._obstacle_limits(now, command)

@@ -25,10 +25,13 @@ def speed_cap(command: Velocity, settings: GateSettings) -> Iterator[Limit]:
 
 
 def lost_sensors(
-    now_s: float, command: Velocity, sensors: Sensors, settings: GateSettings
+    now_s: float, command: Velocity, sensors: Sensors, settings: GateSettings, *, is_creeping: bool
 ) -> Iterator[Limit]:
-    """Refuse motion toward what a further sensor faced, once it is stale or blind."""
-    for sensor in sensors.further:
+    """Refuse motion toward what a further sensor faced, once it is stale or blind.
+
+    Creep suspends this, except for bumpers and cliff sensors.
+    """
+    for sensor in sensors.switches if is_creeping else sensors.further:
         if not (why := sensors.why_lost(sensor, now_s)):
             continue
         slow = command.factor_within(math.inf, settings.blind.turn_radps)

@@ -20,7 +20,7 @@ def outside_deadband(limits: Iterable[Limit], command: Velocity, robot: Body) ->
     for limit in limits:
         if not 0 < limit.factor < least:
             yield limit
-        elif limit.cause in _ONLY_SLOWING:
+        elif limit.only_slows or limit.cause in _ONLY_SLOWING:
             yield limit._replace(factor=least)
         else:
             reason = f'{limit.reason}; the base cannot go as slowly as that needs'

@@ -86,7 +86,9 @@ class Requests:
 
     def latch(self, now: Now, reason: str) -> None:
         """Latch the e-stop for what the camera sees."""
-        self._stop(Stop('estop', GATE, reason, now.unix_ms, obstacle=True), 'sensor')
+        # A retreat that has run out needs a person, or an agent could reverse without limit.
+        is_for_agents = Mode.RETREAT not in self._modes
+        self._stop(Stop('estop', GATE, reason, now.unix_ms, obstacle=is_for_agents), 'sensor')
 
     def way_out(self) -> str:
         """Say how to end the latch."""

@@ -91,9 +91,11 @@ def _note_release(switch: Switch, brake: Brake) -> None:
 def _leaves_the_edge(switch: Switch, command: Velocity) -> bool:
     """Whether a cliff sensor moves inward or back the way it came, and in neither sense onward."""
     way = switch.way_at(command)
-    onward_mps = [(way / each).real for each in (switch.facing, switch.approach) if each]
+    # If it was triggered at rest, as after a restart, its end of the robot is taken to have led.
+    approach = switch.approach or complex(np.sign(switch.mount.x_m))
+    onward_mps = [(way / each).real for each in (switch.facing, approach) if each]
     # A sensor on the side moves a little outward on any way back that is not quite straight.
-    is_retracing = bool(switch.approach) and onward_mps[-1] < -abs(way) * math.sqrt(0.5)
+    is_retracing = bool(approach) and onward_mps[-1] < -abs(way) * math.sqrt(0.5)
     return is_retracing or (max(onward_mps) < _STILL_MPS and min(onward_mps) < -_STILL_MPS)
 
 

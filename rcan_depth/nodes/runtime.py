@@ -16,7 +16,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from rcan_depth.errors import InputError, one_line
-from rcan_depth.nodes.loop import WithInfo
+from rcan_depth.nodes.loop import AllWaiting, WithInfo
 
 try:
     _events = importlib.import_module('rclpy.event_handler')
@@ -150,7 +150,9 @@ class LatchedOnDemand:
         self, node: Node, kind: Any, topic: str, callback: Callable[[Any], object]
     ) -> None:
         self._node, self._topic = node, node.resolve_topic_name(topic)
-        create = partial(subscribe, node, kind, topic, callback, qos(1, latched=True))
+        # A publisher may hold a history, of which only the newest message still counts.
+        newest = AllWaiting(lambda waiting: callback(waiting[-1]))
+        create = partial(subscribe, node, kind, topic, newest, qos(1, latched=True))
         self._subscription = OnDemand(node, create, linger_s=0)
 
     def update(self, now_s: float) -> None:

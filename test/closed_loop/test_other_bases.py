@@ -109,3 +109,11 @@ def test_a_deadband_that_is_not_configured_is_suggested_and_odometry_is_not_blam
     loop.drive(ZERO, 0.8)
     loop.drive(Velocity(x=-0.6), 2)
     assert ('set robot.min_speed_mps' in status(loop), 'odometry' in status(loop)) == (True, False)
+
+
+def test_the_assist_sends_a_base_with_a_deadband_no_crawl():
+    loop = started(robot_with(drive=DEADBAND), Post(0.9 + 0.15j, 0.1, TALL), *room())
+    loop.change('assist.max_deg', 45.0)
+    loop.drive(Velocity(x=0.4), 5)
+    assert all(speed == 0 or speed >= 0.35 for speed in sent_mps(loop))
+    assert contacts(loop) == []

@@ -123,3 +123,14 @@ def test_an_agent_settles_no_doubt_about_the_camera_and_ends_no_latch_of_an_earl
 def test_no_value_of_only_widens_a_clear(only):
     request = parse_request(f'{{"action": "clear", "only": {only}}}').request
     assert (request.only_obstacle, request.seen_ms) == (True, math.inf)
+
+
+def test_a_retreat_that_has_run_out_needs_a_person():
+    bench = Bench(allow_retreat=True)
+    bench.see(0.2)
+    bench.do('clear', only_obstacle=True)
+    for _ in range(150):
+        bench.see(0.2)
+        bench.drive(-0.3)
+    bench.do('clear', only_obstacle=True)
+    assert (bench.state, 'retreat.distance_m' in bench.reason) == ('estop', True)

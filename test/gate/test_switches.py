@@ -142,3 +142,20 @@ def test_a_new_kind_of_sensor_takes_one_reader_and_one_row(monkeypatch):
     seen = observe_in(Tree(), sensors[0], SimpleNamespace(data=1), settings)
     assert gate.step(now, seen).limit.cause == 'bumper'
     assert steady_inputs(ZonesSettings(sensors=sensors))['whisker'] == 'std_msgs/msg/Int8'
+
+
+def test_creep_does_not_go_on_without_a_cliff_sensor_that_has_gone_silent():
+    bench = Bench(allow_creep=True, **parameters('cliff', message='bool'))
+    send(bench, False)
+    bench.wait(2, 5.0)
+    bench.do('creep_start')
+    assert (bench.drive(0.05), bench.cause) == (ZERO, 'sensor')
+
+
+def test_a_cliff_sensor_near_a_side_guards_its_end_of_the_robot_too():
+    side = parameters('cliff', message='bool', mount__x_m=0.1, mount__y_m=0.18)
+    bench = Bench(robot__front_m=0.3, **side)
+    assert (bench.drive(0.5), bench.cause) == (ZERO, 'sensor')
+    bench.wait(3, 5.0)
+    send(bench, True)
+    assert (bench.drive(0.2), bench.drive(-0.2)) == (ZERO, Velocity(x=-0.2))

@@ -34,11 +34,14 @@ class SensorInputs:
         self._tf = TfListener(node, settings, (sensor.mount for sensor in self._sensors))
         self._health = {s.name: Diagnostics(node, settings.ruri, s.name) for s in self._sensors}
         self._latest: dict[str, Observation] = {}
+        self._latched: list[runtime.LatchedOnDemand] = []
         for sensor in self._sensors:
             if sensor.kind != 'cloud':
                 kind, take = message_class(sensor.message_type), partial(self._on_message, sensor)
                 for profile in _profiles(sensor):
                     runtime.subscribe(node, kind, sensor.topic, take, profile)
+                if not sensor.timeout_s:  # its last change may have come before the gate started
+                    self._latched.append(runtime.LatchedOnDemand(node, kind, sensor.topic, take))
         has_clouds = any(sensor.kind == 'cloud' for sensor in self._sensors)
         self._clouds = CloudReader(node, settings, self._pass_on) if has_clouds else None
 
@@ -52,6 +55,8 @@ class SensorInputs:
     def do_chores(self, now_s: float) -> None:
         """Follow TF and publish diagnostics. Call this often, with `time.monotonic()`."""
         self._tf.follow_demand(now_s)
+        for subscription in self._latched:
+            subscription.update(now_s)
         for sensor in self._sensors:
             if self._health[sensor.name].is_due(now_s):
                 self._diagnose(sensor, now_s)
@@ -103,7 +108,6 @@ def _profiles(sensor: Sensor) -> list[Any]:
     """Return the QoS of each subscription to a sensor. None keeps only the newest message."""
     if not sensor.is_switch:
         return [None]
-    # Best effort hears every publisher. A change that is sent once needs a reliable subscription
-    # too, and one that was sent before the gate started needs a latched one.
-    profiles = [runtime.qos(10, reliable=False), runtime.qos(10), runtime.qos(10, latched=True)]
+    # Best effort hears every publisher. A change that is sent once needs a reliable one too.
+    profiles = [runtime.qos(10, reliable=False), runtime.qos(10)]
     return profiles[:1] if sensor.timeout_s else profiles

@@ -236,7 +236,9 @@ class Switch(Sensor):
         """Whether a command moves the robot toward its side, or any way if that is unknown."""
         if self.freshness.is_unheard and self._half_span_rad == math.pi:
             return command.linear != 0
-        return (command.linear / self.facing).real > 1e-9
+        # A cliff sensor near a side also guards the wheel behind it.
+        leads_a_wheel = self.cause == 'drop' and command.x != 0 and command.x * self.mount.x_m >= 0
+        return leads_a_wheel or (command.linear / self.facing).real > 1e-9
 
     def way_at(self, velocity: Velocity) -> complex:
         """Return how fast its place moves."""
