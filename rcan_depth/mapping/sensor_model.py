@@ -103,7 +103,7 @@ def weigh(
     if model.silence_share < 1:
         has_gone_silent = np.isinf(free_m[0]) & (cells.stood_s > GRACE_S)
         is_nearer = at.ranges_m < cells.found_from_m - CELL_M / 2
-        misses[has_gone_silent] *= model.silence_share
+        misses[has_gone_silent] = misses[has_gone_silent].clip(max=model.miss * model.silence_share)
         misses[has_gone_silent & is_nearer & (cells.found_from_m < model.blind_m)] = 0
     log_odds = np.where(is_passed & may_clear, -misses, 0.0)
 
