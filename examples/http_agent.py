@@ -19,6 +19,7 @@ STEP_S = 0.1
 CRUISE_MPS, REVERSE_MPS, TURN_RADPS = 0.3, 0.1, 0.6
 BLOCKED = 0.08  # a way that is free for less than this, in m/s or rad/s, is not taken
 AMPLE_SHARE = 0.65  # of the best speed that has been free ahead; below it, the agent turns away
+FADING = 0.998  # of that best speed each step, so that it asks for less in a cramped place
 
 
 class Action(NamedTuple):
@@ -63,7 +64,7 @@ class Policy:
         """Return the ways to consider. The less room there is, the lower is the free speed."""
         open_ways = {way for way, speed in free.items() if speed >= BLOCKED}
         forward_mps = free.get('forward', 0)
-        self._best_forward_mps = max(self._best_forward_mps, forward_mps)
+        self._best_forward_mps = max(self._best_forward_mps * FADING, forward_mps)
         is_ample = forward_mps >= AMPLE_SHARE * self._best_forward_mps
         return open_ways if is_ample or self._is_cornered else open_ways - {'forward'}
 
@@ -73,8 +74,10 @@ class Policy:
         self._is_cornered |= was_turning and self._way not in open_ways
         if self._is_cornered:
             preferred = ['back', 'forward', *turns]
+        elif was_turning and 'forward' not in open_ways:
+            return  # it turns on, and takes the first way ahead that opens
         elif was_turning:
-            preferred = ['forward', self._way]
+            preferred = ['forward']
         else:
             preferred = [*turns, 'back', 'forward']
         self._way = next((way for way in preferred if way in open_ways), self._way)
