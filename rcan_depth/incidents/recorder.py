@@ -18,6 +18,7 @@ _CHECKPOINT_NS = 1_300_000_000 + LEAD_IN_NS  # one comes every second, and a bag
 _HOLD_NS = 3_100_000_000  # a replay must see all of a hold to find it
 _SETTLE_NS = 600_000_000  # for the view from above and the colour picture to arrive
 _WRITER_LAG_NS = 1_500_000_000
+_FORGET_EVERY_NS = 200_000_000
 _MAX_WAITING = 16
 _MAX_RECORDS = 100
 _REMEMBERED_IDS = 256
@@ -48,6 +49,7 @@ class Recorder:
         self._on_drop = on_drop  # is told the id and the reason
         self._before_ns = round(settings.before_s * 1e9)
         self._after_ns = max(round(settings.after_s * 1e9), _SETTLE_NS)
+        self._span_ns = max(self._before_ns, _HOLD_NS) + _CHECKPOINT_NS
         self._buffer = RingBuffer(max_bytes)
         self._waiting: dict[str, Draft] = {}
         self._begun: deque[str] = deque(maxlen=_REMEMBERED_IDS)
@@ -70,8 +72,9 @@ class Recorder:
         if not (is_slow and message.is_packed and self._taken_and_since > history.max_bytes):
             history.add(message)
             self._taken_and_since += message.size
-        needed_ns = min([now_ns, *(draft.time_ns for draft in self._waiting.values())])
-        history.forget_before(needed_ns - max(self._before_ns, _HOLD_NS) - _CHECKPOINT_NS)
+        if history.oldest_ns < now_ns - self._span_ns - _FORGET_EVERY_NS:
+            needed_ns = min([now_ns, *(draft.time_ns for draft in self._waiting.values())])
+            history.forget_before(needed_ns - self._span_ns)
 
     def note(self, record: Record, time_ns: int) -> bool:
         """Begin or prolong the incident that an audit record names. Say if one began."""

@@ -16,7 +16,7 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 
 # Each member makes every wait dearer, so the services that all nodes have join only this often.
-_HOUSEKEEPING_S = 0.08
+_HOUSEKEEPING_S = 0.15
 _STAMP_ROUNDING_NS = 2000
 
 

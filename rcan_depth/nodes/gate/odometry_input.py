@@ -8,6 +8,7 @@ from collections.abc import Callable
 from nav_msgs import msg
 from rclpy.node import Node
 
+from rcan_depth.base.motion import odometry_lag_s
 from rcan_depth.clock import Now
 from rcan_depth.errors import InputError
 from rcan_depth.geometry import Odometry
@@ -27,11 +28,10 @@ class OdometryInput:
         self._feed, self._complain = feed, complain
         self._subscription = runtime.subscribe(node, msg.Odometry, 'odom', loop.polled, raw=True)
         self._is_simulated = node.get_parameter('use_sim_time').value
-        self._polled_s = 0.0
+        self.has_timely_stamps = False  # then it may be fed after a decision as well as before
 
-    def poll(self, now: Now) -> None:
-        """Feed the newest message, dated by its arrival. Call this before each decision."""
-        since_poll_s, self._polled_s = now.s - self._polled_s, now.s
+    def poll(self, now: Now, decided_s: float) -> None:
+        """Feed the newest message, dated by its arrival but not before the last decision."""
         if not (taken := loop.take(self._subscription)):
             return
         serialised, info = taken
@@ -40,9 +40,9 @@ class OdometryInput:
         except InputError as error:
             self._complain(str(error))
             return
-        waited_s = 0.0
+        waited_s, self.has_timely_stamps = 0.0, odometry_lag_s(now, odometry) > 0
         if info['received_timestamp'] and not self._is_simulated:
             waited_s = (time.time_ns() - info['received_timestamp']) / 1e9
-            waited_s = min(max(waited_s, 0.0), since_poll_s)
+            waited_s = min(max(waited_s, 0.0), now.s - decided_s)
         arrival = Now(now.s - waited_s, now.ros_ns - round(waited_s * 1e9), now.unix_ms)
         self._feed(arrival, odometry, serialised)

@@ -42,7 +42,7 @@ from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import ZonesSettings
 
 Info = Mapping[str, Any]  # what the middleware knows of a message
-_CHORES_S = 0.1
+_CHORES_S, _BATCH_S = 0.1, 0.2
 _COLOR_WAIT_S = 2.0
 _PAUSED_S = 3.0
 _NICENESS = 10
@@ -125,6 +125,8 @@ class IncidentRecorder:
 
     def _keep(self, name: str, kind: str, topic: str = '', profile: Any = None) -> None:
         usual = _EVERY_FRAME if kind.endswith(('Image', 'PointCloud2')) else _EVERY_MESSAGE
+        if kind.endswith('CameraInfo'):  # it repeats itself, so one for each batch is enough
+            usual = runtime.qos(1, reliable=False)
         self._kinds[name], profile = kind, profile or usual
         if name in self._frames:
             hear = partial(self._on_frame, name)
@@ -242,7 +244,7 @@ def main(interrupt: Interrupt) -> None:
         freeze_start_up_objects()
         while not interrupt.requested:
             if loop.can_batch and recorder.may_batch:
-                time.sleep(_CHORES_S)
+                time.sleep(_BATCH_S)
                 loop.catch_up()
             else:
                 loop.spin_once(_CHORES_S)

@@ -85,6 +85,11 @@ class Layout:
         return Projection(self._rays, self.beams, self._unmasked_cells(self.grid), self.settings)
 
     @cached_property
+    def column_bearings_rad(self) -> Pixels:
+        """The bearing of each column of cells, at the height of the optical axis."""
+        return np.asarray(np.arctan((self.camera.cx - self.grid.middle_columns) / self.camera.fx))
+
+    @cached_property
     def _rays(self) -> Rays:
         return self.grid.middle_rays(self.camera, self.settings.mount)
 

@@ -71,12 +71,13 @@ class Measurement:
 
     @property
     def nearest_by_bearing_m(self) -> Pixels:
-        """Each column's nearest obstacle, and then each spoke's nearest floor edge, or +Inf."""
+        """The nearest obstacle or edge of the floor in each column of cells, or +Inf."""
         nearest_m = self._obstacles[0].min(axis=1)
         if not self._segmented:
             return np.asarray(nearest_m)
-        edges_m = np.fmin.reduce(self._segmented.ranges_m[2:], initial=np.inf)
-        return np.concatenate([nearest_m, edges_m], dtype=np.float32)
+        return np.asarray(
+            np.fmin(nearest_m, self._segmented.edges_m(self._layout.column_bearings_rad))
+        )
 
     @property
     def drop_m(self) -> float | None:
