@@ -61,7 +61,7 @@ def main() -> None:
     print(f'Python {platform.python_version()}, NumPy {np.__version__}, OpenCV {cv2.__version__}')
 
     def scaled(count: int) -> int:
-        return max(5, round(count * args.share))
+        return max(4, round(count * args.share))
 
     both, small, scene = list(RATE_HZ_OF_SIZE), [(480, 270)], frames.scene
     parts = {

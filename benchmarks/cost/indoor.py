@@ -140,7 +140,7 @@ def _braked_ms(load: Load, count: int) -> list[float]:
         load.get_moving()
         speed_mps, load.board_s, load.shows_board = load.rig.speed_mps, math.inf, True
         load.run(1, lambda: load.board_s < math.inf)
-        delays_ms.append(_until_slower_ms(load, load.board_s, speed_mps - 0.03))
+        delays_ms.append(_until_slower_ms(load, load.board_s, speed_mps - 0.06))
         load.shows_board = False
         load.rest()
     return delays_ms

@@ -26,6 +26,7 @@ from rcan_depth.nodes.messages import image_message, twist_message
 
 _BEAMS, _SCANS = 720, 100
 _BOARD_M = 0.4
+_UNDER_WAY_MPS = 0.3
 _LIDAR = Header(frame_id='lidar')
 _HALF_WIDTH_M, _LEG_M = 2.5, 0.06
 _FROM_M, _TO_M, _LAST_CM = 0.1, 0.35, 50
@@ -158,12 +159,12 @@ class Load:
             send()
 
     def get_moving(self) -> None:
-        """Clear any stop, and go on until the robot sets out ahead at full speed."""
+        """Clear any stop, and go on until the robot sets out ahead."""
 
         def is_moving() -> bool:
-            return min(self._odometry.twist.twist.linear.x, self.rig.speed_mps) >= _AHEAD.linear.x
+            return min(self._odometry.twist.twist.linear.x, self.rig.speed_mps) >= _UNDER_WAY_MPS
 
-        for _ in range(40):
+        for _ in range(8):
             self.rig.clear()
             self._command = _BACK
             self.run(3, is_moving)
