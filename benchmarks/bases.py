@@ -14,7 +14,7 @@ from functools import partial
 from random import Random
 from typing import NamedTuple
 
-from rcan_depth.base.braking_estimator import Figures
+from rcan_depth.base.braking_estimator import BrakingEstimate
 from rcan_depth.demo.world.base import STEP_S, Drive
 from rcan_depth.demo.world.camera import Camera, Lens
 from rcan_depth.demo.world.ranging import LIDARS, Lidar
@@ -34,8 +34,8 @@ class Result(NamedTuple):
     """One base's run."""
 
     drive: Drive
-    true: Figures
-    found: Figures
+    true: BrakingEstimate
+    found: BrakingEstimate
     gap_m: float  # the least; 0 is a contact
     is_startled: bool  # it made a protective stop for the wall
     approach_s: float  # until it was within 15 cm of where it came to rest
@@ -101,11 +101,11 @@ def run(seed: int, *, learns: bool = True, is_sound: bool = False) -> Result:
 
     # The simulated base takes a command only at one of its steps. Its lag counts as delay.
     delay_s = math.ceil(drive.delay_s / STEP_S - 1e-6) * STEP_S + drive.easing_s + drive.lag_s
-    true = Figures(delay_s, drive.deceleration_mps2, drive.turn_deceleration_radps2)
+    true = BrakingEstimate(delay_s, drive.deceleration_mps2, drive.turn_deceleration_radps2)
     return Result(drive, true, found, gap_m, 'protective_stop' in loop.events, approach_s)
 
 
-def _shown(figures: Figures) -> str:
+def _shown(figures: BrakingEstimate) -> str:
     return ', '.join('unknown' if each is None else f'{each:.2f}' for each in figures)
 
 

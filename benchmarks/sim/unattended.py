@@ -10,8 +10,8 @@ import numpy as np
 from rcan_depth.gate.gate import Gate
 from rcan_depth.gate.items import Item, Tick
 from rcan_depth.gate.outline import Outlines
-from rcan_depth.gate.restart.keeping import Keeping
-from rcan_depth.gate.restart.kept import Kept
+from rcan_depth.gate.restart.save_scheduler import SaveScheduler
+from rcan_depth.gate.restart.saved_state import Kept
 from rcan_depth.geometry import ZERO, Footprint, Odometry, Pose
 from sim.loop import Loop
 
@@ -38,7 +38,7 @@ class Unattended(Loop):
         self.change(parameter, value)
 
     def _boot(self) -> None:
-        self._keeping, self._disk = Keeping(self.gate.placing), None
+        self._scheduler, self._disk = SaveScheduler(self.gate.restorer), None
         self._outlines, self._outline = Outlines(), self.settings.robot.shape()
         self._outline_s = -math.inf
 
@@ -67,7 +67,7 @@ class Unattended(Loop):
         if self._is_dark:
             return
         super()._feed(item)
-        self._disk = self._keeping.due(self.now_s, {}).disk or self._disk
+        self._disk = self._scheduler.due(self.now_s, {}).disk or self._disk
         if isinstance(item, Odometry):
             self._outlines.locate(item)
             if self.now_s - self._outline_s >= _OUTLINE_S:

@@ -39,7 +39,7 @@ _STEPS = 64
 _DISTURBED = 'odometry was noisy, late or stuck, or the base was pushed or stalled'
 
 
-class Figures(NamedTuple):
+class BrakingEstimate(NamedTuple):
     """What has been measured, under the parameters' names. None is not known."""
 
     delay_s: float | None = None
@@ -47,12 +47,12 @@ class Figures(NamedTuple):
     turn_deceleration_radps2: float | None = None
 
     @classmethod
-    def of(cls, braking: Braking) -> Figures:
+    def of(cls, braking: Braking) -> BrakingEstimate:
         """Pick them from the parameters."""
         return cls(*(getattr(braking, name) for name in cls._fields))
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Figures:
+    def from_json(cls, stored: dict[str, Any]) -> BrakingEstimate:
         """Read what `_asdict` returned, or raise ValueError or TypeError."""
         delay_s, *rates = made = cls(**stored)
         is_rate = (rate is None or _LEAST_RATE <= rate < math.inf for rate in rates)
@@ -60,7 +60,7 @@ class Figures(NamedTuple):
             raise ValueError(f'no base has {made}')
         return made
 
-    def differs_from(self, other: Figures) -> bool:
+    def differs_from(self, other: BrakingEstimate) -> bool:
         """Whether any is further off than two stops of one base tend to be."""
         slacks = (0.03, *(0.1 * (rate or 0) for rate in other[1:]))
         return any(
@@ -130,17 +130,17 @@ class BrakingEstimator:
         self._clock_offset_s = 0.0
 
     @property
-    def figures(self) -> Figures:
+    def figures(self) -> BrakingEstimate:
         """The worst of the latest stops."""
         delays_s = (each for axis in self._axes for each in axis.delays_s)
-        return Figures(max(delays_s, default=None), *(axis.rate for axis in self._axes))
+        return BrakingEstimate(max(delays_s, default=None), *(axis.rate for axis in self._axes))
 
     @property
-    def at_least(self) -> Figures:
+    def at_least(self) -> BrakingEstimate:
         """The decelerations that the base has kept up with."""
-        return Figures(None, *(axis.at_least for axis in self._axes))
+        return BrakingEstimate(None, *(axis.at_least for axis in self._axes))
 
-    def recall(self, figures: Figures) -> None:
+    def recall(self, figures: BrakingEstimate) -> None:
         """Start from what an earlier run measured."""
         for axis, rate in zip(self._axes, figures[1:], strict=True):
             axis.rates = [rate] if rate else []
@@ -289,7 +289,7 @@ class BrakingEstimator:
         commands = _Curve(sent[0].real - top_s, axis.along(sent[1 + number]))
         ways = _Curve(track[0].real - top_s, axis.along(track[1 + number]))
         stop = _Stop.of(commands, ways, top)
-        given_rate = getattr(self.given, Figures._fields[1 + number]) * unit_m
+        given_rate = getattr(self.given, BrakingEstimate._fields[1 + number]) * unit_m
         wait_s, delay_s, rate, is_bound, is_close = _fit(stop, self.given.delay_s, given_rate)
         # A push, or odometry that sticks, makes for an odd shape or a delay that no start shows.
         # Neither comes twice alike, as a base's own oddities do.

@@ -88,11 +88,13 @@ class Assist:
         pace = Velocity(max(min(speed_mps, _TOP_MPS), abs(local.velocity.linear)))
         look_m = _EARLY_M + pace.x * horizon_s(pace, brake.settings.braking)
         near = brake.obstacles(local, 2 * look_m + _PAST_M)[0]
-        found = path.yielding(body, near, asked)
+        found = path.shrink_margins_to_gap(body, near, asked)
         free_m = path.touch_times_s(body, asked, found).min(initial=math.inf) * speed_mps
         if free_m > look_m and not brake.watches_a_flank:
             # What it skims is then only remembered, and a tail can skid by more than the margin.
-            wider = path.yielding(body, near._replace(margins_m=near.margins_m + _ROOM_M), asked)
+            wider = path.shrink_margins_to_gap(
+                body, near._replace(margins_m=near.margins_m + _ROOM_M), asked
+            )
             free_m = path.touch_times_s(body, asked, wider).min(initial=math.inf) * speed_mps
         if free_m > look_m and abs(back_rad) < _STEP_RAD / 2:
             return None

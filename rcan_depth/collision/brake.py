@@ -274,7 +274,7 @@ class Brake:
             return _limit('braking', math.inf), found, kinds
         pivot_m = local.pivots.of(command.linear, command.yaw).ahead_m
         skidding = command._replace(y=command.y - pivot_m * command.yaw)
-        obstacles = path.yielding(body, found, skidding)
+        obstacles = path.shrink_margins_to_gap(body, found, skidding)
         times_s = path.touch_times_s(body, skidding, obstacles)
         if pivot_m:  # a base that skids at speed may grip as it sets off
             times_s[path.needs_skid(body, command, skidding, found.places, self._gripping_m)] = 0

@@ -35,7 +35,7 @@ class Obstacles(NamedTuple):
         return Obstacles(self.places[which], self.margins_m[which], self.in_view[which])
 
 
-def yielding(body: Footprint, obstacles: Obstacles, command: Velocity) -> Obstacles:
+def shrink_margins_to_gap(body: Footprint, obstacles: Obstacles, command: Velocity) -> Obstacles:
     """Shrink each thing's margin to the gap that the robot has to it, so that none is a trap.
 
     A point that touches the body gets no margin (-Inf), or a boundless one (+Inf) if the command

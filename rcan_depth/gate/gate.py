@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from rcan_depth.base.braking_estimator import Figures
+from rcan_depth.base.braking_estimator import BrakingEstimate
 from rcan_depth.clock import Now
 from rcan_depth.collision.assist import Assist
 from rcan_depth.collision.brake import Brake
@@ -39,8 +39,8 @@ from rcan_depth.gate.learning import Learning
 from rcan_depth.gate.min_speed import outside_deadband
 from rcan_depth.gate.modes import Mode, Modes
 from rcan_depth.gate.requests import Requests
-from rcan_depth.gate.restart.kept import KeptMap
-from rcan_depth.gate.restart.placing import Placing
+from rcan_depth.gate.restart.map_restorer import MapRestorer
+from rcan_depth.gate.restart.saved_state import KeptMap
 from rcan_depth.gate.stops import Stops, reasons
 from rcan_depth.gate.zone_braking import zone_limits
 from rcan_depth.geometry import ZERO, Odometry, Velocity
@@ -100,7 +100,7 @@ class Gate:
             self._stops, self._sensors, self._command, self.motion, self.whereabouts
         )
         self._modes = Modes(settings, self._sensors.camera, self._command, self._transitions.note)
-        self.placing = Placing(self._brake, self._transitions.note)
+        self.restorer = MapRestorer(self._brake, self._transitions.note)
         self._fields = FieldWatch(self._brake, self._transitions.note) if settings.fields else None
         self._requests = Requests(
             settings,
@@ -108,7 +108,7 @@ class Gate:
             self._modes,
             self._sensors,
             self._brake,
-            self.placing,
+            self.restorer,
             self._transitions,
         )
         self._last: Decision | None = None
@@ -122,9 +122,9 @@ class Gate:
     def step(self, now: Now, item: Item) -> Decision:
         """Take in one item."""
         if isinstance(item, Odometry) and self._last:
-            may_place = self.placing.waiting
+            may_place = self.restorer.waiting
             self._brake.locate(now, item)
-            self.placing.locate(now, item)
+            self.restorer.locate(now, item)
             self.learning.receive(now, item)
             if not may_place:
                 # It can come far too often to decide afresh each time; the next tick will.
@@ -132,7 +132,7 @@ class Gate:
                     self._last = self._last._replace(output=None, events=(), refusal='')
                 return self._last
         self._brake.advance(now.s)
-        self.placing.advance(now.s)
+        self.restorer.advance(now.s)
         self._modes.advance(now.s)
         self._stops.follow_clock(now)
         self._drop_old_command(now)
@@ -219,7 +219,7 @@ class Gate:
             'stops': [stop._asdict() for stop in self._stops.standing],
             'modes': self._modes.as_json(),
             'brake': self._brake.as_json(),
-            'placing': self.placing.as_json(),
+            'placing': self.restorer.as_json(),
             'base': self.learning.as_json(now.s),
             'lateness': self._lateness.as_json(now),
             'fields': self._brake.fields.as_json(now.s),
@@ -252,12 +252,12 @@ class Gate:
                 self._lateness.restore(now, checkpoint.get('lateness', {}))
                 self.learning.restore(now.s, checkpoint.get('base'))
                 self._brake.restore(now.s, checkpoint['brake'])
-                self.placing.restore(now.s, checkpoint.get('placing', {}))
+                self.restorer.restore(now.s, checkpoint.get('placing', {}))
                 if self._fields:
                     self._fields.restore(now.s, checkpoint.get('fields', {}))
             case KeptMap() if self.is_mapping:
-                self.placing.recall(now.s, item)
-            case Figures():
+                self.restorer.recall(now.s, item)
+            case BrakingEstimate():
                 self.learning.recall(item)
         return ''
 
@@ -326,7 +326,7 @@ class Gate:
             yield Limit('stop', f'{stop}. To go on, send RESUME')
         if stale := sensors.camera.why_stale(now.s):
             yield Limit('stale', stale)
-        yield from self.placing.limits()
+        yield from self.restorer.limits()
         yield from self._command.limits()
 
         command = self._command.live.flushed()

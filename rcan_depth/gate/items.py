@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any, Literal, NamedTuple
 
-from rcan_depth.base.braking_estimator import Figures
-from rcan_depth.gate.restart.kept import KeptMap
+from rcan_depth.base.braking_estimator import BrakingEstimate
+from rcan_depth.gate.restart.saved_state import KeptMap
 from rcan_depth.geometry import Odometry, Velocity
 from rcan_depth.observation import Observation
 
@@ -92,7 +92,7 @@ Item = (
     | Restore
     | Followed
     | KeptMap
-    | Figures  # what the last run measured of the base
+    | BrakingEstimate  # what the last run measured of the base
 )
 
 

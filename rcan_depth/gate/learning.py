@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from rcan_depth.base.braking_estimator import BrakingEstimator, Figures
+from rcan_depth.base.braking_estimator import BrakingEstimate, BrakingEstimator
 from rcan_depth.clock import Now
 from rcan_depth.collision.brake import Brake
 from rcan_depth.geometry import Odometry, Velocity
@@ -23,7 +23,7 @@ class Learning:
         self._settings, self._brake = settings, brake
         is_on = settings.braking.learn and brake.is_enabled
         self._estimator = BrakingEstimator(settings.braking) if is_on else None
-        self.figures = Figures()
+        self.figures = BrakingEstimate()
 
     def configure(self, settings: GateSettings) -> None:
         """Take in new parameters."""
@@ -42,7 +42,7 @@ class Learning:
         if self._estimator and self._estimator.receive(now, odometry):
             self._follow()
 
-    def recall(self, figures: Figures) -> None:
+    def recall(self, figures: BrakingEstimate) -> None:
         """Start from what the last run measured."""
         if self._estimator:
             self._estimator.recall(figures)
@@ -66,7 +66,7 @@ class Learning:
             return None
         in_force = self._brake.settings.braking
         return self.figures._asdict() | {
-            'in_force': {name: getattr(in_force, name) for name in Figures._fields},
+            'in_force': {name: getattr(in_force, name) for name in BrakingEstimate._fields},
             'summary': _summary(self._estimator),
             'paste': _paste(self.figures, self._settings.braking),
         }
@@ -84,7 +84,7 @@ class Learning:
         return velocity._replace(yaw=0.0) if self._settings.robot.wheelbase_m else velocity
 
     def _follow(self) -> None:
-        self.figures = self._estimator.figures if self._estimator else Figures()
+        self.figures = self._estimator.figures if self._estimator else BrakingEstimate()
         if self.figures.worse_of(self._settings.braking) != self._brake.settings.braking:
             self.configure(self._settings)
 
@@ -95,9 +95,9 @@ def on_the_safe_side(name: str, value: float) -> float:
     return (math.ceil(hundredths) if name == 'delay_s' else math.floor(hundredths)) / 100
 
 
-def _paste(figures: Figures, given: Braking) -> str:
+def _paste(figures: BrakingEstimate, given: Braking) -> str:
     worse = figures.worse_of(given)
-    before, after = (Figures.of(each) for each in (given, worse))
+    before, after = (BrakingEstimate.of(each) for each in (given, worse))
     if not after.differs_from(before):
         return ''
     pairs = [

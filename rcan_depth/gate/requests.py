@@ -8,7 +8,7 @@ from rcan_depth.gate.auditing.transitions import Transitions
 from rcan_depth.gate.decision import Event, Source, Stop
 from rcan_depth.gate.items import Button, Request
 from rcan_depth.gate.modes import Mode, Modes
-from rcan_depth.gate.restart.placing import Placing
+from rcan_depth.gate.restart.map_restorer import MapRestorer
 from rcan_depth.gate.stops import GATE, Stops, describe, has_obstacle_latch
 from rcan_depth.sensors.health.monitors import Sensor, Sensors
 from rcan_depth.settings.gate import GateSettings
@@ -31,12 +31,12 @@ class Requests:
         modes: Modes,
         sensors: Sensors,
         brake: Brake,
-        placing: Placing,
+        restorer: MapRestorer,
         transitions: Transitions,
     ) -> None:
         self._settings, self._stops, self._modes = settings, stops, modes
         self._sensors, self._brake, self._transitions = sensors, brake, transitions
-        self._placing = placing
+        self._restorer = restorer
 
     @property
     def needs_free_way(self) -> bool:
@@ -180,7 +180,7 @@ class Requests:
 
     def _forget(self, request: Request) -> None:
         self._brake.forget()
-        self._placing.give_up()
+        self._restorer.give_up()
         self._modes.release()
         reason = 'remembered obstacles were dropped'
         self._transitions.note(Event('memory_dropped', 'operator', reason, request.principal))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rcan_depth.base.braking_estimator import BrakingEstimator, Figures, Finding
+from rcan_depth.base.braking_estimator import BrakingEstimate, BrakingEstimator, Finding
 from rcan_depth.clock import Now
 from rcan_depth.errors import InputError, require
 from rcan_depth.gate.learning import on_the_safe_side
@@ -88,7 +88,7 @@ class BaseCalibration:
     def _lines(self) -> Iterator[str]:
         delays_s = [each.delay_s for each in self._findings if each.delay_s is not None]
         yield _line('delay_s', sorted(delays_s, reverse=True), 'let go at once')
-        for axis, name in enumerate(Figures._fields[1:]):
+        for axis, name in enumerate(BrakingEstimate._fields[1:]):
             rates = [
                 (each.deceleration, each.is_bound)
                 for each in self._findings

@@ -12,7 +12,7 @@ from typing import Any
 from rcan_depth.audit.clock import now_ms
 from rcan_depth.gate.inputs import REFUSED
 from rcan_depth.web.errors import RefusalError
-from rcan_depth.web.kept import Kept
+from rcan_depth.web.json_store import JsonStore
 
 Fields = dict[str, Any]
 
@@ -27,7 +27,7 @@ _MAX_KEPT_OF_A_KIND = 32
 class GateClient:
     """Relays requests with the caller's identity. The gate decides and audits."""
 
-    def __init__(self, publish: Callable[[str], None], kept: Kept) -> None:
+    def __init__(self, publish: Callable[[str], None], kept: JsonStore) -> None:
         self._publish = publish
         self._kept = kept
         self._waiting: dict[str, asyncio.Future[Fields]] = {}

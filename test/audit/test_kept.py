@@ -11,10 +11,10 @@ import pytest
 from support.bench import gate_settings
 from support.waiting import wait_for
 
-from rcan_depth.audit.kept import KeptFiles
+from rcan_depth.audit.state_files import KeptFiles
 from rcan_depth.base.motion import Estimate
-from rcan_depth.gate.restart.keeping import Keeping
-from rcan_depth.gate.restart.kept import Coast, Kept, KeptMap, KeptValue, why_dropped
+from rcan_depth.gate.restart.save_scheduler import SaveScheduler
+from rcan_depth.gate.restart.saved_state import Coast, Kept, KeptMap, KeptValue, why_dropped
 from rcan_depth.geometry import Pose, Velocity
 from rcan_depth.mapping.local_map import LocalMap
 
@@ -140,11 +140,11 @@ def test_a_value_is_taken_back_within_a_minute_unless_the_files_changed(away_s, 
 
 
 def test_values_are_written_to_disk_once_and_their_time_goes_on_in_memory():
-    keeping = Keeping(None)
-    assert keeping.due(0, {}) == (None, None)
-    saves = [keeping.due(tenth / 10, VALUES) for tenth in range(100)]
+    scheduler = SaveScheduler(None)
+    assert scheduler.due(0, {}) == (None, None)
+    saves = [scheduler.due(tenth / 10, VALUES) for tenth in range(100)]
     assert [sum(map(bool, column)) for column in zip(*saves, strict=True)] == [10, 1]
-    assert keeping.due(10, {}) == (Kept({}), Kept({}))
+    assert scheduler.due(10, {}) == (Kept({}), Kept({}))
 
 
 @pytest.mark.parametrize(

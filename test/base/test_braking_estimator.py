@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rcan_depth.base.braking_estimator import BrakingEstimator, Figures
+from rcan_depth.base.braking_estimator import BrakingEstimate, BrakingEstimator
 from rcan_depth.clock import Now
 from rcan_depth.demo.world.base import Drive
 from rcan_depth.geometry import ZERO, Odometry, Pose, Velocity
@@ -147,15 +147,15 @@ def test_nor_does_it_under_a_restless_driver(seed):
         return random.choice([0, random.uniform(-most, most)])
 
     legs = [(random.uniform(0.1, 2), Velocity(x=either(1), yaw=either(1.5))) for _ in range(20)]
-    in_force = Figures.of(measured(Drive(), legs).figures.worse_of(Braking()))
-    assert not in_force.differs_from(Figures.of(Braking()))
+    in_force = BrakingEstimate.of(measured(Drive(), legs).figures.worse_of(Braking()))
+    assert not in_force.differs_from(BrakingEstimate.of(Braking()))
 
 
 def test_a_base_that_is_late_only_to_stop_is_believed_the_second_time():
     def late_to_stop(at_s, base):
         base.drive = Drive(delay_s=0.6 if base.velocity.x else 0.05)
 
-    assert measured(Drive(), meddle=late_to_stop).figures == Figures()
+    assert measured(Drive(), meddle=late_to_stop).figures == BrakingEstimate()
     assert measured(Drive(), stops(count=2), meddle=late_to_stop).figures == near(0.6, 1, None)
 
 
@@ -172,7 +172,7 @@ def test_a_load_shows_at_once_and_is_gone_after_two_stops():
 @pytest.mark.parametrize(('smoother_mps2', 'rate'), [(0.3, 0.4), (0.8, None)])
 def test_gentle_stops_end_a_weak_estimate_only_if_they_refute_it(smoother_mps2, rate):
     estimator = BrakingEstimator(Braking())
-    estimator.recall(Figures(0.1, 0.4))
+    estimator.recall(BrakingEstimate(0.1, 0.4))
     feed(estimator, messages(Drive(), stops(count=2), smoother_mps2=smoother_mps2))
     assert estimator.figures.deceleration_mps2 == rate
 
@@ -204,4 +204,4 @@ def test_nonsense_leaves_figures_that_can_be_kept(steps):
         at_s, x_m = at_s + step_s, x_m + step_s * speed * math.isfinite(x_m) if x_m < 1e7 else 0
         estimator.note_sent(at_s, Velocity(x=asked, yaw=asked) if math.isfinite(asked) else ZERO)
         estimator.receive(Now.offline(at_s), Odometry(Pose(complex(x_m), x_m), ZERO))
-    assert Figures.from_json(estimator.figures._asdict()) == estimator.figures
+    assert BrakingEstimate.from_json(estimator.figures._asdict()) == estimator.figures

@@ -8,12 +8,12 @@ import yaml
 from support.bench import Bench
 
 from bases import MOST_LOST, drive_at_a_wall, run, start_and_stop, started
-from rcan_depth.audit.kept import Stored
-from rcan_depth.base.braking_estimator import Figures
+from rcan_depth.audit.state_files import Stored
+from rcan_depth.base.braking_estimator import BrakingEstimate
 from rcan_depth.demo.world.base import Drive
 from rcan_depth.demo.world.scene import Box
 from rcan_depth.gate.items import Change, Restore
-from rcan_depth.gate.restart.keeping import Keeping
+from rcan_depth.gate.restart.save_scheduler import SaveScheduler
 from rcan_depth.geometry import ZERO, Velocity
 from sim.tap import Tap
 
@@ -67,7 +67,7 @@ def test_the_warning_has_a_line_that_ends_it_and_an_incident_replays_as_it_was(c
 
 def test_it_never_goes_by_better_figures_than_the_parameters():
     bench = Bench(preset='indoor')
-    bench.feed(Figures(0.02, 3.0, 1.0))
+    bench.feed(BrakingEstimate(0.02, 3.0, 1.0))
     assert in_force(bench.gate) == (0.1, 1.0, 1.0)
     bench.feed(Change('braking.turn_deceleration_radps2', 0.5))
     bench.feed(Change('braking.deceleration_mps2', 5.0))
@@ -76,7 +76,7 @@ def test_it_never_goes_by_better_figures_than_the_parameters():
 
 def test_a_checkpoint_has_the_figures_and_one_from_before_learning_turns_it_off():
     bench, replay = Bench(preset='indoor'), Bench(preset='indoor')
-    bench.feed(Figures(0.3, 0.4))
+    bench.feed(BrakingEstimate(0.3, 0.4))
     checkpoint = json.loads(json.dumps(bench.gate.checkpoint(bench.moment)))
     replay.feed(Restore(checkpoint))
     assert in_force(replay.gate) == (0.3, 0.4, 2.0)
@@ -87,10 +87,10 @@ def test_a_checkpoint_has_the_figures_and_one_from_before_learning_turns_it_off(
 
 def test_only_a_clear_change_is_written_to_the_disk():
     bench = Bench(preset='indoor')
-    keeping, written = Keeping(None, bench.gate.learning), []
+    scheduler, written = SaveScheduler(None, bench.gate.learning), []
     for rate in (0.4, 0.41, 0.39, 0.8):
-        bench.feed(Figures(0.3, rate))
-        written.append(keeping.due(bench.now, {}).disk)
+        bench.feed(BrakingEstimate(0.3, rate))
+        written.append(scheduler.due(bench.now, {}).disk)
     assert [each and each.base[1] for each in written] == [0.4, None, None, 0.8]
 
 

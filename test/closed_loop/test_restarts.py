@@ -7,7 +7,7 @@ import pytest
 from support.closed_loop import contacts, room, x_m
 from support.restarting import Restarting
 
-from rcan_depth.audit.kept import Stored
+from rcan_depth.audit.state_files import Stored
 from rcan_depth.demo.world.scene import Box
 from rcan_depth.demo.world.terrain import Terrain, drop
 from rcan_depth.demo.world.world import World

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support.readings import THIN, WIDE, Scene
 
-from rcan_depth.audit.kept import Stored
+from rcan_depth.audit.state_files import Stored
 from rcan_depth.mapping.cells import CONFIRMED, Kind
 from rcan_depth.mapping.store import cells_as_json, cells_from_json, unpack_places
 

@@ -1,8 +1,8 @@
 """A closed loop whose gate can be killed and restarted."""
 
-from rcan_depth.audit.kept import Stored
+from rcan_depth.audit.state_files import Stored
 from rcan_depth.gate.gate import Gate
-from rcan_depth.gate.restart.keeping import Keeping
+from rcan_depth.gate.restart.save_scheduler import SaveScheduler
 from rcan_depth.geometry import ZERO, Pose
 from sim.loop import Loop
 from support.closed_loop import robot_with
@@ -14,13 +14,13 @@ class Restarting(Loop):
     def __init__(self, world, given=(), **robot):
         robot = robot_with(**robot)
         super().__init__(robot, world, robot.parameters() | {'preset': 'indoor'} | dict(given))
-        self.keeping, self.saves, self.is_away = Keeping(self.gate.placing), [], False
+        self.scheduler, self.saves, self.is_away = SaveScheduler(self.gate.restorer), [], False
         self.drive(ZERO, 0.8)
 
     def _feed(self, item):
         if not self.is_away:
             super()._feed(item)
-            if (saves := self.keeping.due(self.now_s, {})).runtime:
+            if (saves := self.scheduler.due(self.now_s, {})).runtime:
                 self.saves.append(saves)
 
     def restart(self, meanwhile=bool, kept=None):
@@ -29,7 +29,7 @@ class Restarting(Loop):
         meanwhile()
         kept = Stored.decode(Stored(kept or self.saves[-1].runtime, '', '', '', 0).encode()).kept
         self.gate, self.is_away = Gate(self.settings), False
-        self.keeping = Keeping(self.gate.placing)
+        self.scheduler = SaveScheduler(self.gate.restorer)
         self._feed(kept.map)
 
     def reset_odometry(self):
@@ -42,4 +42,4 @@ class Restarting(Loop):
 
     @property
     def outcome(self):
-        return self.gate.placing.outcome
+        return self.gate.restorer.outcome

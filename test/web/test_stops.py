@@ -13,7 +13,7 @@ from support.waiting import wait_for
 
 from rcan_depth.audit.clock import now_ms
 from rcan_depth.web.gate_client import GateClient
-from rcan_depth.web.kept import Kept
+from rcan_depth.web.json_store import JsonStore
 
 NO_DEPTH = {'depth_enabled': False}
 RURI = 'rcan://rcan.dev/acme/rover/v1/unit-001'
@@ -163,7 +163,7 @@ def test_whatever_the_sdk_sends_as_a_stop_stops(graph, bridge):
 
 
 def test_a_flood_of_unconfirmed_stops_is_bounded_and_crowds_out_no_estop(tmp_path):
-    gate = GateClient(lambda text: None, Kept(tmp_path / 'pending.json'))
+    gate = GateClient(lambda text: None, JsonStore(tmp_path / 'pending.json'))
     gate.stop('estop', 'ada', 'the only e-stop')
     for number in range(1000):
         gate.stop('stop', 'bob', str(number))
@@ -179,7 +179,7 @@ def test_a_release_that_is_lost_is_sent_again_with_the_time_of_the_first(tmp_pat
         if len(published) > 1:
             gate.on_reply(json.dumps({'id': published[0]['id'], 'ok': True}))
 
-    gate = GateClient(lose_the_first, Kept(tmp_path / 'pending.json'))
+    gate = GateClient(lose_the_first, JsonStore(tmp_path / 'pending.json'))
     assert asyncio.run(gate.release('clear', 'ada', '', math.inf, math.inf)) == []
     first, again = published
     assert (again, first['seen_ms'] < first['expires_ms'] - 1000) == (first, True)
@@ -191,5 +191,5 @@ def test_a_release_that_is_lost_is_sent_again_with_the_time_of_the_first(tmp_pat
 def test_a_damaged_file_of_stops_counts_as_an_estop(tmp_path, text):
     (tmp_path / 'pending.json').write_text(text)
     published = []
-    GateClient(published.append, Kept(tmp_path / 'pending.json'))
+    GateClient(published.append, JsonStore(tmp_path / 'pending.json'))
     assert [json.loads(text)['action'] for text in published] == ['estop']

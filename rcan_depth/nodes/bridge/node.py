@@ -27,7 +27,7 @@ from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.settings.sources import NODE_SETTINGS
 from rcan_depth.web.access.auth import Authenticator
 from rcan_depth.web.gate_client import GateClient
-from rcan_depth.web.kept import Kept
+from rcan_depth.web.json_store import JsonStore
 from rcan_depth.web.robot import Robot
 from rcan_depth.web.server import Routes, serving
 from rcan_depth.zones import Zones, stamp_ns_of
@@ -48,7 +48,7 @@ class Relay:
         self._prefix = f'{node.get_namespace().strip("/")}/'.lstrip('/')
         requests = runtime.advertise(node, String, 'safety/request', 100)
         self.robot = Robot(settings, node.get_namespace())
-        pending = Kept(self.robot.bridge_file('pending'))
+        pending = JsonStore(self.robot.bridge_file('pending'))
         self.gate = GateClient(lambda text: requests.publish(String(data=text)), pending)
 
         def relay(receive: Callable[[str], None]) -> Callable[[String], object]:

@@ -14,8 +14,8 @@ from std_msgs.msg import String
 
 from rcan_depth import __version__
 from rcan_depth.audit import chain, files, restart
-from rcan_depth.audit.kept import KeptFiles
 from rcan_depth.audit.log import Log
+from rcan_depth.audit.state_files import KeptFiles
 from rcan_depth.audit.writer import Writer
 from rcan_depth.clock import Now
 from rcan_depth.errors import printable
@@ -33,10 +33,10 @@ from rcan_depth.nodes.gate.button import EmergencyButton
 from rcan_depth.nodes.gate.cameras import GateCameras
 from rcan_depth.nodes.gate.clock import GateClock
 from rcan_depth.nodes.gate.decider import Decider
-from rcan_depth.nodes.gate.kept import GateKept
 from rcan_depth.nodes.gate.map_pose import follow_map_pose
 from rcan_depth.nodes.gate.odometry_input import OdometryInput
 from rcan_depth.nodes.gate.output import GateOutput
+from rcan_depth.nodes.gate.persistence import StatePersistence
 from rcan_depth.nodes.gate.requests import GateRequests
 from rcan_depth.nodes.gate.sensor_inputs import SensorInputs
 from rcan_depth.nodes.gate.status import GateStatus
@@ -77,7 +77,7 @@ class SafetyGate:
         self._writer = Writer(log, {'ruri': settings.ruri, 'boot_id': boot_id}, self._on_written)
 
         self._clock = clock = GateClock(node)
-        self._kept = kept = GateKept(
+        self._kept = kept = StatePersistence(
             node, settings, gate, KeptFiles(log.path, settings.ruri, boot_id)
         )
         for change in kept.taken.items():

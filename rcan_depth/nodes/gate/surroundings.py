@@ -49,7 +49,7 @@ class GateSurroundings:
                         surroundings, self._header, decision.state, decision.limit.reason
                     )
                 )
-        outcome = self._gate.placing.outcome  # no replay can work out a map that was taken back
+        outcome = self._gate.restorer.outcome  # no replay can work out a map that was taken back
         is_due = now.s - self._checkpoint_s >= _CHECKPOINT_S or outcome != self._outcome
         if is_due and self._checkpoints.get_subscription_count():
             self._checkpoint_s, self._outcome, state = now.s, outcome, self._gate.checkpoint(now)

@@ -19,7 +19,7 @@ from rcan_depth.web.access.body import HASTY_S, Body
 from rcan_depth.web.access.guard import Guard, Need
 from rcan_depth.web.errors import RefusalError
 from rcan_depth.web.gate_client import Fields, GateClient
-from rcan_depth.web.kept import Kept
+from rcan_depth.web.json_store import JsonStore
 from rcan_depth.web.robot import Robot
 from rcan_depth.web.safety_message import reason_in, stop_in
 
@@ -43,7 +43,7 @@ class SafetyRoutes:
         self._guard = guard
         self._redact = authenticator.redact
         self._ruri = authenticator.ruri
-        self._resumes = Kept(robot.bridge_file('resumes'))
+        self._resumes = JsonStore(robot.bridge_file('resumes'))
         self._stop_ids: deque[str] = deque(maxlen=_REMEMBERED_STOPS)
         self._newest_stop_ms = 0.0
         self._stops_arriving = 0

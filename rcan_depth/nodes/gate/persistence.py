@@ -9,26 +9,26 @@ import time
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from rcan_depth.audit.kept import KeptFiles
+from rcan_depth.audit.state_files import KeptFiles
 from rcan_depth.clock import Now
 from rcan_depth.errors import printable
 from rcan_depth.gate.auditing.supervisor import Supervisor
 from rcan_depth.gate.decision import Event
 from rcan_depth.gate.gate import Gate
-from rcan_depth.gate.restart.keeping import Keeping
-from rcan_depth.gate.restart.kept import KeptValue, set_while_running, why_dropped
+from rcan_depth.gate.restart.save_scheduler import SaveScheduler
+from rcan_depth.gate.restart.saved_state import KeptValue, set_while_running, why_dropped
 from rcan_depth.settings.gate import GateSettings
 
 _WARNED_S = 60.0
 
 
-class GateKept:
+class StatePersistence:
     """Make this before parameters can be set, and `start` it before any input is read."""
 
     def __init__(self, node: Node, configured: GateSettings, gate: Gate, files: KeptFiles) -> None:
         self._node, self._configured, self._files = node, configured, files
-        self._placing = gate.placing
-        self._keeping = Keeping(gate.placing if gate.is_mapping else None, gate.learning)
+        self._restorer = gate.restorer
+        self._scheduler = SaveScheduler(gate.restorer if gate.is_mapping else None, gate.learning)
         self._found = found = files.read()
         self._whys = {
             name: why_dropped(name, kept, found.away_s, configured)
@@ -65,17 +65,17 @@ class GateKept:
             supervisor.feed(now, found.kept.map)
         # What is not taken back must not come back later.
         values, has_files = self._values_of(supervisor), bool(found.warnings) or any(found.kept)
-        self._files.save(*self._keeping.due(time.monotonic(), values, force=has_files))
+        self._files.save(*self._scheduler.due(time.monotonic(), values, force=has_files))
 
     def follow(self, steady_s: float, supervisor: Supervisor) -> None:
         """Save what has changed. Call this between spins, when any stop has already left."""
-        self._files.save(*self._keeping.due(steady_s, self._values_of(supervisor)))
-        if (outcome := self._placing.outcome) != self._outcome:
+        self._files.save(*self._scheduler.due(steady_s, self._values_of(supervisor)))
+        if (outcome := self._restorer.outcome) != self._outcome:
             self._outcome = outcome
             if outcome == 'restored':
                 self._node.get_logger().info('the map of the last run is taken back')
             elif outcome == 'dropped':
-                self._node.get_logger().warning(printable(self._placing.warning))
+                self._node.get_logger().warning(printable(self._restorer.warning))
 
     def warnings(self, steady_s: float) -> list[str]:
         """Name what is not being kept, and for a while what was dropped."""
@@ -84,7 +84,7 @@ class GateKept:
     def status(self) -> str:
         """Say, as JSON, what became of all that the last run left."""
         return json.dumps(
-            {'map': self._placing.outcome, 'values': self.taken, 'warnings': self._dropped()}
+            {'map': self._restorer.outcome, 'values': self.taken, 'warnings': self._dropped()}
         )
 
     def close(self, supervisor: Supervisor) -> None:
@@ -92,13 +92,13 @@ class GateKept:
         last = None
         # After a fault the map may be past describing. The last save then stands.
         with contextlib.suppress(Exception):
-            last = self._keeping.last(self._values_of(supervisor))
+            last = self._scheduler.last(self._values_of(supervisor))
         self._files.close(last if last and any(last) else None)
         for fault in self._files.faults():
             self._node.get_logger().warning(printable(fault))
 
     def _dropped(self) -> list[str]:
-        return list(filter(None, [*self._warnings, self._placing.warning]))
+        return list(filter(None, [*self._warnings, self._restorer.warning]))
 
     def _values_of(self, supervisor: Supervisor) -> dict[str, KeptValue]:
         if supervisor.settings is not self._in_force:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rcan_depth.base.braking_estimator import Figures
+from rcan_depth.base.braking_estimator import BrakingEstimate
 from rcan_depth.gate.items import TICK_S
 from rcan_depth.gate.learning import Learning
-from rcan_depth.gate.restart.kept import Coast, Kept, KeptMap, KeptValue, is_close
-from rcan_depth.gate.restart.placing import Placing, places_of
+from rcan_depth.gate.restart.map_restorer import MapRestorer, places_of
+from rcan_depth.gate.restart.saved_state import Coast, Kept, KeptMap, KeptValue, is_close
 from rcan_depth.gate.restart.spots import differ
 from rcan_depth.geometry import Points, Pose
 
@@ -23,7 +23,7 @@ _HAZARD_LINGERS_S = 30.0  # or each passer-by and each doorpost would cost two w
 _CELL_M, _NEAR_M = 0.05, 2.0  # noise moves a cell by less than the first, within the second
 _SIDE = round(2 * _NEAR_M / _CELL_M) + 8
 _NEIGHBOURS = (np.arange(-1, 2) + _SIDE * np.arange(-1, 2)[:, None]).ravel()
-_UNKNOWN = Figures()
+_UNKNOWN = BrakingEstimate()
 _IN_MEMORY = 'it was in the runtime folder, which is gone, as after a power cut'
 
 
@@ -34,12 +34,12 @@ class Saves(NamedTuple):
     disk: Kept | None
 
 
-class Keeping:
+class SaveScheduler:
     """The runtime copy follows the robot. The disk has only what a power cut must not take."""
 
-    def __init__(self, placing: Placing | None, learning: Learning | None = None) -> None:
+    def __init__(self, restorer: MapRestorer | None, learning: Learning | None = None) -> None:
         self._learning = learning
-        self._placing = placing  # None without braking
+        self._restorer = restorer  # None without braking
         self._runtime = self._disk = Kept({})
         self._checked_s = self._described_s = self._saved_s = self._hazard_s = -math.inf
         self._spots_s = -math.inf
@@ -48,15 +48,15 @@ class Keeping:
 
     def due(self, now_s: float, values: dict[str, KeptValue], *, force: bool = False) -> Saves:
         """Say what has changed. Ask after every step, since the next may never come."""
-        placing, base = self._placing, self._base()
-        stance = (values, base, placing and (placing.sent, placing.outcome))
+        restorer, base = self._restorer, self._base()
+        stance = (values, base, restorer and (restorer.sent, restorer.outcome))
         if not force and stance == self._stance and now_s - self._checked_s < TICK_S:
             return Saves(None, None)
         self._checked_s, self._stance = now_s, stance
         saved = self._disk.base
         if base and saved and not base.differs_from(saved):  # or every stop would cost a write
             base = saved
-        kept = Kept(values, self._map(now_s, placing) if placing else None, base)
+        kept = Kept(values, self._map(now_s, restorer) if restorer else None, base)
         lasting = Kept(values, kept.map and self._lasting(now_s, kept.map), base)
         is_for_disk = force or lasting != self._disk
         # Saving values again is how the next run knows for how long the gate was away.
@@ -68,32 +68,32 @@ class Keeping:
 
     def last(self, values: dict[str, KeptValue]) -> Kept:
         """Return all there is, for the disk, as the gate ends."""
-        return Kept(values, self._placing.describe() if self._placing else None, self._base())
+        return Kept(values, self._restorer.describe() if self._restorer else None, self._base())
 
-    def _base(self) -> Figures | None:
+    def _base(self) -> BrakingEstimate | None:
         figures = self._learning.figures if self._learning else None
         return None if figures == _UNKNOWN else figures
 
-    def _map(self, now_s: float, placing: Placing) -> KeptMap | None:
+    def _map(self, now_s: float, restorer: MapRestorer) -> KeptMap | None:
         """Return the map that was saved, unless it is out of date."""
         saved, age_s = self._runtime.map, now_s - self._described_s
-        if placing.waiting:
-            return placing.waiting
-        pose, coast = placing.pose, placing.coast
+        if restorer.waiting:
+            return restorer.waiting
+        pose, coast = restorer.pose, restorer.coast
         has_moved = not is_close(pose, self._pose, _MOVED_M, _MOVED_RAD)
-        is_due = coast.exceeds(self._coast) or placing.outcome != self._outcome
+        is_due = coast.exceeds(self._coast) or restorer.outcome != self._outcome
         is_due |= age_s >= _MOVING_S and (has_moved or self._coast.exceeds(coast))
         if is_due or age_s >= _RESTING_S:
-            self._described_s, present = now_s, placing.describe()
+            self._described_s, present = now_s, restorer.describe()
             if is_due or saved is None or _differs(present, saved):
-                self._pose, self._coast, self._outcome = pose, coast, placing.outcome
+                self._pose, self._coast, self._outcome = pose, coast, restorer.outcome
                 return present
         return saved
 
     def _lasting(self, now_s: float, kept: KeptMap) -> KeptMap:
         if kept.has_hazard:
             self._hazard_s = now_s
-        if self._placing and self._placing.waiting:
+        if self._restorer and self._restorer.waiting:
             return kept
         spots = self._disk.map.spots if self._disk.map else ()
         if kept.spots != spots and now_s - self._spots_s >= _RESTING_S:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from rcan_depth.base.braking_estimator import Figures
+from rcan_depth.base.braking_estimator import BrakingEstimate
 from rcan_depth.base.motion import Estimate
 from rcan_depth.errors import InputError
 from rcan_depth.gate.restart.spots import Spots
@@ -148,7 +148,8 @@ class Kept(NamedTuple):
 
     values: dict[str, KeptValue]
     map: KeptMap | None = None
-    base: Figures | None = None  # good for any time, since it only makes the gate more careful
+    # good for any time, since it only makes the gate more careful
+    base: BrakingEstimate | None = None
 
 
 def set_while_running(configured: GateSettings, in_force: GateSettings) -> dict[str, KeptValue]:

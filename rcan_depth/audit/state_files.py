@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from rcan_depth.audit import files
 from rcan_depth.audit.latest_file import LatestFile
-from rcan_depth.base.braking_estimator import Figures
+from rcan_depth.base.braking_estimator import BrakingEstimate
 from rcan_depth.errors import InputError, one_line, printable
-from rcan_depth.gate.restart.kept import Kept, KeptMap, KeptValue
+from rcan_depth.gate.restart.saved_state import Kept, KeptMap, KeptValue
 from rcan_depth.settings.json_file import parse_object
 
 FORMAT_VERSION = 1
@@ -60,7 +60,7 @@ class Stored(NamedTuple):
             kept = Kept(
                 {name: KeptValue(**each) for name, each in values.items()},
                 KeptMap.from_json(kept_map) if kept_map else None,
-                Figures.from_json(base) if (base := fields['kept'].get('base')) else None,
+                BrakingEstimate.from_json(base) if (base := fields['kept'].get('base')) else None,
             )
             owner = (fields[name] for name in ('ruri', 'audit_path', 'boot_id'))
             return cls._make([kept, *owner, float(fields['uptime_s'])])

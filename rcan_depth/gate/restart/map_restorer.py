@@ -13,7 +13,7 @@ from rcan_depth.clock import Now
 from rcan_depth.collision.brake import Brake
 from rcan_depth.collision.limit import Limit
 from rcan_depth.gate.decision import Event
-from rcan_depth.gate.restart.kept import SLACK_M, SLACK_RAD, Coast, KeptMap, is_close
+from rcan_depth.gate.restart.saved_state import SLACK_M, SLACK_RAD, Coast, KeptMap, is_close
 from rcan_depth.gate.restart.spots import Spots, places_at, spots_of
 from rcan_depth.geometry import ZERO, Odometry, Points, Pose, Velocity
 from rcan_depth.mapping.hazards import easily_missed, floor_edges, guessed_obstacles
@@ -23,7 +23,7 @@ _WAIT_S = 2.0
 _HAZARD_M = 1.0
 
 
-class Placing:
+class MapRestorer:
     """`waiting` is the last run's map, for as long as odometry may still come and place it."""
 
     def __init__(self, brake: Brake, note: Callable[[Event], None]) -> None:

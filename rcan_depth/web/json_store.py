@@ -10,7 +10,7 @@ from typing import Any
 from rcan_depth.audit import files
 
 
-class Kept:
+class JsonStore:
     """Writes on a thread of its own, so that a slow disk never holds up a stop."""
 
     def __init__(self, path: Path) -> None:
