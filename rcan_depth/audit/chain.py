@@ -21,7 +21,7 @@ Record = dict[str, Any]
 
 
 class Head(NamedTuple):
-    """What the next record must carry."""
+    """The sequence number and the previous hash that the next record must carry."""
 
     seq: int = 0
     prev: str = 'sha256:' + '0' * 64
@@ -33,7 +33,7 @@ class Head(NamedTuple):
 
 
 class BadRecordError(Exception):
-    """A line that is not the record that belongs there."""
+    """Raised for a line that is malformed, altered or out of order."""
 
 
 def canonical(value: Any) -> bytes:

@@ -13,11 +13,15 @@ from rcan_depth.audit import files
 
 _RETRY_S = 5.0
 
-Content = Callable[[], bytes] | None  # None is no file
+Content = Callable[[], bytes] | None  # None deletes the file
 
 
 class LatestFile:
-    """A lasting one is synced. Any other lies in a folder that must be this user's alone."""
+    """Writes the newest content in the background.
+
+    With `is_lasting`, each write is synced to disk. Without it, the file's folder must belong to
+    this user.
+    """
 
     def __init__(self, path: Path, *, is_lasting: bool) -> None:
         self.path = path
@@ -38,7 +42,7 @@ class LatestFile:
             return file.read(max_bytes)
 
     def replace(self, content: Content) -> None:
-        """Have this made and written, in place of whatever still waits."""
+        """Queue new content, replacing any that is still queued. It is built on the thread."""
         with self._changed:
             if not self._asked:
                 self._thread.start()
@@ -63,7 +67,7 @@ class LatestFile:
                 self.fault = ''
             except OSError as error:
                 self.fault = error.strerror or str(error)
-                if not self._is_lasting:  # an old map would pass for the newest
+                if not self._is_lasting:  # delete it, or an old map would be taken for the newest
                     with contextlib.suppress(OSError):
                         self._write(None)
             with self._changed:

@@ -39,10 +39,10 @@ def log_note(event: str, reason: str, neighbour: Record, **details: Any) -> Reco
 
 
 class Log:
-    """Any method may raise OSError, and can then be tried again without loss or repetition."""
+    """The audit log. A method that raises OSError can be retried without loss or duplicates."""
 
     def __init__(self, path: Path, settings: Audit, key: bytes | None) -> None:
-        self.path = Path(os.path.realpath(path))  # a link must not get a lock of its own
+        self.path = Path(os.path.realpath(path))  # a symlink must share its target's lock
         self.late_stop = ''  # an RCAN STOP in a log that could not be opened at the start
         self._was_opened = False
         self._settings = settings
@@ -151,7 +151,7 @@ class Log:
         self.path.rename(rotated)
         os.close(self._file)
         self._file = None
-        # The chain vouches for its own beginning, so that a deleted file cannot pass as pruned.
+        # Record where the chain now begins, so that a deleted file cannot pass as pruned.
         surplus = files.rotated_files(self.path)[: 1 - self._settings.max_files]
         oldest_seq = files.next_seq_of(surplus[-1]) if surplus else None
         self._note('rotate', f'continues {rotated.name}', pruned_before_seq=oldest_seq)

@@ -1,4 +1,4 @@
-"""What a starting gate takes over from its log."""
+"""Finds the stops that a starting gate must restore from its audit log."""
 
 from __future__ import annotations
 
@@ -37,9 +37,8 @@ def open_and_restore(log: Log, this_boot: str, *, latch_after_crash: bool = True
     if tail.damage and not doubt:
         doubt = f'the audit log was damaged ({tail.damage}) and has been moved aside'
     elif last and last.get('event') != 'shutdown' and last.get('boot_id') == this_boot:
-        doubt = (
-            doubt or 'the last run of the gate ended without a shutdown record' * latch_after_crash
-        )
+        if latch_after_crash and not doubt:
+            doubt = 'the last run of the gate ended without a shutdown record'
     elif not last and any(log.path.parent.glob(f'{glob.escape(log.path.name)}.damaged-*')):
         doubt = doubt or 'a damaged audit log was moved aside, and no record has followed'
 
@@ -47,7 +46,7 @@ def open_and_restore(log: Log, this_boot: str, *, latch_after_crash: bool = True
 
 
 def _with_doubt(stops: list[Stop], doubt: str) -> list[Stop]:
-    """Latch for a doubt. In a crash loop, each start counts as a repeat."""
+    """Add an e-stop with this reason. In a crash loop, each start counts as a repeat of it."""
     for index, stop in enumerate(stops):
         if (stop.kind, stop.principal) == ('estop', GATE) and doubt in stop.reason:
             stops[index] = stop._replace(count=stop.count + 1, last_ms=now_ms())

@@ -1,4 +1,4 @@
-"""The two files that hold what outlives a gate: a line of JSON, and its SHA-256."""
+"""The two files that store the gate's state across restarts: a line of JSON, and its SHA-256."""
 
 from __future__ import annotations
 
@@ -77,7 +77,10 @@ class Found(NamedTuple):
 
 
 class KeptFiles:
-    """One lies beside the audit log and one in memory. Use them only while that log is locked."""
+    """Reads and writes two state files: one beside the audit log, and one in RAM.
+
+    Use them only while that log is locked.
+    """
 
     def __init__(self, log: Path, ruri: str, boot_id: str) -> None:
         self._owner, self._boot_id = (ruri, str(log)), boot_id
@@ -87,12 +90,12 @@ class KeptFiles:
         self.disk = LatestFile(files.beside(log, 'kept'), is_lasting=True)
 
     def read(self) -> Found:
-        """Return the newest that was kept. Where that is in doubt, a hazard may have been near."""
+        """Return the newest saved state. If its file is unusable, assume that a hazard was near."""
         warnings: list[str] = []
         runtime = self._read(self.runtime, warnings)
         is_runtime_bad = bool(warnings)
         disk = self._read(self.disk, warnings)
-        # The disk's is newer if a run with another runtime folder has come between.
+        # The disk copy is newer if a run in between used another runtime folder.
         stored = max(
             filter(None, (runtime, disk)),
             key=lambda each: (each.boot_id == self._boot_id, each.uptime_s),
@@ -106,7 +109,7 @@ class KeptFiles:
         return Found(kept, away_s, warnings)
 
     def save(self, runtime: Kept | None, disk: Kept | None) -> None:
-        """Have each written, unless it is None. This does not wait."""
+        """Queue a write of each state that is not None. This does not block."""
         uptime_s = time.clock_gettime(time.CLOCK_BOOTTIME)
         for file, kept in ((self.runtime, runtime), (self.disk, disk)):
             if kept is not None:
@@ -114,7 +117,7 @@ class KeptFiles:
                 file.replace(stored.encode if any(kept) else None)
 
     def faults(self) -> list[str]:
-        """Say what is not being kept."""
+        """Return a message for each file that cannot be written."""
         return [
             f'{file.path} cannot be written, so a restart may lose the map and live values: {why}'
             for file in (self.runtime, self.disk)
@@ -122,7 +125,7 @@ class KeptFiles:
         ]
 
     def close(self, last: Kept | None) -> None:
-        """Leave this on the disk, and nothing in memory once it is there."""
+        """Write the last state to disk, and delete the copy in RAM once that has succeeded."""
         self.save(last, last)
         if self.disk.flush(_CLOSING_S) and last is not None:
             self.runtime.replace(None)

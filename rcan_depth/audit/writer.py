@@ -36,7 +36,7 @@ class Writer:
         self._thread.start()
 
     def submit(self, record: Record) -> int:
-        """Queue a record and return its ticket. Past the limit, the newest become one count."""
+        """Queue a record and return its ticket. A full queue counts lost records instead."""
         record = stamped(record | self._common)
         with self._changed:
             self._tickets += 1

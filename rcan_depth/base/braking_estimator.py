@@ -1,8 +1,8 @@
-"""Measures how the base brakes, from the commands sent and the poses that odometry then gave.
+"""Measures how the base brakes, from the commands sent and the poses that odometry reports.
 
-A message only adds to a history. Once the base has stopped, many model bases are given the same
-commands, and those that moved as it did tell its delay and deceleration. Speeds come from poses,
-since drivers smooth the twist. Axis 0 is driving, and axis 1 is turning.
+Each message is only added to a history. Once the base has stopped, many simulated bases are given
+the same commands. Those that move like the real one give its delay and deceleration. Speeds are
+computed from poses, since drivers smooth the twist. Axis 0 is driving, and axis 1 is turning.
 """
 
 from __future__ import annotations
@@ -20,16 +20,16 @@ from rcan_depth.clock import Now
 from rcan_depth.geometry import Numbers, Odometry, Pose, Velocity
 from rcan_depth.settings.gate import Braking
 
-_RIM_M = 0.5  # a turn counts as the way of a point this far out, so both axes share all limits
+_RIM_M = 0.5  # turns become distances at this radius, so both axes share all thresholds
 _AT_REST_MPS, _LEAST_MPS, _UNDER_WAY_M = 0.02, 0.15, 0.01
 _SAMPLE_S, _RESTED_S, _CRUISE_S = 0.04, 0.2, 0.4
 _SMOOTHED_S = (0.05, 0.1, 0.2, 0.3)
 _LONGEST_GAP_S, _LONGEST_LAG_S, _LONGEST_STOP_S = 0.35, 1.0, 15.0
-_LEAST_RATE = 0.05  # that the parameters allow
-_STOPS_KEPT = 2  # the worse counts: a load shows at once, and one lucky stop proves nothing
-# Shares of the speed before the stop.
+_LEAST_RATE = 0.05  # the lowest deceleration that the parameters allow
+_STOPS_KEPT = 2  # the worse one counts, so a load shows at once and a lucky stop does not
+# Fractions of the speed before the stop.
 _MODEL_ERROR, _MOST_MISFIT, _GENTLE, _SCALE_ERROR = 0.015, 0.08, 0.15, 0.3
-_DELAY_ERROR_S = 0.06  # a delay that is less sure than this is not used
+_DELAY_ERROR_S = 0.06  # a delay with a larger uncertainty is not used
 # A model eases into its target speed, or smooths its whole ramp, with one of these lags.
 _LAGS_S = (0.04, 0.08, 0.12, 0.16, 0.2, 0.24, 0.29, 0.36, 0.45)
 _EASING_S = np.array([0, *_LAGS_S, *[0] * len(_LAGS_S)])[:, None]
@@ -40,7 +40,7 @@ _DISTURBED = 'odometry was noisy, late or stuck, or the base was pushed or stall
 
 
 class BrakingEstimate(NamedTuple):
-    """What has been measured, under the parameters' names. None is not known."""
+    """The measured braking, with fields named after the parameters. None means not yet measured."""
 
     delay_s: float | None = None
     deceleration_mps2: float | None = None
@@ -48,7 +48,7 @@ class BrakingEstimate(NamedTuple):
 
     @classmethod
     def of(cls, braking: Braking) -> BrakingEstimate:
-        """Pick them from the parameters."""
+        """Return the configured values as an estimate."""
         return cls(*(getattr(braking, name) for name in cls._fields))
 
     @classmethod
@@ -61,7 +61,7 @@ class BrakingEstimate(NamedTuple):
         return made
 
     def differs_from(self, other: BrakingEstimate) -> bool:
-        """Whether any is further off than two stops of one base tend to be."""
+        """Whether any value differs by more than the usual scatter between stops."""
         slacks = (0.03, *(0.1 * (rate or 0) for rate in other[1:]))
         return any(
             a != b if a is None or b is None else abs(a - b) > slack
@@ -69,7 +69,7 @@ class BrakingEstimate(NamedTuple):
         )
 
     def worse_of(self, given: Braking) -> Braking:
-        """Return the parameters, made worse where these are."""
+        """Return the parameters, with each value replaced if the measured one is worse."""
         delay_s, rate, turn_rate = self
         return replace(
             given,
@@ -80,10 +80,10 @@ class BrakingEstimate(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """What one stop showed, or why it showed nothing."""
+    """The measurements from one stop, or the reason why it gave none."""
 
     axis: int
-    at_s: float  # when the command came to rest
+    at_s: float  # when the command reached zero
     delay_s: float | None = None
     deceleration: float | None = None
     is_bound: bool = False  # the base kept up with the command, so it may brake much harder
@@ -91,15 +91,16 @@ class Finding(NamedTuple):
 
 
 class _UnclearError(Exception):
-    """Says why a stop tells nothing."""
+    """Raised with the reason why a stop cannot be measured."""
 
 
 @dataclass
 class _Axis:
     delays_s: list[float] = field(default_factory=list)
-    rates: list[float | None] = field(default_factory=list)  # None: better than was thought
+    # None: better than the earlier estimate
+    rates: list[float | None] = field(default_factory=list)
     at_least: float | None = None
-    longest_wait_s: float = _LONGEST_LAG_S  # before the base reacts, going by its last start
+    longest_wait_s: float = _LONGEST_LAG_S  # the longest reaction time that the last start suggests
     last_fit: list[float] = field(default_factory=lambda: [0.0, 0.0])  # its dead time and rate
     is_driven: bool = False
     bearing_rad: float = 0.0  # of the command that is being stopped; backwards is pi
@@ -117,13 +118,16 @@ class _Axis:
 
 
 class BrakingEstimator:
-    """`given` gets the benefit of the doubt: a stop that may fit those figures is taken to."""
+    """Estimates the delay and the decelerations from each stop.
+
+    `given` holds the configured values. If a stop is consistent with them, they are assumed right.
+    """
 
     def __init__(self, given: Braking) -> None:
         self.given = given
-        self.doubt = ''  # why the last stop told nothing
+        self.doubt = ''  # why the last stop could not be measured
         self._axes = [_Axis(), _Axis()]
-        # Rows of a time and both axes: the speeds that were sent, and the ways that were covered.
+        # Each row is a time and a value per axis: the speeds sent, and the distances covered.
         self._sent: deque[tuple[Any, ...]] = deque(maxlen=2000)
         self._track: deque[tuple[Any, ...]] = deque(maxlen=500)
         self._pose = Pose()
@@ -131,7 +135,7 @@ class BrakingEstimator:
 
     @property
     def figures(self) -> BrakingEstimate:
-        """The worst of the latest stops."""
+        """The worst values among the latest stops."""
         delays_s = (each for axis in self._axes for each in axis.delays_s)
         return BrakingEstimate(max(delays_s, default=None), *(axis.rate for axis in self._axes))
 
@@ -185,9 +189,9 @@ class BrakingEstimator:
         return findings
 
     def as_json(self, now_s: float) -> dict[str, Any]:
-        """Describe all for `restore`, with as much history as a stop under way may need."""
+        """Return the state as JSON, with enough history to measure a stop in progress."""
         tops_s = [self._last_top(number)[0] for number in (0, 1)]
-        # An old stop waits for odometry that has ceased.
+        # Bound the history, since a stop stays unfinished if odometry has ceased.
         since_s = max(min(now_s, *tops_s), now_s - _LONGEST_STOP_S) - _LONGEST_LAG_S - 2 * _CRUISE_S
         first = max(sum(row[0] < since_s for row in self._sent) - 1, 0)
         rows = {
@@ -219,7 +223,10 @@ class BrakingEstimator:
         self._pose, self.doubt = Pose(complex(x, y), heading_rad), stored['doubt']
 
     def time_of(self, now: Now, stamp_ns: int) -> float:
-        """Go by the stamp. On another clock, the promptest message counts as on time."""
+        """Return when odometry was measured, by its stamp.
+
+        If the stamps come from another clock, the message with the least lag counts as on time.
+        """
         lag_s = now.age_s(stamp_ns)
         if 0 <= lag_s < _LONGEST_LAG_S:
             self._clock_offset_s = 0.0
@@ -228,7 +235,7 @@ class BrakingEstimator:
         return now.s - (lag_s - self._clock_offset_s)
 
     def _since(self, number: int, from_s: float) -> tuple[complex, float]:
-        """Return the way and the time from the last sample before a moment, to the newest."""
+        """Return the distance and time from the last sample before `from_s` to the newest."""
         newest = self._track[-1]
         then = next((row for row in reversed(self._track) if row[0] <= from_s), self._track[0])
         return newest[1 + number] - then[1 + number], newest[0] - then[0]
@@ -274,7 +281,7 @@ class BrakingEstimator:
                 finding = Finding(number, stopped_s, *self._measure(number, top_s, top, until_s))
                 self._learn(axis, finding)
         except _UnclearError as unclear:
-            if until_s == math.inf:  # it is no fault that the driver went on
+            if until_s == math.inf:  # do not report a stop that the driver cut short
                 finding = Finding(number, stopped_s, doubt=str(unclear))
         if self._sent[-1][1 + number]:
             axis.bearing_rad = cmath.phase(self._sent[-1][1 + number])
@@ -291,8 +298,8 @@ class BrakingEstimator:
         stop = _Stop.of(commands, ways, top)
         given_rate = getattr(self.given, BrakingEstimate._fields[1 + number]) * unit_m
         wait_s, delay_s, rate, is_bound, is_close = _fit(stop, self.given.delay_s, given_rate)
-        # A push, or odometry that sticks, makes for an odd shape or a delay that no start shows.
-        # Neither comes twice alike, as a base's own oddities do.
+        # A push or stuck odometry gives a poor fit, or a longer delay than the last start showed.
+        # Accept such a result only if it repeats, since then it is the base's own.
         (last_s, last_rate), axis.last_fit = axis.last_fit, [wait_s, rate]
         is_repeat = abs(wait_s - last_s) < _DELAY_ERROR_S and abs(rate - last_rate) < rate * _GENTLE
         is_usual = is_close and (delay_s is None or wait_s <= axis.longest_wait_s)
@@ -323,14 +330,14 @@ class _Curve(NamedTuple):
 
 
 class _Stop(NamedTuple):
-    """One fall in speed, as if from a steady one, in odometry's own scale."""
+    """One deceleration, as if from a steady speed, in odometry's own scale."""
 
-    asked: _Curve  # the way that the commands add up to
+    asked: _Curve  # the integral of the commanded speed
     covered: _Curve
-    span: int  # samples to a speed
-    first: float  # speeds
+    span: int  # how many samples each speed is averaged over
+    first: float  # the speeds at the start and at the end
     last: float
-    scale: float  # of odometry to the commands
+    scale: float  # the ratio of odometry's speed to the commanded speed
     scale_error: float
     noise: float
     ramp_s: float  # how long the commands took to fall, on average
@@ -338,7 +345,7 @@ class _Stop(NamedTuple):
 
     @classmethod
     def of(cls, commands: _Curve, ways: _Curve, top: float) -> _Stop:
-        """Cut a stop out of the history, unless something else went on."""
+        """Extract a stop from the history. Raise _UnclearError if it was disturbed."""
         since = int(np.searchsorted(ways.times_s, -2 * _CRUISE_S))
         times_s, ways_m = (each[max(since - 1, 0) :] for each in ways)
         if times_s[0] > -_CRUISE_S or times_s[-1] < 0 or np.diff(times_s).max() > _LONGEST_GAP_S:
@@ -381,7 +388,7 @@ class _Stop(NamedTuple):
         return cls(*curves, span, first, last, scale, scale_error, noise, ramp_s, error_s)
 
     def is_paced_by(self, other: _Curve) -> bool:
-        """Whether the base only kept this axis in step with the other, and so kept its curve."""
+        """Whether this axis only slowed in step with the other, to hold the path's curvature."""
         first, times_s = other.slope(-_CRUISE_S, 0), self.covered.times_s
         if abs(first) < 2 * self.first:
             return False
@@ -392,10 +399,10 @@ class _Stop(NamedTuple):
 
 class _Fit(NamedTuple):
     wait_s: float  # the dead time
-    delay_s: float | None  # that and any lag
+    delay_s: float | None  # the dead time plus any lag
     rate: float
     is_bound: bool
-    is_close: bool  # or is left with more misfit than noise explains
+    is_close: bool  # the misfit is no more than noise explains
 
 
 def _speeds(times_s: Numbers, ways_m: Any, span: int) -> Any:
@@ -403,7 +410,7 @@ def _speeds(times_s: Numbers, ways_m: Any, span: int) -> Any:
 
 
 def _smoothed(times_s: Numbers, ways_m: Numbers, most_noise: float) -> tuple[int, Numbers, float]:
-    """Return the samples to a speed that quiet the noise, those speeds, and the noise left."""
+    """Smooth just enough. Return the window in samples, the speeds, and the remaining noise."""
     gaps_s = np.diff(times_s)
     for smoothed_s in _SMOOTHED_S:
         span = min(max(round(smoothed_s / float(np.median(gaps_s))), 1), len(gaps_s))
@@ -416,7 +423,7 @@ def _smoothed(times_s: Numbers, ways_m: Numbers, most_noise: float) -> tuple[int
 
 
 def _fit(stop: _Stop, given_s: float, given_rate: float) -> _Fit:
-    """Find the model that moved most like the base. Of several, a sound one goes first."""
+    """Find the model that best fits the stop, preferring one as good as the parameters say."""
     (times_s, covered_m), first, last = stop.covered, stop.first, stop.last
     step_s = times_s[-1] * _RAMPS[-1] / _STEPS
     rates = (first - last) / (_RAMPS * times_s[-1])

@@ -1,4 +1,4 @@
-"""A base that ignores slow commands: what the parameters say of it, and how it shows."""
+"""Handles a base that ignores slow commands: its configured deadband, and detecting one."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ from rcan_depth.settings.shared import Body
 # No deadband is wider than this, so a base that ignores more has another fault.
 _WIDEST = {'robot.min_speed_mps': 0.45, 'robot.min_turn_radps': 0.6}
 _UNITS = {'robot.min_speed_mps': 'm/s', 'robot.min_turn_radps': 'rad/s'}
-_WORKING_SHARE = 0.8  # of a command that the base has followed, beneath which another may fail
+_WORKING_SHARE = 0.8  # only commands under this fraction of a followed one can be in the deadband
 
 
 def least_factor(command: Velocity, robot: Body) -> float:
-    """Return the least share of a command that the base follows, or 0 if it follows any or none.
+    """Return the smallest factor of a command at which the base still moves.
 
-    The linear speed decides while the robot drives, and the turning rate in a turn on the spot.
+    Return 0 if the base has no deadband, or would ignore even the whole command. The linear speed
+    decides while the robot drives, and the turning rate in a turn on the spot.
     """
     speed_mps, turn_radps = abs(command.linear), abs(command.yaw)
     if speed_mps and speed_mps >= robot.min_speed_mps:
@@ -58,7 +59,7 @@ class IgnoredCommands:
             self._ignored.clear()
 
     def warnings(self) -> Iterator[str]:
-        """Suggest the parameter."""
+        """Yield a warning that names the deadband parameter to set."""
         for parameter, speed in self._ignored.items():
             yield (
                 f'the base stood still at commands of up to {speed:.2f} {_UNITS[parameter]}; '

@@ -1,4 +1,4 @@
-"""Where the robot has got to, by its odometry and by the commands sent, and whether they agree."""
+"""Estimates the robot's pose from odometry and from the commands sent, and compares the two."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from rcan_depth.geometry import ZERO, Odometry, Pose, Velocity, is_valid
 from rcan_depth.settings.gate import Braking
 from rcan_depth.settings.shared import Body
 
-BRISK = 4  # a base gains speed at most this many times as fast as it loses it at worst
+BRISK = 4  # a base accelerates at most this many times as fast as its weakest braking
 _ODOMETRY_TIMEOUT_S = 0.3
 _OFF_THE_EARTH = 1e9
 _JUMP_M, _JUMP_RAD = 0.1, 0.2
@@ -35,7 +35,7 @@ def axis_of(velocity: Velocity, axis: int) -> complex:
 
 
 def approach(value: complex, target: complex, gain: float, loss: float, time_s: float) -> complex:
-    """Move a speed toward its target, at one rate when that gains speed and another when not."""
+    """Move a speed toward its target, at the rate `gain` when speeding up and `loss` when not."""
     if value == target:
         return target
     gap = target - value
@@ -50,13 +50,13 @@ def odometry_lag_s(now: Now, odometry: Odometry) -> float:
 
 
 class Estimate(NamedTuple):
-    """The robot in a frame that never jumps, and the error that has built up in all its driving."""
+    """The robot's pose in a frame that never jumps, and the drift accumulated so far."""
 
     pose: Pose = Pose()
     velocity: Velocity = ZERO
     drift_m: float = 0.0
     drift_rad: float = 0.0
-    slack: float = _DRIFT  # the share of its latest motion by which it may be off
+    slack: float = _DRIFT  # the possible error of the latest motion, as a fraction
 
     def driven(self, velocity: Velocity, time_s: float, drift: float) -> Estimate:
         """Return the estimate after a short drive."""
@@ -72,10 +72,10 @@ class Estimate(NamedTuple):
 class _Axis(NamedTuple):
     """A speed, or a turning rate, at one moment."""
 
-    least: complex  # that of a sluggish base
+    least: complex  # the speed of the slowest plausible base
     measured: complex
     target: complex
-    most: complex  # that of an eager one
+    most: complex  # the speed of the quickest plausible base
 
 
 class _Check(NamedTuple):
@@ -85,7 +85,11 @@ class _Check(NamedTuple):
 
 
 class Motion:
-    """Odometry leads while it moves as commanded. Until it does, the commands' story counts too."""
+    """Tracks two pose estimates: one from odometry, and one from the commands sent.
+
+    While odometry agrees with the commands, only its estimate is used. Until it is confirmed, and
+    whenever it disagrees, the gate brakes for both.
+    """
 
     def __init__(self, braking: Braking, robot: Body = Body()) -> None:
         self._braking, self._robot = braking, robot
@@ -109,7 +113,7 @@ class Motion:
         self._note_check(-math.inf, velocity)
 
     def configure(self, braking: Braking) -> None:
-        """Take in new figures for the base. The commands under way keep their order."""
+        """Apply new braking parameters. The commands already sent keep their order."""
         later_s, self._braking = braking.delay_s - self._braking.delay_s, braking
         for _ in range(len(self._in_flight)):
             at_s, command = self._in_flight.popleft()
@@ -117,7 +121,7 @@ class Motion:
 
     @property
     def estimates(self) -> list[Estimate]:
-        """The best estimate, and that by the commands while it is another."""
+        """The best estimate, and the one from the commands if that differs."""
         if self._commanded is self.best and not self.doubts:
             return [self.best]
         (place, heading_rad), best = self._commanded.pose, self.best.pose
@@ -132,7 +136,7 @@ class Motion:
 
     @property
     def is_at_rest(self) -> bool:
-        """Whether the base stands, and has been told nothing else."""
+        """Whether the base is at rest, and has not been told to move."""
         is_told = self._in_flight or self._target != ZERO
         return self.best.velocity == self._commanded.velocity == ZERO and not is_told
 
@@ -152,7 +156,7 @@ class Motion:
         return warnings
 
     def under_way(self) -> list[tuple[float, Velocity]]:
-        """List how long the base will follow each command that it has been sent, over its delay."""
+        """Return (duration, command) for each sent command that acts during the base's delay."""
         starts = [(self._time_s, self._target), *self._in_flight]
         ends_s = [*(at_s for at_s, _ in self._in_flight), self._time_s + self._braking.delay_s]
         return [(end - start, sent) for (start, sent), end in zip(starts, ends_s, strict=True)]
@@ -197,7 +201,7 @@ class Motion:
             self._note_check(now.s - lag_s, velocity)
             self.best = self.best._replace(velocity=velocity)
         is_confirmed = self._commanded is self.best
-        if velocity == ZERO or self.doubts:  # some fill in the pose alone, and a twist can freeze
+        if velocity == ZERO or self.doubts:  # some drivers send no twist, and a twist can freeze
             velocity = self.best.velocity
         if self.has_odometry:
             # Odometry that catches up after a pause claims more speed than wheels can gain.
@@ -209,7 +213,10 @@ class Motion:
         self.odometry, self._odometry_s = odometry, now.s
 
     def _is_smooth(self, step: Pose, last: Odometry) -> bool:
-        """Tell driving from a reset. Odometry that thaws may catch up with the commands."""
+        """Whether a step is real motion and not a reset of odometry.
+
+        After a freeze, odometry may jump as far as the commands have moved the robot.
+        """
         interval_s, velocity = self._time_s - self._odometry_s, last.velocity
         behind = self._commanded.pose.seen_from(self._anchor)
         most_m = max(abs(velocity.linear) * interval_s, abs(behind.place)) + _JUMP_M
@@ -252,7 +259,7 @@ class Motion:
         return command
 
     def _compare(self, at_s: float) -> None:
-        """Judge the step since the last check against what any base might have made of it."""
+        """Compare the motion since the last check with what the commands make plausible."""
         last = self._check
         if at_s - last.time_s < _CHECK_S:
             return
@@ -300,7 +307,12 @@ def _is_spike(velocity: Velocity, *before: Velocity) -> bool:
 
 
 def _verdict(before: _Axis, now: _Axis, coming: list[complex], noise: float) -> str:
-    """Say how a measured speed bears on the commands, or '' if it just fits them."""
+    """Compare a measured speed with the commands, and return a verdict.
+
+    'exceeds' is far faster than commanded. 'contradicts' is too slow or the wrong way. 'proves' is
+    moving as commanded. 'waits' is not yet moving, although commanded to. 'rests' is at rest, as
+    commanded. '' is plausible but proves nothing.
+    """
     measured, possible = now.measured, [before.most, now.most, now.target]
     if abs(measured) > 1.5 * max(map(abs, [*possible, *coming])) + 4 * noise:
         return 'exceeds'

@@ -12,7 +12,8 @@ _SETTLING_S = 2.0  # after a zero command, the base may still be rolling
 _DRIFT_MPS, _DRIFT_RADPS = 0.002, 0.02
 _JITTER_M, _JITTER_RAD = 0.01, 0.02
 
-_STRETCH_M, _STRETCH_S = 0.02, 0.4  # the twist is judged on each such stretch that is this quick
+# the frame is tested each time the robot covers this within this time
+_STRETCH_M, _STRETCH_S = 0.02, 0.4
 _FIT_RAD = 0.2
 _VOTES = 20  # at most, for either frame
 
@@ -50,7 +51,7 @@ class TwistFrame:
 
     def __init__(self) -> None:
         self._start, self._start_s = 0j, -math.inf
-        self._as_body = self._as_odom = 0j  # the sum of the twists since then, in each reading
+        self._as_body = self._as_odom = 0j  # the twists summed since then, under each hypothesis
         self._votes = -1  # positive for the odom frame
 
     def in_body_frame(self, now_s: float, pose: Pose, twist: Velocity) -> Velocity:

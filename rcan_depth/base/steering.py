@@ -24,7 +24,8 @@ class Steering:
         self.max_rad = math.radians(robot.max_steer_deg)
         self.rate_radps = math.radians(robot.steer_rate_degps)
         self.low_rad, self.high_rad = -self.max_rad, self.max_rad
-        self.likely_rad = 0.0  # of wheels that began straight, and that a zero straightens
+        # assumes that the wheels start straight, and straighten at a zero command
+        self.likely_rad = 0.0
 
     def drivable(self, command: Velocity) -> Velocity:
         """Return the twist without sideways motion, and no tighter than full lock."""

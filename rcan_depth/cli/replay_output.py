@@ -83,7 +83,8 @@ def summary(recording: Recording, playback: Playback, runs: dict[str, Run]) -> I
             yield ''
             yield label
         yield 'nearest  ' + ('{} cm at {:.2f} s'.format(*run.nearest) if run.nearest else 'none')
-        yield f'stops    {len(run.stops.found)}{_unchecked(run.gate_settings) * has_camera}'
+        unchecked = _unchecked(run.gate_settings) if has_camera else ''
+        yield f'stops    {len(run.stops.found)}{unchecked}'
         yield from map(describe, run.stops.found)
         if incident := recording.incident:
             time_s = (incident.time_ns - recording.start_ns) / 1e9

@@ -1,4 +1,8 @@
-"""Steers past what would stop the robot, by the nearest straight lane. It only proposes a twist."""
+"""The steering assist: proposes a twist that leads around an obstacle.
+
+It picks the free straight lane that is closest to the commanded direction. The gate then checks the
+proposal like any other command.
+"""
 
 from __future__ import annotations
 
@@ -14,14 +18,14 @@ from rcan_depth.collision.stopping import horizon_s
 from rcan_depth.geometry import ZERO, Velocity
 from rcan_depth.mapping.local_map import LocalMap
 
-_TOP_MPS, _TOP_RADPS = 0.5, 1.0  # someone who stands still looks like a post
+_TOP_MPS, _TOP_RADPS = 0.5, 1.0  # kept low, since a standing person looks like a post
 _SWING = 1.5  # as it turns, a corner of the body may be this many times as fast as was asked
 _PEOPLE_M = 2.0
 _EARLY_M = 0.4  # it looks this much further than it needs to come to rest
 _PAST_M = 0.3  # a lane must lead this far beyond what blocks, as measured the commanded way
 _STEP_RAD = math.radians(2.5)
-_ROOM_M, _ROOM_RAD = 0.04, 0.15  # it would turn this much further for so much more room
-_STEADINESS = 0.7  # what a change of lane weighs, beside a departure from the commanded way
+_ROOM_M, _ROOM_RAD = 0.04, 0.15  # it accepts this much more turn for this much more clearance
+_STEADINESS = 0.7  # the cost of changing lane, relative to leaving the commanded direction
 _GAIN_HZ = 2.5
 _ASIDE_M = 0.03  # how far it may leave the lane while it turns into it
 _CRAWL_MPS = 0.04
@@ -29,13 +33,18 @@ _AGAIN_S = 0.09
 
 
 class Assist:
-    """Headings are the map's. A command with `y` is slid aside, and any other is turned."""
+    """Steers a command with a `y` component by sliding sideways, and any other by turning.
+
+    Headings are in the map's frame.
+    """
 
     def __init__(self, brake: Brake) -> None:
         self._brake = brake
         self._steered_s = self._looked_s = -math.inf
         self._lane_rad: float | None = None
-        self._owed_rad: float | None = None  # the heading to give back
+        self._original_heading_rad: float | None = (
+            None  # the heading to return to after the obstacle
+        )
 
     def steer(self, now_s: float, asked: Velocity) -> Velocity | None:
         """Return what to try in place of a command, or None to leave it as it is."""
@@ -43,11 +52,11 @@ class Assist:
         step_s, self._steered_s = now_s - self._steered_s, now_s
         has_people = any(np.abs(each.points).min() < _PEOPLE_M for each in brake.movers(now_s))
         if step_s > brake.settings.cmd_timeout_s or not asked.linear:
-            self._lane_rad = self._owed_rad = None
+            self._lane_rad = self._original_heading_rad = None
         if has_people or not asked.linear:
             self._lane_rad = None
             return None
-        back_rad = self._still_owed(local.robot.heading_rad, abs(asked.yaw) * step_s)
+        back_rad = self._update_turn_back(local.robot.heading_rad, abs(asked.yaw) * step_s)
         if now_s - self._looked_s >= _AGAIN_S:
             self._looked_s, self._lane_rad = now_s, self._choose_lane(local, asked, back_rad)
         if self._lane_rad is None:
@@ -68,22 +77,23 @@ class Assist:
                 and brake.body.top_speed_mps(twist) > _CRAWL_MPS
                 and brake.has_seen_way(twist)
             ):
-                if self._owed_rad is None and not asked.y:
-                    self._owed_rad = local.robot.heading_rad
+                if self._original_heading_rad is None and not asked.y:
+                    self._original_heading_rad = local.robot.heading_rad
                 return twist
         return None
 
-    def _still_owed(self, heading_rad: float, turned_rad: float) -> float:
-        """Return the turn back. A driver who steers takes over that much of it."""
-        if self._owed_rad is None:
+    def _update_turn_back(self, heading_rad: float, turned_rad: float) -> float:
+        """Return the turn back to the original heading, less what the driver has steered since."""
+        if self._original_heading_rad is None:
             return 0.0
-        back_rad = math.remainder(self._owed_rad - heading_rad, math.tau)
+        back_rad = math.remainder(self._original_heading_rad - heading_rad, math.tau)
         back_rad = math.copysign(max(abs(back_rad) - turned_rad, 0), back_rad)
-        is_paid = self._lane_rad is None and abs(back_rad) < _STEP_RAD / 2
-        self._owed_rad = None if is_paid else heading_rad + back_rad
+        is_back = self._lane_rad is None and abs(back_rad) < _STEP_RAD / 2
+        self._original_heading_rad = None if is_back else heading_rad + back_rad
         return back_rad
 
     def _choose_lane(self, local: LocalMap, asked: Velocity, back_rad: float) -> float | None:
+        """Return the heading of the best free lane, or None if none is needed or none is free."""
         brake, body, speed_mps = self._brake, self._brake.body, abs(asked.linear)
         pace = Velocity(max(min(speed_mps, _TOP_MPS), abs(local.velocity.linear)))
         look_m = _EARLY_M + pace.x * horizon_s(pace, brake.settings.braking)
@@ -91,7 +101,8 @@ class Assist:
         found = path.shrink_margins_to_gap(body, near, asked)
         free_m = path.touch_times_s(body, asked, found).min(initial=math.inf) * speed_mps
         if free_m > look_m and not brake.watches_a_flank:
-            # What it skims is then only remembered, and a tail can skid by more than the margin.
+            # Without a side sensor, an obstacle alongside is only remembered, and the rear can skid
+            # by more than the margin. So check with a wider margin.
             wider = path.shrink_margins_to_gap(
                 body, near._replace(margins_m=near.margins_m + _ROOM_M), asked
             )
@@ -111,7 +122,7 @@ class Assist:
         along = found.places * ways.conjugate()[:, None]
         rooms_m = np.maximum(along.imag - left_m, -along.imag - right_m)
         rooms_m -= found.margins_m.clip(0, 1)
-        if back_rad:  # what blocks the heading that is owed counts too
+        if back_rad:  # obstacles on the original heading count too
             middle = len(ways) // 2
             ahead_m = along.real[middle, (rooms_m[middle] < 0) & (along.real[middle] > 0)]
             free_m = min(free_m, ahead_m.min(initial=math.inf) - body.extent_m(way))
@@ -132,7 +143,7 @@ class Assist:
 
 
 def _twists(asked: Velocity, turn_rad: float) -> list[Velocity]:
-    """List the ways into a lane that lies this far round, the best first."""
+    """List twists that enter a lane at this angle from the command, best first."""
     speed_mps = min(abs(asked.linear), _TOP_MPS)
     if asked.y:
         linear = cmath.rect(speed_mps, cmath.phase(asked.linear) + turn_rad)

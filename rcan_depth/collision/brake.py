@@ -38,10 +38,12 @@ from rcan_depth.observation import Observation
 from rcan_depth.sensors.health.monitors import Sensor, Sensors
 from rcan_depth.settings.gate import Braking, GateSettings
 
-# An answer serves this long. With the wait for the next tick, that is within REVISION_S.
+# Limits are cached this long. With the wait for the next tick, that is within REVISION_S.
 _REUSED_S = 0.04
-_AT_REST_S = 0.2  # and this long, unless a view comes, while nothing moves or is let go
-# Apart, since noise leaves remembered points a little nearer than the same obstacle in view.
+_AT_REST_S = 0.2  # the cache time while nothing moves; a new observation clears the cache
+# The cause is 'memory' if the robot is held under the first speed, but could exceed the second
+# without remembered points. The two differ because noise leaves remembered points a little nearer
+# than the same obstacle in view.
 _HELD_MPS, _FREE_MPS = 0.05, 0.2
 _CRAWL_MPS = 0.1
 _LAG_MPS = 0.3  # by how much a braking base is faster than its latest command
@@ -57,7 +59,7 @@ _MASK_HINT = "; a near strip lies along the image's border, so set mask if that 
 
 
 class Brake:
-    """Holds the world, and finds what in it limits a command."""
+    """Owns the obstacle maps, and computes the limits that they put on a command."""
 
     def __init__(self, settings: GateSettings, sensors: Sensors) -> None:
         self.is_enabled = settings.braking.enabled and any(True for _ in sensors)
@@ -72,12 +74,13 @@ class Brake:
         """Take in values that were set while running."""
         self.settings, self._braking = settings, settings.braking
         self.body = settings.robot.shape()
-        self._gripping_m = settings.braking.side_margin_m / 2  # left if a skid does not come
+        # the margin on the path without skidding
+        self._no_skid_margin_m = settings.braking.side_margin_m / 2
         self.world.configure(settings)
         self.fields.configure(settings)
         self._slowdown = Slowdown(settings, self.body)
         self._standoff = Standoff(settings, self.body, self._sensors)
-        self._answer: tuple[float, Velocity, list[Limit]] | None = None
+        self._cached: tuple[float, Velocity, list[Limit]] | None = None
 
     @property
     def eye_m(self) -> float:
@@ -86,7 +89,7 @@ class Brake:
 
     @property
     def watches_a_flank(self) -> bool:
-        """Whether any sensor sees what the robot passes."""
+        """Whether any sensor looks to the side of the robot."""
         return any(sensor.watches_a_flank for sensor in self._sensors)
 
     def advance(self, now_s: float) -> None:
@@ -102,7 +105,7 @@ class Brake:
         self.advance(now.s)
 
     def observe(self, now_s: float, sensor: Sensor, seen: Observation) -> None:
-        """Take in an observation that can be believed."""
+        """Add a valid observation to the maps."""
         if not self.is_enabled:
             return
         self._standoff.note_view(sensor)
@@ -111,23 +114,23 @@ class Brake:
             for other in self._sensors.further:
                 if other.why_stale(now_s):
                     self.world.lose(other.name)
-            self._answer = None
+            self._cached = None
 
     def remember(self, cells: Cells) -> None:
         """Add cells that are given in the robot's frame."""
         for local in self.world.maps:
             local.remember(cells)
-        self._answer = None
+        self._cached = None
 
     def forget(self) -> None:
         """Drop the obstacles that are out of view."""
         self.world.forget()
-        self._answer = None
+        self._cached = None
 
     def lose_map(self) -> None:
-        """Refuse motion toward unseen floor until `forget`: a hazard there has lost its place."""
+        """Refuse motion toward unseen floor until `forget`, since a hazard's position is lost."""
         self.world.lose_map()
-        self._answer = None
+        self._cached = None
 
     def as_json(self) -> dict[str, Any]:
         """Describe the world for `restore`."""
@@ -136,7 +139,7 @@ class Brake:
     def restore(self, now_s: float, stored: dict[str, Any], moved: Pose = Pose()) -> None:
         """Go on from what `as_json` returned, with the robot this far from where it then was."""
         self.world.restore(now_s, stored, moved)
-        self._answer = None
+        self._cached = None
 
     def movers(self, now_s: float) -> list[Mover]:
         """List what is moving, in the robot's frame."""
@@ -150,14 +153,14 @@ class Brake:
         """Return what limits this command, if anything does."""
         if not self.is_enabled:
             return []
-        answer = self._answer
-        if not (answer and answer[1] == command and now_s < answer[0]):
+        cached = self._cached
+        if not (cached and cached[1] == command and now_s < cached[0]):
             limits = list(self._limits(now_s, command))
             is_sent = command != ZERO and all(limit.factor for limit in limits)
             is_still = self.motion.is_at_rest and not (is_sent or self.movers(now_s))
             until_s = now_s + (_AT_REST_S if is_still else _REUSED_S)
-            answer = self._answer = (until_s, command, limits)
-        return answer[2]
+            cached = self._cached = (until_s, command, limits)
+        return cached[2]
 
     def drop_limits(self, now_s: float, command: Velocity) -> list[Limit]:
         """Return the limits that keep the robot from falling. Creep suspends all the others."""
@@ -175,7 +178,7 @@ class Brake:
         return [limit for limit in limits if limit.factor < 1]
 
     def top_factor(self, now_s: float, command: Velocity) -> float:
-        """Return the share of a command that what is in its way allows, from rest."""
+        """Return the largest factor of a command that is allowed when starting from rest."""
         limits = [self._along_arc(local, command)[0] for local in self.world.maps]
         limits += self._slowdown.by_sensors(command, self._sensors.working(now_s))
         return min(1.0, *(limit.factor for limit in limits))
@@ -186,12 +189,14 @@ class Brake:
 
     def _limits(self, now_s: float, command: Velocity) -> Iterator[Limit]:
         if not self.body.top_speed_mps(command):
-            # With the stick let go, memory in the way must still show, so that it can be forgotten.
+            # For a zero command, still report a remembered obstacle in the last direction of
+            # travel. The operator can only forget it while it is the reported cause.
             for local in filter(self._remembers_any, self.world.maps):
                 limit = self._along_arc(local, self._last_approach)[0]
                 if limit.cause == 'memory' or (limit.cause == 'drop' and not limit.factor):
                     yield limit
-            yield from [LOST_MAP] * self.world.maps[0].is_lost
+            if self.world.maps[0].is_lost:
+                yield LOST_MAP
             return
         if self._sensors.camera.is_approached_by(command):
             self._last_approach = command
@@ -265,7 +270,11 @@ class Brake:
         *,
         only_edges: bool = False,
     ) -> tuple[Limit, Obstacles, Any]:
-        """Sweep the body along the command's own arc. Return too what lies within `coast_m`."""
+        """Sweep the footprint along the command's arc, and find the first obstacle.
+
+        Return the limit, the obstacles within reach (at least `coast_m`), and their kinds.
+        `spent_s` is how much of the arc the earlier commands will use up.
+        """
         body, braking = self.body, self._braking
         arc_m = abs(command.linear) * horizon_s(command, braking)
         reach_m = max(coast_m, arc_m + self._standoff.longest_m(command.linear))
@@ -277,7 +286,9 @@ class Brake:
         obstacles = path.shrink_margins_to_gap(body, found, skidding)
         times_s = path.touch_times_s(body, skidding, obstacles)
         if pivot_m:  # a base that skids at speed may grip as it sets off
-            times_s[path.needs_skid(body, command, skidding, found.places, self._gripping_m)] = 0
+            times_s[
+                path.needs_skid(body, command, skidding, found.places, self._no_skid_margin_m)
+            ] = 0
         self._standoff.shorten(command, found, times_s, kinds == Kind.OBSTACLE)
         if times_s[first := int(times_s.argmin())] == math.inf:
             return _limit('braking', math.inf), obstacles, kinds
@@ -291,7 +302,7 @@ class Brake:
             without_mps = path.factor_for(lasting_s, body, command, braking) * top_mps
             if without_mps > max(_FREE_MPS, held_mps):
                 cause = 'memory'
-        if spent_s:  # so much of the way is gone before this command can act
+        if spent_s:  # earlier commands use up this much of the arc before this one acts
             left_s = max(times_s[first] - spent_s, 0)
             factor = min(factor, path.factor_for(left_s, body, command, without_committed(braking)))
         return _limit(cause, factor, obstacles.places[first]), obstacles, kinds
@@ -334,7 +345,7 @@ class Brake:
                 return False
             index = first_touched(body, paths, *obstacles[:2])
             if index is None and pivot_m:
-                least_m = np.minimum(obstacles.margins_m, self._gripping_m)
+                least_m = np.minimum(obstacles.margins_m, self._no_skid_margin_m)
                 index = first_touched(body, gripping, obstacles.places, least_m)
             if index is not None:
                 cause = 'braking' if kinds[index] == Kind.OBSTACLE else 'drop'
@@ -358,7 +369,10 @@ class Brake:
     def _too_late(
         self, local: LocalMap, under_way: list[tuple[float, Velocity]]
     ) -> Iterator[Limit]:
-        """Find what has just appeared too near, or what a base that was told to stop overruns."""
+        """Yield a protective stop if the robot can no longer stop before an obstacle.
+
+        Either the obstacle has just appeared, or the base is overrunning a stop command.
+        """
         velocity, cells = local.velocity, local.cells
         if self.body.top_speed_mps(velocity) > _CRAWL_MPS:
             counts = cells.in_view & (cells.misses == 0) & (cells.log_odds >= CERTAIN)
@@ -380,7 +394,7 @@ def _limit(cause: str, factor: float, place: complex | None = None) -> Limit:
 def _may_reach(
     body: Footprint, twists: list[Velocity], obstacles: Obstacles, braking: Braking
 ) -> Any:
-    """Say which points could matter on a path that the sweep of the last twist does not cover."""
+    """Select the points that a stopping path could reach, beyond the last twist's own sweep."""
     last = twists[-1]
     if not any(twist.yaw or (twist.linear * last.linear.conjugate()).imag for twist in twists):
         is_as_planned = (abs(twist.linear) <= abs(last.linear) + _LAG_MPS for twist in twists)

@@ -33,7 +33,7 @@ def car_paths(
     command: Velocity,
     braking: Braking,
 ) -> Paths:
-    """Follow the car through the commands under way, each for its time, and this one, to rest."""
+    """Simulate the commands already sent, each for its duration, then this one, then a stop."""
     commands = [*under_way, (held_s(steering, command, braking), command)]
     knots_s, speeds_mps = _speed_profile(velocity.x, commands, braking.deceleration_mps2)
     way_m = max(map(abs, speeds_mps)) * knots_s[-1]

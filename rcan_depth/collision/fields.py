@@ -1,4 +1,7 @@
-"""Which fields hold an obstacle, and what each then lets through. All is in the robot's frame."""
+"""Finds which fields contain an obstacle, and limits the command for each.
+
+A field is a configured area around the robot. All positions are in the robot's frame.
+"""
 
 from __future__ import annotations
 
@@ -28,7 +31,7 @@ class _Occupant(NamedTuple):
     is_remembered: bool = False  # no sensor has any of it in view
 
 
-class _Things(NamedTuple):
+class _ObstaclePoints(NamedTuple):
     places: Points
     ranges_m: Numbers
     in_view: Flags
@@ -46,9 +49,11 @@ class _Things(NamedTuple):
 
 
 class Fields:
-    """A field fills at once, and is free when nothing has been near its edge for a while.
+    """Tracks which fields are occupied.
 
-    `occupied` names those that hold an obstacle, and `stopping` the stop fields among them.
+    A field is occupied as soon as an obstacle is inside. It is free again once nothing has been
+    inside or near its edge for `protective.hold_s`. `occupied` names the occupied fields, and
+    `stopping` the stop fields among them.
     """
 
     def __init__(self, settings: GateSettings) -> None:
@@ -67,7 +72,7 @@ class Fields:
         self._reach_m = self._rule.hysteresis_m + max(
             (f.shape.reach_m for f in self.watched.values() if not f.moving_only), default=-math.inf
         )
-        self._hold({n: each for n, each in self._occupants.items() if n in self.watched})
+        self._set_occupants({n: each for n, each in self._occupants.items() if n in self.watched})
 
     @property
     def stops_for_memory(self) -> bool:
@@ -75,7 +80,7 @@ class Fields:
         return any(self._occupants[name].is_remembered for name in self.stopping)
 
     def follow(self, now_s: float, local: LocalMap) -> None:
-        """Hold the fields against the map."""
+        """Check the fields against the map."""
         self._local, self._now_s, occupants = local, now_s, {}
         standing = _standing(local, self._reach_m)
         has_moving = any(field.moving_only for field in self.watched.values())
@@ -87,20 +92,20 @@ class Fields:
                 occupants[name] = found
             elif last and now_s - last.seen_s < self._rule.hold_s:
                 occupants[name] = last
-        self._hold(occupants)
+        self._set_occupants(occupants)
 
     def caps(self, command: Velocity) -> Iterator[Limit]:
         """Keep to the speed of each `ignore` field, whatever it holds."""
         for field in self.capped:
             factor = _factor(command, field)
-            # A corner that swings drives into the field's contents as surely as the bumper does.
+            # In a turn a corner can hit the field's contents too, so limit the fastest point.
             if not field.turn_radps and (top_mps := self._body.top_speed_mps(command)):
                 factor = min(factor, field.speed_mps / top_mps)
             if factor < 1:
                 yield Limit('field', f'slowed while the field {field.name} is enabled', factor)
 
     def limits(self, command: Velocity) -> Iterator[Limit]:
-        """Say what the occupied fields let through."""
+        """Yield the limits of the occupied fields."""
         for name, occupant in self._occupants.items():
             field = self.watched[name]
             if field.action == 'limit' and (factor := _factor(command, field)) < 1:
@@ -112,7 +117,7 @@ class Fields:
                 reason = f'moving slowly, until the field {name} is free'
                 yield Limit('field', reason, _factor(command, field, *slow), occupant.nearest)
             elif field.action == 'stop':
-                cure = ', or forget it if it has gone' * occupant.is_remembered
+                cure = ', or forget it if it has gone' if occupant.is_remembered else ''
                 reason = f'{self.describe(name)}: wait, or move away from it{cure}'
                 yield Limit('protective', reason, 0, occupant.nearest)
 
@@ -132,11 +137,11 @@ class Fields:
     def restore(self, now_s: float, stored: dict[str, Any]) -> None:
         """Go on from what `as_json` returned."""
         places = {name: complex(*stored[name][1:]) for name in self.watched if name in stored}
-        self._hold(
+        self._set_occupants(
             {n: _Occupant(now_s - stored[n][0], np.array([at]), at) for n, at in places.items()}
         )
 
-    def _hold(self, occupants: dict[str, _Occupant]) -> None:
+    def _set_occupants(self, occupants: dict[str, _Occupant]) -> None:
         self._occupants, self.occupied = occupants, tuple(occupants)
         self.stopping = [name for name in occupants if self.watched[name].action == 'stop']
         self._ways_out: dict[tuple[str, Velocity], bool] = {}
@@ -181,18 +186,18 @@ def _factor(
     return command.factor_within(field.speed_mps or speed_mps, field.turn_radps or turn_radps)
 
 
-def _standing(local: LocalMap, within_m: float) -> _Things | None:
+def _standing(local: LocalMap, within_m: float) -> _ObstaclePoints | None:
     cells, robot = local.cells, local.robot
     ranges_m = np.abs(cells.places - robot.place)
     if not len(which := (ranges_m <= within_m).nonzero()[0]):
         return None
     which = which[(cells.log_odds[which] >= CERTAIN) & cells.is_obstacle[which]]
     places = robot.to_local(cells.places[which])
-    return _Things(places, ranges_m[which], cells.in_view[which])
+    return _ObstaclePoints(places, ranges_m[which], cells.in_view[which])
 
 
-def _moving(local: LocalMap, now_s: float) -> _Things | None:
+def _moving(local: LocalMap, now_s: float) -> _ObstaclePoints | None:
     if not (movers := local.movers(now_s)):
         return None
     places = local.robot.to_local(np.concatenate([mover.points for mover in movers]))
-    return _Things(places, np.abs(places), np.ones(len(places), bool))
+    return _ObstaclePoints(places, np.abs(places), np.ones(len(places), bool))

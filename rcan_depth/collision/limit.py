@@ -1,4 +1,4 @@
-"""What every rule of the gate answers with."""
+"""The result type of every rule of the gate."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 
 class Limit(NamedTuple):
-    """One cause, the share of the command that it lets through, and any place that it is about."""
+    """A reason to slow or stop. The command is scaled by `factor`, so 0 is a stop."""
 
     cause: str
     reason: str
     factor: float = 0.0
     place: complex | None = None  # in the robot's frame
-    only_slows: bool = False  # set where the cause alone does not say that no stop is meant
+    only_slows: bool = False  # this limit only slows, although its cause can also stop the robot

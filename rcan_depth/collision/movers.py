@@ -1,4 +1,4 @@
-"""Whether something that moves would reach the robot before that is at rest."""
+"""Checks whether a moving object (a mover) would reach the robot before the robot has stopped."""
 
 from __future__ import annotations
 
@@ -15,13 +15,16 @@ HIDDEN_M = 0.1  # only a mover's near side shows
 _MARGIN_M, _LEAST_MARGIN_M = HIDDEN_M + 0.05, 0.03
 _SPREAD_MPS = 0.08  # how far off its velocity may be
 _SLANT = math.cos(math.radians(70))
-_EARLY_S = np.array([0, 0.45])[:, None, None, None]  # the robot rests a step before it arrives
+_EARLY_S = np.array([0, 0.45])[:, None, None, None]  # also check later, to stop before it arrives
 
 
 def threats(
     body: Footprint, movers: Sequence[Mover], command: Velocity, coast_m: float, stop_s: float
 ) -> list[tuple[Mover, float]]:
-    """Pick those who could come near a robot that rests within this far, and the margin of each."""
+    """Return the movers that could come near before the robot stops, each with its margin.
+
+    The robot stops within `coast_m` and `stop_s`.
+    """
     found, span_s = [], stop_s + float(_EARLY_S.max())
     for mover in movers:
         nearest = complex(mover.points[np.abs(mover.points).argmin()])
@@ -43,7 +46,11 @@ def threats(
 
 
 def _steadied(mover: Mover, command: Velocity) -> Mover:
-    """Take someone to walk along the robot's way, and briskly, as far as their sway may hide it."""
+    """Correct a walker's velocity for their sway.
+
+    If sway can explain the sideways part, assume that they walk parallel to the robot's direction,
+    and a little faster than measured.
+    """
     way = command.linear / abs(command.linear) if command.linear else 1
     local = mover.velocity / way
     if abs(local.imag) < min(mover.sway_mps, abs(local.real)):

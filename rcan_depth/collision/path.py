@@ -1,4 +1,4 @@
-"""How much of a command is safe among given points. Pure: all is in the robot's frame."""
+"""Computes what fraction of a command is safe among points in the robot's frame."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from rcan_depth.mapping.cells import UNDER_BODY_M
 from rcan_depth.settings.gate import Braking
 
 _AT_REST_M = 0.005
-# Inside its margin a robot may keep its gap, rounded down to this. Were it not rounded, a
-# tolerance for noise would let the robot close in by that much at every step.
+# A robot that is already inside its margin may keep its present gap, rounded down to this step. A
+# tolerance for noise instead of rounding would let it creep closer on every cycle.
 _GAP_STEP_M = 0.005
 _SAME_CLUSTER_M = 0.35  # a wall keeps its gap for this far on, which is beyond any standoff
 _HALVINGS = 5
@@ -36,10 +36,10 @@ class Obstacles(NamedTuple):
 
 
 def shrink_margins_to_gap(body: Footprint, obstacles: Obstacles, command: Velocity) -> Obstacles:
-    """Shrink each thing's margin to the gap that the robot has to it, so that none is a trap.
+    """Shrink each obstacle's margin to the present gap, so that a robot inside it can still move.
 
-    A point that touches the body gets no margin (-Inf), or a boundless one (+Inf) if the command
-    pushes into it.
+    A point that touches the body gets a margin of -Inf, and is ignored. If the command pushes into
+    such a point, it gets +Inf, and blocks the command.
     """
     places, margins_m, in_view = obstacles
     near = (np.abs(places) <= margins_m + (body.reach_m + _GAP_STEP_M)).nonzero()[0]
@@ -66,17 +66,18 @@ def shrink_margins_to_gap(body: Footprint, obstacles: Obstacles, command: Veloci
 def needs_skid(
     body: Footprint, command: Velocity, skidding: Velocity, places: Points, within_m: float
 ) -> NDArray[np.bool_]:
-    """Say which close points the command clears only if the base does skid."""
+    """Return a mask of the close points that the command clears only if the base skids."""
     gaps_m = body.gaps_m(places)
     if (is_close := gaps_m < within_m).any():
         gripped, skidded = (_closes_in(body, each, places, gaps_m) for each in (command, skidding))
-        is_close &= gripped > skidded
+        is_close &= gripped & ~skidded
     return np.asarray(is_close)
 
 
 def _closes_in(
     body: Footprint, command: Velocity, places: Points, gaps_m: Numbers
 ) -> NDArray[np.bool_]:
+    """Return a mask of the points that the body gets closer to as the command starts."""
     nudged = Pose().driven(command, _GAP_STEP_M / max(body.top_speed_mps(command), 1e-9))
     return np.asarray(body.gaps_m(nudged.to_local(places)) < gaps_m - _GAP_STEP_M / 100)
 
@@ -98,7 +99,7 @@ def factor_for(free_s: float, body: Footprint, command: Velocity, braking: Braki
 
 
 def greatest_factor(most: float, is_safe: Callable[[float], bool]) -> float:
-    """Search below a share of the command that is known not to be safe."""
+    """Find the largest safe factor by bisection. `most` is known to be unsafe."""
     if not is_safe(0.0):
         return 0.0
     low, high = 0.0, most

@@ -1,4 +1,4 @@
-"""The causes that only slow the robot, since it cannot know enough of what lies that way."""
+"""Slows the robot where the sensors know too little about what lies in its path."""
 
 from __future__ import annotations
 
@@ -18,12 +18,13 @@ from rcan_depth.sensors.health.monitors import Camera, Sensor
 from rcan_depth.settings.gate import GateSettings
 
 _SLOW_MPS = 0.3  # over doubtful floor, where braking.slow_mps is off
-# Such a curve leaves a camera's view sooner than a robot at over this speed can stop.
+# A curve tighter than this radius leaves a camera's view. Above this speed, the robot could not
+# stop within the part that it sees.
 _TIGHT_CURVE_M, _TIGHT_CURVE_MPS = 2.0, 0.5
 # A controller's slight corrections move a flank outward at under this share of the speed. That
 # sweeps a sliver of floor, far thinner than a cell.
 _GRAZING = 0.05
-_STROLL_MPS = 0.5  # anyone faster is soon known to move
+_STROLL_MPS = 0.5  # the tracker soon detects anyone faster as moving
 LOST_MAP = Limit(
     'memory',
     'a hazard was nearby before the restart, and odometry cannot place it: look, then forget it',
@@ -31,7 +32,7 @@ LOST_MAP = Limit(
 
 
 class Slowdown:
-    """Holds the robot to a walking pace, or slows it so that it is down to that in time."""
+    """Limits the robot to a low speed, or brakes so that it is down to that speed in time."""
 
     def __init__(self, settings: GateSettings, body: Footprint) -> None:
         self._settings, self._braking, self._body = settings, settings.braking, body
@@ -67,7 +68,10 @@ class Slowdown:
         most: float,
         working: list[Sensor],
     ) -> Iterator[Limit]:
-        """Be slow by where the floor is missing or has not been seen, unless `most` already is."""
+        """Slow down before reaching floor that is missing or has not been seen.
+
+        `most` is the factor that the other limits allow. If it is slow already, nothing is added.
+        """
         body, braking, robot = self._body, self._braking, local.robot
         top_mps = body.top_speed_mps(command)
         yield from self.by_lost_map(local, command)
@@ -86,7 +90,8 @@ class Slowdown:
             is_faced = is_tight and any(sensor.faces(command.linear) for sensor in working)
             slow = _TIGHT_CURVE_MPS / abs(command.linear) if is_faced else math.inf
         is_slight = abs(command.yaw) * self._body.reach_m < _GRAZING * abs(command.linear)
-        if slow < most and (unseen := self.first_unseen(local, command, _GRAZING * is_slight)):
+        grazing = _GRAZING if is_slight else 0.0
+        if slow < most and (unseen := self.first_unseen(local, command, grazing)):
             reason = 'slowed, since no sensor has seen this part of the path'
             yield Limit(
                 'unseen', reason, factor_to_rest(unseen[0], command, braking, slow), unseen[1]
@@ -98,7 +103,7 @@ class Slowdown:
             yield LOST_MAP._replace(place=unseen[1])
 
     def by_newcomers(self, now_s: float, local: LocalMap, command: Velocity) -> Iterator[Limit]:
-        """Slow in time for what has appeared in the path, in case it is strolling this way."""
+        """Slow down for an object that has just appeared in the path, in case it is approaching."""
         if (speed_mps := abs(command.linear)) > _STROLL_MPS and (found := local.newcomers(now_s)):
             places = local.robot.to_local(np.concatenate(found))
             margins_m = np.full(len(places), self._braking.margin_m)
@@ -130,7 +135,7 @@ class Slowdown:
         return max(times_s[step] - early_s, 0), places[step, point]
 
     def _within_range(self, command: Velocity, facing: list[Sensor]) -> Iterator[Limit]:
-        """Be slow by where the sensor that looks furthest this way stops seeing."""
+        """Limit the speed so that the robot can stop within the longest sensor range this way."""
         way = command.linear
         far_m = max(
             sensor.range_image.far_m + sensor.ahead_m(way)
@@ -146,7 +151,7 @@ class Slowdown:
     def _within_judged_floor(
         self, command: Velocity, sensor: Sensor, sure_m: float
     ) -> Iterator[Limit]:
-        """Be able to stop for a drop or a low box, which show only nearby."""
+        """Limit the speed so that the robot can stop for a drop or a low box, seen only nearby."""
         if not sure_m and sensor.is_approached_by(command):
             yield edge_under_the_view(sensor)
         elif sensor.faces(way := command.linear):

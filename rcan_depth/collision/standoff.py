@@ -16,9 +16,10 @@ from rcan_depth.sensors.health.monitors import Sensor, Sensors
 from rcan_depth.settings.gate import GateSettings
 
 _KEPT_IN_VIEW_M = 0.03
-_SHOWN_M = 0.12  # of a thing's width, with a stereo camera's blind strip
-# A sensor misses a strip of the lane on each side of a door that the robot waits at. If that strip
-# is wider than the first at this distance, the robot rests where it sees its whole lane.
+_SHOWN_M = 0.12  # how much of an object's width must be in view, with a stereo blind strip
+# Close up, a camera misses a strip on each side of the robot's lane. If the strip is wider than
+# `_HIDDEN_STRIP_M` at a gap of `_USUAL_GAP_M`, the robot stops further back, where it sees the
+# whole lane.
 _HIDDEN_STRIP_M, _USUAL_GAP_M = 0.125, 0.2
 _TIGHT_CURVE_M, _WIDE_CURVE_M = 0.5, 4.0
 _rectangle = lru_cache(maxsize=4)(Footprint.rectangle)
@@ -43,7 +44,7 @@ class Standoff:
                 self.narrow_cameras.add(sensor.name)
 
     def longest_m(self, way: complex) -> float:
-        """No standoff in this direction reaches further beyond the circle around the body."""
+        """Return an upper bound on the standoff in this direction, beyond the bounding circle."""
         longest_m = max([self._lead_m, self._body.reach_m + _SHOWN_M, *self._view_leads_m(way)])
         if self._settings.obstacle_stop != 'path':
             guarded_m = abs(self._sensors.camera.mount.pose.place) + self._guard().reach_m
@@ -51,9 +52,10 @@ class Standoff:
         return longest_m
 
     def shorten(self, command: Velocity, found: Obstacles, times_s: Numbers, is_solid: Any) -> None:
-        """Turn the times to each point's margin into those by which the robot must be at rest."""
+        """Shorten `times_s` in place, so that the robot stops at each point's standoff."""
         if times_s.min() < math.inf:
-            # It rests a lead before the margin when it drives, and at it when it turns on the spot.
+            # The lead is the extra distance ahead of the margin. It applies fully when driving
+            # straight, and not at all when turning on the spot.
             per_m = abs(command.linear) / self._body.top_speed_mps(command) ** 2
             times_s -= np.where(
                 found.in_view, self._seen_lead_m(command) * per_m, self._lead_m * per_m
@@ -62,7 +64,10 @@ class Standoff:
         self._keep_threshold(command, found, times_s, is_solid)
 
     def _seen_lead_m(self, command: Velocity) -> float:
-        """Keep a thing in sight, where it can be seen to go. A tight curve turns away anyway."""
+        """Return the lead that keeps an obstacle in view, so that the camera can see it leave.
+
+        A tight curve turns away from the obstacle anyway, so it needs less.
+        """
         lead_m = self._lead_m
         for wanted_m in self._view_leads_m(command.linear):
             straightness = 1 - _TIGHT_CURVE_M * abs(command.yaw) / abs(command.linear)
@@ -70,7 +75,7 @@ class Standoff:
         return lead_m
 
     def _keep_in_view(self, command: Velocity, found: Obstacles, times_s: Numbers) -> None:
-        """Rest while a part of the first thing still shows, though it stands at the path's side."""
+        """Stop while the first obstacle is still partly in view, even at the path's side."""
         camera, way = self._sensors.camera, command.linear
         if abs(command.yaw) * _WIDE_CURVE_M >= abs(way) or not camera.min_range_m:
             return
@@ -107,6 +112,7 @@ class Standoff:
             times_s[which] = np.minimum(times_s[which], guarded_s - lead_s)
 
     def _view_leads_m(self, way: complex) -> Iterator[float]:
+        """Yield the lead that each sensor needs, for its minimum range or its narrow view."""
         for sensor in self._sensors:
             if sensor.min_range_m and sensor.faces(way):
                 blind_m = sensor.ahead_m(way) + sensor.min_range_m - self._body.extent_m(way)

@@ -1,7 +1,8 @@
-"""The paths on which a moving base may come to rest, if it gets one more command and then zero.
+"""Predicts the paths on which a base may stop, if it gets one more command and then zero.
 
-A base cannot change its speed or its turning rate at once, and it is only known how weakly it
-brakes at worst. So it leaves the commanded arc, by more or less, and each of these is followed.
+A base cannot change its speed or its turning rate at once, and only its weakest braking is known.
+It therefore leaves the commanded arc by an unknown amount. Several plausible bases are simulated,
+with one path for each.
 """
 
 from __future__ import annotations
@@ -17,8 +18,8 @@ from rcan_depth.base.motion import BRISK, approach, axis_of
 from rcan_depth.geometry import Footprint, Numbers, Points, Velocity
 from rcan_depth.settings.gate import REVISION_S, Braking
 
-# How fast a base gains and loses speed, and turning rate, in its worst decelerations. Each base
-# has one pair of the first and one of the second.
+# Pairs of (acceleration, deceleration), as multiples of the weakest deceleration: first for speed,
+# then for turning. `_SPEEDS` and `_TURNS` pick one pair of each for every simulated base.
 _RATES = (((BRISK, 1), (1, BRISK)), ((BRISK, 1), (1, 1), (2, 2), (2 * BRISK, 2 * BRISK)))
 _SPEEDS, _TURNS = np.array([0, 0, 0, 0, 1]), np.array([0, 1, 2, 3, 0])
 _STEP_M = 0.05
@@ -33,11 +34,11 @@ class Paths(NamedTuple):
     facings: Points  # of length 1
 
     def skidded(self, pivot_m: float) -> Paths:
-        """Return those of a base that turns about a point this far ahead."""
+        """Return the paths of a skidding base, which turns about a point this far ahead."""
         return self._replace(places=self.places + pivot_m * (1 - self.facings)) if pivot_m else self
 
     def seen_along(self, points: Points) -> Points:
-        """Take points, fixed or one for each step, into every pose: [point, base, step]."""
+        """Transform points, fixed or one for each step, into every pose: [point, base, step]."""
         return np.asarray((points - self.places) * self.facings.conjugate())
 
 
@@ -50,7 +51,7 @@ def stop_time_s(velocity: Velocity, braking: Braking) -> float:
 
 
 def horizon_s(velocity: Velocity, braking: Braking) -> float:
-    """Return how long this velocity would take over the path on which the base comes to rest."""
+    """Return the stopping distance, reaction included, as a time at this velocity."""
     return braking.delay_s + braking.revision_s + stop_time_s(velocity, braking) / 2
 
 
@@ -71,10 +72,12 @@ def committed(
     under_way: Sequence[tuple[float, Velocity]],
     braking: Braking,
 ) -> tuple[float, float]:
-    """Follow a slow base through the commands under way, up to the last REVISION_S of its delay.
+    """Predict the motion that the commands already sent will cause, on a base with a long delay.
 
-    Return how long `twist` would take over that way, and the share of `twist` that is then left.
-    Braking by the present gap alone would overshoot, since those commands were for a larger one.
+    The prediction covers the base's delay, except for its last REVISION_S. Return the distance, as
+    a time at `twist`, and the final speed, as a fraction of `twist`.
+
+    Braking by the present gap alone would overshoot, since those commands were for a larger gap.
     """
 
     def along(other: Velocity) -> float:
@@ -93,7 +96,7 @@ def committed(
 
 
 def without_committed(braking: Braking) -> Braking:
-    """Return the figures that hold from where `committed` ends."""
+    """Return the braking settings without the part of the delay that `committed` covers."""
     return replace(braking, delay_s=REVISION_S) if braking.delay_s > REVISION_S else braking
 
 
@@ -104,7 +107,7 @@ def stopping_paths(
     command: Velocity,
     braking: Braking,
 ) -> Paths:
-    """Follow the base through the commands under way, each for its time, and this one, to rest."""
+    """Simulate the commands already sent, each for its duration, then this one, then a stop."""
     worst = (braking.deceleration_mps2, braking.turn_deceleration_radps2)
     delay_s, zero_s = max(braking.delay_s, 1e-9), braking.delay_s + braking.revision_s
     knots, stops_s, peaks = [], [], [0.0, 0.0]

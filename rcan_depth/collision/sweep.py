@@ -48,6 +48,7 @@ def contact_times_s(
 
 
 def _slides_m(body: Footprint, way: complex, points: Points, radii_m: Numbers) -> Numbers:
+    """Return the distance driven straight until contact with each point."""
     offsets = points - body.corners[:, None]
     ahead = offsets * way.conjugate()
     slides_m = ahead.real - np.sqrt(radii_m**2 - ahead.imag**2)
@@ -64,7 +65,7 @@ def _slides_m(body: Footprint, way: complex, points: Points, radii_m: Numbers) -
 def _turns_rad(
     body: Footprint, centre: complex, yaw: float, points: Points, radii_m: Numbers
 ) -> Numbers:
-    """Seen from the body, each point circles the centre against the turn."""
+    """Return the angle turned until contact. In the body's frame, the points circle `centre`."""
     sense = math.copysign(1, yaw)
     arms, corners = points - centre, body.corners[:, None] - centre
     arm_m, corner_m = np.abs(arms), np.abs(corners)

@@ -1,4 +1,4 @@
-"""The held command, which after its arrival can only be turned down."""
+"""Holds the current velocity command. After it arrives, its speed can only be reduced."""
 
 from __future__ import annotations
 
@@ -18,7 +18,11 @@ _UNDRIVABLE = 'a car cannot turn on the spot, move sideways, or steer beyond rob
 
 
 class HeldCommand:
-    """Holds one command, from its arrival until it is dropped or replaced."""
+    """Holds one command, from its arrival until it is dropped or replaced.
+
+    `asked` is the command as it arrived. `live` is what the gate still tries to carry out, after
+    steering. `sent` is the last output, which is `live` scaled by the strictest limit.
+    """
 
     def __init__(self, robot: Body) -> None:
         self._steering = Steering(robot) if robot.wheelbase_m else None
@@ -41,12 +45,12 @@ class HeldCommand:
             self.live = drivable
 
     def steer(self, twist: Velocity | None) -> None:
-        """Put the assist's twist in place of a command that has just come."""
+        """Replace the command that has just arrived with the assist's twist, if there is one."""
         if twist is not None:
             self.live, self.is_steered = twist, True
 
     def limits(self) -> Iterator[Limit]:
-        """Say so while a command is steered, or a late one asks for motion."""
+        """Yield a limit for a command that is steered, impossible for a car, or late."""
         if self.is_steered and self.live != ZERO:
             yield Limit('assist', 'steering past an obstacle, or back to the heading asked for', 1)
         if self._is_undrivable and self.asked != ZERO:

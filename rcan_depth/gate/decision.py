@@ -16,7 +16,7 @@ RUNNING = Limit('', 'commands pass unchanged', 1.0)
 
 
 class Stop(NamedTuple):
-    """A stop that stands until it is released."""
+    """An e-stop or a STOP. It stays active until it is released."""
 
     kind: Literal['estop', 'stop']
     principal: str
@@ -29,7 +29,7 @@ class Stop(NamedTuple):
 
     @property
     def words(self) -> tuple[str, str, str]:
-        """What a repeat has in common with it."""
+        """The fields that identify a repeat of this stop."""
         return self.kind, self.principal, self.reason
 
 
@@ -46,19 +46,19 @@ class Event:
 
 
 class Decision(NamedTuple):
-    """The answer to one item."""
+    """The result of one step of the gate."""
 
     output: Velocity | None  # to send at once; None sends nothing
     state: State
     limit: Limit  # the strictest cause; its `cause` is '' while running
-    causes: tuple[str, ...]  # all that are present
+    causes: tuple[str, ...]  # all active causes
     asked: Velocity
     sent: Velocity  # the last output, which the base is following
     stops: tuple[Stop, ...]
     events: tuple[Event, ...]
     refusal: str = ''  # why a request was not carried out
-    stop_count: int = 0  # lets a release that is under way notice a new stop
-    fields: tuple[str, ...] = ()  # those that are occupied
+    stop_count: int = 0  # lets a pending release notice a new stop
+    fields: tuple[str, ...] = ()  # the names of the occupied fields
 
 
 class Limited(NamedTuple):

@@ -1,4 +1,4 @@
-"""Measures how slow the gate itself is, so that a slow computer makes a slower robot."""
+"""Measures the gate's own latency, so that the robot brakes earlier on a slow computer."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rcan_depth.settings.gate import REVISION_S
 
 _REMEMBERED_SECONDS = 20
-_STEP_S = 0.05  # the delay is rounded up to this, so that the brake is seldom set up afresh
+_STEP_S = 0.05  # the delay is rounded up to this, so the brake is seldom reconfigured
 _LONGEST_S = 1.0  # in a longer silence, the base's own command timeout must stop it
 _SECONDS_TO_WARN = 3  # a single hiccup slows the robot, but is not worth a warning
 _LATE_FRAME_S = 0.2  # many cameras take half of this by themselves
@@ -32,7 +32,7 @@ class DelayMeter:
     """
 
     def __init__(self) -> None:
-        self.delay_s = REVISION_S  # what the robot must brake by
+        self.delay_s = REVISION_S  # the latency that braking must allow for
         self._seconds: deque[_Second] = deque(maxlen=_REMEMBERED_SECONDS)
         self._decided_s = math.inf
 

@@ -1,4 +1,8 @@
-"""Keeps what is ignored from stopping the robot in other ways: by its nearness, or by its holes."""
+"""Lets the robot approach an object in an `ignore` field, such as a dock.
+
+The map already leaves such an object out. It could still stop the robot in two other ways: by
+tripping the zone threshold, or by causing holes (pixels without depth) in the image.
+"""
 
 from __future__ import annotations
 
@@ -18,11 +22,15 @@ _SLACK_M = 0.05  # between a zone's nearest pixel and the same thing in the rang
 
 
 class Docking:
-    """Within the minimum range a dock turns into holes. Only a capped field excuses those."""
+    """Removes the effects of ignored objects from a camera's observations.
+
+    Inside the camera's minimum range, a dock appears as holes. These are excused only by an
+    `ignore` field with a speed limit, which is called a capped field here.
+    """
 
     def __init__(self, brake: Brake) -> None:
         self._brake = brake
-        self._last_hits: dict[str, Points] = {}  # each camera's, in such a field; the map's frame
+        self._last_hits: dict[str, Points] = {}  # per camera, in capped fields; in the map's frame
         self._capped = (brake.settings, self._capped_fields())
 
     def excuse(self, seen: Observation) -> Observation:
@@ -39,7 +47,7 @@ class Docking:
             self._remember(capped, seen.sensor, image, seen.mount)
             holes_rad = _holes_under_the_view(image)
             has_holes = len(holes_rad) or zones.blind(settings.min_valid_share)
-            if has_holes and _are_before(held := self._held(capped, seen.sensor, seen.mount)):
+            if has_holes and _any_in_front(held := self._held(capped, seen.sensor, seen.mount)):
                 zones = Zones(tuple(REACH_M if math.isnan(m) else m for m in zones.ranges_m))
                 if len(holes_rad) and image.ground and _spans(held, holes_rad):
                     image = replace(image, ground=replace(image.ground, sure_m=math.inf))
@@ -53,15 +61,15 @@ class Docking:
         places = places_of(image, mount, np.isfinite(image.ranges_m).ravel().nonzero()[0])
         places = places[capped.covers(places)]
         robot = self._brake.world.trusted.robot
-        if _are_before(mount.pose.to_local(places)):
+        if _any_in_front(mount.pose.to_local(places)):
             self._last_hits[camera] = robot.to_world(places)
         elif (last := self._last_hits.get(camera)) is not None:
             self._last_hits[camera] = last[
-                ~_are_passed(image, robot.then(mount.pose).to_local(last))
+                ~_are_seen_through(image, robot.then(mount.pose).to_local(last))
             ]
 
     def _held(self, capped: Ignored, camera: str, mount: Mount) -> Points:
-        """Return what such a field holds, in this camera's frame."""
+        """Return the obstacle points inside the capped fields, in this camera's frame."""
         local = self._brake.world.trusted
         cells = local.all_cells
         places = cells.places[cells.is_braking & cells.is_obstacle]
@@ -69,25 +77,25 @@ class Docking:
         return mount.pose.to_local(places[capped.covers(places)])
 
 
-def _are_before(places: Points) -> bool:
+def _any_in_front(places: Points) -> bool:
     return bool((places.real + 2 * _SLACK_M > np.abs(places.imag)).any())
 
 
-def _are_passed(image: RangeImage, places: Points) -> Flags:
-    """Say at which places the view has neither a hit nor a hole."""
+def _are_seen_through(image: RangeImage, places: Points) -> Flags:
+    """Return a mask of the places where the view has neither a hit nor a hole."""
     beams = np.rint((np.angle(places) - image.angle_min_rad) / image.increment_rad).astype(int)
     is_shown = image.proven_free_m[0].take(beams, mode='clip') > 0
     return np.asarray(is_shown & (places.real > _SLACK_M))
 
 
 def _spans(places: Points, bearings_rad: Numbers) -> bool:
-    """Whether a thing at these places can be what hides all these bearings."""
+    """Whether an object at these places is wide enough to cover all these bearings."""
     edges_rad = np.angle(np.append(places + 2j * _SLACK_M, places - 2j * _SLACK_M))
     return bool(edges_rad.min() <= bearings_rad.min() and bearings_rad.max() <= edges_rad.max())
 
 
 def _beyond(ignored: Ignored, zones: Zones, image: RangeImage, mount: Mount) -> Zones:
-    """Move each zone that an ignored hit explains out to the nearest other hit."""
+    """Replace each zone range that is due to an ignored hit with that of the nearest other hit."""
     if not (image.ranges_m <= ignored.reach_from(mount.pose.place)).any():
         return zones
     cells = np.isfinite(image.ranges_m + image.rises_m).ravel().nonzero()[0]

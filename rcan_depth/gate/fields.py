@@ -1,4 +1,4 @@
-"""Runs the fields for the gate: when to look at the map, and what to record."""
+"""Connects the fields to the gate: checks them against the map, and records their events."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from rcan_depth.gate.decision import Event
 from rcan_depth.gate.docking import Docking
 from rcan_depth.geometry import Velocity
 
-_LOOK_S = 0.12  # views come more often, so this is for when they cease
+_LOOK_S = 0.12  # the longest time between checks, for when no sensor updates the map
 
 
 class FieldWatch:
-    """Exists only on a robot that has fields."""
+    """Watches the fields. The gate creates it only if fields are configured."""
 
     def __init__(self, brake: Brake, note: Callable[[Event], None]) -> None:
         self._brake, self._fields, self._note = brake, brake.fields, note
@@ -25,7 +25,7 @@ class FieldWatch:
         self.excuse = Docking(brake).excuse
 
     def limits(self, now_s: float, command: Velocity, *, is_creeping: bool) -> list[Limit]:
-        """Look if the map has changed, and say what the fields let through."""
+        """Check the fields again if that is due, and return their limits."""
         fields, local = self._fields, self._brake.world.trusted
         if fields.watched and (local.cells is not self._cells or now_s - self._looked_s > _LOOK_S):
             self._looked_s, self._cells = now_s, local.cells

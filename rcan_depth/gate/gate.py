@@ -1,6 +1,7 @@
-"""The gate: one step takes whatever happened, and decides what may leave.
+"""The safety gate: each step takes one input, and decides what velocity to send.
 
-Each cause ends only by its own rule, and the strictest one present decides.
+A cause is a reason to stop or slow the robot. Several can be active at once. Each ends only by its
+own rule, and the strictest active one decides.
 """
 
 from __future__ import annotations
@@ -52,22 +53,22 @@ __all__ = ['CAUSES', 'TICK_S', 'Gate']
 
 # In order of strictness. Among the limits, the one that lets least through decides.
 CAUSES: dict[str, State] = {
-    'latch': 'estop',  # an e-stop stands
-    'stop': 'stopped',  # an RCAN STOP stands
-    'stale': 'stopped',  # the main camera cannot be believed
+    'latch': 'estop',  # an e-stop is latched
+    'stop': 'stopped',  # an RCAN STOP is active
+    'stale': 'stopped',  # the main camera's data is too old, or cannot be trusted
     'restoring': 'stopped',  # the last run's map waits for odometry
     'protective': 'stopped',  # an obstacle is too near, for now
-    'awaiting_idle': 'limited',  # released, but the commander has not yet let go
-    'late': 'limited',  # the command was held up on its way
-    'bumper': 'limited',  # one is pressed
+    'awaiting_idle': 'limited',  # released, but waiting for a zero command or a pause
+    'late': 'limited',  # the command was delayed on its way here
+    'bumper': 'limited',  # a bumper is pressed
     'retreat': 'limited',  # backing away
     'speed_cap': 'limited',
     'creep': 'limited',  # docking
-    'field': 'limited',  # one that is occupied, or that ignores, sets the speed
-    'sensor': 'limited',  # the further sensor that faces this way is lost
+    'field': 'limited',  # an occupied field, or an `ignore` field, limits the speed
+    'sensor': 'limited',  # the additional sensor that faces this way is stale or blind
     'drop': 'limited',  # the floor ends in the path
-    'moving': 'limited',  # someone is on their way into the path
-    'memory': 'limited',  # only what has left the view is in the path
+    'moving': 'limited',  # a moving object is heading into the path
+    'memory': 'limited',  # only a remembered obstacle, now out of view, is in the path
     'braking': 'limited',  # an obstacle is in the path
     'blind': 'limited',  # the main camera measures too little
     'near': 'limited',  # a zone is under the threshold
@@ -82,7 +83,7 @@ _ZEROS_AFTER_TIMEOUT_S = 0.25
 
 
 class Gate:
-    """Has no clock and does no I/O. `step` is the only way in; the other methods only look."""
+    """The gate's logic, without a clock or I/O. Inputs arrive only through `step`."""
 
     def __init__(self, settings: GateSettings, stops: Iterable[Stop] = ()) -> None:
         self._settings = settings
@@ -116,18 +117,18 @@ class Gate:
 
     @property
     def is_mapping(self) -> bool:
-        """Whether there is a map to keep."""
+        """Whether the gate maintains an obstacle map."""
         return self._brake.is_enabled
 
     def step(self, now: Now, item: Item) -> Decision:
-        """Take in one item."""
+        """Process one input, and return the decision."""
         if isinstance(item, Odometry) and self._last:
             may_place = self.restorer.waiting
             self._brake.locate(now, item)
             self.restorer.locate(now, item)
             self.learning.receive(now, item)
             if not may_place:
-                # It can come far too often to decide afresh each time; the next tick will.
+                # Odometry can arrive too often to decide each time. The next tick decides.
                 if self._last.output is not None or self._last.events or self._last.refusal:
                     self._last = self._last._replace(output=None, events=(), refusal='')
                 return self._last
@@ -186,7 +187,7 @@ class Gate:
         return trial._command.live.scaled(limit.factor)
 
     def free_ways(self, now: Now) -> dict[str, float]:
-        """Return the top speed that would pass each way."""
+        """Return the highest speed that the gate would allow in each direction."""
         return report.free_ways(lambda command: self.would_pass(now, command))
 
     def is_sensor_lost(self, now: Now, name: str) -> bool:
@@ -208,7 +209,10 @@ class Gate:
         return report.from_above(now, self._sensors, self._brake, self._command, limit)
 
     def surroundings(self, now: Now, free_mps: dict[str, float] | None = None) -> dict[str, Any]:
-        """Add the free ways to the view from above. A recent report's spare six sweeps."""
+        """Return the view from above, with the allowed speed in each direction.
+
+        Pass `free_mps` from a recent report to save six collision checks.
+        """
         return self.view_from_above(now) | {'free': free_mps or self.free_ways(now)}
 
     def checkpoint(self, now: Now) -> dict[str, Any]:
@@ -227,7 +231,7 @@ class Gate:
         }
 
     def _take(self, now: Now, item: Item) -> str:
-        """Hand an item to the part that it concerns. Return any refusal."""
+        """Pass an input to the part that handles it. Return the reason for a refusal, or ''."""
         match item:
             case Observation():
                 self._observe(now, item)
@@ -288,7 +292,7 @@ class Gate:
 
     def _observe(self, now: Now, seen: Observation) -> None:
         camera, sensor = self._sensors.camera, self._sensors[seen.sensor]
-        if isinstance(sensor, Switch):  # it is followed even while disabled, as it may not repeat
+        if isinstance(sensor, Switch):  # tracked even while disabled: it may publish only changes
             switches.observe(now, seen, sensor, self._sensors, self._brake)
             return
         if not sensor.is_enabled:
@@ -303,13 +307,13 @@ class Gate:
             self._stops.count += 1
 
     def _watch_modes(self, now: Now) -> str:
-        """Let the modes follow the camera and the command. Return any reason to latch."""
+        """Update the modes from the camera and the command. Return any reason to latch."""
         is_stopped = bool(self._stops.standing or self._sensors.camera.why_stale(now.s))
         return self._modes.watch(is_stopped=is_stopped)
 
     def _causes(self, found: list[Limit]) -> Iterable[Limit]:
-        """Add the limits of the modes, and keep each share of the command outside the deadband."""
-        causes = [limit for limit in found if limit.cause != 'protective']  # that is now a mode
+        """Add the limits of the modes, and keep each limited speed out of the base's deadband."""
+        causes = [limit for limit in found if limit.cause != 'protective']  # now a mode
         if self._modes:
             causes += self._modes.limits()
         robot = self._settings.robot
@@ -382,4 +386,5 @@ class Gate:
 
 
 def _strictness(limit: Limit) -> tuple[bool, float, int]:
+    """Return a sort key: stops come first, then the lowest factor, then the order of `CAUSES`."""
     return CAUSES[limit.cause] == 'limited', limit.factor, _RANKS[limit.cause]

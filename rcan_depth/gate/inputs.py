@@ -12,7 +12,7 @@ from rcan_depth.geometry import Odometry, Pose, Velocity
 from rcan_depth.zones import stamp_ns_of
 
 ACTIONS = ('estop', 'stop', 'resume', 'clear', 'forget')
-REFUSED = 'refused'  # asks for nothing but a record
+REFUSED = 'refused'  # a pseudo-action, which only writes an audit record
 _UNIQUE_ID_LENGTH = 16
 _MAX_REQUEST_LENGTH = 1 << 20
 
@@ -71,7 +71,7 @@ def parse_request(text: str) -> RemoteRequest:
 
 
 def _time_ms(value: Any) -> float:
-    """Read a limit on a release. One that makes no sense refuses it."""
+    """Read a timestamp of a request. An invalid one becomes -Inf, which refuses a release."""
     if value is None:
         return math.inf
     return value if type(value) in (int, float) and abs(value) < 1e18 else -math.inf

@@ -1,4 +1,4 @@
-"""All that can happen to the gate. The node, replay and the simulator feed it these alike."""
+"""The gate's input types, called items. The node, replay and the simulator all use them."""
 
 from __future__ import annotations
 
@@ -38,19 +38,23 @@ class Request(NamedTuple):
     id: str = ''  # a stop that is sent again under one id is one stop
     seen_ms: float = math.inf  # a release ends no stop that came after this
     expires_ms: float = math.inf  # and does not take effect after this
-    is_trial: bool = False  # only say whether it would be refused
+    is_trial: bool = False  # a dry run: only report whether it would be refused
     meant_for: str | None = None  # the cause that a clear is to end; None is the present one
     only_obstacle: bool = False  # a clear ends nothing but the e-stop that an obstacle latched
-    sent_ms: float = math.inf  # when a stop was asked for, which a frozen gate cannot tell
+    sent_ms: float = math.inf  # when a stop was sent, in case the gate was frozen then
 
     @property
     def last_ms(self) -> float:
-        """When a release is too late."""
+        """The Unix time after which a release has expired."""
         return self.expires_ms if self.expires_ms < math.inf else self.seen_ms + _SEEN_FOR_MS
 
 
 class Button(NamedTuple):
-    """`emergency_stop`: a passing True, or whether a transient-local publisher holds one."""
+    """An event on `emergency_stop`.
+
+    'pressed' is a single True. 'held' and 'released' say whether a transient-local publisher is
+    holding a True.
+    """
 
     event: Literal['pressed', 'held', 'released']
 
@@ -63,7 +67,7 @@ class Change(NamedTuple):
 
 
 class Delay(NamedTuple):
-    """How long the gate has lately taken, at worst, to revise a command or to answer a frame."""
+    """The gate's worst recent latency, in revising a command or in reacting to a frame."""
 
     delay_s: float
 
@@ -75,7 +79,10 @@ class Restore(NamedTuple):
 
 
 class Followed(NamedTuple):
-    """What a recorded base was really sent. Its odometry answers to this, not to a replay."""
+    """In a replay, the command that the recorded base really received.
+
+    The recorded odometry follows this command, and not the output of the replayed gate.
+    """
 
     velocity: Velocity
 
@@ -92,7 +99,7 @@ Item = (
     | Restore
     | Followed
     | KeptMap
-    | BrakingEstimate  # what the last run measured of the base
+    | BrakingEstimate  # how the base braked, as measured in the previous run
 )
 
 

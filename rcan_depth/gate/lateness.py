@@ -1,4 +1,4 @@
-"""Tells a command that was held up on its way from one whose sender has another clock."""
+"""Detects delayed commands by their stamps, even if the sender's clock has an offset."""
 
 from __future__ import annotations
 
@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 
 from rcan_depth.clock import Now
 
-# A sender's least lag counts for this many periods in which it is timely. Silence and
-# lateness age nothing, or a backlog or a lasting lag would pass for a new clock.
+# A sender's lag is compared with its smallest lag over the last `_PERIODS` periods. A new period
+# starts only on a timely command. Otherwise a backlog or a lasting delay would be mistaken for a
+# new clock offset.
 _PERIOD_S, _PERIODS = 10.0, 4
 _MAX_SENDERS = 16
 
 
 class _Sender(NamedTuple):
-    period_s: float  # when the latest began
-    least_lags_s: list[float]  # of each period
+    period_s: float  # when the current period began
+    least_lags_s: list[float]  # the smallest lag in each period
     last_lag_s: float
 
 
@@ -53,7 +54,10 @@ class Lateness:
         return is_late
 
     def start_afresh(self) -> None:
-        """Take each sender's next lag for timely, as after its clock was set back."""
+        """Forget the lags, so that each sender's next lag counts as normal.
+
+        This is needed after a sender's clock was set back.
+        """
         self._senders.clear()
 
     def as_json(self, now: Now) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Has the brake go by what was measured of the base, where that is worse, and says so."""
+"""Makes the brake use the base's measured braking, where that is worse than configured."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _WORDS = ('delay {} s', 'deceleration {} m/sÂ²', 'turning deceleration {} rad/sÂ
 
 
 class Learning:
-    """All settings reach the brake through this. Without `braking.learn` it does nothing else."""
+    """Passes settings to the brake, corrected by measurements if `braking.learn` is on."""
 
     def __init__(self, settings: GateSettings, brake: Brake) -> None:
         self._settings, self._brake = settings, brake
@@ -40,16 +40,16 @@ class Learning:
     def receive(self, now: Now, odometry: Odometry) -> None:
         """Take in odometry."""
         if self._estimator and self._estimator.receive(now, odometry):
-            self._follow()
+            self._apply_estimate()
 
     def recall(self, figures: BrakingEstimate) -> None:
         """Start from what the last run measured."""
         if self._estimator:
             self._estimator.recall(figures)
-            self._follow()
+            self._apply_estimate()
 
     def as_json(self, now_s: float) -> dict[str, Any]:
-        """Describe all for `restore`."""
+        """Return the estimator's state as JSON, for `restore`."""
         return self._estimator.as_json(now_s) if self._estimator else {}
 
     def restore(self, now_s: float, stored: dict[str, Any] | None) -> None:
@@ -58,22 +58,22 @@ class Learning:
             self._estimator = None
         elif stored and self._estimator:
             self._estimator.restore(now_s, stored)
-        self._follow()
+        self._apply_estimate()
 
     def status(self) -> dict[str, Any] | None:
-        """Say what was measured, what is in force, and the line that would keep that."""
+        """Return the measured values, the values in use, and a YAML line that would set them."""
         if not self._estimator:
             return None
         in_force = self._brake.settings.braking
         return self.figures._asdict() | {
             'in_force': {name: getattr(in_force, name) for name in BrakingEstimate._fields},
             'summary': _summary(self._estimator),
-            'paste': _paste(self.figures, self._settings.braking),
+            'paste': _yaml_line(self.figures, self._settings.braking),
         }
 
     def warnings(self) -> Iterator[str]:
         """Warn of a base that is clearly worse than its parameters."""
-        if self._estimator and (line := _paste(self.figures, self._settings.braking)):
+        if self._estimator and (line := _yaml_line(self.figures, self._settings.braking)):
             yield (
                 'the base brakes worse than its parameters say, so the gate goes by what it has '
                 f'measured; to have that from the first stop on, set {line}'
@@ -83,7 +83,7 @@ class Learning:
         """Leave out a car's turning, which tells of its steering and not of its brakes."""
         return velocity._replace(yaw=0.0) if self._settings.robot.wheelbase_m else velocity
 
-    def _follow(self) -> None:
+    def _apply_estimate(self) -> None:
         self.figures = self._estimator.figures if self._estimator else BrakingEstimate()
         if self.figures.worse_of(self._settings.braking) != self._brake.settings.braking:
             self.configure(self._settings)
@@ -95,7 +95,7 @@ def on_the_safe_side(name: str, value: float) -> float:
     return (math.ceil(hundredths) if name == 'delay_s' else math.floor(hundredths)) / 100
 
 
-def _paste(figures: BrakingEstimate, given: Braking) -> str:
+def _yaml_line(figures: BrakingEstimate, given: Braking) -> str:
     worse = figures.worse_of(given)
     before, after = (BrakingEstimate.of(each) for each in (given, worse))
     if not after.differs_from(before):
@@ -116,7 +116,7 @@ def _summary(estimator: BrakingEstimator) -> str:
     ]
     parts = [f'measured {", ".join(found)}' if found else 'no stop has been measured yet']
     if None in estimator.figures:
-        parts.append(f'the parameters stand{" for the rest" * bool(found)}')
+        parts.append('the parameters stand for the rest' if found else 'the parameters stand')
     if estimator.doubt:
         parts.append(f'the last stop told nothing, since {estimator.doubt}')
     return '; '.join(parts)

@@ -1,4 +1,4 @@
-"""The causes that need no sweep: speed caps, and sensors that cannot see the way."""
+"""Limits that need no collision check: speed caps, and sensors that are stale or blind."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def speed_cap(command: Velocity, settings: GateSettings) -> Iterator[Limit]:
 def lost_sensors(
     now_s: float, command: Velocity, sensors: Sensors, settings: GateSettings, *, is_creeping: bool
 ) -> Iterator[Limit]:
-    """Refuse motion toward what a further sensor faced, once it is stale or blind.
+    """Refuse motion toward the view of an additional sensor that is stale or blind.
 
     Creep suspends this, except for bumpers and cliff sensors.
     """
@@ -44,7 +44,7 @@ def lost_sensors(
 def blind_camera(
     now_s: float, command: Velocity, sensors: Sensors, brake: Brake
 ) -> Iterator[Limit]:
-    """Pass nothing that moves toward a blind main camera's view, and the rest slowly."""
+    """While the main camera is blind, refuse motion toward its view and slow other motion."""
     if why := sensors.camera.why_blind(now_s):
         settings = brake.settings
         slow = command.factor_within(settings.blind.speed_mps, settings.blind.turn_radps)
@@ -56,9 +56,10 @@ def blind_camera(
 
 
 def _leaves_a_wall(camera: Camera, brake: Brake, command: Velocity) -> bool:
-    """Whether one side alone is blind, the map has it filled, and the command turns away from it.
+    """Whether the command turns away from a mapped wall that blinds one side of the camera.
 
-    The map lacks the nearer stretch of such a wall, which no view has had.
+    Turning toward the wall is not allowed, since its nearest part was never seen and is not in the
+    map.
     """
     if not (brake.is_enabled and camera.blind_zones in ({'left'}, {'right'})):
         return False

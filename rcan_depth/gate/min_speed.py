@@ -9,13 +9,16 @@ from rcan_depth.collision.limit import Limit
 from rcan_depth.geometry import Velocity
 from rcan_depth.settings.shared import Body
 
-# These ask for a slow pace, and not for a stop short of something.
+# These causes only ask for a low speed. They do not brake for an obstacle.
 _ONLY_SLOWING = {'unseen', 'sight', 'near', 'blind', 'sensor', 'retreat'}
 _ROUNDING = 1 + 1e-9  # so that a raised command is not a hair under the minimum
 
 
 def outside_deadband(limits: Iterable[Limit], command: Velocity, robot: Body) -> Iterator[Limit]:
-    """Raise a limit that only slows the robot to the minimum speed, and make any other zero."""
+    """Adjust each limit that would scale the command below the base's minimum speed.
+
+    A limit that only slows the robot is raised to the minimum speed. Any other becomes zero.
+    """
     least = min(least_factor(command, robot) * _ROUNDING, 1.0)
     for limit in limits:
         if not 0 < limit.factor < least:

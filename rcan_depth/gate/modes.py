@@ -1,4 +1,4 @@
-"""The modes that the gate can be in beside its standing stops. Each ends only by its own rule."""
+"""The gate's temporary modes, such as a protective stop or creep. Each ends by its own rule."""
 
 from __future__ import annotations
 
@@ -19,13 +19,13 @@ _FREE_MARGIN_M = 0.05
 
 
 class Mode(Enum):
-    """Several can hold at once."""
+    """A temporary mode. Several can be active at once."""
 
     PROTECTIVE = 'protective'  # stopped for an obstacle, until the way has stayed free
     RETREAT = 'retreat'  # backing away from what stopped the robot
     CREEP = 'creep'  # crawling, with the obstacle checks suspended
     DOCKED = 'docked'  # creep ended at an obstacle, so a clear may begin a retreat
-    AWAITING_IDLE = 'awaiting_idle'  # released, but the commander has not yet let go
+    AWAITING_IDLE = 'awaiting_idle'  # released, but waiting for a zero command or a pause
 
 
 class Modes:
@@ -56,7 +56,7 @@ class Modes:
         return self._settings.allow_retreat or Mode.DOCKED in self
 
     def advance(self, now_s: float) -> None:
-        """Apply what the passing of time alone brings."""
+        """Advance time: add up the distance of a retreat, and end the modes that have timed out."""
         step_s, self._now_s = now_s - self._now_s, now_s
         if not self._since_s:
             return
@@ -74,7 +74,7 @@ class Modes:
         self._since_s[mode] = self._now_s
 
     def end(self, mode: Mode) -> bool:
-        """End a mode, and say whether it held."""
+        """End a mode, and return whether it was active."""
         return self._since_s.pop(mode, None) is not None
 
     def release(self) -> None:
@@ -84,7 +84,7 @@ class Modes:
             self.begin(Mode.AWAITING_IDLE)
 
     def retreat_if_blocked(self) -> None:
-        """Follow a clear with a retreat, where the threshold would only latch again."""
+        """After a clear, begin a retreat if the obstacle would otherwise latch the e-stop again."""
         is_due = self._settings.obstacle_stop != 'path' and Mode.PROTECTIVE not in self
         if is_due and self.may_retreat and self._camera.is_blocked(self._now_s, _FREE_MARGIN_M):
             self._begin_retreat()
@@ -112,7 +112,7 @@ class Modes:
                 self.begin(Mode.DOCKED)
 
     def watch(self, *, is_stopped: bool) -> str:
-        """Follow the camera and the command. Return any reason to latch the e-stop."""
+        """Update the modes from the camera and the command. Return any reason to latch."""
         camera, rule, latch = self._camera, self._settings.obstacle_stop, ''
         if camera.is_near() and Mode.CREEP not in self and Mode.RETREAT not in self:
             if rule == 'latch':
@@ -128,7 +128,7 @@ class Modes:
         return self._watch_retreat() if Mode.RETREAT in self else latch
 
     def limits(self) -> Iterator[Limit]:
-        """Say what the modes let through."""
+        """Yield the limits of the active modes."""
         command, settings = self._command.live, self._settings
         is_reversing = self._may_reverse() and self._backward_mps(command) > 0
         if Mode.PROTECTIVE in self and Mode.CREEP not in self and not is_reversing:

@@ -12,7 +12,7 @@ from rcan_depth.errors import InputError
 from rcan_depth.geometry import Footprint, Odometry, Points, gaps_m, is_valid
 
 _SAME_M = 0.002  # beyond the rounding to millimetres
-_PLACED_M = 0.01  # what odometry at rest may differ by from the sender's own pose
+_PLACED_M = 0.01  # how far odometry at rest may differ from the sender's own pose
 _ASTRAY_M = 0.05
 _HISTORY = 100
 _STILL_NS = 10**9
@@ -20,11 +20,15 @@ _STILL_M, _STILL_RAD = 0.002, 0.002
 
 
 class Outlines:
-    """A polygon in odometry's frame is new when its shape is, since its place is never exact."""
+    """Converts footprint polygons to the robot's frame, and detects when they change.
+
+    A polygon in the odometry frame counts as new only when its shape changes, because its position
+    is never exact.
+    """
 
     def __init__(self) -> None:
         self._history: deque[Odometry] = deque(maxlen=_HISTORY)
-        self._is_rough = False  # the last one was placed under way, so it is placed again at rest
+        self._is_rough = False  # the last polygon came while moving, so convert it again at rest
 
     def locate(self, odometry: Odometry) -> None:
         """Take in odometry."""
@@ -32,7 +36,7 @@ class Outlines:
             self._history.append(odometry)
 
     def of_robot(self, corners: Points, in_force: Footprint, same_m: float = _SAME_M) -> str:
-        """Return the value for a polygon in the robot's frame, or '' if that is in force."""
+        """Return `robot.footprint` for a polygon in the robot's frame, or '' if unchanged."""
         if len(corners) == len(in_force.corners) and _apart_m(corners, in_force.corners) < same_m:
             return ''
         pairs = (np.column_stack([corners.real, corners.imag]).round(3) + 0).tolist()
@@ -48,7 +52,7 @@ class Outlines:
         return '' if _apart_m(shape.corners, in_force.corners) < same_m else json.dumps(pairs)
 
     def of_odometry(self, corners: Points, stamp_ns: int, in_force: Footprint) -> str:
-        """Do the same for one in odometry's frame. A stamp of 0 means now."""
+        """Like `of_robot`, for a polygon in the odometry frame. A stamp of 0 means now."""
         if not self._history:
             raise InputError('no usable odometry has come')
         stamp_ns = stamp_ns or self._history[-1].stamp_ns
@@ -83,7 +87,7 @@ def _apart_m(these: Points, those: Points) -> float:
 
 
 def _is_congruent(these: Points, those: Points) -> bool:
-    """Whether a small turn and a shift lay one polygon on another, however each is listed."""
+    """Whether two polygons match after a shift and a small rotation, in any vertex order."""
     these = these[these != np.roll(these, -1)]
     if len(these) != len(those):
         return False

@@ -1,4 +1,4 @@
-"""Stands one roomier outline in for many, while the robot's outline keeps changing.
+"""Replaces a footprint that keeps changing with one larger outline that contains it.
 
 Each change of `robot.footprint` is an audit record and a write to disk. An arm that moves would
 make ten a second, and push the stops out of the log.
@@ -25,7 +25,7 @@ _WAYS = [cmath.rect(1, math.tau * eighth / 8) for eighth in range(8)]
 
 
 class OutlineEnvelope:
-    """The first few changes are followed exactly. The outline in force always holds the robot."""
+    """Follows the first few changes exactly, and then uses an envelope around the robot."""
 
     def __init__(self) -> None:
         self._budget = Budget(_BURST, _CHANGES_PER_S)

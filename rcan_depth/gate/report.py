@@ -117,7 +117,7 @@ def free_ways(would_pass: Callable[[Velocity], Velocity]) -> dict[str, float]:
 
 
 def _freshness(now: Now, sensors: Sensors) -> dict[str, dict[str, Any]]:
-    """Give each sensor's age, which is None until its first good reading."""
+    """Return each sensor's state and the age of its data, which is None until a good reading."""
     found = {}
     for sensor in sensors:
         age_s = sensor.freshness.age_s(now.s)
@@ -151,7 +151,7 @@ def _watches_drops(settings: GateSettings, sensors: Sensors, brake: Brake) -> bo
 
 
 def _warnings(now: Now, settings: GateSettings, sensors: Sensors, brake: Brake) -> Iterator[str]:
-    """Name what weakens the checks without stopping the robot."""
+    """Yield a warning for each condition that weakens the checks without stopping the robot."""
     camera = sensors.camera
     if camera.is_fitted and settings.obstacle_stop != 'path':
         threshold = f'the threshold of {camera.threshold_m:g} m'
@@ -183,7 +183,7 @@ def _warnings(now: Now, settings: GateSettings, sensors: Sensors, brake: Brake) 
 
 
 def _outline(sensor: Sensor) -> Points:
-    """Trace how far a sensor sees. A switch is a small square."""
+    """Return the outline of a sensor's view. A switch is drawn as a small square."""
     if isinstance(sensor, Switch):
         return np.asarray(sensor.mount.pose.place + _SWITCH_SIZE_M * 1j ** np.arange(4))
     if sensor.range_image is None:

@@ -22,7 +22,7 @@ _DROP_STAYS = (
 
 
 class Requests:
-    """A stop is never refused. A release is, unless all is well."""
+    """Handles requests. A stop is never refused, but a release must pass its checks."""
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class Requests:
         return cause == 'memory' or (cause != 'drop' and self._brake.fields.stops_for_memory)
 
     def carry_out(self, now: Now, request: Request) -> str:
-        """Return the refusal, or ''."""
+        """Carry out a request. Return the reason if it is refused, or ''."""
         action = request.action
         if action == 'estop' or action == 'stop':
             is_late = 0 < request.sent_ms < now.unix_ms - _LATE_STOP_MS
@@ -78,7 +78,7 @@ class Requests:
         return ''
 
     def follow_button(self, now: Now, button: Button) -> None:
-        """Latch on a True, once for as long as it is repeated or held."""
+        """Latch the e-stop on a True. A repeated or held True counts as one stop."""
         if button.event != 'released' and self._stops.press_button(now.s):
             self._stop(Stop('estop', 'ros', 'emergency_stop is True', now.unix_ms))
         if button.event != 'pressed':
@@ -91,7 +91,7 @@ class Requests:
         self._stop(Stop('estop', GATE, reason, now.unix_ms, obstacle=is_for_agents), 'sensor')
 
     def way_out(self) -> str:
-        """Say how to end the latch."""
+        """Tell the operator how to release the e-stop."""
         if not self._sensors.camera.is_near() or self._settings.obstacle_stop == 'path':
             return 'clear the e-stop'
         if self._modes.may_retreat:
@@ -118,7 +118,7 @@ class Requests:
             return ''
         if why := self._stops.why_not_release(now, request):
             return why
-        if is_for_obstacle:  # doubt about the camera's sender is for a person to settle
+        if is_for_obstacle:  # only a person may accept a change of the camera's publisher
             return self._sensors.camera.why_stale(now.s) or self._why_not_clear(now)
         if request.action == 'clear':
             return self._why_not_clear(now)
@@ -128,7 +128,8 @@ class Requests:
             return ''
         if not self._settings.allow_creep:
             return 'creep needs allow_creep'
-        return 'creep never ends a latch; clear the e-stop first' * self._stops.has('estop')
+        is_latched = self._stops.has('estop')
+        return 'creep never ends a latch; clear the e-stop first' if is_latched else ''
 
     def _why_not_clear(self, now: Now) -> str:
         camera = self._sensors.camera
@@ -154,10 +155,13 @@ class Requests:
         return [sensor for sensor in self._sensors if sensor.senders.survivor(now.s)]
 
     def _clear(self, now: Now, request: Request) -> None:
-        """End one condition: the latch, or doubt about a sender. It never changes the map."""
+        """Release one condition: the e-stop, or doubt about a sensor's publisher.
+
+        A clear never changes the map.
+        """
         doubted, is_latched = self._doubted(now), self._stops.has('estop')
         if request.meant_for == 'latch' and not is_latched:
-            return  # another clear was quicker, and this one must not go on to the next thing
+            return  # another clear was first, and this one must not release anything else
         if is_latched and self._sensors.camera not in doubted:
             self._stops.end('estop')
             self._modes.release()

@@ -1,4 +1,4 @@
-"""The stops that stand until someone releases them."""
+"""The e-stops and STOPs, which stay active until someone releases them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from rcan_depth.gate.items import Request
 GATE = 'safety_gate'
 EXPIRED, OVERTAKEN = 'the request had expired when it reached the gate', 'a new stop came first'
 _TITLES = {'estop': 'e-stop', 'stop': 'STOP'}
-_MAX_OF_A_KIND = 8  # every record holds them all
+_MAX_OF_A_KIND = 8  # bounded, because every audit record lists them all
 _MAX_REASONS_LENGTH = 2000
 _PRESS_STANDS_S = 1.0
 
@@ -42,32 +42,32 @@ def has_obstacle_latch(stops: Iterable[Stop]) -> bool:
 
 
 class Stops:
-    """A list, oldest first, and the button on `emergency_stop`."""
+    """The active stops, oldest first, and the state of the button on `emergency_stop`."""
 
     def __init__(self, standing: Iterable[Stop]) -> None:
         # The logs of earlier releases have no `last_ms`.
         self.standing = tuple(s._replace(last_ms=s.last_ms or s.since_ms) for s in standing)
-        self.count = 0  # of all that should cancel a release under way
+        self.count = 0  # counts the events that must cancel a pending release
         self.is_button_held = False
         self._pressed_s = -math.inf
         self._newest_ms = max((stop.last_ms for stop in self.standing), default=-math.inf)
         self._heard = deque(((stop.kind, stop.id) for stop in self.standing), maxlen=1024)
 
     def follow_clock(self, now: Now) -> None:
-        """After the wall clock is set back, no stop may seem to be yet to come."""
+        """Keep the time of the newest stop out of the future if the wall clock is set back."""
         self._newest_ms = min(self._newest_ms, now.unix_ms)
 
     def restore(self, now: Now, stored: list[dict[str, Any]]) -> None:
-        """Go on with these stops. They come from another clock, so they count from now."""
+        """Restore stops from a checkpoint. Its clock was different, so they are dated now."""
         times: dict[str, Any] = {'since_ms': now.unix_ms, 'last_ms': now.unix_ms}
         self.standing = tuple(Stop(**stop | times) for stop in stored)
 
     def has(self, kind: str) -> bool:
-        """Whether a stop of this kind stands."""
+        """Whether a stop of this kind is active."""
         return any(stop.kind == kind for stop in self.standing)
 
     def add(self, stop: Stop) -> bool:
-        """Let a stop stand, or count it if its words do. Say whether its id is new."""
+        """Add a stop, or count it as a repeat of an active one. Return False if its id is known."""
         if stop.id and (stop.kind, stop.id) in self._heard:
             return False
         self._heard.append((stop.kind, stop.id))
@@ -92,7 +92,7 @@ class Stops:
         self.standing = tuple(stop for stop in self.standing if not stop.obstacle)
 
     def press_button(self, now_s: float) -> bool:
-        """Note a True, and say whether it is more than a repeat of the one that latched."""
+        """Record a True. Return False if it only repeats the press that latched the e-stop."""
         is_repeat = self.has('estop') and bool(self.why_pressed(now_s))
         self._pressed_s = now_s
         return not is_repeat

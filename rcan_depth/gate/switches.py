@@ -25,7 +25,7 @@ _MOVING_MPS = 0.02
 
 
 def limits(command: Velocity, sensors: Sensors, body: Footprint) -> Iterator[Limit]:
-    """Refuse what presses a bumper further, and all that takes no cliff sensor back to floor."""
+    """Refuse motion into a pressed bumper, or that takes no cliff sensor back over the floor."""
     for switch in sensors.switches:
         if not (switch.is_enabled and switch.is_triggered):
             continue
@@ -38,7 +38,7 @@ def limits(command: Velocity, sensors: Sensors, body: Footprint) -> Iterator[Lim
         else:
             is_refused = not _leaves_the_edge(switch, command)
             reason = f'the cliff sensor {switch.name} finds no floor: back away'
-        # With the stick let go, the status still says what is wrong.
+        # Also yield the limit for a zero command, so that the status shows the cause.
         if is_refused or not body.top_speed_mps(command):
             yield Limit(switch.cause, reason, 0, place)
 
@@ -54,7 +54,7 @@ def observe(now: Now, seen: Observation, switch: Switch, sensors: Sensors, brake
 
 
 def as_json(sensors: Sensors) -> dict[str, list[float]]:
-    """Give the approach of each triggered switch, for `restore`."""
+    """Return the direction in which each triggered switch was moving, for `restore`."""
     triggered = (switch for switch in sensors.switches if switch.is_triggered)
     return {each.name: [each.approach.real, each.approach.imag] for each in triggered}
 
@@ -89,9 +89,13 @@ def _note_release(switch: Switch, brake: Brake) -> None:
 
 
 def _leaves_the_edge(switch: Switch, command: Velocity) -> bool:
-    """Whether a cliff sensor moves inward or back the way it came, and in neither sense onward."""
+    """Whether a command takes a cliff sensor away from the edge.
+
+    The sensor must move inward or back the way it came. Unless it retraces its approach, it must
+    move neither outward nor further along that approach.
+    """
     way = switch.way_at(command)
-    # If it was triggered at rest, as after a restart, its end of the robot is taken to have led.
+    # If it triggered at rest, as after a restart, assume that its end of the robot was leading.
     approach = switch.approach or complex(np.sign(switch.mount.x_m))
     onward_mps = [(way / each).real for each in (switch.facing, approach) if each]
     # A sensor on the side moves a little outward on any way back that is not quite straight.
@@ -100,7 +104,7 @@ def _leaves_the_edge(switch: Switch, command: Velocity) -> bool:
 
 
 def _covered_outline(bumper: Switch, sensors: Sensors, body: Footprint) -> tuple[Points, Points]:
-    """Return the points of the outline that a bumper may be touched at, and the way out at each."""
+    """Return the outline points that a bumper covers, and the outward normal at each."""
     places, outward = body.rim
     outward = outward / np.abs(outward)
     facing = (outward / bumper.facing).real

@@ -1,4 +1,4 @@
-"""Cuts an incident's bag from what was kept, and times it as the gate lived it."""
+"""Selects an incident's messages from the buffer, timed as the gate received them."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from rcan_depth.incidents.ring_buffer import Message, standing_key
 from rcan_depth.incidents.store import CHECKPOINT_TOPIC, UNHEARD
 
-LEAD_IN_NS = 800_000_000  # a checkpoint holds no readings, and three make a sensor fresh
+LEAD_IN_NS = 800_000_000  # a checkpoint has no readings, and a sensor needs three to be fresh
 _RUN = re.compile(rb'"started_ms": \d+')
 _LEEWAY_NS = 20_000_000  # the gate and the recorder hear a message a moment apart
 

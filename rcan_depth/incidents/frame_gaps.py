@@ -1,4 +1,4 @@
-"""Times the writer's work to the gap between two frames, when no stop is on its way."""
+"""Schedules the incident writer's work between frames, so that it cannot delay a stop."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ _LONGEST_PERIOD_S = 0.2
 
 
 class FrameGaps:
-    """A lower priority is not enough, since cores share their caches and memory."""
+    """Predicts the gaps. A low priority is not enough, since cores share caches and memory."""
 
     def __init__(self) -> None:
         self._frame_s, self._period_s = -math.inf, 0.0

@@ -14,8 +14,8 @@ from rcan_depth.incidents.ring_buffer import STAMP_END, Message, RingBuffer
 from rcan_depth.settings.shared import Incidents
 
 MAX_BYTES = 150_000_000
-_CHECKPOINT_NS = 1_300_000_000 + LEAD_IN_NS  # one comes every second, and a bag starts at one
-_HOLD_NS = 3_100_000_000  # a replay must see all of a hold to find it
+_CHECKPOINT_NS = 1_300_000_000 + LEAD_IN_NS  # one comes each second; a bag starts at one
+_HOLD_NS = 3_100_000_000  # a replay needs this long to reproduce a `held` event
 _SETTLE_NS = 600_000_000  # for the view from above and the colour picture to arrive
 _WRITER_LAG_NS = 1_500_000_000
 _FORGET_EVERY_NS = 200_000_000
@@ -34,11 +34,11 @@ class Draft:
     end_ns: int
     records: list[Record]
     messages: deque[Message] = field(default_factory=deque)
-    unwritten_ns: float = math.inf  # how far its writer has come
+    unwritten_ns: float = math.inf  # the time up to which its messages are written
 
 
 class Recorder:
-    """Is given every input and audit record, and hands out each incident once it is over."""
+    """Buffers every input and audit record, and returns each incident once it is complete."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class Recorder:
             self._latest_ns = now_ns
         self._latest_ns = max(self._latest_ns, now_ns)
         if topic.endswith('depth/observation'):
-            data = data[:STAMP_END]  # which frame reached the gate, and when, is all that counts
+            data = data[:STAMP_END]  # only the stamp and the time of arrival are needed
         message = Message.packed(topic, kind, now_ns - age_ns, data)
         # A slow writer holds on to old frames, and there may be no room for new ones as well.
         is_slow = self._taken and self._taken.unwritten_ns < history.oldest_ns - _WRITER_LAG_NS
@@ -91,13 +91,13 @@ class Recorder:
         if len(self._waiting) >= _MAX_WAITING:
             self._on_drop(incident_id, f'{_MAX_WAITING} others are waiting to be written')
             return False
-        before_ns = max(self._before_ns, _HOLD_NS * (record.get('event') == 'held'))
+        before_ns = max(self._before_ns, _HOLD_NS if record.get('event') == 'held' else 0)
         times_ns = time_ns - before_ns, time_ns, time_ns + self._after_ns
         self._waiting[incident_id] = Draft(incident_id, *times_ns, [record])
         return True
 
     def take(self, now_ns: float = math.inf) -> Draft | None:
-        """Return the oldest incident if it is over, or if waiting would cost its beginning."""
+        """Return the oldest incident once it is over, or early if its start would be dropped."""
         if not (draft := next(iter(self._waiting.values()), None)):
             return None
         history = self._buffer

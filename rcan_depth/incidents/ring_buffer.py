@@ -19,7 +19,7 @@ _LONG_AGO_NS = -(2**62)
 
 
 class Message(NamedTuple):
-    """One CDR message. A large one is packed, which leaves depth a third of its size."""
+    """One serialised (CDR) message. Large ones are compressed: depth to about a third."""
 
     topic: str
     kind: str  # such as sensor_msgs/msg/Image
@@ -30,7 +30,7 @@ class Message(NamedTuple):
 
     @classmethod
     def packed(cls, topic: str, kind: str, time_ns: int, data: bytes) -> Message:
-        """Make a message for keeping."""
+        """Make a message to store, compressing it if it is large."""
         is_packed = len(data) >= _PACK_FROM_BYTES
         stored = _pack(data) if is_packed else data
         return cls(topic, kind, time_ns, stored, data[4:STAMP_END], is_packed)
@@ -50,7 +50,7 @@ Read = Callable[[Message], Any]  # deserialises
 
 
 class RingBuffer:
-    """Messages in order of arrival. Those that are sent only once outlive the others."""
+    """Messages in order of arrival. Static TF and camera info are kept after others expire."""
 
     def __init__(self, max_bytes: int) -> None:
         self.max_bytes = max_bytes
@@ -90,14 +90,14 @@ class RingBuffer:
 
 
 def standing_key(message: Message) -> tuple[str, bytes] | None:
-    """Identify what a message describes, if it holds until another replaces it."""
+    """Return a key for a message that stays valid until it is replaced, or else None."""
     if message.topic == '/tf_static':
         return message.topic, message.stored  # each publisher has a message of its own
     return (message.topic, b'') if message.kind.endswith('/CameraInfo') else None
 
 
 def _pack(data: bytes) -> bytes:
-    # Apart from their noisy low bytes, the high bytes of depth codes shrink to almost nothing.
+    # Separate the high bytes of depth values from the noisy low ones. They compress far better.
     values = np.frombuffer(data, np.uint8)
     return zstd.compress(values[::2].tobytes() + values[1::2].tobytes(), _FAST_LEVEL)
 

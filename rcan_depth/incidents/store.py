@@ -33,7 +33,7 @@ FILES = {
 DETAILS_TOPIC = '/incident'
 CHECKPOINT_TOPIC = '/safety/checkpoint'
 AUDIT_TOPIC = '/safety/audit'
-UNHEARD = '/unheard'  # before the topic of frames that never reached the gate
+UNHEARD = '/unheard'  # prefixes the topic of frames that never reached the gate
 CAUSE_OF_EVENT = {
     'estop': 'estop',
     'stop': 'stop',
@@ -90,7 +90,8 @@ def list_incidents(folder: Path, chosen: Iterable[str] | None = None) -> list[di
         with contextlib.suppress(FileNotFoundError):  # it has just been pruned
             stats = [file.lstat() for file in incident.iterdir()]
             described = _describe(incident, tuple((s.st_size, s.st_ctime_ns) for s in stats))
-            found += [described] * incident.exists()
+            if incident.exists():
+                found.append(described)
     return found
 
 
@@ -129,14 +130,14 @@ def file_of(folder: Path, incident_id: str, kind: str) -> Path | None:
 
 
 def make_all_private(folder: Path) -> None:
-    """Close the incidents that are already there to other users."""
+    """Make the existing incidents unreadable to other users."""
     for name in ids(folder):
         make_private(folder / name)
 
 
 @contextlib.contextmanager
 def new_incident(folder: Path, incident_id: str, size: int, max_bytes: int) -> Iterator[Path]:
-    """Name a place for about `size` bytes, and move what is made there into the list."""
+    """Yield a temporary path for about `size` bytes. Move the result into `folder` atomically."""
     folder.mkdir(parents=True, exist_ok=True)
     scratch = folder / _UNFINISHED
     draft = scratch / Path(FILES['bag']).stem  # a bag's file is named after its folder
@@ -161,7 +162,7 @@ def new_incident(folder: Path, incident_id: str, size: int, max_bytes: int) -> I
 
 @functools.lru_cache(maxsize=1024)
 def _describe(incident: Path, _stats: object) -> dict[str, Any]:
-    """Read an incident in full, and so only once for as long as its files stay untouched."""
+    """Read and check an incident. The result is cached until its files change."""
     try:
         details = check(incident)
         if not _is_plain(incident / FILES['bag']):
@@ -201,7 +202,7 @@ def _make_room(folder: Path, room: int, scratch: Path) -> None:
     for member in sorted(members, key=lambda m: m.stat().st_mtime_ns, reverse=True):
         room -= _size(member)
         if room < 0:
-            member.rename(scratch / member.name)  # out of the list at one stroke
+            member.rename(scratch / member.name)  # removes it from the list atomically
 
 
 def _size(incident: Path) -> int:

@@ -1,4 +1,4 @@
-"""Sorts out the frames that the gate was not sent, so that the recorder need not pack them."""
+"""Filters out the frames that never reached the gate, so the recorder need not compress them."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ from typing import Any
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 
-# Each member makes every wait dearer, so the services that all nodes have join only this often.
+# Each entity slows every wait, so a node's built-in services are checked only this often.
 _HOUSEKEEPING_S = 0.15
 _STAMP_ROUNDING_NS = 2000
 
@@ -80,12 +80,13 @@ class Loop:
         for pointer in ready('service'):
             _answer(self._entities[pointer])
         for turn, pointer in enumerate(ready('subscription')):
-            for subscription in (*self._urgent * bool(turn), self._entities[pointer]):
+            urgent = self._urgent if turn else []
+            for subscription in (*urgent, self._entities[pointer]):
                 if taken := self._take(subscription):
                     _deliver(subscription, *taken)
 
     def catch_up(self) -> None:
-        """Serve all that has come, in order. A node that can wait spares itself most wakings."""
+        """Process all queued messages in order of arrival. Batching saves most wake-ups."""
         batch = []
         for subscription in _served(self._node):
             for _ in range(subscription.qos_profile.depth):

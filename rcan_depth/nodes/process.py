@@ -12,13 +12,13 @@ def node_command(name: str, *arguments: str) -> list[str]:
 
 
 def return_memory() -> None:
-    """Give freed memory back to the system, which the nodes' allocator settings put off."""
+    """Return freed memory to the system now. The nodes' allocator settings delay that."""
     if malloc_trim := getattr(ctypes.CDLL(None), 'malloc_trim', None):
         malloc_trim(0)
 
 
 def freeze_start_up_objects() -> None:
-    """Take all that start-up made out of the garbage collector's care. Call this before spinning.
+    """Exclude the objects made at start-up from garbage collection. Call this before spinning.
 
     A full collection would otherwise walk every imported module, and stall a small computer for
     tenths of a second.
@@ -29,7 +29,7 @@ def freeze_start_up_objects() -> None:
 
 
 class Interrupt:
-    """Notes SIGINT and SIGTERM, so that a node can finish what it is doing and say goodbye."""
+    """Notes SIGINT and SIGTERM, so that a node can finish its work and shut down cleanly."""
 
     def __init__(self) -> None:
         self.requested = False

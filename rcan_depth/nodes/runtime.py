@@ -156,5 +156,5 @@ class LatchedOnDemand:
         self._subscription = OnDemand(node, create, linger_s=0)
 
     def update(self, now_s: float) -> None:
-        """Follow the graph. Call this between spins."""
+        """Subscribe or unsubscribe as publishers come and go. Call this between spins."""
         self._subscription.update(now_s, wanted=bool(latched_publishers(self._node, self._topic)))

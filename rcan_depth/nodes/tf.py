@@ -32,9 +32,10 @@ def topics(node: Node, name: str) -> set[str]:
 
 
 class TfListener:
-    """Fills a tree, if any of these mounts needs one.
+    """Fills a transform tree, if any of these mounts needs one.
 
-    Decoding `/tf` is dear in Python, so it is heard only while static links are not enough.
+    Decoding `/tf` is expensive in Python, so it is subscribed to only while the static transforms
+    are not enough.
     """
 
     def __init__(self, node: Node, settings: GeometrySettings, mounts: Iterable[Mount]) -> None:
@@ -55,7 +56,7 @@ class TfListener:
             self._moving.append(runtime.OnDemand(node, subscribe))
 
     def follow_demand(self, now_s: float) -> None:
-        """Call this between spins."""
+        """Subscribe to `/tf` only while it is needed. Call this between spins."""
         wanted, self.tree.wants_moving = self.tree.wants_moving, False
         for subscription in self._moving:
             subscription.update(now_s, wanted=wanted)

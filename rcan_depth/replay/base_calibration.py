@@ -115,7 +115,8 @@ def described(finding: Finding) -> str:
     if finding.doubt:
         return f'{finding.at_s:.1f} s, {what}: unclear, since {finding.doubt}'
     delay = '' if finding.delay_s is None else f', after {finding.delay_s:.2f} s'
-    rate = f'{"at least " * finding.is_bound}{finding.deceleration:.2f} {unit}²'
+    prefix = 'at least ' if finding.is_bound else ''
+    rate = f'{prefix}{finding.deceleration:.2f} {unit}²'
     return f'{finding.at_s:.1f} s, {what}: {rate}{delay}'
 
 

@@ -30,7 +30,7 @@ class JsonStore:
             self.is_damaged = True
 
     def save(self) -> None:
-        """Have the entries written as they are now. Without any, there is no file."""
+        """Queue a write of the entries. If there are none, the file is deleted."""
         self._write_due.cancel()
         self._write_due = self._writer.submit(self._write, dict(self.entries))
 

@@ -15,7 +15,7 @@ from std_srvs.srv import Trigger
 from support.graph import Camera, Driver
 from support.waiting import wait_for
 
-from rcan_depth.nodes.gate.button import _last_words
+from rcan_depth.nodes.gate.button import _last_values
 from rcan_depth.nodes.gate.clock import GateClock
 from rcan_depth.nodes.runtime import qos
 
@@ -50,7 +50,7 @@ def test_a_button_held_before_the_start_stands_until_every_holder_lets_go(graph)
 def test_a_held_true_is_not_lost_where_messages_are_not_counted_as_on_humble(histories, is_held):
     for order in itertools.permutations(histories):
         heard = [(0, value == 'T') for value in ''.join(order)]
-        assert any(_last_words(heard, len(histories))) is is_held
+        assert any(_last_values(heard, len(histories))) is is_held
 
 
 def test_what_waits_out_a_freeze_neither_moves_nor_releases_the_robot(graph):

@@ -1,4 +1,4 @@
-"""Tells a gate that did not run for a while from sensors that were lost."""
+"""Detects that the gate's process was frozen, so that this is not blamed on the sensors."""
 
 from __future__ import annotations
 
@@ -17,7 +17,11 @@ _LOSSES = ('stale_stop', 'sensor_lost')
 
 
 class Freezes:
-    """After a freeze every sensor seems lost. A loss is recorded only if it outlasts the thaw."""
+    """Filters the sensor losses that a freeze causes.
+
+    After a freeze every sensor looks stale. A loss is recorded only if the sensor is still lost
+    `_THAW_S` later.
+    """
 
     def __init__(self, gate: Gate) -> None:
         self._gate = gate

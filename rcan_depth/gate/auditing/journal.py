@@ -25,7 +25,11 @@ _REFILL_PER_S = 0.1
 
 
 class Disk(Protocol):
-    """Where records go. Each gets a ticket, and is on disk once `synced` has reached it."""
+    """The audit log's writer.
+
+    `submit` returns a sequence number, called a ticket. The record is on disk once `synced` has
+    reached that number.
+    """
 
     synced: int
 
@@ -37,7 +41,7 @@ class Disk(Protocol):
 
 
 class Journal:
-    """Every record carries the gate's state, so the last one alone can restore it."""
+    """Builds audit records. Each holds the gate's state, so the last alone can restore it."""
 
     def __init__(self, settings: GateSettings, disk: Disk, now_s: float) -> None:
         self._settings = settings
@@ -51,7 +55,7 @@ class Journal:
         self.last_ticket = 0
 
     def record(self, now: Now, decision: Decision, event: Event) -> None:
-        """Submit an event, or only count it if it is one repeat too many."""
+        """Submit an event as a record, or only count it if it repeats too often."""
         # A count that has only gone up can wait for the next record.
         stops_before, self._stops = self._stops, [(s.words, s.since_ms) for s in decision.stops]
         if event.name in _REPEATABLE and self._stops == stops_before:
@@ -83,7 +87,7 @@ class Journal:
             result = 'invalid'
         else:
             result = 'passed' if output == command else 'blocked' if output == ZERO else 'limited'
-        # While the disk is away, the queue is kept for what matters more.
+        # While the disk fails, save the queue's space for more important records.
         if self._settings.audit.commands == 'counts' or self._disk.fault():
             self._commands[result] += 1
             return
@@ -108,7 +112,7 @@ class Journal:
                 self.record(now, decision, Event(name, 'watchdog', summary, details=details))
 
     def _incident_at(self, now: Now) -> str:
-        """Name the incident of a stop. One that comes while the last is being recorded joins it."""
+        """Return a stop's incident id. A stop during an incident's recording shares its id."""
         rule, (first_s, last_s) = self._settings.incidents, self._incident_s
         if now.s - last_s > rule.after_s or now.s - first_s > rule.before_s:
             second = f'{datetime.fromtimestamp(now.unix_ms // 1000, timezone.utc):%Y%m%dT%H%M%SZ}'

@@ -1,4 +1,7 @@
-"""Orders output, audit and replies: a stop acts first, and a release is on disk first."""
+"""Sequences output, audit records and replies.
+
+A stop takes effect before it is recorded. A release is on disk before it takes effect.
+"""
 
 from __future__ import annotations
 
@@ -44,7 +47,7 @@ class _Waiting(NamedTuple):
 
 
 class Supervisor:
-    """Runs a gate against a disk. Nothing here blocks."""
+    """Runs a gate and writes its audit log. No method blocks."""
 
     def __init__(
         self,
@@ -166,7 +169,8 @@ class Supervisor:
 
         def take_effect(at: Now) -> None:
             trial = self.feed(at, request._replace(is_trial=True))
-            if why := trial.refusal or OVERTAKEN * (trial.stop_count != asked.stop_count):
+            has_new_stop = trial.stop_count != asked.stop_count
+            if why := trial.refusal or (OVERTAKEN if has_new_stop else ''):
                 refuse(at, why)
                 return
             self.feed(at, request)
@@ -184,7 +188,7 @@ class Supervisor:
         if why := self._disk.fault() or asked.refusal:
             refuse(now, why)
             return
-        # Whatever changes while it waits, it ends nothing but what it found.
+        # Fix the cause now, so that the release cannot end another that arises while it waits.
         request = request._replace(meant_for=request.meant_for or asked.limit.cause)
         event = Event(request.action, 'operator', request.reason, request.principal)
         only = {'only': 'obstacle'} if is_for_obstacle else {}

@@ -21,7 +21,7 @@ AT_REST = 0.02  # in m/s, and in rad/s
 
 
 class Transitions:
-    """`state` and `limit` are those of the last step that was closed."""
+    """Collects each step's events. `state` and `limit` are those of the last finished step."""
 
     def __init__(
         self,
@@ -51,8 +51,9 @@ class Transitions:
         went_stale, self._was_stale = bool(stale) and not self._was_stale, bool(stale)
         self._stops.count += went_stale
         is_first, before = self.since_ms == -math.inf, self.limit.cause
-        # Beneath a standing stop, stale depth stops nothing.
-        if (limit.cause == 'stale' != before) or (went_stale and before not in {'latch', 'stop'}):
+        is_newly_stale = limit.cause == 'stale' and before != 'stale'
+        # While an e-stop or a STOP is active, stale depth is not recorded as a new stop.
+        if is_newly_stale or (went_stale and before not in {'latch', 'stop'}):
             self.note(Event('stale_stop', 'watchdog', stale))
         for name, why in self._sensors.newly_lost(now.s).items():
             self.note(Event('sensor_lost', 'watchdog', why, details={'sensor': name}))

@@ -10,7 +10,7 @@ from rcan_depth.geometry import Pose
 
 
 class Whereabouts:
-    """A localiser such as AMCL speaks only every so often, so the motion since then is added."""
+    """Tracks the pose. A localiser such as AMCL publishes seldom, so later motion is added."""
 
     def __init__(self, motion: Motion) -> None:
         self._motion = motion

@@ -1,1 +1,1 @@
-"""What outlives a restart, and how the next run takes it back."""
+"""Saves the gate's state, and restores it after a restart."""

@@ -1,4 +1,4 @@
-"""Ties the map to odometry: describes it for the next run, and places that of the last."""
+"""Takes snapshots of the map for the next run, and aligns the last run's map to odometry."""
 
 from __future__ import annotations
 
@@ -24,12 +24,13 @@ _HAZARD_M = 1.0
 
 
 class MapRestorer:
-    """`waiting` is the last run's map, for as long as odometry may still come and place it."""
+    """Restores the previous run's map. `waiting` holds that map until odometry can align it."""
 
     def __init__(self, brake: Brake, note: Callable[[Event], None]) -> None:
         self._brake, self._motion, self._note = brake, brake.motion, note
         self._sensors = tuple(sensor.name for sensor in brake.settings.sensors)
-        self._fix: tuple[Pose, Pose] | None = None  # one moment, by odometry and by the estimate
+        # odometry's pose and the estimate's, at one time
+        self._fix: tuple[Pose, Pose] | None = None
         self._held_until_s = math.inf
         self.waiting: KeptMap | None = None
         self.outcome = 'none'  # or waiting, restored or dropped
@@ -37,7 +38,7 @@ class MapRestorer:
 
     @property
     def pose(self) -> Pose:
-        """Where odometry has the robot, or would if it had not paused."""
+        """The robot's pose in the odometry frame, extrapolated if odometry has paused."""
         odometry, estimate = self._fix or (Pose(), Pose())
         return odometry.then(self._motion.best.pose.seen_from(estimate))
 
@@ -53,7 +54,7 @@ class MapRestorer:
         return Coast.of(twists, self._brake.settings.braking)
 
     def recall(self, now_s: float, kept: KeptMap) -> None:
-        """Hold the robot until odometry has placed this map, or drop it if none could."""
+        """Stop the robot until odometry aligns this saved map. Drop a map that cannot be used."""
         if kept.sensors != self._sensors:
             kept = kept.with_fault('the robot has other sensors now')
         if kept.fault:
@@ -64,7 +65,7 @@ class MapRestorer:
     def locate(self, now: Now, odometry: Odometry) -> None:
         """Take in odometry, after the brake has."""
         if self._motion.odometry is not odometry:
-            return  # it was not believed
+            return  # the motion estimate rejected it
         pose = odometry.pose.driven(odometry.velocity, odometry_lag_s(now, odometry))
         if kept := self.waiting:
             self.waiting = None
@@ -75,18 +76,18 @@ class MapRestorer:
         self._fix = pose, self._motion.best.pose
 
     def advance(self, now_s: float) -> None:
-        """Stop holding the robot after a while. Late odometry serves until the robot moves."""
+        """Time out the wait. Until the robot moves, late odometry can still restore the map."""
         if self.waiting and self.outcome == 'waiting' and now_s > self._held_until_s:
             self._drop(self.waiting, 'no odometry has come')
         if self.waiting and self.outcome == 'dropped' and self.sent != ZERO:
             self.give_up()
 
     def give_up(self) -> None:
-        """Never place the last run's map."""
+        """Discard the previous run's map."""
         self.waiting = None
 
     def limits(self) -> Iterator[Limit]:
-        """Let nothing pass on an empty map while a better one waits."""
+        """Stop the robot while the saved map waits for odometry, since the new map is empty."""
         if self.outcome == 'waiting':
             yield Limit('restoring', 'waiting for odometry, to place the map of the last run')
 
@@ -114,7 +115,7 @@ class MapRestorer:
         return KeptMap(has_hazard, '', cells, odometry, coast, self._sensors, spots)
 
     def as_json(self) -> dict[str, Any]:
-        """Describe a wait for `restore`."""
+        """Return the state of the wait as JSON, for `restore`."""
         return {'waiting': self.waiting and self.waiting._asdict(), 'outcome': self.outcome}
 
     def restore(self, now_s: float, stored: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""Decides when what outlives the gate has changed, and whether that is worth a write to disk."""
+"""Decides when the gate's state has changed enough to be saved, and to which file."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from rcan_depth.gate.restart.saved_state import Coast, Kept, KeptMap, KeptValue,
 from rcan_depth.gate.restart.spots import differ
 from rcan_depth.geometry import Points, Pose
 
-_MOVING_S, _RESTING_S = 0.15, 0.5  # between two descriptions of the map
+_MOVING_S, _RESTING_S = 0.15, 0.5  # intervals between snapshots of the map
 _MOVED_M, _MOVED_RAD = 0.03, 0.03
 _ALIVE_S = 1.0
 _HAZARD_LINGERS_S = 30.0  # or each passer-by and each doorpost would cost two writes
@@ -35,7 +35,11 @@ class Saves(NamedTuple):
 
 
 class SaveScheduler:
-    """The runtime copy follows the robot. The disk has only what a power cut must not take."""
+    """Schedules the writes of two copies of the state.
+
+    The runtime copy is in RAM, and is updated as the robot moves. The disk copy holds only what
+    must survive a power cut, and is written seldom.
+    """
 
     def __init__(self, restorer: MapRestorer | None, learning: Learning | None = None) -> None:
         self._learning = learning
@@ -44,15 +48,16 @@ class SaveScheduler:
         self._checked_s = self._described_s = self._saved_s = self._hazard_s = -math.inf
         self._spots_s = -math.inf
         self._pose, self._coast, self._outcome = Pose(), Coast(), ''
-        self._stance: tuple[object, ...] = ()  # what cannot wait for the next tick
+        # a change in this is checked at once, not at the next tick
+        self._urgent_state: tuple[object, ...] = ()
 
     def due(self, now_s: float, values: dict[str, KeptValue], *, force: bool = False) -> Saves:
-        """Say what has changed. Ask after every step, since the next may never come."""
+        """Return what to write now. Call this after every step, since the gate may die any time."""
         restorer, base = self._restorer, self._base()
-        stance = (values, base, restorer and (restorer.sent, restorer.outcome))
-        if not force and stance == self._stance and now_s - self._checked_s < TICK_S:
+        urgent_state = (values, base, restorer and (restorer.sent, restorer.outcome))
+        if not force and urgent_state == self._urgent_state and now_s - self._checked_s < TICK_S:
             return Saves(None, None)
-        self._checked_s, self._stance = now_s, stance
+        self._checked_s, self._urgent_state = now_s, urgent_state
         saved = self._disk.base
         if base and saved and not base.differs_from(saved):  # or every stop would cost a write
             base = saved
@@ -67,7 +72,7 @@ class SaveScheduler:
         return Saves(kept, lasting if is_for_disk else None)
 
     def last(self, values: dict[str, KeptValue]) -> Kept:
-        """Return all there is, for the disk, as the gate ends."""
+        """Return the complete state, to be written to disk at shutdown."""
         return Kept(values, self._restorer.describe() if self._restorer else None, self._base())
 
     def _base(self) -> BrakingEstimate | None:
@@ -91,6 +96,7 @@ class SaveScheduler:
         return saved
 
     def _lasting(self, now_s: float, kept: KeptMap) -> KeptMap:
+        """Return the part of the map that goes to disk: whether a hazard is near, and its spots."""
         if kept.has_hazard:
             self._hazard_s = now_s
         if self._restorer and self._restorer.waiting:
@@ -102,8 +108,11 @@ class SaveScheduler:
 
 
 def _differs(one: KeptMap, other: KeptMap) -> bool:
-    """Compare two maps of a robot at rest. A hazard that flickers out is not worth a write."""
-    if one.fault != other.fault or one.has_hazard > other.has_hazard:
+    """Whether the new map `one` of a robot at rest differs enough from `other` to be saved.
+
+    A hazard that flickers out is not worth a write.
+    """
+    if one.fault != other.fault or (one.has_hazard and not other.has_hazard):
         return True
     if one.spots != other.spots and differ(one.spots, other.spots):
         return True
@@ -116,7 +125,7 @@ def _differs(one: KeptMap, other: KeptMap) -> bool:
 
 
 def _has_more(places: Points, others: Points) -> bool:
-    """Whether something nearby has none of the others beside it."""
+    """Whether any of `places` near the robot has none of `others` in a neighbouring cell."""
     covered = np.zeros(_SIDE * _SIDE, bool)
     covered[_slots(others, _NEAR_M + 2 * _CELL_M)[:, None] + _NEIGHBOURS] = True
     return not covered[_slots(places, _NEAR_M)].all()

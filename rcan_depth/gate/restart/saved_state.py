@@ -1,4 +1,4 @@
-"""What a gate leaves for its next run, and which of it that run may believe."""
+"""The state that a gate saves for its next run, and the checks on whether it is still valid."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ class Coast(NamedTuple):
         return any(max(a - low, high - b) > SLACK_M / 2 for low, high, a, b in ends)
 
     def explains(self, moved: Pose) -> bool:
-        """Whether the base can have come to this pose by itself."""
+        """Whether coasting alone can explain this change of pose."""
         place, turn_rad = moved
         if abs(place) > self.reach_m + SLACK_M:
             return False
@@ -80,15 +80,15 @@ class Coast(NamedTuple):
 
 
 class KeptMap(NamedTuple):
-    """A map, and what it takes to place it. As an item, it makes the gate try that."""
+    """A saved map, with the data to align it to odometry. Fed to the gate, it is restored."""
 
     has_hazard: bool  # a drop or an obstacle was near
-    fault: str = ''  # why it cannot be placed, whatever odometry says
+    fault: str = ''  # why it cannot be restored, whatever odometry says
     cells: dict[str, Any] | None = None  # from `Brake.as_json`
-    odometry: Triple = (0.0, 0.0, 0.0)  # where that had the robot
+    odometry: Triple = (0.0, 0.0, 0.0)  # the robot's odometry pose when the map was saved
     coast: Coast = Coast()
-    sensors: tuple[str, ...] = ()  # cells know their sensors by number
-    spots: Spots = ()  # what to beware of if it cannot be placed, where nobody will look
+    sensors: tuple[str, ...] = ()  # cells refer to sensors by their index in this
+    spots: Spots = ()  # hazards to assume if an unattended robot cannot restore the map
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> KeptMap:
@@ -114,7 +114,7 @@ class KeptMap(NamedTuple):
         return Pose(complex(*self.odometry[:2]), self.odometry[2])
 
     def with_fault(self, fault: str) -> KeptMap:
-        """Note a reason why it cannot be placed, unless it has one already."""
+        """Return a copy with this reason why it cannot be restored, unless it has one already."""
         return self._replace(fault=self.fault or fault)
 
     def after_reboot(self) -> KeptMap:
@@ -124,7 +124,7 @@ class KeptMap(NamedTuple):
         return self
 
     def why_not_at(self, odometry: Pose) -> str:
-        """Say why odometry that now reads this does not show where the map lies, or ''."""
+        """Return why the map cannot be aligned to this odometry pose, or '' if it can."""
         has_stayed = self.coast.is_still and is_close(odometry, self.pose, _AT_ZERO, _AT_ZERO)
         if is_close(odometry, Pose(), _AT_ZERO, _AT_ZERO) and not has_stayed:
             return 'odometry has started again from zero'
@@ -137,18 +137,18 @@ class KeptMap(NamedTuple):
 
 
 class KeptValue(NamedTuple):
-    """A value that was set while running, and what the files said then."""
+    """A parameter value that was set at runtime, and its value in the files at that time."""
 
     value: Any
     configured: Any
 
 
 class Kept(NamedTuple):
-    """All that a gate leaves beside its audit log."""
+    """Everything that a gate saves for its next run."""
 
     values: dict[str, KeptValue]
     map: KeptMap | None = None
-    # good for any time, since it only makes the gate more careful
+    # This never expires, since it can only make the gate more careful.
     base: BrakingEstimate | None = None
 
 
@@ -163,7 +163,7 @@ def set_while_running(configured: GateSettings, in_force: GateSettings) -> dict[
 
 
 def why_dropped(name: str, kept: KeptValue, away_s: float, configured: GateSettings) -> str:
-    """Say why a value is not taken back, or ''. After a reboot, `away_s` is infinite."""
+    """Return why a saved value is not restored, or ''. After a reboot, `away_s` is infinite."""
     if name not in configured.live_values():
         return 'it cannot be set while running'
     if configured.live_values()[name] != kept.configured:
@@ -180,7 +180,7 @@ def why_dropped(name: str, kept: KeptValue, away_s: float, configured: GateSetti
 
 
 def is_close(pose: Pose, other: Pose, within_m: float, within_rad: float) -> bool:
-    """Whether two poses are as good as one."""
+    """Whether two poses agree within these tolerances."""
     place, heading_rad = pose.seen_from(other)
     return abs(place) <= within_m and abs(heading_rad) <= within_rad
 

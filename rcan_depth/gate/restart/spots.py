@@ -1,4 +1,4 @@
-"""What an unattended robot keeps for a power cut: where hazards may lie once it is at rest."""
+"""A coarse grid of the hazards near an unattended robot, saved in case of a power cut."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ _SAME_M = 1.5 * _GRID_M  # noise moves a place to the next spot
 def spots_of(
     hazards: Points, least: Iterable[float], most: Iterable[float], within_m: float
 ) -> Spots:
-    """Place hazards from each pose that the base may coast to, between these x, y and yaw."""
+    """Return the hazards' grid cells, as seen from every pose that the base may coast to.
+
+    `least` and `most` bound the coasting in x, y and yaw.
+    """
     if not len(hazards := _on_grid(hazards) * _GRID_M):
         return ()
     poses = [Pose()]
@@ -31,7 +34,7 @@ def spots_of(
 
 
 def places_at(spots: Spots) -> Points:
-    """Return where they lie."""
+    """Return the positions of the spots, in metres."""
     return np.array([complex(*spot) * _GRID_M for spot in spots], complex)
 
 

@@ -1,4 +1,4 @@
-"""Takes the robot's outline from a topic, and tells the cameras the values that they need."""
+"""Reads the robot's footprint from a topic, and publishes live values for the camera nodes."""
 
 from __future__ import annotations
 
@@ -25,11 +25,11 @@ from rcan_depth.settings.live import FOOTPRINT
 from rcan_depth.zones import stamp_ns_of
 
 _BODY_FRAMES = ('', 'base_link', 'base_footprint')
-_RETRY_S = 5.0  # each refusal is a record
+_RETRY_S = 5.0  # retry slowly, since each refusal writes an audit record
 
 
 class GateBody:
-    """Sets `robot.footprint` as a user would, so that it is audited and kept alike."""
+    """Sets `robot.footprint` as a parameter, so that it is audited and saved like any other."""
 
     def __init__(
         self, node: Node, settings: GateSettings, configure: Callable[[GateSettings], None]
@@ -39,7 +39,7 @@ class GateBody:
         self._height = runtime.advertise(node, Float64, 'safety/height', 1, latched=True)
         self._threshold = runtime.advertise(node, Float64, 'safety/threshold', 1, latched=True)
         self._envelope, self._exact = OutlineEnvelope(), ''  # the outline that is wanted
-        self._outlines, self._frames = Outlines(), ('', '')  # odometry's, and its child
+        self._outlines, self._frames = Outlines(), ('', '')  # odometry's frame, and its child frame
         self._shape = settings.robot.footprint, settings.robot.shape()
         self._waiting: PolygonStamped | None = None
         self._fault, self._retry_s = 'nothing has come yet', -math.inf
@@ -69,7 +69,7 @@ class GateBody:
                 )
 
     def do_chores(self, now_s: float) -> None:
-        """Follow the graph, and retry a polygon that had to wait. Call this between spins."""
+        """Check for new publishers, and retry a postponed polygon. Call this between spins."""
         if self._latched:
             self._latched.update(now_s)
         if self._waiting:

@@ -1,4 +1,4 @@
-"""`emergency_stop`: passing Trues, and those that a transient-local publisher holds."""
+"""Reads `emergency_stop`: single Trues, and a True that a transient-local publisher holds."""
 
 from __future__ import annotations
 
@@ -25,7 +25,11 @@ _UNCOUNTED = (
 
 
 class EmergencyButton:
-    """A new subscription is sent what each publisher holds, so that is how they are asked."""
+    """Finds out whether any publisher still holds the button down.
+
+    A transient-local publisher sends its stored messages to each new subscription. This class
+    therefore queries the publishers by subscribing again.
+    """
 
     def __init__(self, node: Node, feed: Callable[[Button], object]) -> None:
         self._node, self._feed = node, feed
@@ -44,7 +48,7 @@ class EmergencyButton:
             )
 
     def do_chores(self, now_s: float) -> None:
-        """Follow the graph, and judge the answers. Call this between spins."""
+        """Check for changed publishers, and evaluate their replies. Call this between spins."""
         holders = runtime.latched_publishers(self._node, self._topic)
         names = {bytes(holder.endpoint_gid) for holder in holders}
         self._answers = max(self._answers - len(self._holders - names), 0)
@@ -76,14 +80,14 @@ class EmergencyButton:
     def _judge(self) -> None:
         del self._heard[: -_HISTORY if len(self._holders) > 1 else -1]
         self._judged = len(self._heard)
-        if not (last_words := list(self._last_by_gid.values())):
-            last_words = _last_words(self._heard, len(self._holders))
-            if any(last_words) and len(self._heard) > len(self._holders) and not self._heard[0][0]:
+        if not (last_values := list(self._last_by_gid.values())):
+            last_values = _last_values(self._heard, len(self._holders))
+            if any(last_values) and len(self._heard) > len(self._holders) and not self._heard[0][0]:
                 self._node.get_logger().warning(_UNCOUNTED, once=True)
-        # One that answered before and is silent now may be frozen with its button down.
-        if any(last_words) or len(last_words) >= self._answers:
-            self._answers = len(last_words)
-            self._hold(is_held=any(last_words))
+        # Do not release while a publisher is silent: it may be frozen with its button down.
+        if any(last_values) or len(last_values) >= self._answers:
+            self._answers = len(last_values)
+            self._hold(is_held=any(last_values))
 
     def _hold(self, *, is_held: bool) -> None:
         if is_held != self._is_held:
@@ -96,18 +100,18 @@ class EmergencyButton:
             self._feed(Button('pressed'))
 
     def _on_held(self, signal: Bool, info: Mapping[str, Any]) -> None:
-        # What follows news cannot be told to its publisher, so they are all asked again.
+        # A live message cannot be traced to its publisher, so all are queried again instead.
         if len(self._holders) == 1 or not (self._has_news and self._judged):
             self._heard.append((info.get('publication_sequence_number') or 0, signal.data))
             if gid := gid_of(info):
                 self._last_by_gid[gid] = signal.data
 
 
-def _last_words(heard: list[tuple[int, bool]], publishers: int) -> list[bool]:
-    """Find each publisher's last value among their histories, by the counts of the messages."""
+def _last_values(heard: list[tuple[int, bool]], publishers: int) -> list[bool]:
+    """Find each publisher's last value in the mixed histories, by the sequence numbers."""
     if len(heard) <= publishers or publishers == 1:
         return [value for _, value in heard[-publishers:]]
-    if not heard[0][0]:  # Humble does not count them, so any True may be someone's last word
+    if not heard[0][0]:  # Humble has no sequence numbers, so any True may be a last value
         return sorted((value for _, value in heard), reverse=True)[:publishers]
     ends: list[tuple[int, bool]] = []
     for count, value in heard:

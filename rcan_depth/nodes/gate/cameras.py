@@ -25,7 +25,10 @@ from rcan_depth.zones import Zones, stamp_ns_of
 
 
 class GateCameras:
-    """`depth/zones` is subscribed to only while it has a publisher that sends no observations."""
+    """Subscribes to the cameras' observations.
+
+    It also subscribes to `depth/zones` while that has a publisher that sends no observations.
+    """
 
     def __init__(
         self,
@@ -43,7 +46,8 @@ class GateCameras:
         self._pairing = Pairing(settings.mount, fov_rad, settings.camera_min_range_m)
 
         every_one = runtime.qos(10, reliable=False)
-        for name in [MAIN] * settings.depth_enabled + list(cameras(settings)):
+        main_camera = [MAIN] if settings.depth_enabled else []
+        for name in [*main_camera, *cameras(settings)]:
             topic, take = (
                 topic_of(name, with_range_image=is_braking),
                 AllWaiting(self._on_observations, name),
@@ -55,12 +59,11 @@ class GateCameras:
             runtime.subscribe_with_info, node, LaserScan, 'depth/zones', self._on_zones, every_one
         )
         scan = partial(runtime.subscribe, node, LaserScan, 'depth/scan', self._on_scan)
-        self._others = [
-            runtime.OnDemand(node, each, linger_s=0) for each in [zones, scan][: 1 + is_braking]
-        ]
+        subscribers = [zones, scan] if is_braking else [zones]
+        self._others = [runtime.OnDemand(node, each, linger_s=0) for each in subscribers]
 
     def do_chores(self, now_s: float) -> None:
-        """Follow the graph. Call this between spins."""
+        """Subscribe or unsubscribe as publishers come and go. Call this between spins."""
         if not self._is_fitted:
             return
         zones, observations = map(self._node.count_publishers, self._topics)

@@ -12,12 +12,12 @@ from rcan_depth.clock import Now
 
 _STALLED_S = 0.5
 _FASTEST_SIMULATION = 100
-_FROZEN_S = 0.2  # the gate's tick alone reads the clock four times in this
+_FROZEN_S = 0.2  # a longer gap between reads is a freeze; it spans four ticks
 _THAW_S = 0.25
 
 
 class GateClock:
-    """Simulated time that stalls gives way to the steady clock, so that watchdogs still fire."""
+    """Reads the gate's time. If simulated time stalls, steady time is used so watchdogs fire."""
 
     def __init__(self, node: Node) -> None:
         self._is_simulated = node.get_parameter('use_sim_time').value
@@ -47,12 +47,12 @@ class GateClock:
         return self._last
 
     def has_waited(self, sent_ms: float = math.inf) -> bool:
-        """Whether the input now being read may have waited out a freeze, here or in its sender."""
+        """Whether the current input may have been delayed by a freeze, here or in its sender."""
         is_thawing = self._steady_s - self._thawed_s < _THAW_S
         return (
             is_thawing or self._before_freeze.unix_ms - _THAW_S * 1000 < sent_ms < self._thawed_ms
         )
 
     def earliest_arrival(self, sent_ms: float = math.inf) -> Now:
-        """Return when the input now being read may have arrived: after a freeze, at its start."""
+        """Return the earliest time at which the current input may have arrived."""
         return self._before_freeze if self.has_waited(sent_ms) else self._last

@@ -31,14 +31,14 @@ from rcan_depth.sensors.ranging.front_end import observe_in
 from rcan_depth.settings.shared import GeometrySettings, Sensor
 
 _RESPAWN_S = 1.0
-_POLL_S = 0.3  # the child says that it lives after every spin, which is at least thrice in this
+_POLL_S = 0.3  # the child sends a heartbeat after every spin, at least three times in this
 _FROZEN_S, _START_UP_S = 3.0, 60.0
 _FAREWELL_S = 0.5
 _NAMED_S = 3.0  # long enough for a new child to find its publishers
 
 
 class CloudReader:
-    """The gate's side. It calls `feed` on the node's thread, and replaces a child that fails."""
+    """Runs the child process, and replaces it if it fails. Calls `feed` on the node's thread."""
 
     def __init__(
         self, node: Node, settings: GeometrySettings, feed: Callable[[Observation], None]
@@ -90,7 +90,11 @@ class CloudReader:
             self._closing.wait(_RESPAWN_S)
 
     def _listen(self, child: Connection) -> None:
-        """Silence is counted in polls, so that a pause of the whole machine is not the child's."""
+        """Receive observations until the child fails or the gate closes.
+
+        Silence is counted in polls, so that a pause of the whole machine is not blamed on the
+        child.
+        """
         sent, silent_s, patience_s = None, 0.0, _START_UP_S
         while not self._closing.is_set():
             if sent is not self.settings:

@@ -1,4 +1,4 @@
-"""The one way from the node into the gate. It keeps the gate's odometry and delay up to date."""
+"""Passes the node's inputs to the gate, and keeps the gate's odometry and latency up to date."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from rcan_depth.gate.items import Command, Delay, Item
 from rcan_depth.nodes.gate.odometry_input import OdometryInput
 from rcan_depth.observation import Observation
 
-# These are late only because their tables are being made, or they waited for the gate to start.
+# The first frames are slow because of start-up work, so their age is not counted.
 _FIRST_FRAMES = 5
 
 

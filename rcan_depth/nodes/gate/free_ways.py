@@ -1,4 +1,4 @@
-"""Works out `free`, which takes six sweeps of the map, only while someone reads it."""
+"""Computes `free`, the allowed speed in each direction. It is costly, so only on demand."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ from rcan_depth.gate.decision import Decision
 from rcan_depth.gate.gate import Gate
 from rcan_depth.nodes.runtime import advertise
 
-_PERIOD_S = 0.3  # so with every second status
+_PERIOD_S = 0.3  # that is, with every second status message
 _GRAPH_PERIOD_S = 5.0
 # These always subscribe to the status. The bridge subscribes to `safety/free` when it is asked.
 _OWN_NODES = ('depth_zones', 'rcan_bridge', 'incident_recorder')
 
 
 class FreeWays:
-    """A reader subscribes to `safety/free`, or to the status from a node that is not our own."""
+    """Computes the speeds while `safety/free` has a subscriber, or another package reads status."""
 
     def __init__(self, node: Node, gate: Gate, status_publisher: Any) -> None:
         self._node, self._gate, self._status = node, gate, status_publisher

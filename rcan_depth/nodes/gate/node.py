@@ -59,7 +59,10 @@ _COMMAND_JITTER_S = 0.01
 
 
 class SafetyGate:
-    """Decides on one thread. Each file has another, and point clouds have a process."""
+    """The gate's node. It decides on one thread.
+
+    Each file is written by a thread of its own, and point clouds are read in another process.
+    """
 
     def __init__(self, node: Node) -> None:
         self._node = node
@@ -108,7 +111,7 @@ class SafetyGate:
         self._sensors = SensorInputs(node, settings, self._on_observation)
         self._body = GateBody(node, settings, self._sensors.configure)
         follow_map_pose(node, settings.map_pose_topic, gate.whereabouts)
-        # A laggy link delivers in bursts, and the counts that these skip make no new sender.
+        # A laggy link delivers in bursts, so a gap in sequence numbers is not a new sender.
         self._senders = Publishers(top_rate_hz=math.inf)
         kind = TwistStamped if settings.input_stamped else Twist
         runtime.subscribe_with_info(node, kind, 'cmd_vel_in', self._on_command)
@@ -117,7 +120,7 @@ class SafetyGate:
     def between_spins(self) -> float:
         """Tick and publish if it is time. Return how long the next spin may wait."""
         steady_s = time.monotonic()
-        # What is nearly due goes now, which spares the loop a round of its own.
+        # Run what is nearly due now, which saves the loop another wake-up.
         if steady_s >= self._tick_due_s - _EARLY_S:
             self._tick_due_s = max(self._tick_due_s, steady_s - TICK_S / 2) + TICK_S
             self._feed(Tick())
@@ -179,8 +182,8 @@ class SafetyGate:
             command = Command(velocity, age_s, stamp_ns_of(message), sender)
         with self._output.answering(message, velocity, now):
             self._decider.decide(now, command)
-        if not self._supervisor.decision.stops:  # a standing stop is repeated at the tick's rate
-            # The command was answered afresh, which is all that a tick would have done.
+        if not self._supervisor.decision.stops:  # an active stop must be repeated on every tick
+            # Postpone the tick, since this command has just done its work.
             self._tick_due_s = time.monotonic() + TICK_S + _COMMAND_JITTER_S
         if not is_valid(velocity):
             self._diagnostics.error('a command held NaN, Inf or an absurd speed, and became zero')

@@ -17,7 +17,7 @@ from rcan_depth.nodes.odometry import read_odometry
 
 
 class OdometryInput:
-    """Only the newest message counts. The gate decides at least every 60 ms."""
+    """Polls for the newest odometry message. The gate decides at least every 60 ms."""
 
     def __init__(
         self,

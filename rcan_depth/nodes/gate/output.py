@@ -51,7 +51,7 @@ class GateOutput:
 
     @contextlib.contextmanager
     def answering(self, command: Any, velocity: Velocity, now: Now) -> Iterator[None]:
-        """Make what is sent meanwhile the answer to this message."""
+        """Within this context, treat each output as the answer to this command message."""
         self._asked = (command, velocity)
         if self._stamped and hasattr(command, 'header'):
             self._check_clock(stamp_ns_of(command), now)

@@ -1,4 +1,4 @@
-"""Takes back what the gate's last run left, and keeps the same for its next."""
+"""Restores the state that the gate's last run saved, and saves it for the next run."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ _WARNED_S = 60.0
 
 
 class StatePersistence:
-    """Make this before parameters can be set, and `start` it before any input is read."""
+    """Saves and restores the node's state.
+
+    Create this before parameters can be set, and call `start` before any input is read.
+    """
 
     def __init__(self, node: Node, configured: GateSettings, gate: Gate, files: KeptFiles) -> None:
         self._node, self._configured, self._files = node, configured, files
@@ -41,7 +44,7 @@ class StatePersistence:
         self._in_force, self._values = configured, dict[str, KeptValue]()
 
     def start(self, now: Now, supervisor: Supervisor) -> None:
-        """Say what was found, and hand the map to the gate."""
+        """Log what was restored or dropped, and pass the saved map and braking to the gate."""
         found, configured = self._found, self._configured.live_values()
         for warning in found.warnings:
             supervisor.record(now, Event('kept_damaged', 'watchdog', warning, outcome='error'))
@@ -63,7 +66,7 @@ class StatePersistence:
             supervisor.feed(now, found.kept.base)
         if found.kept.map:
             supervisor.feed(now, found.kept.map)
-        # What is not taken back must not come back later.
+        # Overwrite the files now, so that a later run cannot restore what was dropped.
         values, has_files = self._values_of(supervisor), bool(found.warnings) or any(found.kept)
         self._files.save(*self._scheduler.due(time.monotonic(), values, force=has_files))
 
@@ -78,19 +81,20 @@ class StatePersistence:
                 self._node.get_logger().warning(printable(self._restorer.warning))
 
     def warnings(self, steady_s: float) -> list[str]:
-        """Name what is not being kept, and for a while what was dropped."""
-        return self._files.faults() + self._dropped() * (steady_s - self._warned_s < _WARNED_S)
+        """Return the write failures and, soon after the start, what was not restored."""
+        is_recent = steady_s - self._warned_s < _WARNED_S
+        return self._files.faults() + (self._dropped() if is_recent else [])
 
     def status(self) -> str:
-        """Say, as JSON, what became of all that the last run left."""
+        """Return, as JSON, which parts of the saved state were restored."""
         return json.dumps(
             {'map': self._restorer.outcome, 'values': self.taken, 'warnings': self._dropped()}
         )
 
     def close(self, supervisor: Supervisor) -> None:
-        """Leave everything on the disk."""
+        """Write the complete state to disk."""
         last = None
-        # After a fault the map may be past describing. The last save then stands.
+        # After a fault, the map may be too broken to save. The previous save then remains.
         with contextlib.suppress(Exception):
             last = self._scheduler.last(self._values_of(supervisor))
         self._files.close(last if last and any(last) else None)

@@ -37,7 +37,7 @@ class GateRequests:
         self._answers: dict[Request, Answer | None] = {}
         self._replies = advertise(node, String, 'safety/reply', 100)
         subscribe(node, String, 'safety/request', self._on_request, qos(100, reliable=False))
-        # Calls that wait together are served in this order, so that a stop has the last word.
+        # Calls that arrive together are served in this order, so a stop wins over a release.
         self._serve(Trigger, 'safety/clear', lambda _: 'clear')
         self._serve(Trigger, 'safety/forget', lambda _: 'forget')
         self._serve(SetBool, 'safety/creep', lambda ask: 'creep_start' if ask.data else 'creep_end')
@@ -45,9 +45,9 @@ class GateRequests:
         node.add_on_set_parameters_callback(self._on_parameters)
 
     def _ask(self, request: Request, reply: Reply, sent_ms: float = math.inf) -> None:
-        """Count a release from its arrival, so that one that waited out a freeze is late."""
+        """Pass on a request, dated by its arrival, so a release delayed by a freeze expires."""
         now = self._clock.now()
-        # One that its sender has timed needs no guess.
+        # If the sender gave the request a deadline, its arrival need not be estimated.
         has_waited = request.last_ms == math.inf and self._clock.has_waited(sent_ms)
         arrived_ms = (self._clock.earliest_arrival(sent_ms) if has_waited else now).unix_ms
         expires_ms = min(request.last_ms, arrived_ms + _RELEASE_LIFE_MS)
@@ -64,7 +64,7 @@ class GateRequests:
         self._supervisor.request(now, timed, explain)
 
     def _ask_once(self, request: Request, reply: Reply) -> None:
-        """Give a release that is sent again its first answer, or it would end a second thing."""
+        """Answer a repeated release with its first answer, so that it releases nothing more."""
 
         def remember(answer: Answer) -> None:
             self._answers[request] = answer

@@ -90,7 +90,7 @@ class SensorInputs:
         latest, type_name = self._latest.get(sensor.name), sensor.message_type.rpartition('/')[2]
         if sensor.timeout_s:
             is_silent = self._health[sensor.name].age_s(now_s) > sensor.timeout_s
-        else:  # it sends only changes, so only the graph can tell
+        else:  # it publishes only changes, so check that it has a publisher
             publishers = self._node.get_publishers_info_by_topic(topic)
             is_silent = all(each.topic_type != sensor.message_type for each in publishers)
         if is_silent:

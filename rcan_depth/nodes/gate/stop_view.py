@@ -14,7 +14,7 @@ from rcan_depth.nodes.runtime import advertise
 
 
 class StopView:
-    """Drawing the view is dear, so it is not drawn for the recorder between stops."""
+    """Publishes the view only at a stop, because building it is expensive."""
 
     def __init__(self, node: Node, gate: Gate) -> None:
         self._gate = gate

@@ -23,7 +23,7 @@ _CHECKPOINT_S = 1.0
 
 
 class GateSurroundings:
-    """For the page, rviz and the incident recorder."""
+    """Publishes for the web page, RViz and the incident recorder."""
 
     def __init__(self, node: Node, settings: GateSettings, gate: Gate) -> None:
         self._gate = gate
@@ -49,7 +49,8 @@ class GateSurroundings:
                         surroundings, self._header, decision.state, decision.limit.reason
                     )
                 )
-        outcome = self._gate.restorer.outcome  # no replay can work out a map that was taken back
+        # A replay cannot reconstruct a restored map, so a change here forces a checkpoint.
+        outcome = self._gate.restorer.outcome
         is_due = now.s - self._checkpoint_s >= _CHECKPOINT_S or outcome != self._outcome
         if is_due and self._checkpoints.get_subscription_count():
             self._checkpoint_s, self._outcome, state = now.s, outcome, self._gate.checkpoint(now)

@@ -1,4 +1,7 @@
-"""`incident_recorder`: every input in; a folder for each stop out. Nothing waits for it."""
+"""`incident_recorder`: buffers the gate's inputs, and writes a folder for each stop.
+
+No other node waits for it.
+"""
 
 from __future__ import annotations
 
@@ -46,18 +49,19 @@ _CHORES_S, _BATCH_S = 0.1, 0.2
 _COLOR_WAIT_S = 2.0
 _PAUSED_S = 3.0
 _NICENESS = 10
-# A reliable reader could hold its sender up. A batch of frames is short, and one of TF long.
+# Best effort, since a reliable subscriber could block its publisher. A batch has few frames, but
+# may have many TF messages.
 _EVERY_MESSAGE, _EVERY_FRAME = (runtime.qos(depth, reliable=False) for depth in (100, 20))
 
 
 class IncidentRecorder:
-    """Keeps messages as they come, and writes on a thread that gives way to everything else."""
+    """Buffers messages as they arrive, and writes incidents on a thread of idle priority."""
 
     def __init__(self, node: Node, settings: ZonesSettings, *, is_braking: bool) -> None:
         self._node = node
         self._settings = settings
         self._recorder = Recorder(settings.incidents, on_drop=self._note_lost)
-        self._writer = ThreadPoolExecutor(1, 'incidents', _give_way, (os.SCHED_IDLE,))
+        self._writer = ThreadPoolExecutor(1, 'incidents', _set_scheduling_policy, (os.SCHED_IDLE,))
         self._job: Future[None] | None = None
         self._started_s = self._clock_moved_s = time.monotonic()
         self._clock_ns = 0
@@ -75,19 +79,19 @@ class IncidentRecorder:
         self._frames = {image: UsedFrames() for image in self._image_of.values()}
         self._kinds: dict[str, str] = {}
         if settings.depth_enabled:
-            self._keep(depth, kind, topic)
-        # To ask for a view that the gate does not want would make each camera's node work it out.
+            self._subscribe(depth, kind, topic)
+        # Subscribe to the gate's own topics. Any other would cost the camera nodes more work.
         as_the_gate = {
             topic_of(camera, with_range_image=True): topic_of(camera, with_range_image=is_braking)
             for camera in (MAIN, *cameras(settings))
         }
         live_names = as_the_gate | {topics.SURROUNDINGS: topics.STOP_VIEW}
         for name, kind in topics.steady_inputs(settings).items():
-            self._keep(name, kind, live_names.get(name, name))
+            self._subscribe(name, kind, live_names.get(name, name))
         if settings.base_frame and tf.message_type():
             for name, profile in (('tf_static', runtime.qos(100, latched=True)), ('tf', None)):
                 for topic in tf.topics(node, name):
-                    self._keep(name, 'tf2_msgs/msg/TFMessage', topic, profile)
+                    self._subscribe(name, 'tf2_msgs/msg/TFMessage', topic, profile)
         subscribe = partial(runtime.subscribe_with_info, node, raw=True)
         subscribe(DiagnosticStatus, 'safety/status', self._on_status, _EVERY_MESSAGE)
         subscribe(String, 'safety/checkpoint', self._on_checkpoint, _EVERY_MESSAGE)
@@ -100,7 +104,11 @@ class IncidentRecorder:
 
     @property
     def may_batch(self) -> bool:
-        """Whether messages can wait. Their arrival is in real time, and a writer needs the gaps."""
+        """Whether messages may be read in batches.
+
+        Not in simulated time, since arrival stamps are in real time. Not while an incident is being
+        written either, since the writer needs to know when each frame arrives.
+        """
         return not self._is_simulated and (not self._job or self._job.done())
 
     def do_chores(self, now_s: float) -> None:
@@ -123,7 +131,7 @@ class IncidentRecorder:
             self._writer.submit(self._write, draft)
         self._writer.shutdown()
 
-    def _keep(self, name: str, kind: str, topic: str = '', profile: Any = None) -> None:
+    def _subscribe(self, name: str, kind: str, topic: str = '', profile: Any = None) -> None:
         usual = _EVERY_FRAME if kind.endswith(('Image', 'PointCloud2')) else _EVERY_MESSAGE
         if kind.endswith('CameraInfo'):  # it repeats itself, so one for each batch is enough
             usual = runtime.qos(1, reliable=False)
@@ -174,7 +182,8 @@ class IncidentRecorder:
                 parameters = parse_object(deserialize_message(data, String).data)['parameters']
                 flags = {f'cmd_vel_{end}': parameters[f'{end}put_stamped'] for end in ('in', 'out')}
                 for name, is_stamped in flags.items():
-                    self._keep(name, f'geometry_msgs/msg/Twist{"Stamped" * is_stamped}')
+                    kind = 'TwistStamped' if is_stamped else 'Twist'
+                    self._subscribe(name, f'geometry_msgs/msg/{kind}')
                 self._has_commands = True
             self._hear(store.CHECKPOINT_TOPIC, topics.STRING, data, info)
 
@@ -219,7 +228,7 @@ class IncidentRecorder:
         return store.default_folder(self._settings.incidents.path, Path(audit_path))
 
 
-def _give_way(policy: int) -> None:
+def _set_scheduling_policy(policy: int) -> None:
     """Set how this thread, and those that it starts, are scheduled."""
     with contextlib.suppress(OSError):  # a sandbox may forbid it
         os.sched_setscheduler(0, policy, os.sched_param(0))
@@ -231,8 +240,8 @@ def _read(message: Message) -> Any:
 
 def main(interrupt: Interrupt) -> None:
     """Run the node."""
-    # The threads of DDS interrupt nobody, but hold locks that the gate needs and must not starve.
-    _give_way(os.SCHED_BATCH)
+    # DDS threads get batch priority, not idle: they hold locks that the gate needs.
+    _set_scheduling_policy(os.SCHED_BATCH)
     with runtime.ros_node('incident_recorder') as node, contextlib.ExitStack() as stack:
         os.nice(_NICENESS)  # on Linux, of this thread only
         is_braking = resolve(GateSettings, given_to(node))[0].braking.enabled

@@ -48,7 +48,7 @@ class DepthZones:
         self._settings = settings = for_sensor(declared, declared.sensor)
         self._diagnostics = Diagnostics(node, settings.ruri, settings.sensor or 'status')
         self._perception = Perception(settings)
-        self._tf = TfListener(node, settings, [settings.mount] * settings.depth_enabled)
+        self._tf = TfListener(node, settings, [settings.mount] if settings.depth_enabled else [])
         self._takes_tf = needs_tf(settings, settings.mount)
         self._info = LatestCameraInfo()
         self._latest: Measurement | None = None
@@ -93,7 +93,7 @@ class DepthZones:
 
     def _on_frame(self, image: Any, info: Mapping[str, Any]) -> None:
         now_s = time.monotonic()
-        # A lone camera is not counted, so that its driver may restart without seeming a second.
+        # Number the publishers only on a shared topic, so a restarted driver keeps its name.
         sender = self._cameras.name(image.header.frame_id, info if self._is_topic_shared else {})
         source = f'{sender} through {self._own_name}'
         tree, stamp_ns = self._tf.tree, stamp_ns_of(image)

@@ -130,13 +130,14 @@ class Projection:
         )
 
     def _proven_m(self, fills: Pixels, ranges_m: Pixels, bottom: Pixels) -> Pixels:
-        """Tell open space from a thing that returns nothing. `fills` is 1 in a dense cell.
+        """Return how far each row of each beam is proven free. `fills` is 1 in a dense cell.
 
-        Holes are clear only as far as the floor shows beneath them.
+        Pixels without depth may be open space, or an object that returns nothing. They count as
+        free only out to the last floor that is visible beneath them.
         """
         is_measured = fills > 0.5
         has_begun = np.logical_or.accumulate(is_measured)
-        has_ended = np.logical_or.accumulate(has_begun > is_measured)
+        has_ended = np.logical_or.accumulate(has_begun & ~is_measured)
         # The rows up to the first hole count as full, but for the last of them.
         is_last = has_ended.copy()
         is_last[:-1] |= has_ended[1:]
@@ -167,7 +168,7 @@ class Projection:
         return table.reshape(_ROWS, -1)
 
     def _distinct(self, ranges_m: Pixels) -> Pixels:
-        """Keep the hits that no better row stands for, so an upright surface gives one a beam."""
+        """Drop hits that a better row duplicates, so an upright surface gives one hit per beam."""
         hits_m = ranges_m.take(self._best_first)
         hits_m[np.isinf(hits_m)] = _NAN
         from_m, to_m = hits_m - _NEARER_M - STEREO_NOISE_PER_M * hits_m**2, hits_m + _FARTHER_M
@@ -175,7 +176,7 @@ class Projection:
         is_spare = np.zeros(hits_m.shape, bool)
         stands_for &= _IS_WORSE
         for row in range(_ROWS - 1):
-            is_spare |= stands_for[row] > is_spare[row]
+            is_spare |= stands_for[row] & ~is_spare[row]
         hits_m[is_spare] = _NAN
         distinct_m = np.empty_like(hits_m)
         distinct_m.put(self._best_first, hits_m)

@@ -14,7 +14,7 @@ _SOLID_STEP = np.float32(1.08)
 _SLIVER_STEP = np.float32(1.03)
 # Whatever fills this much of the view is real, though it may be too near to show much area.
 _SURELY_REAL_SHARE = 0.05
-# A stereo matcher with nothing to match makes up islands, this many times as large as speckle.
+# On a blank surface, a stereo matcher invents islands this many times as large as speckle.
 _ISLAND_FACTOR = 6
 _ISLAND_LENGTH_M = 0.1
 _ISLAND_RANGE_M = 2.0
@@ -41,7 +41,7 @@ def find_speckle(
     is_speckle = area_cm2 < min_area_cm2
     if holes is not None:
         is_small = (area_cm2 < _ISLAND_FACTOR * min_area_cm2) & (depth_m < _ISLAND_RANGE_M)
-        small = np.flatnonzero(is_small > is_speckle)
+        small = np.flatnonzero(is_small & ~is_speckle)
         if len(small):
             cell_m = np.sqrt(pixel_cm2[small] * cells.full) / 100
             is_speckle[small] = _is_island(occupied[small], surface[small], cell_m, holes)

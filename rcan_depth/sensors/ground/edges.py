@@ -15,7 +15,7 @@ from rcan_depth.sensors.ground.spokes import SPOKE_RAD, Spokes
 from rcan_depth.settings.zones import ZonesSettings
 
 _INF = np.float32('inf')
-# A drop or a hole is believed from this size, which noise and glints do not reach.
+# The smallest drop or hole that counts. Noise and glints are smaller.
 _LEAST_SPOKES = np.ones((1, 3), np.uint8)
 _LEAST_HOLE_RAD = math.radians(3)
 _DEAD_BAND_RAD = math.radians(6)
@@ -51,7 +51,7 @@ class EdgeFinder:
     def find(self, profile: Profile, is_due: Pixels, reach_m: float) -> Edges:
         """Return the edges within reach. `is_due` marks the places where floor should return."""
         # Nothing is known behind the first obstacle on a spoke.
-        is_open = self._trusted > np.logical_or.accumulate(profile.is_obstacle)
+        is_open = self._trusted & ~np.logical_or.accumulate(profile.is_obstacle)
         floor_m = profile.range_m * (profile.is_floor & is_open)
         so_far_m = np.maximum.accumulate(floor_m)
         from_m = floor_m[(floor_m > 0).argmax(axis=0), self._each]
@@ -85,15 +85,19 @@ class EdgeFinder:
         return np.where(flags[first], so_far_m[first], _INF)
 
     def _is_from_bottom(self, is_gap: Pixels, is_before_floor: Pixels, is_due: Pixels) -> Pixels:
-        """Tell gaps at the bottom from a dead band, which is even and has floor beyond it."""
+        """Return which spokes begin with missing floor at the bottom of the image.
+
+        A camera's own dead band does not count. It is equally wide on all spokes, and has floor
+        beyond it.
+        """
         lead = (is_gap & is_before_floor).sum(axis=0)
-        has_floor = (is_due > is_before_floor).any(axis=0)
+        has_floor = (is_due & ~is_before_floor).any(axis=0)
         leads = np.sort(lead[has_floor])
         dead_band = leads[len(leads) // 2] if len(leads) else 0
         return np.asarray(lead > dead_band + self._dead_rings * np.where(has_floor, 1, 0.25))
 
     def _unshaded(self, gaps_m: Pixels, is_from_bottom: Pixels, profile: Profile) -> Pixels:
-        """Return the gaps of both kinds that are no shadows."""
+        """Return the range of each gap that a stereo shadow does not explain."""
         shading_m = np.where(profile.is_obstacle, profile.range_m, _INF).min(axis=0)
         is_from_bottom &= ~self._is_shaded(2 * self._starts_m, shading_m)
         # Such a gap may be a thing too near to be measured, which casts a shadow too.
@@ -102,6 +106,6 @@ class EdgeFinder:
         return np.where(is_from_bottom, np.float32(0), gaps_m)
 
     def _is_shaded(self, range_m: Pixels, shading_m: Pixels) -> Pixels:
-        """Say where something nearer hides the floor from a stereo camera's other eye."""
+        """Return where a nearer object hides the floor from a stereo camera's second imager."""
         width_rad = BASELINE_M * (1 / shading_m[:, None] - 1 / range_m)
         return np.asarray((self._apart_rad < width_rad).any(axis=0))

@@ -39,19 +39,19 @@ class Profile:
         foot_m = height_m - ramp_m + self.is_hole * _LEFT_OUT_M
         first_foot_m, first_top_m = doubt_m - start_m, start_m - doubt_m
 
-        # False far depth would drag the floor down, so what is beneath the plane waits its turn.
+        # Clamp heights below the plane here, or false far depth would drag the floor down.
         highest_m = _running(np.minimum, np.maximum(foot_m, -ramp_m), first_foot_m) + ramp_m
-        self.is_obstacle = (height_m > highest_m + tolerance.wide(range_m)) > self.is_hole
+        self.is_obstacle = (height_m > highest_m + tolerance.wide(range_m)) & ~self.is_hole
         is_other = self.is_obstacle | self.is_hole
         level_m = np.minimum(height_m, highest_m) - is_other * _LEFT_OUT_M
         top_m = level_m + ramp_m
         lowest_m = _running(np.maximum, top_m, first_top_m)
-        is_sunk = (top_m < lowest_m - tolerance.fine(range_m)) > is_other
+        is_sunk = (top_m < lowest_m - tolerance.fine(range_m)) & ~is_other
 
         brink_m = lowest_m - _running(np.maximum, ramp_m * (top_m >= lowest_m), start_m)
         self.is_drop = is_sunk & (height_m < brink_m - floor.drop_m)
         # Behind a far kerb the hidden stretch is as long as a ramp, but a ramp would have shown.
-        self.is_drop[1:] |= (level_m[1:] < level_m[:-1] - floor.drop_m) > is_other[1:]
+        self.is_drop[1:] |= (level_m[1:] < level_m[:-1] - floor.drop_m) & ~is_other[1:]
         self.is_sunk = is_sunk | self.is_drop
         self.is_floor = ~(is_other | self.is_sunk)
         # The floor beyond each place is no higher than this, plus the ramp's rise from the camera.

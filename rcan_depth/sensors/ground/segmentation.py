@@ -46,7 +46,7 @@ class Segmented:
     """The floor of one frame, and what stands on it."""
 
     is_obstacle: Pixels  # for each cell
-    doubted: Pixels  # the cells with a low thing, perhaps, where the camera is not trusted with one
+    doubted: Pixels  # cells with a possible low obstacle, in the image's unreliable sides
     body_tilt: (
         complex  # the floor's slope forward and to the left, as far as the body's tilt explains it
     )
@@ -166,7 +166,7 @@ class GroundSegmenter:
         profile: Profile,
         tolerance: Tolerance,
     ) -> tuple[Pixels, Pixels]:
-        """Return the obstacles and the doubts. `low_m` is the height that neighbours confirm."""
+        """Return the obstacle cells and the doubtful ones. Neighbours confirm height `low_m`."""
         settings, range_m = self._settings, depth_m * self._rays.range_per_depth
         floor_m = profile.foot_m.take(self._spokes.place_below) + self._slope * range_m
         # The wide tolerance already covers what a ramp gains from one ring to the next.
@@ -177,7 +177,7 @@ class GroundSegmenter:
             is_low = np.minimum(low_m - floor_m, abs(low_m)) > tolerance.fine(range_m)
             is_low &= range_m < _FINE_RANGE_M
             is_obstacle |= is_low & self._is_central
-            doubted = np.flatnonzero(is_low > is_obstacle)
+            doubted = np.flatnonzero(is_low & ~is_obstacle)
         is_obstacle &= depth_m <= settings.max_range_m
         if settings.robot.height_m:
             is_obstacle &= height_m < settings.robot.height_m + settings.floor.tolerance_m
@@ -191,7 +191,7 @@ class GroundSegmenter:
         np.copyto(ranges_m[:2], (edges.from_m, to_m), where=to_m > edges.from_m)
         if (ends_m := edges.ends_m) is not None:
             np.copyto(ranges_m[2:4], ends_m, where=(ends_m > 0) & (ends_m <= reach_m))
-            # An edge that is already under the view could be anywhere: there is no point to keep.
+            # An edge nearer than the view could be anywhere, so no position is stored for it.
             np.copyto(ranges_m[4], self._starts_m, where=~ends_m.all(axis=0))
             is_low, is_missing = ((ends_m == 0) & self._in_lane).any(axis=1)
             if is_low or is_missing:

@@ -12,7 +12,7 @@ from rcan_depth.sensors.depth.limits import FAR_M
 from rcan_depth.sensors.ground.plane import Plane
 from rcan_depth.settings.shared import Floor
 
-FINE_M = 0.018  # passes a sill
+FINE_M = 0.018  # a door sill is lower than this
 _SIGMAS = 4.5
 _COLUMNS_APART = 3  # beyond the smoothing
 _UPPER_QUARTILE = 1.63  # of the step between two samples of normal noise, in standard deviations
@@ -21,19 +21,22 @@ _GAIN, _FRAMES_APART = 0.2, 4
 
 
 class Tolerance(NamedTuple):
-    """A wide tolerance for single cells, and a fine one for cells that their neighbours back."""
+    """Height tolerances: a wide one for single cells, and a fine one if neighbours agree."""
 
     wide_m: float
     wide_slope: float
     fine_slope: float
 
     def wide(self, range_m: Pixels) -> Pixels:
-        """Return the height that is floor whatever the fit. As over a fixed floor, it bends up."""
+        """Return the height below which a point is floor, even without a fitted plane.
+
+        It grows faster beyond FAR_M, as the tolerance over a fixed floor does.
+        """
         doubled_m = np.maximum(range_m, range_m + range_m - FAR_M)
         return np.asarray(doubled_m * self.wide_slope + self.wide_m)
 
     def fine(self, range_m: Pixels) -> Pixels:
-        """Return the height that is floor where a plane was fitted."""
+        """Return the height below which a point is floor, when a plane was fitted."""
         return np.asarray(np.sqrt(np.square(range_m * self.fine_slope) + FINE_M**2))
 
     def range_within(self, height_m: float) -> float:
@@ -42,7 +45,7 @@ class Tolerance(NamedTuple):
 
 
 class Noise:
-    """The standard deviation of nearness on the floor, cell by cell and smoothed."""
+    """The standard deviation of inverse depth (nearness) on the floor, raw and smoothed."""
 
     def __init__(self, floor: Floor) -> None:
         self._floor = floor

@@ -1,1 +1,1 @@
-"""Whether each sensor can be believed. Pure: no I/O or clock."""
+"""Decides whether each sensor can be trusted. Pure: no I/O or clock."""

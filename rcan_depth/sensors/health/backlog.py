@@ -9,9 +9,9 @@ from rcan_depth.observation import Observation
 
 
 def frames_to_use(waiting: Sequence[Observation], min_valid_share: float) -> list[Observation]:
-    """Return each sender's newest frame, after any older one that calls for a stricter answer.
+    """Return each sender's newest frame, and any older frame that could stop the robot.
 
-    Those are the frame with the nearest zone, and the last one that was blind or faulty.
+    The older ones are the frame with the nearest zone, and the last that was blind or faulty.
     """
     if len(waiting) < 2:
         return list(waiting)

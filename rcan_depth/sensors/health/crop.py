@@ -12,16 +12,20 @@ from numpy.typing import NDArray
 from rcan_depth.observation import RangeImage
 
 _BEARINGS = 180
-_SECTOR = 5  # bearings; a post of the robot's own hides fewer
+_SECTOR = 5  # in bearings; one of the robot's own posts hides fewer
 
 
 class Crop:
-    """Some drivers report open space by silence. That counts only where there has been an echo."""
+    """Tells cropped beams from open space.
+
+    Some drivers report both as no return. Such a beam counts as open space only at a bearing that
+    has had a return before.
+    """
 
     def __init__(self) -> None:
         self._has_echoed = np.zeros(_BEARINGS, bool)
         self._has_measured = np.zeros(_BEARINGS, bool)
-        self._is_whole = True  # of a sensor that has sent no scan
+        self._is_whole = True  # nothing counts as hidden before the first scan
 
     def apply(self, range_image: RangeImage) -> RangeImage:
         """Take in a scan, and make its cropped beams unknown."""
@@ -30,7 +34,7 @@ class Crop:
         )
         self._has_echoed[bearings[np.isfinite(range_image.ranges_m[0])]] = True
         if range_image.is_silent is not None:
-            is_cropped = range_image.is_silent > self._has_echoed[bearings]
+            is_cropped = range_image.is_silent & ~self._has_echoed[bearings]
             range_image = replace(
                 range_image, ranges_m=np.where(is_cropped, np.float32('nan'), range_image.ranges_m)
             )

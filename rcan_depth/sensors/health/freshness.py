@@ -1,4 +1,4 @@
-"""Whether a sensor's readings can be believed to show the present."""
+"""Decides whether a sensor's readings are recent enough to use."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _HINT = '; check_stamps:=false turns this check off'
 
 
 class Freshness:
-    """Judges by time since receipt first, and by stamps second."""
+    """Checks the time since the last reading arrived, and then the readings' stamps."""
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class Freshness:
         return self._received_s == -math.inf
 
     def receive(self, now_s: float, stamp_ns: int, clock_ns: int) -> bool:
-        """Take in a reading's stamp and the ROS time of its receipt. Say if it refreshed."""
+        """Note a reading's stamp and its ROS time of arrival. Return whether it is fresh."""
         interval_s, self._received_s = now_s - self._received_s, now_s
         if self._check_stamps and stamp_ns:
             self._fault = self._judge_stamp(now_s, interval_s, stamp_ns, clock_ns)
@@ -53,7 +53,7 @@ class Freshness:
         return not self._fault
 
     def age_s(self, now_s: float) -> float:
-        """Return how long ago the last reading that refreshed was measured."""
+        """Return how long ago the last fresh reading was measured."""
         return now_s - self._refreshed_s + self.lag_s
 
     def why_stale(self, now_s: float) -> str:
@@ -80,7 +80,7 @@ class Freshness:
         if jumped or now_s - self._refreshed_s > self._timeout_s:
             self._advances = 0
 
-        # Only a jump can bring in another clock. A lag that grows, however far, is a backlog.
+        # Assume another clock only after a jump. A lag that grows gradually is a backlog.
         if jumped:
             other_clock = lag_s > _OTHER_CLOCK_BEHIND_S
         else:

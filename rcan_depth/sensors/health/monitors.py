@@ -1,4 +1,4 @@
-"""What the gate knows of each sensor: whether it can be believed, and which way it faces."""
+"""The gate's state for each sensor: whether it can be trusted, and which way it faces."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _OPEN_SPACE_HINT = ' (if nothing is in its range, set its open_space)'
 
 
 class Sensor:
-    """One sensor. A doubtful observation can stop the robot, but never free it."""
+    """One sensor. An untrusted observation can stop the robot, but never release it."""
 
     def __init__(self, settings: GateSettings, own: SensorSettings | None = None) -> None:
         self.name = own.name if own else MAIN
@@ -48,7 +48,7 @@ class Sensor:
         self._crop = Crop()
         self._least_lag_s = math.inf
         self._aim()
-        # Until it is heard, a lidar, a cloud, or a sensor that waits for TF may face any way.
+        # Before its first message, a lidar, a cloud or a sensor without TF may face any way.
         is_placed = self.mount != Mount() or not settings.base_frame
         if own and (KINDS[own.kind].may_face_any_way or not is_placed):
             self._half_span_rad = math.pi
@@ -57,7 +57,7 @@ class Sensor:
         self._blinded_s = self._flickers_until_s = -math.inf
 
     def receive(self, now: Now, seen: Observation) -> None:
-        """Take in an observation. One with a view alone completes the last."""
+        """Take in an observation. A main camera's scan without zones adds to its last frame."""
         is_own = self.senders.hear(now.s, seen.source)
         if self.name == MAIN and not (seen.zones or seen.fault):
             self.is_refreshing &= is_own
@@ -87,7 +87,7 @@ class Sensor:
         return self.faces(1j) or self.faces(-1j)
 
     def why_stale(self, now_s: float) -> str:
-        """Return the reason, or '' while fresh. Nothing is awaited of one that is disabled."""
+        """Return why it is stale, or '' if it is fresh or disabled."""
         if not self.is_enabled:
             return ''
         if conflict := self.senders.why_in_doubt(now_s):
@@ -96,7 +96,7 @@ class Sensor:
         return f'{self.label}: {self._fault}' if self._fault and not stale else stale
 
     def why_blind(self, now_s: float) -> str:
-        """Return the reason, or '' while it sees. Frames that flicker count as all blind."""
+        """Return why it is blind, or ''. While blind frames keep recurring, all count as blind."""
         if not self.is_enabled:
             return ''
         if now_s < self._flickers_until_s:
@@ -104,7 +104,7 @@ class Sensor:
         return self._blindness
 
     def faces(self, way: complex, at_least_rad: float = 0.0) -> bool:
-        """Whether a direction lies within its view, taken as at least this wide to each side."""
+        """Whether a direction is in its view, widened to `at_least_rad` on each side."""
         half_rad = max(self._half_span_rad, at_least_rad)
         return self.is_enabled and way != 0 and abs(cmath.phase(way / self.facing)) <= half_rad
 
@@ -139,7 +139,7 @@ class Sensor:
                 blindness = f'too few depth pixels in {" and ".join(blind)}'
                 self.blind_zones = {*blind, *(() if self.is_refreshing else self.blind_zones)}
         elif seen.range_image and np.isnan(seen.range_image.ranges_m).all():
-            blindness = 'no valid reading' + _OPEN_SPACE_HINT * (self._kind == 'scan')
+            blindness = 'no valid reading' + (_OPEN_SPACE_HINT if self._kind == 'scan' else '')
         if not self.is_refreshing:
             nearest_cm, blindness = min(nearest_cm, self.nearest_cm), blindness or self._blindness
         if blindness and not self._blindness:
@@ -151,7 +151,7 @@ class Sensor:
 
 
 class Camera(Sensor):
-    """The main camera, whose zones are held against RCAN's threshold."""
+    """The main camera, whose zones are compared with RCAN's obstacle threshold."""
 
     def __init__(self, settings: GateSettings) -> None:
         super().__init__(settings)
@@ -167,7 +167,7 @@ class Camera(Sensor):
             self._near_s = now.s if self.is_near() else self._near_s
 
     def why_stale(self, now_s: float) -> str:
-        """Return the reason, or '' while fresh. Without depth hardware nothing is awaited."""
+        """Return why it is stale, or '' if it is fresh or the robot has no camera."""
         why = super().why_stale(now_s) if self.is_fitted else ''
         may_be_absent = self._has_company and self.freshness.is_unheard
         return f'{why}; {NO_CAMERA_HINT}' if why and may_be_absent else why
@@ -188,7 +188,7 @@ class Camera(Sensor):
         )
 
     def is_near(self, margin_m: float = 0.0) -> bool:
-        """Compare in the whole centimetres that RCAN reports."""
+        """Whether a zone is under the threshold plus a margin, in RCAN's whole centimetres."""
         return self.nearest_cm < threshold_cm(self.threshold_m + margin_m)
 
     def is_blocked(self, now_s: float, margin_m: float) -> bool:
@@ -206,7 +206,7 @@ class Camera(Sensor):
 
 
 class Switch(Sensor):
-    """A bumper or a cliff sensor. It has no view, and `facing` is the way out of the body at it."""
+    """A bumper or a cliff sensor. `facing` is the body's outward normal at its position."""
 
     def __init__(self, settings: GateSettings, own: SensorSettings) -> None:
         self._body: Footprint = settings.robot.shape()
@@ -217,7 +217,7 @@ class Switch(Sensor):
         self._sends_only_changes = not own.timeout_s
 
     def receive(self, now: Now, seen: Observation) -> None:
-        """Take in a reading. Any triggers it, but only one that can be believed releases it."""
+        """Take in a reading. Any reading can trigger it, but only a trusted one releases it."""
         super().receive(now, replace(seen, stamp_ns=0) if self._sends_only_changes else seen)
         if isinstance(seen, SwitchReading) and (seen.is_triggered or self.is_refreshing):
             self.is_triggered = seen.is_triggered
@@ -229,7 +229,7 @@ class Switch(Sensor):
         return super().why_stale(now_s)
 
     def faces(self, way: complex, at_least_rad: float = 0.0) -> bool:
-        """Say no: it sees nothing ahead of time, so it makes no way safe to drive fast."""
+        """Return False. A switch cannot look ahead, so it makes no direction safe at speed."""
         return False
 
     def is_approached_by(self, command: Velocity) -> bool:
@@ -241,14 +241,15 @@ class Switch(Sensor):
         return leads_a_wheel or (command.linear / self.facing).real > 1e-9
 
     def way_at(self, velocity: Velocity) -> complex:
-        """Return how fast its place moves."""
+        """Return the velocity of the switch's position, in the robot's frame."""
         return velocity.linear + 1j * velocity.yaw * self.mount.pose.place
 
     def _aim(self) -> None:
         place, self._half_span_rad = self.mount.pose.place, 0.0
         self._yaw_rad = math.radians(self.mount.yaw_deg)
         self.facing = cmath.rect(1, self._yaw_rad)
-        # A yaw of 0 is mostly one that was left out, and means nothing in what looks straight down.
+        # Take the direction from the outline, unless a bumper has a yaw. A yaw of 0 usually means
+        # that none was given, and a cliff sensor looks straight down.
         if place and not (self._yaw_rad and self.cause == 'bumper'):
             rim, outward = self._body.rim
             # At a corner the front or the rear wins, since that is how most robots drive.
@@ -273,7 +274,7 @@ class Sensors:
         return self._by_name[name]
 
     def __iter__(self) -> Iterator[Sensor]:
-        return iter([self.camera] * self.camera.is_fitted + self.further)
+        return iter([self.camera, *self.further] if self.camera.is_fitted else [*self.further])
 
     def configure(self, settings: GateSettings) -> list[str]:
         """Take in which sensors are enabled. Return the names of those that no longer are."""
@@ -292,7 +293,7 @@ class Sensors:
         return [each for each in self if each.is_enabled and not self.why_lost(each, now_s)]
 
     def newly_lost(self, now_s: float) -> dict[str, str]:
-        """Say why, for each further sensor that has stopped working since the last call."""
+        """Return the reason for each additional sensor that has failed since the last call."""
         whys = {
             sensor.name: self.why_lost(sensor, now_s)
             for sensor in self.further

@@ -1,4 +1,4 @@
-"""Notices two senders on one sensor's topic, so that one never keeps the other fresh."""
+"""Detects two publishers on one sensor's topic, so that one cannot hide the other's failure."""
 
 from __future__ import annotations
 
@@ -18,16 +18,20 @@ class _Sender:
 
 
 class Senders:
-    """A sender that follows another is a restart. One that sent beside it may be another camera."""
+    """Tracks the publishers of one topic, and which of them is trusted.
+
+    A publisher that starts after another has ended is a restarted driver. One that overlaps with
+    another may be a different camera.
+    """
 
     def __init__(self, timeout_s: float) -> None:
         self._timeout_s = timeout_s
         self._senders: dict[str, _Sender] = {}
-        self._own: _Sender | None = None
+        self._trusted: _Sender | None = None
         self._rivals, self._rivalry_s = '', -math.inf
 
     def hear(self, now_s: float, name: str) -> bool:
-        """Note a message, and say whether it comes from the sender that is believed."""
+        """Note a message, and return whether it comes from the trusted sender."""
         if (sender := self._senders.get(name)) is None:
             if len(self._senders) >= _MAX_SENDERS:
                 del self._senders[min(self._senders.values(), key=lambda each: each.last_s).name]
@@ -37,13 +41,13 @@ class Senders:
             if other is not sender and sender.first_s < other.last_s > now_s - self._timeout_s:
                 self._note_rivalry(sender, other)
         sender.last_s = now_s
-        own = self._own
+        own = self._trusted
         if not sender.had_rival and (own is None or now_s - own.last_s > self._timeout_s):
-            self._own = sender
-        return sender is self._own
+            self._trusted = sender
+        return sender is self._trusted
 
     def why_in_doubt(self, now_s: float) -> str:
-        """Say why no sender can be believed, or ''."""
+        """Return why no sender can be trusted, or ''."""
         if not self._rivals:
             return ''
         if now_s - self._rivalry_s <= self._timeout_s:
@@ -53,25 +57,25 @@ class Senders:
         return ''
 
     def survivor(self, now_s: float) -> str:
-        """Name the one sender that is left of several, if it is not the one that was believed."""
+        """Return the only remaining sender of several, or '' if that is the trusted one."""
         alive = [each for each in self._senders.values() if now_s - each.last_s <= self._timeout_s]
-        is_doubted = len(alive) == 1 and alive[0].had_rival and alive[0] is not self._own
+        is_doubted = len(alive) == 1 and alive[0].had_rival and alive[0] is not self._trusted
         return (alive[0].name or 'one') if is_doubted else ''
 
     def accept_survivor(self, now_s: float) -> None:
-        """Believe the sender that is left."""
+        """Trust the remaining sender."""
         if self.survivor(now_s):
-            self._own = max(self._senders.values(), key=lambda each: each.last_s)
+            self._trusted = max(self._senders.values(), key=lambda each: each.last_s)
 
     def _note_rivalry(self, sender: _Sender, other: _Sender) -> None:
         older, newer = sorted((sender, other), key=lambda each: each.first_s)
         if older.last_s < newer.first_s and sender is newer:
             return
         if (
-            self._own is older
+            self._trusted is older
             and not older.had_rival
             and newer.first_s - older.first_s < _ESTABLISHED_S
         ):
-            self._own = None  # they began together, so neither has the better claim
+            self._trusted = None  # they began together, so neither has the better claim
         older.had_rival = newer.had_rival = True
         self._rivals, self._rivalry_s = f'{older.name} and {newer.name}', other.last_s

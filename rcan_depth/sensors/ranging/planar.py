@@ -113,7 +113,7 @@ def scan_range_image(
 
     if sensor.min_intensity and len(scan.intensities) == count:
         is_weak = np.isfinite(read_m) & (np.asarray(scan.intensities) < sensor.min_intensity)
-        # Say it as the driver does, so that the rules for its other silent beams apply.
+        # Use the driver's own value for no return, so that the same rules apply to these beams.
         no_return = _INF if ((read_m > 1e30) | (read_m == most_m)).any() else _NAN
         read_m = np.where(is_weak & (read_m < most_m), no_return, read_m)
     read_m = np.where(read_m == -_INF, least_m, read_m)  # too near to measure
@@ -123,7 +123,8 @@ def scan_range_image(
     ranges_m[veils] = np.fmin(ranges_m[veils - 1], ranges_m[veils + 1])  # the edge that made them
     is_own = returns.is_on_body(ranges_m, fan.bearings_rad, mount, settings.robot)
     echoes = np.count_nonzero(is_hit & ~is_own)
-    # A covered lidar sends what one in an empty hall sends, so silence counts only beside echoes.
+    # A covered lidar looks like one in an empty hall. So a beam without a return counts as free
+    # only if other beams have returns.
     is_silent = None
     if echoes or sensor.open_space:
         is_clear = (read_m > 1e30) | (read_m == most_m)
@@ -143,10 +144,10 @@ def scan_range_image(
 def _open_stretches(
     read_m: Floats, is_silent: Flags, is_own: Flags, near_m: float, step_rad: float
 ) -> Flags:
-    """Find the open space in the scan of a driver that has only 0, NaN or a code to say so.
+    """Find the open space in a scan whose driver reports no return as 0, NaN or a code.
 
-    That is a run of them, unless it is narrow or begins at something that is too near to measure.
-    A thin post of the robot's own is no such thing: it ends where it is seen to.
+    A run of such beams is open space, unless it is narrow or borders on something that may be too
+    near to measure. A thin post of the robot's own does not count as such a border.
     """
     heard = np.flatnonzero(~is_silent)
     if len(heard) in (0, len(read_m)):
@@ -155,7 +156,8 @@ def _open_stretches(
     starts, ends = edges[::2], edges[1::2]
     # The neighbours wrap around, for a run that lies across the seam of a full turn.
     after, across = np.searchsorted(heard, starts), math.ceil(_POST_RAD / step_rad)
-    read_m = np.where(is_own > (np.roll(is_own, across) | np.roll(is_own, -across)), _INF, read_m)
+    is_thin_post = is_own & ~(np.roll(is_own, across) | np.roll(is_own, -across))
+    read_m = np.where(is_thin_post, _INF, read_m)
     beside_m = np.minimum(read_m[heard[after - 1]], read_m[heard[after % len(heard)]])
     is_open = ((ends - starts) * step_rad >= _DROPOUT_RAD) & (beside_m > 2 * near_m)
     is_silent[is_silent] = np.repeat(is_open, ends - starts)

@@ -14,13 +14,13 @@ from rcan_depth.observation import Floats
 from rcan_depth.settings.shared import Body, GeometrySettings
 
 Flags = NDArray[np.bool_]
-# No return proves a clear way only between these. Some drivers claim to measure from 0 to 100 m,
-# but a dark thing drops out long before that.
+# A beam without a return proves free space only between these ranges. Some drivers claim to measure
+# from 0 to 100 m, but a dark object drops out long before that.
 NEAR_M = 0.12
 FAR_M = 6.0
 _APART_M = 0.05
 _GRAZING_STEP = 0.6  # of the range, over two beams; a wall that is met more flatly gives no echo
-_CHUNK = 20_000  # points held against the footprint at once
+_CHUNK = 20_000  # points tested against the footprint at once
 _shape = lru_cache(maxsize=4)(Body.shape)
 
 
@@ -42,9 +42,10 @@ def is_overhead(rises_m: Floats, mount: Mount, settings: GeometrySettings) -> Fl
 
 
 def is_veil(ranges_m: Floats, noise_m: Any) -> Flags:
-    """Tell the returns that a beam makes up when it straddles an edge, along the last axis.
+    """Find veiling points, the false returns of a beam that straddles an edge.
 
-    One lies between its two neighbours, well apart from both, and on no straight wall with them.
+    Such a point lies between its two neighbours along the last axis, well apart from both, and on
+    no straight wall with them.
     """
     with np.errstate(invalid='ignore', divide='ignore'):
         nearness = 1 / ranges_m

@@ -10,7 +10,7 @@ from scipy import ndimage, spatial
 from rcan_depth.observation import Floats
 from rcan_depth.sensors.ranging.returns import Flags
 
-_PATCH_M, _ALONE_M = 0.03, 0.06  # speckle has all within the second distance within the first
+_PATCH_M, _ALONE_M = 0.03, 0.06  # speckle has no neighbour between these two distances
 # Where points lie a degree apart, a real surface has no gap of `_ALONE_M` this near. Nearer than
 # the first, a pole could fill the view and still be short.
 _JUDGED_M = (0.1, 2.0)
