@@ -112,7 +112,7 @@ def make_private(path: Path) -> None:
 
 
 def replace_atomically(path: Path, content: bytes, *, is_lasting: bool = True) -> None:
-    """Write a private file whole or not at all. A lasting one survives a power cut."""
+    """Write a private file atomically. With `is_lasting`, it survives a power cut."""
     draft = beside(path, 'new')
     with open(draft, 'wb', opener=open_private) as file:
         file.write(content)

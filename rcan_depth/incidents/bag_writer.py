@@ -34,7 +34,7 @@ class BagWriter:
         self._topics: dict[int, dict[str, str]] = {}
         try:
             if path.is_dir():
-                path.rmdir()  # only an empty one gives way
+                path.rmdir()  # fails unless the folder is empty
             path.mkdir(parents=True)
             self._mcap = McapWriter(self._file, f'rcan_depth {__version__}')
         except OSError as error:

@@ -22,7 +22,7 @@ def write(folder: Path) -> None:
 
 
 def verify(files: Iterable[Path]) -> None:
-    """Refuse a file that has changed. Earlier releases made no checksums, and that is no fault."""
+    """Raise if a file has changed. Missing checksums, as in earlier releases, are accepted."""
     for file in files:
         if not (listing := file.with_name(NAME)).is_file():
             continue

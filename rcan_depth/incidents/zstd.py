@@ -1,4 +1,4 @@
-"""Zstandard, through the system's library: rosdep has a key for no Python binding of it."""
+"""Zstandard through the system's library, since rosdep has no key for a Python binding."""
 
 from __future__ import annotations
 

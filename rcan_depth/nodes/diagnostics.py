@@ -42,7 +42,7 @@ def sensor_values(name: str, topic: str, mount: Mount | None, *, from_tf: bool) 
         parts = {'roll': mount.roll_deg, 'pitch': mount.pitch_deg, 'yaw': mount.yaw_deg}
         place = f'x {mount.x_m:g} y {mount.y_m:g} height {mount.height_m:g} m'
         place += ''.join(f', {part} {angle:g}°' for part, angle in parts.items() if angle)
-        place += ' (TF)' * from_tf
+        place += ' (TF)' if from_tf else ''
     ahead = {'x_m': str(mount.x_m)} if mount and from_tf else {}
     return {'sensor': name, 'topic': topic, 'mount': place, **ahead}
 

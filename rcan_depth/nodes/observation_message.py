@@ -24,7 +24,7 @@ _MAX_MOUNT_M = 10.0
 
 
 def topic_of(sensor: str, *, with_range_image: bool) -> str:
-    """Name a camera's topic. The view is worked out only for those who ask for it."""
+    """Return a camera's observation topic. The range image is computed only if subscribed to."""
     return f'{sensor}/depth/observation{"" if with_range_image else "/zones"}'.lstrip('/')
 
 
@@ -97,7 +97,7 @@ def observation_from(message: PointCloud2, sensor: str) -> Observation:
 
 
 def _require_within(**values: tuple[float, float, float]) -> None:
-    """Refuse by name the first value that is not between its two bounds."""
+    """Raise an error that names the first value outside its bounds."""
     for name, (value, least, most) in values.items():
         if not least <= value <= most:
             raise ValueError(f'{name} must be from {least:.4g} to {most:.4g}, not {value:.4g}')

@@ -57,7 +57,7 @@ def declare_settings(node: Node, cls: type[S], live: Collection[str] = ()) -> S:
 
 
 def _check_files(node: Node, cls: type[S]) -> list[str]:
-    """Read the parameter files again: ROS passes over a wrong key or a repeated one in silence."""
+    """Check the parameter files, since ROS silently ignores wrong or repeated keys."""
     return [
         note
         for flag, path in itertools.pairwise(sys.argv)

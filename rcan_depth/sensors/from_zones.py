@@ -1,4 +1,4 @@
-"""Makes a view of `depth/zones` and `depth/scan`, for a node that publishes only those."""
+"""Builds observations from `depth/zones` and `depth/scan`, for a node that sends only those."""
 
 from __future__ import annotations
 
@@ -21,7 +21,10 @@ _SCAN_SERVES_S = 0.25
 def range_image_from_zones(
     zones: Zones, scan: Scan | None, half_view_rad: float, mount: Mount, min_range_m: float
 ) -> RangeImage:
-    """Take the scan where it accounts for a zone's distance. Else that fills its third."""
+    """Build a range image from the scan, where the scan explains each zone's distance.
+
+    Where it does not, the zone's distance fills that third of the view.
+    """
     is_smeared = scan is None
     if scan is None:
         step_rad = 2 * half_view_rad / (_BEAMS_FROM_ZONES - 1)
@@ -31,7 +34,7 @@ def range_image_from_zones(
     cosines, pitch_cosine = np.cos(bearings).clip(1e-3), math.cos(math.radians(mount.pitch_deg))
     across = np.sin(bearings) / cosines / math.tan(half_view_rad)  # 1 at the left edge
     side_m = _SIDE_BLIND_M / (cosines * math.tan(half_view_rad) * (1 - abs(across))).clip(1e-6)
-    side_m[np.isnan(ranges_m)] = 0  # what a zone filled in, it can take back
+    side_m[np.isnan(ranges_m)] = 0  # a beam that only a zone filled can also be cleared by it
     for middle, depth_m in zip((2 / 3, 0, -2 / 3), zones.ranges_m, strict=True):
         off = abs(across - middle)
         scanned_m = np.fmin.reduce(
@@ -51,7 +54,7 @@ def range_image_from_zones(
 
 
 class Pairing:
-    """Turns the two messages into observations, whichever of them comes or ceases."""
+    """Turns zones and scans into observations, in any order and even if one of them stops."""
 
     def __init__(self, mount: Mount, fov_rad: float, min_range_m: float) -> None:
         self._mount, self._fov_rad, self._min_range_m = mount, fov_rad, min_range_m
@@ -64,20 +67,19 @@ class Pairing:
     def zones(
         self, now_s: float, zones: Zones, stamp_ns: int, fov_rad: float, source: str
     ) -> Observation:
-        """Take in zones. Until their own scan comes, the last one serves."""
+        """Take in zones. The last scan is used until the scan of the same frame arrives."""
         self._zones, self._stamp_ns, self._source = zones, stamp_ns, source
         self._fov_rad = fov_rad or self._fov_rad
         if self._scan is None or now_s - self._scan_s > _SCAN_SERVES_S:
             return self._observation(zones, None)
         last, range_image = self._last_image, self._range_image(zones, self._scan)
         if last and np.array_equal(last.ranges_m, range_image.ranges_m, equal_nan=True):
-            self._last_image = range_image = (
-                last  # the same object, which the gate does not place again
-            )
+            # Reuse the object, so that the gate does not add it to the map again.
+            self._last_image = range_image = last
         return self._observation(zones, range_image)
 
     def scan(self, now_s: float, scan: Scan, stamp_ns: int) -> Observation | None:
-        """Take in a scan. Only one of the zones' own frame has metres in its intensities."""
+        """Take in a scan. Its intensities are read as metres only if it has the zones' stamp."""
         with np.errstate(invalid='ignore'):
             is_metres = not (scan.hidden_within_m > 1.2 * scan.ranges_m + 0.01).any()
         if stamp_ns != self._stamp_ns or not is_metres:

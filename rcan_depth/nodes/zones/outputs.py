@@ -68,7 +68,7 @@ class ZonesOutputs:
             self._publish_extras(header, frame.seen)
 
     def broadcast_frame(self, header: Header, mount: Mount) -> None:
-        """Hang the level frame from the image's, anew whenever the camera's tilt changes."""
+        """Broadcast the level frame as a child of the image's, whenever the tilt changes."""
         link, child = (
             (header.frame_id, mount.pitch_deg, mount.roll_deg),
             self._settings.output_frame,

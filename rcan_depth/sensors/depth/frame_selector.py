@@ -17,8 +17,8 @@ from rcan_depth.zones import threshold_cm
 
 _LONGEST_GAP_S = 0.11  # ten frames a second, with room for jitter
 _GAPS_PER_TIMEOUT = 3
-_NEWS_WITHIN_M = 3.0
-_NEWS_M = 0.12  # more than a robot at 1.5 m/s closes in while frames are skipped
+_NEW_WITHIN_M = 3.0
+_APPROACH_M = 0.12  # more than a robot at 1.5 m/s closes in while frames are skipped
 _TURN_RAD = math.radians(3)  # a slow turn moves things this far aside meanwhile
 
 
@@ -30,14 +30,15 @@ class FrameSelector:
     """
 
     def __init__(self, settings: ZonesSettings) -> None:
-        self.threshold_m: float | None = None  # every frame passes until the gate has told it
+        self.threshold_m: float | None = None  # every frame passes until the gate sends this
         self._min_valid_share = settings.min_valid_share
         self._longest_gap_s = min(_LONGEST_GAP_S, settings.depth_timeout_s / _GAPS_PER_TIMEOUT)
         self._last_stamp_ns = self._passed_stamp_ns = 0
         self._passed_state: tuple[object, ...] = ()
         self._unread: tuple[Pixels, float] | None = None  # of the last frame that passed
-        # For each of the last two frames that passed: by bearing, the range under which is news.
-        self._news_under_m: deque[Pixels] = deque(maxlen=2)
+        # For each of the last two frames that passed: by bearing, the range under which a point
+        # must be a new obstacle.
+        self._new_under_m: deque[Pixels] = deque(maxlen=2)
 
     def is_needed(self, frame: Frame, source: str) -> bool:
         """Take in the next frame, and say whether the gate must have it."""
@@ -55,21 +56,21 @@ class FrameSelector:
             seen.zones.blind(self._min_valid_share),
         )
         nearest_m = seen.nearest_by_bearing_m
-        if can_wait and state == self._passed_state and not self._has_news(nearest_m):
+        if can_wait and state == self._passed_state and not self._has_new_obstacle(nearest_m):
             return False
         self._passed_stamp_ns, self._passed_state = frame.stamp_ns, state
         self._unread = (nearest_m, seen.camera.fov_rad)
         return True
 
-    def _has_news(self, nearest_m: Pixels) -> bool:
+    def _has_new_obstacle(self, nearest_m: Pixels) -> bool:
         if self._unread:  # only now, so that the frame that passed did not wait for this
-            if self._news_under_m and self._news_under_m[-1].shape != self._unread[0].shape:
-                self._news_under_m.clear()
-            self._news_under_m.append(_news_under_m(*self._unread))
+            if self._new_under_m and self._new_under_m[-1].shape != self._unread[0].shape:
+                self._new_under_m.clear()
+            self._new_under_m.append(_new_under_m(*self._unread))
             self._unread = None
-        if nearest_m.shape != self._news_under_m[-1].shape:
+        if nearest_m.shape != self._new_under_m[-1].shape:
             return True
-        return bool((nearest_m < np.minimum(self._news_under_m[0], self._news_under_m[-1])).any())
+        return bool((nearest_m < np.minimum(self._new_under_m[0], self._new_under_m[-1])).any())
 
     @staticmethod
     def _is_near(seen: Measurement, threshold_m: float) -> bool:
@@ -77,13 +78,13 @@ class FrameSelector:
         return (math.inf if nearest_cm is None else nearest_cm) < threshold_cm(threshold_m)
 
 
-def _news_under_m(nearest_m: Pixels, fov_rad: float) -> Pixels:
-    """Return for each bearing the range under which nothing can be what this frame shows."""
-    known_m = np.clip(nearest_m, _NEWS_M, _NEWS_WITHIN_M)
+def _new_under_m(nearest_m: Pixels, fov_rad: float) -> Pixels:
+    """Return, for each bearing, the range under which a later point must be a new obstacle."""
+    known_m = np.clip(nearest_m, _APPROACH_M, _NEW_WITHIN_M)
     # As the robot drives, near things move aside by more bearings than far ones.
-    reach = (_TURN_RAD + _NEWS_M / known_m) * (len(known_m) / fov_rad)
-    known_m = np.where(_bearings_apart(len(known_m)) <= reach, known_m, _NEWS_WITHIN_M).min(axis=1)
-    return np.asarray(known_m - _NEWS_M - STEREO_NOISE_PER_M * known_m**2)
+    reach = (_TURN_RAD + _APPROACH_M / known_m) * (len(known_m) / fov_rad)
+    known_m = np.where(_bearings_apart(len(known_m)) <= reach, known_m, _NEW_WITHIN_M).min(axis=1)
+    return np.asarray(known_m - _APPROACH_M - STEREO_NOISE_PER_M * known_m**2)
 
 
 @lru_cache(maxsize=2)

@@ -30,7 +30,7 @@ _NO_NEAR_FLOOR = (
 
 
 class Frame(NamedTuple):
-    """One frame's measurement, or why its camera could not be placed."""
+    """One frame's measurement, or the reason why the camera's mount is unknown."""
 
     sensor: str
     stamp_ns: int
@@ -38,7 +38,7 @@ class Frame(NamedTuple):
     fault: str = ''
 
     def observation(self, *, with_range_image: bool, source: str = '') -> Observation:
-        """Return what the gate is told. Only braking needs the range image."""
+        """Return the observation for the gate. Only braking needs the range image."""
         if self.seen is None:
             return Observation(self.sensor, self.stamp_ns, source=source, fault=self.fault)
         return self.seen.observation(
@@ -85,7 +85,7 @@ class Perception:
     def read(
         self, tree: Tree, frame_id: str, stamp_ns: int, codes: Pixels, camera: Intrinsics | None
     ) -> Frame:
-        """Place the camera, by TF unless its mount is given, and measure a frame."""
+        """Look up the camera's mount in TF, unless it is configured, and measure a frame."""
         try:
             self.set_mount(
                 tree.mount_of(
@@ -106,7 +106,7 @@ class Perception:
             self._given, self._check, self._search = rounded, MountCheck(), MountSearch()
 
     def set_height(self, height_m: float) -> None:
-        """Take in the robot's height, as set on the gate while running. NaN is its own again."""
+        """Apply a robot height that was set at runtime. NaN restores the configured height."""
         height_m = self._own_height_m if math.isnan(height_m) else height_m
         height_m = max(height_m, self.mount.height_m) if height_m > 0 else 0.0
         if height_m != self.settings.robot.height_m:

@@ -59,7 +59,7 @@ class Grid:
         self._least_nearness = MAX_CODE - limit_codes
 
     def pool(self, codes: Pixels) -> Cells:
-        """Find each cell's nearest pixel, and how many pixels back it up."""
+        """Find each cell's nearest pixel, and count its pixels that lie on the same surface."""
         nearness, flags = self._nearness[: len(codes)], self._flags[: len(codes)]
         np.negative(codes, out=nearness)
         if self._least_nearness is not None:

@@ -1,4 +1,4 @@
-"""The literal §12 minimum of each zone, over every pixel."""
+"""The minimum depth of each zone over every pixel, exactly as RCAN §12 defines it."""
 
 from __future__ import annotations
 
@@ -48,7 +48,8 @@ def _least_floats(depths: Pixels, max_code_means: float) -> list[float]:
 def _least_float(zone: Pixels, max_code_means: float) -> float:
     if (zone == -np.inf).any():
         return -math.inf
-    # Positive floats sort as their bits do. Less one, zero wraps to join NaN and negatives on top.
+    # Positive floats sort like their bit patterns. Subtracting one wraps zero round to the top,
+    # where NaN and the negative values already are, so the minimum is a valid depth.
     bits = zone.view(np.uint32) - np.uint32(1)
     if (least := _as_float(bits)) != MAX_CODE:
         return least

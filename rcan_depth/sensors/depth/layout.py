@@ -1,4 +1,4 @@
-"""The tables that depend on the camera and its mount alone. Each is made on demand."""
+"""Lookup tables that depend only on the camera and its mount. Each is built on demand."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ from rcan_depth.sensors.depth.rays import Rays
 from rcan_depth.sensors.ground.segmentation import GroundSegmenter
 from rcan_depth.settings.zones import ZonesSettings, mask_rectangles
 
-# Following the floor costs more for each cell, and makes up for coarser ones.
+# Floor tracking costs more per cell, so it uses a coarser grid.
 _CELLS_ACROSS, _TRACKED_CELLS_ACROSS = 160, 84
 
 
 class Layout:
-    """Frames are first turned upright, so that the image's left is the robot's."""
+    """One camera's tables. They assume an upright frame, whose left is the robot's left."""
 
     def __init__(self, sent: Intrinsics, scale_m: float, settings: ZonesSettings) -> None:
         self.key = (sent, scale_m)
@@ -55,7 +55,7 @@ class Layout:
 
     @cached_property
     def segmenter(self) -> GroundSegmenter | None:
-        """What follows the floor, if that is asked for and this mount allows it."""
+        """The floor tracker, if `floor.track` is on and this mount sees enough floor."""
         if not (self.settings.floor.track and self.mount.height_m):
             return None
         grid = self._new_grid(_TRACKED_CELLS_ACROSS)

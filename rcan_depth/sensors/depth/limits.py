@@ -1,4 +1,4 @@
-"""Which pixels can be obstacles over a fixed floor: not that, not overhead, and not the robot."""
+"""Finds which pixels can be obstacles over a fixed floor: not floor, overhead or robot."""
 
 from __future__ import annotations
 

@@ -19,12 +19,12 @@ from rcan_depth.sensors.depth.speckle_filter import find_speckle
 from rcan_depth.sensors.ground.segmentation import Segmented
 from rcan_depth.zones import Zones
 
-# No depth camera sees nothing nearer than this, while any scene in millimetres reads so.
+# If even the nearest depth is beyond this, millimetres have been read as metres.
 _IMPLAUSIBLE_M = 100.0
 
 
 class Measurement:
-    """`frame` and `camera` are upright, whichever way the camera is mounted."""
+    """The results for one frame. `frame` and `camera` are upright, whatever the mount's roll."""
 
     def __init__(self, layout: Layout, frame: DepthFrame, mount: Mount) -> None:
         self.frame = frame
@@ -49,7 +49,7 @@ class Measurement:
     def observation(
         self, stamp_ns: int, *, sensor: str = MAIN, source: str = '', with_range_image: bool = True
     ) -> Observation:
-        """Return all that the gate needs of this frame. Only braking needs the view."""
+        """Return this frame's observation for the gate. Only braking needs the range image."""
         range_image, fov_rad = self._range_image if with_range_image else None, self.camera.fov_rad
         return Observation(sensor, stamp_ns, self.mount, range_image, self.zones, fov_rad, source)
 
@@ -104,7 +104,7 @@ class Measurement:
         depth_m = self._obstacles[0]
         starts = self._layout.grid.zone_starts * depth_m.shape[1]
         nearest = np.minimum.reduceat(depth_m.ravel(), starts).tolist()
-        # Whole codes again, since a float32 product can fall just short of a centimetre.
+        # Round to whole depth codes, since a float32 product can fall just short of a centimetre.
         scale_m = self._frame16.scale_m
         return tuple(round(metres / scale_m, 0) * scale_m for metres in nearest)
 
@@ -118,7 +118,7 @@ class Measurement:
 
     @cached_property
     def _obstacles(self) -> tuple[Pixels, Pixels]:
-        """Each cell's depth, +Inf without an obstacle; and the cells where one was doubted."""
+        """Each cell's obstacle depth or +Inf, and the cells whose obstacle was filtered out."""
         grid, segmenter = self._layout.grid, self._layout.segmenter
         cells = grid.pool(self._frame16.codes)
         depth_m, holes, doubted = cells.depth_m, None, np.zeros(0, np.intp)

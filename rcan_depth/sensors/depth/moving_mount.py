@@ -1,4 +1,4 @@
-"""Lets a camera on a joint reuse its tables, which take far longer to make than a frame to read."""
+"""Rounds a moving camera's mount, so that its costly lookup tables can be reused."""
 
 from __future__ import annotations
 

@@ -25,7 +25,7 @@ def rays(camera: Intrinsics, mount: Mount, columns: Pixels, rows: Pixels) -> lis
 
 
 class Rays:
-    """Where some pixels look."""
+    """The viewing rays of a set of pixels, in the level frame."""
 
     def __init__(self, camera: Intrinsics, mount: Mount, columns: Pixels, rows: Pixels) -> None:
         self.x, self.y, self.z = rays(camera, mount, columns, rows)
@@ -33,7 +33,7 @@ class Rays:
         self.range_per_depth = np.hypot(self.x, self.y).clip(1e-6)
         self.slope = self.z / self.range_per_depth
         self.bearing_rad = np.arctan2(self.y, self.x)
-        # How far inside the image's nearer side each is, per metre of depth.
+        # Each ray's distance from the nearer side of the view, per metre of depth.
         inside = np.minimum(columns + 0.5, camera.width - 0.5 - columns) / camera.fx
         self.side_gap = np.broadcast_to(inside.astype(np.float32), self.z.shape)
 

@@ -20,9 +20,10 @@ _LEAST_SAMPLED_WIDTH = 400
 def measured_shares(
     frame: DepthFrame, min_valid_share: float, unmasked: tuple[float, ...] | None = None
 ) -> tuple[float, ...]:
-    """Sample a large frame. Where blindness is a close call, count every pixel instead.
+    """Return the fraction of each zone's pixels that are valid.
 
-    With `unmasked`, the share of each zone that is not masked, only that part counts.
+    A large frame is only sampled, unless a result is close to `min_valid_share`. `unmasked` is the
+    fraction of each zone that is not masked, and only that part counts.
     """
     codes = frame.codes
     height, width = codes.shape
@@ -52,7 +53,7 @@ def is_measured(frame: DepthFrame, codes: Pixels) -> Pixels:
 
 @lru_cache(maxsize=2)
 def _sample_indices(height: int, width: int) -> Pixels:
-    """Spread the pairs by the golden ratio, which no regular pattern of holes keeps step with."""
+    """Spread the samples by the golden ratio, to avoid aliasing with a pattern of holes."""
     order = np.arange(_PAIRS) + 0.5
     rows, across = (order * height / _PAIRS).astype(np.intp), order * _GOLDEN % 1
     starts = np.array([[(zone.start + 1) // 2] for zone in zone_slices(width)])

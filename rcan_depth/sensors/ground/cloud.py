@@ -26,12 +26,12 @@ _RINGS = round(FAR_M / _RING_M)
 _SAMPLES = 200
 _BAND_M, _BAND_PER_M = 0.03, 0.008  # a sample this near to a plane is on it
 _MIN_FLOOR_SHARE = 0.12
-_NOISES = 3  # between the lowest of many points on one spot and the highest
+_NOISES = 3  # the spread of the points on one spot, in units of the range noise
 _TILT_ERROR_DEG = 2.0  # where a ramp begins, no one plane fits
 
 
 class CloudGround(NamedTuple):
-    """For each point of a cloud."""
+    """Each point's height, and whether it is ground."""
 
     heights_m: Floats  # above the plane that the robot stands on
     is_floor: Flags
@@ -83,7 +83,7 @@ def _fit_tilt(places: Points, heights_m: Floats, most_deg: float) -> complex:
     band_m = _BAND_M + _BAND_PER_M * np.abs(places)
     above_m = heights_m - tilts @ across
     is_on = np.abs(above_m) < band_m
-    # Any tilted plane cuts through the walls, but leaves their feet beneath it.
+    # Penalise points below the plane: a wrongly tilted one leaves the walls' bases beneath it.
     votes = is_on - (above_m < -band_m) / 2
     # Far samples weigh more, or the side of the nearest bump would win.
     scores = votes @ np.abs(places) / np.abs(places).sum()

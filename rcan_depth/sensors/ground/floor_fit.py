@@ -33,7 +33,10 @@ class FloorFit:
 
 
 def fit_floor(frame: DepthFrame, camera: Intrinsics, turns: int = 0) -> FloorFit | None:
-    """Fit the largest plane with nothing beneath it that is roughly level after these turns."""
+    """Fit the floor: the largest roughly level plane with nothing beneath it.
+
+    The image is first rotated by `turns` quarter turns.
+    """
     points, samples = _sample_points(frame.turned(turns), camera.turned(turns))
     if len(points) < max(30, _MIN_FLOOR_SHARE * samples):
         return None
@@ -82,7 +85,7 @@ def nearest_is_floor(frame: DepthFrame, camera: Intrinsics, zones: Zones) -> boo
 
 
 def middle_mount(mounts: list[Mount]) -> Mount:
-    """Return the median of each figure, with a roll that may lie either side of a half turn."""
+    """Return the median height, pitch and roll, allowing for a roll that wraps at 180°."""
     about_deg = mounts[0].roll_deg
     rows = [(m.height_m, m.pitch_deg, math.remainder(m.roll_deg - about_deg, 360)) for m in mounts]
     height_m, pitch_deg, roll_deg = np.median(rows, axis=0).tolist()

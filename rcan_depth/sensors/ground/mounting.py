@@ -25,7 +25,7 @@ _FITS = 9
 
 
 def figures(mount: Mount) -> str:
-    """Give the three figures that a floor tells."""
+    """Format the three values that a floor fit gives: height, pitch and roll."""
     return (
         f'height {mount.height_m:.2f} m, pitch {mount.pitch_deg:.1f} deg, '
         f'roll {mount.roll_deg:.1f} deg'
@@ -43,7 +43,7 @@ def _upside_down(
 
 
 class MountSearch:
-    """Takes the first floor seen, and then the middle of those of the next seconds."""
+    """Estimates the mount from the first floor fit, and then from the median of several."""
 
     def __init__(self) -> None:
         self._frames = -1
@@ -54,7 +54,7 @@ class MountSearch:
         self._frames += 1
         if len(self._found) == _FITS or self._frames % _FRAMES_APART:
             return None
-        # A wall is a floor to a camera on its side, so which way is up is taken on trust.
+        # To a camera on its side a wall looks like a floor, so trust the configured roll.
         if not (fit := fit_floor(frame, camera, quarter_turns(given.roll_deg))):
             return None
         self._found.append(fit.mount)
@@ -74,7 +74,7 @@ class MountCheck:
         self._found: deque[Mount] = deque(maxlen=3)  # so that one ramp or jolt is outvoted
 
     def update(self, seen: Measurement) -> None:
-        """Judge by one more frame."""
+        """Update the warning from one more frame."""
         mount, turns = seen.mount, seen.frame.turns
         frame, camera = seen.frame.turned(-turns), seen.camera.turned(-turns)
         if not mount.height_m:

@@ -19,7 +19,7 @@ _SAMPLES = 200
 BODY_PITCH_DEG = 4.0
 _ROLLS_DEG = (-5, -2, 0, 2, 5)
 _HEIGHT_SLACK_M = 0.03
-# A ramp could lead to anything that a high camera sees far ahead, but a table is likelier.
+# Caps the height error. For a high camera, a plane further off is likelier a table than a ramp.
 _MOST_SLACK_M = 0.2
 # A sample is on a plane within this, and as much again for each metre.
 _BAND_M = 0.007
@@ -103,7 +103,7 @@ class PlaneFitter:
         return Plane(-1 / down, complex(forward, left) / -down, self._cells[is_floor])
 
     def _is_in_bounds(self, plane: Plane) -> bool:
-        """Whether the wheels could be on it, or a ramp lead to it."""
+        """Whether the plane can be the floor under the robot, or one that a ramp leads to."""
         steepness = abs(plane.tilt)
         # A short ramp can lie wholly under the view, but the floor beyond it came there smoothly.
         step_m = abs(self._entry_m(plane) - self._entry_m(self._last))

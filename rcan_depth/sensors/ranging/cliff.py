@@ -33,7 +33,7 @@ def lead_m(mount: Mount, body: Footprint) -> float:
 
 
 def top_speed_mps(room_m: float, period_s: float, lag_s: float, braking: Braking) -> float:
-    """Return the speed from which the robot rests within a distance, though a reading is lost."""
+    """Return the top speed that allows a stop within `room_m`, even if one reading is lost."""
     delay_s = 2 * period_s + lag_s + braking.delay_s + braking.revision_s
     deceleration = braking.deceleration_mps2
     return deceleration * (math.sqrt(delay_s**2 + 2 * room_m / deceleration) - delay_s)

@@ -36,7 +36,7 @@ _NUMBERS = {1: 'i1', 2: 'u1', 3: 'i2', 4: 'u2', 5: 'i4', 6: 'u4', **_FLOATS}
 def cloud_range_image(
     sensor: Sensor, cloud: Any, mount: Mount, settings: GeometrySettings
 ) -> RangeImage:
-    """Keep the nearest obstacle of each cell. The view reaches as far round as the points do."""
+    """Keep the nearest obstacle of each cell. The view spans the bearings of the points."""
     ranges_m, bearings_rad, rises_m = _level_points(cloud, mount, sensor.min_intensity)
     # From TF, a height of 0 is a frame on the floor. In parameters it is unknown.
     knows_floor = bool(mount.height_m) or needs_tf(settings, sensor.mount)
@@ -89,7 +89,7 @@ def cloud_range_image(
         is_raised = is_floor & (rises_m + mount.height_m > settings.floor.tolerance_m)
         proven_m = by_cell.least(np.where(is_raised, ranges_m, np.float32('inf')))
         proven_m = np.fmin(proven_m, np.float32('inf')).reshape(_ROWS, _BEAMS)[:, shown]
-    # What is too near to measure gives a few false returns from far beyond it.
+    # An object that is too near to measure gives a few false returns at far ranges.
     dense = max(_DENSE, _DENSE_SHARE * int(cloud.width) * int(cloud.height) / (_ROWS * count))
     is_sparse = np.bincount(cells, minlength=_ROWS * _BEAMS).reshape(_ROWS, _BEAMS) < dense
     least_m = sensor.camera_min_range_m or np.where(is_sparse[:, shown], _USUAL_MIN_RANGE_M, 0)

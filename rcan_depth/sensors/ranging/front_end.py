@@ -1,4 +1,4 @@
-"""From a further sensor's message, of rclpy or of a bag, to an Observation."""
+"""Converts an additional sensor's message, from rclpy or from a bag, to an Observation."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class SwitchReading(Observation):
 
 
 def observe(sensor: Sensor, message: Any, mount: Mount, settings: GeometrySettings) -> Observation:
-    """Read a message from a known mount, or refuse it by its fault."""
+    """Read a message from a sensor with a known mount. Raise InputError if it is invalid."""
     found = _reader(KINDS[sensor.kind].reader)(sensor, message, mount, settings)
     frame, stamp_ns = _header(message)
     if sensor.is_switch:
@@ -35,7 +35,7 @@ def observe(sensor: Sensor, message: Any, mount: Mount, settings: GeometrySettin
 
 
 def observe_in(tree: Tree, sensor: Sensor, message: Any, settings: GeometrySettings) -> Observation:
-    """Find the mount too. Whatever goes wrong becomes the observation's fault, for the gate."""
+    """Look up the mount and read a message. Any InputError becomes the observation's `fault`."""
     (frame, stamp_ns), mount = _header(message), sensor.mount
     optical = sensor.kind == 'cloud' and is_optical(frame)
     try:
