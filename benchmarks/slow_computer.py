@@ -1,5 +1,6 @@
 """Drives at walls, a kerb and walkers in closed loop, with each real node held to part of a core.
 
+Keep the machine otherwise idle, or the simulated base itself stalls and misses commands.
 Run it with the interpreter that scripts/test sets up: .venv/bin/python benchmarks/slow_computer.py
 """
 
@@ -55,6 +56,7 @@ class Drive(NamedTuple):
     top_mps: float
     stale_stops: int
     delay_s: float  # the gate's own measurement
+    stall_s: float  # the simulation's own longest stall, in which the base heard no command
 
 
 class Simulation:
@@ -70,12 +72,14 @@ class Simulation:
         self.feed.on_output = self.base.command
         self._steps, self._now_s = 0, time.monotonic()
         self.set_off_s = math.inf  # until then, walkers wait
-        self.top_mps = 0.0
+        self.top_mps = self.stall_s = 0.0
 
     def drive(self, command: Velocity, seconds: float, until: Callable[[], object] = bool) -> bool:
         """Send this command for a while, and say whether `until` came true."""
         end_s = time.monotonic() + seconds
         while time.monotonic() < end_s and not until():
+            if self.base.velocity.x:
+                self.stall_s = max(self.stall_s, time.monotonic() - self._now_s)
             while self._now_s + STEP_S <= time.monotonic():
                 self._move()
             self._sense_and_command(command)
@@ -169,6 +173,7 @@ def drive_once(scene: str, part: int, seed: int, checkout: Path | None) -> Drive
             robot.top_mps,
             sum(since_ms < record['timestamp_ms'] < until_ms for record in stale),
             float(robot.feed.status.get('delay_s', 'nan')),
+            robot.stall_s,
         )
 
 
@@ -191,6 +196,7 @@ def main() -> int:
     for part in args.parts:
         seeds = track(range(args.first, args.first + args.drives), f'1/{part}', transient=True)
         drives = [drive_once(SCENES[seed % 3], part, seed, args.release) for seed in seeds]
+        print(*drives, sep='\n', file=sys.stderr)
         contacts = sum(drive.contact_mps > AT_REST_MPS for drive in drives)
         gaps_m = [drive.gap_m - usual_m[drive.scene] for drive in drives if drive.scene in usual_m]
         spans = (gaps_m, [d.top_mps for d in drives], [d.delay_s for d in drives])
