@@ -54,7 +54,6 @@ def kinds_of_difference(drive, change):
         ({'braking.deceleration_mps2': 4.0}, {'room'}),
         ({'fields.near.action': 'stop', 'fields.near.radius_m': 0.5}, {'stop', 'speed', 'room'}),
     ],
-    ids=str,
 )
 def test_what_a_change_of_parameters_shows_as(drive, change, kinds):
     assert kinds_of_difference(drive, change) == kinds
