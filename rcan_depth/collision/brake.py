@@ -47,12 +47,13 @@ _AT_REST_S = 0.2  # the cache time while nothing moves; a new observation clears
 _HELD_MPS, _FREE_MPS = 0.05, 0.2
 _CRAWL_MPS = 0.1
 _LAG_MPS = 0.3  # by how much a braking base is faster than its latest command
+TOO_LATE = 'too_late'  # no cause of its own: the gate answers it with a protective stop
 _REASONS = {
     'braking': 'braking for an obstacle in the path',
     'memory': 'a remembered obstacle is in the path: turn, back away, or forget it if it has gone',
     'drop': 'braking for a drop, or for floor that does not show',
     'moving': 'braking for something that moves toward the path',
-    'protective': 'something appeared nearer than the robot can stop',
+    TOO_LATE: 'something appeared nearer than the robot can stop',
 }
 _OF_OBSTACLES = {'braking', 'memory', 'moving'}
 _MASK_HINT = "; a near strip lies along the image's border, so set mask if that is nothing real"
@@ -384,7 +385,7 @@ class Brake:
             rest = without_committed(self._braking)
             needed_s = spent_s + share * (rest.delay_s + share * stop_time_s(velocity, rest) / 2)
             if times_s.min(initial=math.inf) < needed_s:
-                yield _limit('protective', 0, places[times_s.argmin()])
+                yield _limit(TOO_LATE, 0, places[times_s.argmin()])
 
 
 def _limit(cause: str, factor: float, place: complex | None = None) -> Limit:

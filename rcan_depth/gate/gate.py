@@ -14,7 +14,7 @@ from typing import Any
 from rcan_depth.base.braking_estimator import BrakingEstimate
 from rcan_depth.clock import Now
 from rcan_depth.collision.assist import Assist
-from rcan_depth.collision.brake import Brake
+from rcan_depth.collision.brake import TOO_LATE, Brake
 from rcan_depth.collision.limit import Limit
 from rcan_depth.gate import limits, report, switches
 from rcan_depth.gate.auditing.transitions import Transitions
@@ -313,7 +313,7 @@ class Gate:
 
     def _causes(self, found: list[Limit]) -> Iterable[Limit]:
         """Add the limits of the modes, and keep each limited speed out of the base's deadband."""
-        causes = [limit for limit in found if limit.cause != 'protective']  # now a mode
+        causes = [limit for limit in found if limit.cause != TOO_LATE]  # now a mode
         if self._modes:
             causes += self._modes.limits()
         robot = self._settings.robot

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from enum import Enum
 from typing import Any
 
+from rcan_depth.collision.brake import TOO_LATE
 from rcan_depth.collision.limit import Limit
 from rcan_depth.gate.command import HeldCommand
 from rcan_depth.gate.decision import Event, Source
@@ -100,7 +101,7 @@ class Modes:
     def protect_if_too_late(self, limits: list[Limit]) -> None:
         """Begin a protective stop if the brake has found something too near to stop for."""
         for limit in limits:
-            if limit.cause == 'protective':
+            if limit.cause == TOO_LATE:
                 self.protect(limit.reason)
 
     def end_creep(self, source: Source, reason: str) -> None:
