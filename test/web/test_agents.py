@@ -32,6 +32,7 @@ def test_an_agent_learns_why_its_burst_was_refused_and_what_it_can_do(graph, bri
     agent = bridge(None, SECRETS, AGENT)
     context = agent.wait_for_json('/api/context', state='running')
     assert (context['last_limited'], context['free']['back']) == (None, 2)
+    wait_for(lambda: agent.get('/api/context').json['obstacles'].get('available'))
 
     zones.intensities[1] = 0.0
     driver = Driver(graph)
