@@ -32,14 +32,21 @@ def gap_after_driving_at_a_wall(speed_mps, camera_ahead_m, deceleration_mps2, de
 @pytest.mark.parametrize('camera_ahead_m', [0.0, 0.2])
 @pytest.mark.parametrize('base', [(1.0, 0.1), (0.4, 0.3)])
 def test_the_robot_latches_short_of_a_wall_at_any_speed(speed_mps, camera_ahead_m, base):
-    assert gap_after_driving_at_a_wall(speed_mps, camera_ahead_m, *base) > 0
+    assert gap_after_driving_at_a_wall(speed_mps, camera_ahead_m, *base) > 0.02
 
 
 def test_what_the_estop_alone_stops_in_time_passes_unchanged():
     bench = Bench()
     bench.see(0.31)
-    assert (bench.drive(0.59, yaw=1.0), bench.state) == (Velocity(x=0.59, yaw=1.0), 'running')
-    assert (bench.drive(0.9).x, bench.cause) == (pytest.approx(0.6), 'braking')
+    assert (bench.drive(0.55, yaw=1.0), bench.state) == (Velocity(x=0.55, yaw=1.0), 'running')
+    assert (bench.drive(0.9).x, bench.cause) == (pytest.approx(0.56, abs=0.005), 'braking')
+
+
+def test_a_slow_or_late_camera_lowers_the_speed_that_the_estop_can_stop():
+    bench = Bench()
+    bench.now += 0.15
+    bench.see(0.31, lag_s=0.1)
+    assert bench.drive(0.55).x == pytest.approx(0.44, abs=0.005)
 
 
 def test_only_motion_toward_the_camera_is_limited():

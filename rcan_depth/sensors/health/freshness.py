@@ -33,6 +33,7 @@ class Freshness:
         self._clock_offset_s = 0.0
         self._advances = 0
         self._fault = ''
+        self.period_s = 0.0  # between the last two readings
         self.lag_s = 0.0  # of the last reading, where its stamp can be judged
         self.skew_s: float | None = None  # set while the stamps belong to another clock
 
@@ -44,6 +45,8 @@ class Freshness:
     def receive(self, now_s: float, stamp_ns: int, clock_ns: int) -> bool:
         """Note a reading's stamp and its ROS time of arrival. Return whether it is fresh."""
         interval_s, self._received_s = now_s - self._received_s, now_s
+        if interval_s < self._timeout_s:
+            self.period_s = interval_s
         if self._check_stamps and stamp_ns:
             self._fault = self._judge_stamp(now_s, interval_s, stamp_ns, clock_ns)
         else:
