@@ -1,6 +1,7 @@
 """Bumpers and cliff sensors at the gate, without a preset."""
 
 import math
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -134,7 +135,8 @@ def is_tripped(_sensor, message, _mount, _settings):
 
 
 def test_a_new_kind_of_sensor_takes_one_reader_and_one_row(monkeypatch):
-    whisker = SensorKind('std_msgs/msg/Int8', f'{__name__}:is_tripped', '', stops_for='bumper')
+    monkeypatch.setitem(sys.modules, 'whisker', SimpleNamespace(is_tripped=is_tripped))
+    whisker = SensorKind('std_msgs/msg/Int8', 'whisker:is_tripped', '', stops_for='bumper')
     monkeypatch.setitem(KINDS, 'whisker', whisker)
     sensors = (Sensor('cat', 'whisker', 'whisker', timeout_s=0),)
     settings, now = GateSettings(depth_enabled=False, sensors=sensors), Now.offline(1)
