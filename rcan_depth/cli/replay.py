@@ -104,13 +104,7 @@ def _runs(plan: Expectation, recording: Recording, sweep: str | None) -> dict[st
         )
         gate, gate_notes = resolve(GateSettings, for_gate, recording.parameters_of('safety_gate'))
         notes += zones_notes + gate_notes
-        notes += [
-            f'sensors.{sensor.name}: the recording has no {sensor.kind} on {sensor.topic}'
-            for sensor in gate.sensors
-            if sensor.enabled
-            and sensor.timeout_s
-            and sensor.name not in {each.name for each in recording.sensors}
-        ]
+        notes += recording.notes_on_missing(gate.sensors)
         runs[label] = Run(zones, gate, plan.options, recording)
     if not recording.has_commands:
         notes.append(f'no recorded commands: assuming {plan.options.speed_mps:g} m/s forward')

@@ -21,6 +21,7 @@ GRACE_S = 1.0  # how long a cell lasts that is unconfirmed, or whose object is m
 # A cell's one measure of belief is the log-odds that something is there. At 0 it is removed.
 CONFIRMED = 1.0  # above this it is remembered, and brakes the robot even when out of view
 CERTAIN = 2.5  # from this on it also fills a field, and can cause a protective stop
+BRAKES_ONLY = (CONFIRMED + CERTAIN) / 2  # for a cell that must brake the robot, but fill no field
 MAX_LOG_ODDS = 4.0
 
 NO_SENSOR = -1

@@ -1,18 +1,18 @@
-"""The sensor model of bumpers and cliff sensors: the cells that one leaves when it triggers."""
+"""The sensor model of bumpers and cliff sensors: the cells that one leaves when it triggers.
+
+One reading is enough to brake for the place. It fills no field, or a stop field would keep the
+robot from backing away.
+"""
 
 from __future__ import annotations
 
 from rcan_depth.geometry import Points
-from rcan_depth.mapping.cells import BY_TOUCH, CELL_M, CERTAIN, CONFIRMED, Cells, Kind
-
-# One reading is enough to brake for the place. It fills no field, or a stop field would keep the
-# robot from backing away.
-_LOG_ODDS = (CONFIRMED + CERTAIN) / 2
+from rcan_depth.mapping.cells import BRAKES_ONLY, BY_TOUCH, CELL_M, Cells, Kind
 
 
 def touched(places: Points, height_m: float) -> Cells:
     """Make obstacles that no view clears, since they may be glass. `forget` removes them."""
-    cells = Cells.at(places, Kind.OBSTACLE, _LOG_ODDS)
+    cells = Cells.at(places, Kind.OBSTACLE, BRAKES_ONLY)
     cells.lows_m[:] = cells.tops_m[:] = height_m
     cells.noises_m[:], cells.sensors[:] = CELL_M, BY_TOUCH
     return cells
@@ -20,4 +20,4 @@ def touched(places: Points, height_m: float) -> Cells:
 
 def floorless(places: Points) -> Cells:
     """Make drops. Like any other, they are cleared by a camera that sees whole floor there."""
-    return Cells.at(places, Kind.DROP, _LOG_ODDS)
+    return Cells.at(places, Kind.DROP, BRAKES_ONLY)

@@ -6,6 +6,7 @@ import numpy as np
 
 from rcan_depth.geometry import Footprint, Points, gaps_m
 from rcan_depth.mapping.cells import (
+    BRAKES_ONLY,
     CELL_M,
     CERTAIN,
     CONFIRMED,
@@ -48,7 +49,7 @@ def easily_missed(local: LocalMap, eye_m: float, within_m: float) -> Points:
 def guessed_obstacles(places: Points, body: Footprint) -> Cells:
     """Make a low obstacle at each place. A camera clears one only where it would see it."""
     places = places[body.gaps_m(places) > -CELL_M]
-    cells = Cells.at(places, Kind.OBSTACLE, (CONFIRMED + CERTAIN) / 2)  # it fills no field
+    cells = Cells.at(places, Kind.OBSTACLE, BRAKES_ONLY)
     cells.lows_m[:] = cells.tops_m[:] = LOW_OBSTACLE_M
     cells.noises_m[:], cells.drifts_m[:] = CELL_M, MAX_DRIFT_M / 2
     return cells

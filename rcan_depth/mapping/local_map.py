@@ -13,8 +13,8 @@ from rcan_depth.base.pivot import Pivots
 from rcan_depth.geometry import Footprint, Mount, Mover, Numbers, Points, Pose, Velocity, gaps_m
 from rcan_depth.mapping import store
 from rcan_depth.mapping.cells import (
+    BRAKES_ONLY,
     CERTAIN,
-    CONFIRMED,
     GRACE_S,
     REACH_M,
     Cells,
@@ -282,7 +282,7 @@ class LocalMap:
         if len(others := has_left.nonzero()[0]):
             own = cells.places[is_near & is_own & cells.in_view]
             handed = others[gaps_m(cells.places[others], own) < SAME_OBJECT_M]
-            cells.log_odds[handed] = (CONFIRMED + CERTAIN) / 2
+            cells.log_odds[handed] = BRAKES_ONLY
 
     def _is_ignored(self) -> Flags:
         """Say which cells a field ignores. They stay, for when it has moved on or is off."""

@@ -120,12 +120,7 @@ def _play(
         behaviour.samples[step] = Sample(decision.sent, decision.limit.cause, pose, rooms_m)
         on_progress(playback.frames / (recording.frame_count or math.inf))
 
-    recorded = {sensor.name for sensor in recording.sensors}
-    behaviour.notes = [
-        f'sensors.{sensor.name}: the recording has no {sensor.kind} on {sensor.topic}'
-        for sensor in gate.sensors
-        if sensor.enabled and sensor.timeout_s and sensor.name not in recorded
-    ]
+    behaviour.notes = recording.notes_on_missing(gate.sensors)
     if not recording.has_commands:
         behaviour.notes.append(f'no recorded commands: assuming {options.speed_mps:g} m/s forward')
     behaviour.error = playback.error

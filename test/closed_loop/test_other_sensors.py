@@ -30,6 +30,13 @@ def before_glass():
     return started(robot, *room(), pane, wait_s=0)
 
 
+def replay_first_incident(loop, cli, folder):
+    tap = Tap(loop, folder)
+    while not tap.written and loop.now_s < 12:
+        loop.drive(AHEAD, 1)
+    return cli('replay', tap.written[0])[1]
+
+
 def test_after_one_touch_the_robot_does_not_hit_glass_again_until_it_forgets():
     loop = before_glass()
     loop.drive(AHEAD, 4)
@@ -48,10 +55,7 @@ def test_after_one_touch_the_robot_does_not_hit_glass_again_until_it_forgets():
 
 def test_a_bump_is_kept_as_an_incident_that_replays(cli, tmp_path):
     loop = before_glass()
-    tap = Tap(loop, tmp_path)
-    while not tap.written and loop.now_s < 12:
-        loop.drive(AHEAD, 1)
-    out = cli('replay', tap.written[0])[1]
+    out = replay_first_incident(loop, cli, tmp_path)
     assert 'the bumper nose is pressed' in out
     assert '\nreproduced' in out
 
@@ -61,10 +65,7 @@ def test_an_incident_replays_though_its_bool_bumper_was_pressed_before_it_began(
     given = {f'sensors.nose.{key}': value for key, value in nose.items()}
     loop = started(robot_with(), *room(), given=given, wait_s=0)
     loop.gate.step(loop.now, SwitchReading('nose', is_triggered=True))
-    tap = Tap(loop, tmp_path)
-    while not tap.written and loop.now_s < 12:
-        loop.drive(AHEAD, 1)
-    out = cli('replay', tap.written[0])[1]
+    out = replay_first_incident(loop, cli, tmp_path)
     assert 'the bumper nose is pressed' in out
     assert '\nreproduced' in out
 

@@ -75,7 +75,7 @@ class GateOutput:
         Nav2's velocity smoother repeats its last stamp for a while after each goal.
         """
         if 0 < self._last_stamp_ns < stamp_ns:
-            is_late = (now.ros_ns - stamp_ns) / 1e9 > _LATE_STAMP_S
+            is_late = now.age_s(stamp_ns) > _LATE_STAMP_S
             self._late_until_s = time.monotonic() + _WARN_FOR_S if is_late else -math.inf
         self._last_stamp_ns = stamp_ns
 

@@ -94,6 +94,15 @@ class Recording:
         """Whether this is a message of a leader, which makes a row and sets the pace."""
         return isinstance(sample, Depth | Ranges) and sample.sensor in self.leaders
 
+    def notes_on_missing(self, configured: Iterable[Sensor]) -> list[str]:
+        """Name each sensor that should send all the time, but is not in the recording."""
+        recorded = {sensor.name for sensor in self.sensors}
+        return [
+            f'sensors.{sensor.name}: the recording has no {sensor.kind} on {sensor.topic}'
+            for sensor in configured
+            if sensor.enabled and sensor.timeout_s and sensor.name not in recorded
+        ]
+
     def parameters_of(self, node: str) -> dict[str, Any]:
         """Return what lies beneath the user's parameters: for an incident, all that a node had."""
         return self.incident.parameters.get(node, {}) if self.incident else self.parameters
