@@ -140,9 +140,14 @@ class Cells:
         return np.asarray(self.sensors == BY_TOUCH)
 
     @property
+    def is_confirmed(self) -> Flags:
+        """Which cells are remembered when they leave the view."""
+        return np.asarray(self.log_odds > CONFIRMED)
+
+    @property
     def is_braking(self) -> Flags:
         """Which cells brake the robot."""
-        return np.asarray(self.in_view | (self.log_odds > CONFIRMED))
+        return np.asarray(self.in_view | self.is_confirmed)
 
     @property
     def errors_m(self) -> Numbers:

@@ -1,13 +1,13 @@
 """The sensor model of bumpers and cliff sensors: the cells that one leaves when it triggers.
 
-One reading is enough to brake for the place. It fills no field, or a stop field would keep the
-robot from backing away.
+One reading is enough to brake for the place. A bumper's cells fill no field, or a stop field would
+keep the robot from backing away.
 """
 
 from __future__ import annotations
 
 from rcan_depth.geometry import Points
-from rcan_depth.mapping.cells import BRAKES_ONLY, BY_TOUCH, CELL_M, Cells, Kind
+from rcan_depth.mapping.cells import BRAKES_ONLY, BY_TOUCH, CELL_M, MAX_LOG_ODDS, Cells, Kind
 
 
 def touched(places: Points, height_m: float) -> Cells:
@@ -19,5 +19,5 @@ def touched(places: Points, height_m: float) -> Cells:
 
 
 def floorless(places: Points) -> Cells:
-    """Make drops. Like any other, they are cleared by a camera that sees whole floor there."""
-    return Cells.at(places, Kind.DROP, BRAKES_ONLY)
+    """Make drops. A camera clears one only by seeing whole floor there in several frames."""
+    return Cells.at(places, Kind.DROP, MAX_LOG_ODDS)

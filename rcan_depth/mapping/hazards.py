@@ -9,9 +9,9 @@ from rcan_depth.mapping.cells import (
     BRAKES_ONLY,
     CELL_M,
     CERTAIN,
-    CONFIRMED,
     LAYER_M,
     MAX_DRIFT_M,
+    MAX_LOG_ODDS,
     NO_SENSOR,
     Cells,
     Kind,
@@ -20,10 +20,10 @@ from rcan_depth.mapping.free_space import LOW_OBSTACLE_M
 from rcan_depth.mapping.local_map import SAME_OBJECT_M, LocalMap
 
 
-def floor_edges(cells: Cells) -> Cells:
-    """Return the confirmed edges of the floor."""
-    is_lasting = (cells.log_odds > CONFIRMED) & (cells.expires_s == np.inf)
-    return cells.only((is_lasting & ~cells.is_obstacle).nonzero()[0])
+def floor_edges(cells: Cells, *, with_missing: bool) -> Points:
+    """Return the places of the confirmed drops, and if asked those of missing floor too."""
+    is_edge = ~cells.is_obstacle if with_missing else cells.kinds == Kind.DROP
+    return np.asarray(cells.places[is_edge & cells.is_confirmed & (cells.expires_s == np.inf)])
 
 
 def easily_missed(local: LocalMap, eye_m: float, within_m: float) -> Points:
@@ -46,10 +46,13 @@ def easily_missed(local: LocalMap, eye_m: float, within_m: float) -> Points:
     return np.asarray(others[gaps_m(others, upright) > SAME_OBJECT_M])
 
 
-def guessed_obstacles(places: Points, body: Footprint) -> Cells:
-    """Make a low obstacle at each place. A camera clears one only where it would see it."""
+def guessed(kind: Kind, places: Points, body: Footprint) -> Cells:
+    """Make a low obstacle or a drop at each place. A camera clears one only where it would show."""
     places = places[body.gaps_m(places) > -CELL_M]
-    cells = Cells.at(places, Kind.OBSTACLE, BRAKES_ONLY)
-    cells.lows_m[:] = cells.tops_m[:] = LOW_OBSTACLE_M
+    if kind == Kind.OBSTACLE:
+        cells = Cells.at(places, kind, BRAKES_ONLY)
+        cells.lows_m[:] = cells.tops_m[:] = LOW_OBSTACLE_M
+    else:
+        cells = Cells.at(places, kind, MAX_LOG_ODDS)
     cells.noises_m[:], cells.drifts_m[:] = CELL_M, MAX_DRIFT_M / 2
     return cells

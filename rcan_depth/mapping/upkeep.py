@@ -7,7 +7,6 @@ import numpy as np
 from rcan_depth.geometry import Footprint, Points, Pose
 from rcan_depth.mapping.cells import (
     CELL_M,
-    CONFIRMED,
     LAYER_M,
     MAX_DRIFT_M,
     REACH_M,
@@ -33,17 +32,17 @@ def follow_robot(
 
 def thin_out(cells: Cells, centre: complex) -> Points:
     """Bound the number of remembered cells. Return the places that are now out of reach."""
-    is_far = ~cells.in_view & (np.abs(cells.places - centre) > REACH_M)
-    left_behind: Points = cells.places[is_far]
-    cells.remove(is_far, Removal.PASSED)
-
-    is_remembered = ~cells.in_view & (cells.log_odds > CONFIRMED) & (cells.expires_s == np.inf)
+    is_remembered = ~cells.in_view & cells.is_confirmed & (cells.expires_s == np.inf)
     remembered = is_remembered.nonzero()[0]
-    kept = remembered[np.unique(_spots(cells.only(remembered)), return_index=True)[1]]
-    if len(kept) > MAX_CELLS:
-        kept = kept[np.argpartition(np.abs(cells.places[kept] - centre), MAX_CELLS)[:MAX_CELLS]]
-    is_remembered[kept] = False
+    newest = remembered[np.unique(_spots(cells.only(remembered)), return_index=True)[1]]
+    is_remembered[newest] = False
     cells.remove(is_remembered, Removal.REPLACED)
+
+    ranges_m, reach_m = np.where(cells.in_view, 0, np.abs(cells.places - centre)), REACH_M
+    if np.count_nonzero(ranges_m) > MAX_CELLS:
+        reach_m = min(np.sort(ranges_m[~cells.in_view])[MAX_CELLS - 1], REACH_M)
+    left_behind: Points = cells.places[ranges_m > reach_m]
+    cells.remove(ranges_m > reach_m, Removal.PASSED)
     return left_behind
 
 
@@ -56,6 +55,7 @@ def _spots(cells: Cells) -> np.ndarray:
         np.rint(steps.imag),
         np.floor(cells.tops_m / LAYER_M),
         cells.kinds,
+        cells.is_touched,
         is_drifted,
     ]
     size = round(2 * REACH_M / CELL_M) + 2  # more steps than any axis spans

@@ -43,9 +43,17 @@ def test_a_lidar_does_not_vouch_for_the_floor_after_a_restart_with_odometry_rese
 
 
 @DEPTHS
-def test_a_forget_after_such_a_restart_frees_every_way_but_that_to_the_drop(depth_m):
+@pytest.mark.parametrize('power_cut', [False, True], ids=['a kill', 'a power cut'])
+@pytest.mark.parametrize('is_moving', [False, True], ids=['at rest', 'in motion'])
+def test_a_forget_after_such_a_restart_frees_every_way_but_that_to_the_drop(
+    depth_m, power_cut, is_moving
+):
     loop = with_a_drop_behind(depth_m, further=lidar())
-    loop.restart(loop.reset_odometry)
+    if is_moving:
+        loop.drive(AHEAD, 1.5)
+        loop.drive(BACK, 1.5)
+    on_disk = [saves.disk for saves in loop.saves if saves.disk][-1]
+    loop.restart(loop.reset_odometry, power_cut and on_disk)
     loop.drive(AHEAD, 0.6)
     loop.request('forget')
     loop.drive(ZERO, 0.2)

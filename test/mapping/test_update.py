@@ -9,11 +9,12 @@ import pytest
 from support.readings import BEAMS, MIDDLE, THIN, WIDE, Scene, image
 
 from rcan_depth.geometry import Footprint, Pose
+from rcan_depth.mapping import contacts
 from rcan_depth.mapping.cells import CERTAIN, MAX_DRIFT_M, MAX_LOG_ODDS, Cells, Kind, Removal
 from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.sensor_model import SENSOR_MODELS
 from rcan_depth.mapping.update import View, add_floor_edges
-from rcan_depth.mapping.upkeep import follow_robot, thin_out
+from rcan_depth.mapping.upkeep import MAX_CELLS, follow_robot, thin_out
 
 AWAY = Pose(0j, math.pi)
 
@@ -114,6 +115,29 @@ def test_thinning_keeps_the_newest_of_each_spot_and_kind_and_nothing_out_of_reac
     cells.add(cells_at(1.0, kind=Kind.DROP))
     assert thin_out(cells, 0j).tolist() == [4.5]
     assert cells.places.tolist() == [1.0, 1.001, 1.03]
+
+
+def test_thinning_keeps_a_bumpers_cell_beside_a_newer_one_that_a_view_could_clear():
+    cells = contacts.touched(np.array([1 + 0j]), 0.05)
+    cells.add(cells_at(1.0))
+    thin_out(cells, 0j)
+    assert cells.is_touched.tolist() == [False, True]
+
+
+def test_of_too_many_cells_the_furthest_are_left_behind():
+    across = np.arange(-1.5, 1.5, 0.04)
+    cells = cells_at(*(across + 1j * across[:, None]).ravel())
+    left_behind = thin_out(cells, 0j)
+    assert len(cells) == pytest.approx(MAX_CELLS, abs=8)
+    assert len(cells) + len(left_behind) == len(across) ** 2
+    assert abs(left_behind).min() > abs(cells.places).max()
+
+
+def test_a_post_that_goes_silent_nearby_is_not_taken_to_have_shifted_into_a_wall():
+    post, wall = (THIN, 0.6), (slice(MIDDLE + 7, MIDDLE + 30), 0.65)
+    scene, nearer = Scene().see(post, wall, times=20), Pose(0.03 + 0j)
+    scene.see((wall[0], 0.62), times=5, pose=nearer, behind_m=math.inf)
+    assert scene.near(0.6, 0.01).is_braking.any()
 
 
 def test_a_copy_of_the_cells_keeps_its_columns_joined_to_its_table():

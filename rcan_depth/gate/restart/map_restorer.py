@@ -16,7 +16,8 @@ from rcan_depth.gate.decision import Event
 from rcan_depth.gate.restart.saved_state import SLACK_M, SLACK_RAD, Coast, KeptMap, is_close
 from rcan_depth.gate.restart.spots import Spots, places_at, spots_of
 from rcan_depth.geometry import ZERO, Odometry, Points, Pose, Velocity
-from rcan_depth.mapping.hazards import easily_missed, floor_edges, guessed_obstacles
+from rcan_depth.mapping.cells import REACH_M, Cells, Kind
+from rcan_depth.mapping.hazards import easily_missed, floor_edges, guessed
 from rcan_depth.mapping.store import cells_from_json, unpack_places
 
 _WAIT_S = 2.0
@@ -95,24 +96,27 @@ class MapRestorer:
         """Return what the next run needs, should this one end now."""
         if self.waiting:
             return self.waiting
-        cells, coast, estimates = self._brake.as_json(), self.coast, self._motion.estimates
-        local, hazards = self._brake.world.maps[0], places_of(cells)
+        brake, coast, estimates = self._brake, self.coast, self._motion.estimates
+        local, body, cells = brake.world.maps[0], brake.body, brake.as_json()
+        within_m = _HAZARD_M + body.reach_m
+        edges = local.robot.to_local(self._edges_in(local.all_cells))
+        edge_spots = spots_of(edges, body, *coast, within_m)
+        hazards = places_of(cells)
         spots: Spots = ()
-        if not self._brake.settings.latch_after_crash:  # then only a drop is worth a wait for help
-            hazards = local.robot.to_local(floor_edges(local.all_cells).places)
-            within_m = _HAZARD_M + self._brake.body.reach_m
-            missed = easily_missed(local, self._brake.eye_m, within_m + coast.reach_m)
-            spots = spots_of(np.append(hazards, missed), *coast, within_m)
-        gaps_m = self._brake.body.gaps_m(hazards)
-        has_hazard = bool(cells['is_lost'] or (gaps_m < _HAZARD_M + coast.reach_m).any())
+        if not brake.settings.latch_after_crash:  # unattended: only a drop is worth a wait for help
+            hazards = edges
+            missed = easily_missed(local, brake.eye_m, within_m + coast.reach_m)
+            spots = spots_of(missed, body, *coast, within_m)
+        has_hazard = local.is_lost or bool((body.gaps_m(hazards) < _HAZARD_M + coast.reach_m).any())
+        kept = KeptMap(has_hazard, spots=spots, edge_spots=edge_spots)
         if not self._fix:
-            return KeptMap(has_hazard, 'the last run had no odometry', spots=spots)
+            return kept.with_fault('the last run had no odometry')
         if not is_close(estimates[0].pose, estimates[-1].pose, SLACK_M, SLACK_RAD):
             # These cells go by odometry, so they cannot tell what is near either.
             return KeptMap(True, 'odometry disagreed with the commands sent')
         place, heading_rad = self.pose
         odometry = (place.real, place.imag, heading_rad)
-        return KeptMap(has_hazard, '', cells, odometry, coast, self._sensors, spots)
+        return kept._replace(cells=cells, odometry=odometry, coast=coast, sensors=self._sensors)
 
     def as_json(self) -> dict[str, Any]:
         """Return the state of the wait as JSON, for `restore`."""
@@ -133,16 +137,22 @@ class MapRestorer:
         reason = f'the map of the last run is back; the robot has moved {abs(moved.place):.2f} m'
         self._note(Event('map_restored', 'watchdog', reason))
 
+    def _edges_in(self, cells: Cells) -> Points:
+        return floor_edges(cells, with_missing=self._brake.settings.floor.missing == 'stop')
+
     def _drop(self, kept: KeptMap, why: str) -> None:
         self.outcome, self.warning = 'dropped', f'the map of the last run was dropped: {why}'
         if kept.has_hazard:
             self._brake.lose_map()
             self.warning += '. Motion toward unseen floor waits for a forget'
-        for local in self._brake.world.maps:
-            local.remember(guessed_obstacles(places_at(kept.spots), self._brake.body))
-            if kept.cells and kept.coast.is_still:
-                # The robot has most likely not moved, and `forget` must not lead over an edge.
-                local.remember(floor_edges(cells_from_json(kept.cells, -math.inf)))
+        # The robot is most likely where it was, or has coasted on from there. The edges of the
+        # floor go back as drops, so that `forget` cannot lead over one.
+        body, edge_spots = self._brake.body, kept.edge_spots
+        if kept.cells:  # these reach further than the saved spots
+            edges = self._edges_in(cells_from_json(kept.cells, -math.inf))
+            edge_spots = spots_of(edges, body, *kept.coast, REACH_M)
+        self._brake.remember(guessed(Kind.OBSTACLE, places_at(kept.spots), body))
+        self._brake.remember(guessed(Kind.DROP, places_at(edge_spots), body))
         self._note(Event('map_dropped', 'watchdog', self.warning, outcome='error'))
 
 

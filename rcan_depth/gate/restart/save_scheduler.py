@@ -101,10 +101,17 @@ class SaveScheduler:
             self._hazard_s = now_s
         if self._restorer and self._restorer.waiting:
             return kept
-        spots = self._disk.map.spots if self._disk.map else ()
-        if kept.spots != spots and now_s - self._spots_s >= _RESTING_S:
-            self._spots_s, spots = now_s, kept.spots if differ(kept.spots, spots) else spots
-        return KeptMap(now_s - self._hazard_s < _HAZARD_LINGERS_S, _IN_MEMORY, spots=spots)
+        lasting = self._disk.map or KeptMap(has_hazard=False)
+        has_changed = (kept.spots, kept.edge_spots) != (lasting.spots, lasting.edge_spots)
+        if has_changed and now_s - self._spots_s >= _RESTING_S:
+            self._spots_s = now_s
+            lasting = kept if _spots_differ(kept, lasting) else lasting
+        has_hazard = now_s - self._hazard_s < _HAZARD_LINGERS_S
+        return KeptMap(has_hazard, _IN_MEMORY, spots=lasting.spots, edge_spots=lasting.edge_spots)
+
+
+def _spots_differ(one: KeptMap, other: KeptMap) -> bool:
+    return differ(one.spots, other.spots) or differ(one.edge_spots, other.edge_spots)
 
 
 def _differs(one: KeptMap, other: KeptMap) -> bool:
@@ -114,7 +121,7 @@ def _differs(one: KeptMap, other: KeptMap) -> bool:
     """
     if one.fault != other.fault or (one.has_hazard and not other.has_hazard):
         return True
-    if one.spots != other.spots and differ(one.spots, other.spots):
+    if _spots_differ(one, other):
         return True
     if not (one.cells and other.cells):
         return one.has_hazard != other.has_hazard

@@ -88,7 +88,10 @@ class KeptMap(NamedTuple):
     odometry: Triple = (0.0, 0.0, 0.0)  # the robot's odometry pose when the map was saved
     coast: Coast = Coast()
     sensors: tuple[str, ...] = ()  # cells refer to sensors by their index in this
-    spots: Spots = ()  # hazards to assume if an unattended robot cannot restore the map
+    # What to assume if the map cannot be restored: the obstacles that an unattended robot would
+    # not find again, and the edges of the floor.
+    spots: Spots = ()
+    edge_spots: Spots = ()
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> KeptMap:
@@ -105,7 +108,8 @@ class KeptMap(NamedTuple):
             odometry=_triple(made.odometry),
             coast=Coast(*map(_triple, made.coast)),
             sensors=tuple(made.sensors),
-            spots=tuple((int(_bounded(x)), int(_bounded(y))) for x, y in made.spots),
+            spots=_spots(made.spots),
+            edge_spots=_spots(made.edge_spots),
         )
 
     @property
@@ -183,6 +187,10 @@ def is_close(pose: Pose, other: Pose, within_m: float, within_rad: float) -> boo
     """Whether two poses agree within these tolerances."""
     place, heading_rad = pose.seen_from(other)
     return abs(place) <= within_m and abs(heading_rad) <= within_rad
+
+
+def _spots(stored: Spots) -> Spots:
+    return tuple((int(_bounded(x)), int(_bounded(y))) for x, y in stored)
 
 
 def _triple(stored: Iterable[float]) -> Triple:

@@ -1,4 +1,4 @@
-"""A coarse grid of the hazards near an unattended robot, saved in case of a power cut."""
+"""A coarse grid of the hazards near the robot, for a restart that cannot restore the map."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from rcan_depth.geometry import Points, Pose, Velocity, gaps_m
+from rcan_depth.geometry import Footprint, Points, Pose, Velocity, gaps_m
 
 Spots = tuple[tuple[int, int], ...]  # x and y in the robot's frame, in steps of the grid
 
@@ -16,20 +16,25 @@ _SAME_M = 1.5 * _GRID_M  # noise moves a place to the next spot
 
 
 def spots_of(
-    hazards: Points, least: Iterable[float], most: Iterable[float], within_m: float
+    hazards: Points, body: Footprint, least: Iterable[float], most: Iterable[float], within_m: float
 ) -> Spots:
     """Return the hazards' grid cells, as seen from every pose that the base may coast to.
 
-    `least` and `most` bound the coasting in x, y and yaw.
+    `least` and `most` bound the coasting in x, y and yaw. A robot that can still drive has not
+    coasted through a hazard, so each path ends at the first one.
     """
-    if not len(hazards := _on_grid(hazards) * _GRID_M):
+    if not len(hazards):
         return ()
-    poses = [Pose()]
+    hazards = _on_grid(hazards) * _GRID_M
+    seen, is_outside = [hazards], body.gaps_m(hazards) > 0
     for x_m, y_m, turn_rad in dict.fromkeys(product(*zip(least, most, strict=True))):
         steps = int((abs(complex(x_m, y_m)) + abs(turn_rad) * within_m) / _GRID_M)
         whole = Velocity(x_m, y_m, yaw=turn_rad)
-        poses += [Pose().driven(whole, share) for share in np.linspace(1, 0, steps, endpoint=False)]
-    places = np.concatenate([pose.to_local(hazards) for pose in poses])
+        for step in range(1, steps + 1):
+            seen.append(Pose().driven(whole, step / steps).to_local(hazards))
+            if ((body.gaps_m(seen[-1]) < 0) & is_outside).any():
+                break
+    places = np.concatenate(seen)
     return tuple((int(at.real), int(at.imag)) for at in _on_grid(places[np.abs(places) < within_m]))
 
 
@@ -40,6 +45,8 @@ def places_at(spots: Spots) -> Points:
 
 def differ(these: Spots, those: Spots) -> bool:
     """Whether either has a spot with none of the other's beside it."""
+    if these == those:
+        return False
     ours, theirs = places_at(these), places_at(those)
     return bool((gaps_m(ours, theirs) > _SAME_M).any() or (gaps_m(theirs, ours) > _SAME_M).any())
 
