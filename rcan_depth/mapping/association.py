@@ -55,7 +55,7 @@ def associate(
 
     # Someone who brushes past an object must not carry its cells away.
     is_lasting = cells.expires_s == np.inf
-    is_replaced &= weights.is_passed | ~(is_moving[partners] & is_lasting)
+    is_replaced &= weights.is_seen_through | ~(is_moving[partners] & is_lasting)
     return Matches(is_hit, partners, is_replaced, has_shifted)
 
 

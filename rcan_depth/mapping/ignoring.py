@@ -37,11 +37,11 @@ class Ignored:
 
     def covers(self, places: Points) -> Flags:
         """Say which places lie in a field, or in the seam between one and the body."""
-        is_covered = np.abs(places) < self.reach_m
-        if len(near := places[is_covered]):
+        is_ignored = np.abs(places) < self.reach_m
+        if len(near := places[is_ignored]):
             gaps_m = np.minimum.reduce([shape.gaps_m(near) for shape in self._shapes])
-            is_covered[is_covered] = (gaps_m <= 0) | (gaps_m + self._body.gaps_m(near) <= _SEAM_M)
-        return is_covered
+            is_ignored[is_ignored] = (gaps_m <= 0) | (gaps_m + self._body.gaps_m(near) <= _SEAM_M)
+        return is_ignored
 
 
 def without(

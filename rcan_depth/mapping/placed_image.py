@@ -87,8 +87,8 @@ class PlacedImage:
         Return a column for each: the pixels at its lowest height and at the height nearest to the
         sensor's, and whether each of those would show it.
         """
-        pixels, is_covered = self.cover(at, lows_m, tops_m, found_from_m)
-        return pixels, is_covered & (self.range_image.near_m.take(pixels) <= at.ranges_m)
+        pixels, is_in_band = self.cover(at, lows_m, tops_m, found_from_m)
+        return pixels, is_in_band & (self.range_image.near_m.take(pixels) <= at.ranges_m)
 
     def cover(
         self, at: Located, lows_m: Numbers, tops_m: Numbers, found_from_m: Any = 0.0

@@ -35,7 +35,7 @@ class SensorModel:
     miss: float = 0.75
     most_flicker: int = 4  # a thin object may be missed this often for each hit
     silence_share: float = 1.0  # of a miss, where a standing object goes silent
-    blind_m: float = 0.0  # nearer than this, an object may go silent
+    may_go_silent_within_m: float = 0.0  # nearer than this, an object may go silent
     # Sensors see different things, such as a dark leg or a mesh. This one clears another sensor's
     # cells only if their log-odds are under the first and their last hit is older than the second.
     overrules_below: float = np.inf
@@ -55,7 +55,7 @@ SENSOR_MODELS = {
     'depth_scan': replace(_PLANE, sees_floor=True),
     'depth_zones': replace(_ARC, sees_floor=True),
     'cloud': SensorModel(),
-    'scan': replace(_PLANE, silence_share=0.5, blind_m=1.1),
+    'scan': replace(_PLANE, silence_share=0.5, may_go_silent_within_m=1.1),
     'range': _ARC,
 }
 
@@ -72,7 +72,7 @@ class Weights(NamedTuple):
 
     log_odds: Numbers  # to add; a miss is negative
     would_show: Flags  # the reading would have shown the cell, unless something hides it
-    is_passed: Flags  # the reading is clear to beyond the cell
+    is_seen_through: Flags  # the reading is clear to beyond the cell
 
 
 def weigh(
@@ -81,17 +81,17 @@ def weigh(
     """Weigh a reading against the cells within its width, which lie where `at` says."""
     range_image = image.range_image
     # Each cell is looked for at its lowest height, and at the height nearest to the sensor's.
-    pixels, is_covered = image.cover(at, cells.lows_m, cells.tops_m, cells.found_from_m + CELL_M)
-    shows = is_covered & (range_image.near_m.take(pixels) <= at.ranges_m)
+    pixels, is_in_band = image.cover(at, cells.lows_m, cells.tops_m, cells.found_from_m + CELL_M)
+    shows = is_in_band & (range_image.near_m.take(pixels) <= at.ranges_m)
     free_m = range_image.proven_free_m.take(pixels)
     passes = shows & (free_m > at.ranges_m + cells.noises_m)
-    would_show, is_passed = shows[0] | shows[-1], passes[0] | passes[-1]
+    would_show, is_seen_through = shows[0] | shows[-1], passes[0] | passes[-1]
 
     # A cell that has drifted may stand just out of sight of where it is remembered.
-    if len(drifted := (is_passed & (cells.drifts_m > CELL_M)).nonzero()[0]):
-        is_passed[drifted] = image.shows_around(at.only(drifted), cells.drifts_m[drifted])
+    if len(drifted := (is_seen_through & (cells.drifts_m > CELL_M)).nonzero()[0]):
+        is_seen_through[drifted] = image.shows_around(at.only(drifted), cells.drifts_m[drifted])
     if len(edges := cells.kinds.nonzero()[0]):
-        is_passed[edges] = image.shows_floor(at.only(edges))
+        is_seen_through[edges] = image.shows_floor(at.only(edges))
 
     may_clear = (cells.sensors == sensor_id) | (
         (cells.log_odds < model.overrules_below)
@@ -104,9 +104,11 @@ def weigh(
         has_gone_silent = np.isinf(free_m[0]) & (cells.stood_s > GRACE_S)
         is_nearer = at.ranges_m < cells.found_from_m - CELL_M / 2
         misses[has_gone_silent] = misses[has_gone_silent].clip(max=model.miss * model.silence_share)
-        misses[has_gone_silent & is_nearer & (cells.found_from_m < model.blind_m)] = 0
-    log_odds = np.where(is_passed & may_clear, -misses, 0.0)
+        misses[
+            has_gone_silent & is_nearer & (cells.found_from_m < model.may_go_silent_within_m)
+        ] = 0
+    log_odds = np.where(is_seen_through & may_clear, -misses, 0.0)
 
-    is_too_near = is_covered & ~would_show & ~is_passed
+    is_too_near = is_in_band & ~would_show & ~is_seen_through
     log_odds[is_too_near & is_confirmed & (cells.flicker > 0)] = model.hit
-    return Weights(log_odds, would_show, is_passed)
+    return Weights(log_odds, would_show, is_seen_through)
