@@ -18,8 +18,9 @@ MAX_DRIFT_M = 0.1
 UNDER_BODY_M = 0.03  # a cell this far inside the outline has been driven over
 GRACE_S = 1.0  # how long a cell lasts that is unconfirmed, or whose object is moving away
 
-# A cell's one measure of belief is the log-odds that something is there. At 0 it is removed.
-CONFIRMED = 1.0  # above this it is remembered, and brakes the robot even when out of view
+# A cell's one measure of belief is the log-odds that something is there. At 0 the evidence for and
+# against is even, and the cell is removed. Any cell that is in view brakes the robot.
+CONFIRMED = 1.0  # only above this is it remembered, so that it brakes the robot out of view too
 CERTAIN = 2.5  # from this on it also fills a field, and can cause a protective stop
 BRAKES_ONLY = (CONFIRMED + CERTAIN) / 2  # for a cell that must brake the robot, but fill no field
 MAX_LOG_ODDS = 4.0
@@ -105,10 +106,11 @@ class Cells:
 
         # Its last hit: by which sensor, when, and from what range.
         self.sensors: NDArray[np.int16] = table['sensor']
-        self.hits_s: Numbers = table['hit_s']
+        self.hits_s: Numbers = table['hit_s']  # a time, not a duration
         self.stood_s: Numbers = table['stood_s']  # for how long it had been hit in one place
         self.found_from_m: Numbers = table['found_from_m']
-        self.in_view: Flags = table['in_view']  # that sensor still sees it
+        # That sensor has just hit it, or still looks at it and has not yet given up on it.
+        self.in_view: Flags = table['in_view']
 
         self.expires_s: Numbers = table['expires_s']  # +Inf unless its object is moving away
         self.is_covered: Flags = table['is_covered']  # the robot's outline grew over it

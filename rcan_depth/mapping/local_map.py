@@ -259,19 +259,17 @@ class LocalMap:
         self, image: PlacedImage, left: Hits | Cells, lane: Lane, after_s: float
     ) -> None:
         """Give the hidden parts of what has left a moment to get clear before they expire."""
-        cells, departed = (
-            self.all_cells,
-            Departed(left.places, left.lows_m, left.tops_m),
-        )
+        cells, departed = self.all_cells, Departed(left.places, left.lows_m, left.tops_m)
         is_part = hidden_parts(image, cells, departed, lane) & ~cells.is_touched
         if self.ignored:
             is_part &= ~self._is_ignored()
         cells.expires_s[is_part] = np.minimum(cells.expires_s[is_part], image.time_s + after_s)
 
     def _hand_over(self, lidar: View) -> None:
-        """Let a lidar's hits stand, in fields, for the rest of an object that has left other views.
+        """Let a lidar take over an object that has just left a camera's view.
 
-        Otherwise someone who has gone would fill a field until a camera looked that way again.
+        The camera's cells near the lidar's hits go on braking the robot, but no longer fill a
+        field. Otherwise someone who has gone would fill it until the camera looked that way again.
         """
         cells, image = self.all_cells, lidar.image
         is_near = np.abs(cells.places - self.robot.place) < self.watched_m + SAME_OBJECT_M

@@ -7,7 +7,8 @@ For each cell that a reading does not hit, `weigh` asks whether the reading coul
   none if the object went silent as the sensor came close, as dark or shiny objects do.
 - A sensor easily looks past a thin object. If one has come back after three misses, a miss on it
   weighs a third. An unconfirmed cell may yet turn out to be thin, so its misses weigh the least.
-- A thin object inside a camera's minimum range shows as a hole, so a hole there counts as a hit.
+- Inside a camera's minimum range a thin object shows as a hole in some frames, while others look
+  through it. So for a cell that has flickered, a frame that is blind there counts as a hit.
 - Outside the sensor's width, heights or range, and behind something else, the weight is 0.
 """
 
@@ -36,10 +37,10 @@ class SensorModel:
     most_flicker: int = 4  # a thin object may be missed this often for each hit
     silence_share: float = 1.0  # of a miss, where a standing object goes silent
     may_go_silent_within_m: float = 0.0  # nearer than this, an object may go silent
-    # Sensors see different things, such as a dark leg or a mesh. This one clears another sensor's
-    # cells only if their log-odds are under the first and their last hit is older than the second.
-    overrules_below: float = np.inf
-    overrules_after_s: float = GRACE_S
+    # Sensors see different things, such as a dark leg or a mesh, so they seldom clear each other's
+    # cells. This one does so only if both conditions hold.
+    overrules_below: float = np.inf  # the cell's log-odds are under this
+    overrules_after_s: float = GRACE_S  # the other sensor has not hit it for this long
     # At a metre or more. A table top or a low box is seen at a grazing angle, and leaves the
     # view before the robot is near, so it is known less exactly than a wall.
     edge_error: float = 0.0
@@ -90,24 +91,25 @@ def weigh(
     # A cell that has drifted may stand just out of sight of where it is remembered.
     if len(drifted := (is_seen_through & (cells.drifts_m > CELL_M)).nonzero()[0]):
         is_seen_through[drifted] = image.shows_around(at.only(drifted), cells.drifts_m[drifted])
-    if len(edges := cells.kinds.nonzero()[0]):
+    if len(edges := (~cells.is_obstacle).nonzero()[0]):
         is_seen_through[edges] = image.shows_floor(at.only(edges))
 
     may_clear = (cells.sensors == sensor_id) | (
         (cells.log_odds < model.overrules_below)
         & (cells.hits_s < image.time_s - model.overrules_after_s)
     )
-    is_confirmed = cells.log_odds > CONFIRMED
+    is_confirmed = cells.is_confirmed
     flicker = np.where(is_confirmed, cells.flicker, model.most_flicker)
-    misses = model.miss / np.minimum(np.maximum(flicker, 1), model.most_flicker)
+    miss_weights = model.miss / np.minimum(np.maximum(flicker, 1), model.most_flicker)
     if model.silence_share < 1:
-        has_gone_silent = np.isinf(free_m[0]) & (cells.stood_s > GRACE_S)
-        is_nearer = at.ranges_m < cells.found_from_m - CELL_M / 2
-        misses[has_gone_silent] = misses[has_gone_silent].clip(max=model.miss * model.silence_share)
-        misses[
-            has_gone_silent & is_nearer & (cells.found_from_m < model.may_go_silent_within_m)
-        ] = 0
-    log_odds = np.where(is_seen_through & may_clear, -misses, 0.0)
+        silent = (np.isinf(free_m[0]) & (cells.stood_s > GRACE_S)).nonzero()[0]
+        if len(silent):
+            last_hit_m = cells.found_from_m[silent]
+            has_closed_in = at.ranges_m[silent] < last_hit_m - CELL_M / 2
+            has_closed_in &= last_hit_m < model.may_go_silent_within_m
+            most = np.where(has_closed_in, 0, model.miss * model.silence_share)
+            miss_weights[silent] = np.minimum(miss_weights[silent], most)
+    log_odds = np.where(is_seen_through & may_clear, -miss_weights, 0.0)
 
     is_too_near = is_in_band & ~would_show & ~is_seen_through
     log_odds[is_too_near & is_confirmed & (cells.flicker > 0)] = model.hit

@@ -85,7 +85,7 @@ def update_obstacles(cells: Cells, view: View, hits: Hits, is_moving: Flags) -> 
         new.edge_errors_m[is_flat] = model.edge_error * np.minimum(hits.ranges_m[is_flat], 1.0)
     new.far_sides[:] += (hits.places - image.pose.place) * (SPECK_M / hits.ranges_m)
     new.expires_s[is_moving] = image.time_s + GRACE_S
-    new.expires_s[hits.ranges_m > REACH_M] = image.time_s
+    new.expires_s[hits.ranges_m > REACH_M] = image.time_s  # so they last only while in view
     cells.add(new)
     return emptied
 
@@ -120,7 +120,7 @@ def _inherit(new: Cells, old: Cells, matches: Matches, view: View) -> None:
     flicker, misses = old.flicker[hit], old.misses[hit]
     if (flicker | misses).any():
         # A hit without a miss before it wears the flicker down, but it is never quite forgotten.
-        flicker -= (misses == 0) & (flicker > 1)
+        flicker[(misses == 0) & (flicker > 1)] -= 1
         np.maximum.at(new.flicker, heirs, np.maximum(flicker, misses))
 
     stood_s = old.stood_s + (view.image.time_s - old.hits_s)

@@ -90,11 +90,8 @@ class World:
 
         With `may_guess_aside`, an object that leaves the view is taken to leave the lane beside it.
         """
-        range_image, sensor_id, mount = (
-            sensor.range_image,
-            self._sensor_ids[sensor.name],
-            seen.mount,
-        )
+        range_image, mount = sensor.range_image, seen.mount
+        sensor_id = self._sensor_ids[sensor.name]
         if range_image is None:
             if seen.zones is None:
                 return False

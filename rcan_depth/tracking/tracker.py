@@ -80,10 +80,8 @@ class Track:
         # Where less of it shows than before, its middle may lie to either side of what does.
         narrowed_m = _NARROWING_MPS * (self.time_s - self.seen_s)
         self._width_m = max(self._width_m - narrowed_m, cluster.width_m)
-        hidden_m, across = (
-            min((self._width_m - cluster.width_m) / 2, 2 * SWAY_M),
-            1j * cluster.sight,
-        )
+        hidden_m = min((self._width_m - cluster.width_m) / 2, 2 * SWAY_M)
+        across = 1j * cluster.sight
         surprise -= across * min(max((surprise / across).real, -hidden_m), hidden_m)
         total = a + cluster.noise_m**2 + (cluster.is_cut and self.is_moving) * STRIDE_M**2
         self.place += surprise * a / total
