@@ -6,8 +6,6 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
-
 from rcan_depth.base.motion import odometry_lag_s
 from rcan_depth.clock import Now
 from rcan_depth.collision.brake import Brake
