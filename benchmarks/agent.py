@@ -13,19 +13,19 @@ import random
 import runpy
 import sys
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from rcan_depth.demo import room
 from rcan_depth.demo.world.base import STEP_S
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.ranging import Lidar
-from rcan_depth.demo.world.world import World
+from rcan_depth.demo.world.lidar import Lidar
 from rcan_depth.gate.items import Request
 from rcan_depth.gate.stops import as_json
 from rcan_depth.geometry import Pose, Velocity
 from sim.loop import Loop
+from sim.robot import SQUARE, Robot
+from sim.world import World
 
 AGENT = runpy.run_path(str(Path(__file__).parents[1] / 'examples' / 'http_agent.py'))
 _FREE_EVERY_STEPS = 4
@@ -49,10 +49,10 @@ class Outcome(NamedTuple):
 
 def wander(seed: int, seconds: float, preset: str = 'indoor') -> Outcome:
     """Let the agent drive, from the demo's start and at any heading."""
-    demo_camera = room.ROBOT.camera
+    demo_camera = room.CAMERA
     camera = Camera(Lens.of(212, 120), demo_camera.mount, demo_camera.spec, seed)
     further = {'lidar': Lidar(room.LIDAR.mount, room.LIDAR.spec, seed)}
-    robot = replace(room.ROBOT, camera=camera, further=further, odometry='absent', frame_hz=10)
+    robot = Robot(SQUARE, camera, further=further, odometry='absent', frame_hz=10)
     world, pacer = World(room.FURNITURE, room.TERRAIN), room.Pacer()
     start = Pose(0j, random.Random(seed).uniform(-3.14, 3.14))
     loop = Loop(robot, world, room.DEMO_PARAMETERS | {'preset': preset}, start=start, seed=seed)

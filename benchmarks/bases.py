@@ -17,14 +17,15 @@ from typing import NamedTuple
 from rcan_depth.base.braking_estimator import BrakingEstimate
 from rcan_depth.demo.world.base import STEP_S, Drive
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.ranging import LIDARS, Lidar
-from rcan_depth.demo.world.robot import BODIES, Robot
+from rcan_depth.demo.world.lidar import Lidar
 from rcan_depth.demo.world.scene import Box
 from rcan_depth.demo.world.sensor import SensorSpec
-from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import ZERO, Mount, Velocity
 from sim.loop import Loop
 from sim.open_floor import drawn
+from sim.ranging import LIDARS
+from sim.robot import BODIES, Robot
+from sim.world import World
 
 MOST_OFF, MOST_OFF_S, LEAST_RIGHT, MOST_LOST = 0.2, 0.05, 0.9, 0.03
 _WALL_M = 5.0

@@ -8,15 +8,15 @@ from __future__ import annotations
 from itertools import product
 
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.robot import SQUARE, Robot
-from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import Mount, Pose, Velocity
 from rcan_depth.sensors.depth.frame import Intrinsics
 from rcan_depth.sensors.depth.front_end import Perception
 from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import ZonesSettings
 from sim.loop import Loop
+from sim.robot import SQUARE, Robot
 from sim.scenarios.floors import SPEC
+from sim.world import World
 
 LENS = Lens.of(424, 240)
 

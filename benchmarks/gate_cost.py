@@ -86,9 +86,9 @@ def serve(reader: type[pickle.Unpickler]) -> None:
 def slalom() -> list[Any]:
     """Return the inputs of a run in which the assist hardly rests."""
     from rcan_depth.demo.world.scene import Post
-    from rcan_depth.demo.world.world import World
     from rcan_depth.geometry import Velocity
     from sim.scenarios.trial import Trial
+    from sim.world import World
 
     trial, inputs = Trial(1, Random(0), 'indoor'), []
     posts = [Post(1.5 * n + 0.12j * (-1) ** n, 0.075, (0, 1)) for n in range(1, 9)]

@@ -26,19 +26,21 @@ from rcan_depth.audit.clock import now_ms
 from rcan_depth.bringup.environment import isolate_this_process
 from rcan_depth.bringup.executables import tune_process
 from rcan_depth.demo.feed import Feed
-from rcan_depth.demo.world.base import STEP_S, Base, Odometer
+from rcan_depth.demo.world.base import STEP_S, Base
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.robot import SQUARE, Robot
 from rcan_depth.demo.world.scene import Box, rectangle
 from rcan_depth.demo.world.sensor import SensorSpec
-from rcan_depth.demo.world.terrain import Terrain, drop
-from rcan_depth.demo.world.world import World
+from rcan_depth.demo.world.terrain import Terrain
 from rcan_depth.geometry import ZERO, Mount, Velocity
 from rcan_depth.nodes import runtime
 from rcan_depth.nodes.process import node_command
 from rcan_depth.sensors.depth.frame import Intrinsics
 from sim.judge import Judge
+from sim.odometry import Odometer
+from sim.profiles import drop
+from sim.robot import SQUARE, Robot
 from sim.rooms import walls_around
+from sim.world import World
 
 EDGE_M, BOX_M = 1.2, -0.6
 SPEED_MPS = 0.4

@@ -10,15 +10,15 @@ from pathlib import Path
 
 from rcan_depth.bringup.executables import tune_process
 from rcan_depth.demo.world.camera import Camera
-from rcan_depth.demo.world.robot import SQUARE, Robot
 from rcan_depth.demo.world.scene import Box
 from rcan_depth.demo.world.sensor import SensorSpec
-from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import Velocity
 from sim.loop import Loop
+from sim.robot import SQUARE, Robot
 from sim.scenarios.approaches import MOUNT
 from sim.scenarios.table import PARTS, SCENARIOS
 from sim.scenarios.trial import LENS, Outcome, Scenario
+from sim.world import World
 
 HEAD = '| Scenario | Runs | Goal met | Contacts | E-stops | Least gap | |\n' + '|---' * 7 + '|'
 

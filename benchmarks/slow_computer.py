@@ -26,18 +26,19 @@ from rcan_depth.bringup.executables import tune_process
 from rcan_depth.demo.feed import Feed
 from rcan_depth.demo.world.base import STEP_S, Base
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.ranging import Lidar, LidarSpec
-from rcan_depth.demo.world.robot import SQUARE, Robot
+from rcan_depth.demo.world.lidar import Lidar, LidarSpec
 from rcan_depth.demo.world.scene import Box
 from rcan_depth.demo.world.sensor import SensorSpec
-from rcan_depth.demo.world.world import Walker, World
+from rcan_depth.demo.world.walker import Walker
 from rcan_depth.geometry import ZERO, Mount, Velocity
 from rcan_depth.nodes import runtime
 from rcan_depth.nodes.loop import Loop
 from rcan_depth.nodes.process import node_command
 from rcan_depth.sensors.depth.frame import Intrinsics
 from sim.judge import Judge
+from sim.robot import SQUARE, Robot
 from sim.scenarios.trial import AT_REST_MPS
+from sim.world import World
 
 NODES = ('depth_zones', 'safety_gate', 'incident_recorder')
 SCENES = ('wall', 'kerb', 'walker')

@@ -8,7 +8,6 @@ from random import Random
 import numpy as np
 
 from rcan_depth.clock import Now
-from rcan_depth.demo.world.world import World
 from rcan_depth.gate.gate import Gate
 from rcan_depth.gate.items import Command, Item
 from rcan_depth.geometry import Pose
@@ -16,6 +15,7 @@ from rcan_depth.observation import Observation
 from sim.drivers import Careless
 from sim.rooms import furnished_room
 from sim.scenarios.trial import Trial
+from sim.world import World
 
 
 def ageing(seconds: int) -> dict[str, float]:

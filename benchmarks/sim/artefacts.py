@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from rcan_depth.demo.world.camera import Camera
-from rcan_depth.demo.world.faults import Faults
-from rcan_depth.demo.world.ranging import LidarSpec
+from rcan_depth.demo.world.lidar import LidarSpec
 from rcan_depth.demo.world.scene import Array
+from sim.faults import Faults
 
 _DUST_M = (0.25, 1.0)  # further off, a speck returns too little light
 _BLOB_M = (0.01, 0.04)

@@ -10,14 +10,16 @@ import numpy as np
 
 from rcan_depth.demo.world.base import STEP_S
 from rcan_depth.demo.world.camera import Camera
-from rcan_depth.demo.world.ranging import Cloud, Lidar, Sweep
-from rcan_depth.demo.world.robot import Device, Robot
-from rcan_depth.demo.world.scene import GLASS, Box, Solid, silenced
-from rcan_depth.demo.world.switches import Bumper
-from rcan_depth.demo.world.world import World
+from rcan_depth.demo.world.lidar import Lidar, Sweep
+from rcan_depth.demo.world.scene import Box, Solid
 from rcan_depth.geometry import Pose, Velocity
 from sim.artefacts import Artefacts
+from sim.finishes import GLASS, silenced
+from sim.ranging import Cloud
+from sim.robot import Device, Robot
 from sim.sightings import Glance
+from sim.switches import Bumper
+from sim.world import World
 
 STEPS_OF_LATENCY = 2
 _RANGING_S = 0.1

@@ -10,11 +10,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import shapely
 
-from rcan_depth.demo.world.robot import Body, Robot
 from rcan_depth.demo.world.scene import Solid
-from rcan_depth.demo.world.world import Walker, World
+from rcan_depth.demo.world.walker import Walker
 from rcan_depth.geometry import Pose, Velocity
+from sim.robot import Body, Robot
 from sim.sightings import Glance, Sightings
+from sim.world import World
 
 # `late` first came into view when no gate could have stopped for it any more.
 Kind = Literal['seen', 'late', 'unseen', 'walker', 'fall']

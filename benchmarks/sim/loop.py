@@ -9,11 +9,9 @@ from typing import Any, Literal, NamedTuple
 
 from rcan_depth.clock import Now
 from rcan_depth.collision.limit import Limit
-from rcan_depth.demo.world.base import STEP_S, STEPS_PER_COMMAND, Base, Driver, Odometer
+from rcan_depth.demo.world.base import STEP_S, Base
 from rcan_depth.demo.world.camera import Camera
-from rcan_depth.demo.world.ranging import header
-from rcan_depth.demo.world.robot import Device, Robot
-from rcan_depth.demo.world.world import World
+from rcan_depth.demo.world.lidar import header
 from rcan_depth.gate.decision import Decision
 from rcan_depth.gate.gate import Gate
 from rcan_depth.gate.items import Action, Change, Command, Item, Request, Tick
@@ -29,6 +27,10 @@ from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import ZonesSettings
 from sim.feed import STEPS_OF_LATENCY, Feed
 from sim.judge import Judge
+from sim.odometry import Odometer
+from sim.rehearsal import STEPS_PER_COMMAND, Driver
+from sim.robot import Device, Robot
+from sim.world import World
 
 # A `frozen` sensor repeats its last message; a `stuck` one does so with fresh stamps.
 Fault = Literal['dead', 'frozen', 'stuck', 'blind']

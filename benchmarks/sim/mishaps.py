@@ -9,16 +9,18 @@ from random import Random
 from typing import Any, NamedTuple
 
 from rcan_depth.demo.world.camera import Camera
-from rcan_depth.demo.world.ranging import LIDARS, Lidar
-from rcan_depth.demo.world.robot import Device, Robot
+from rcan_depth.demo.world.lidar import Lidar
 from rcan_depth.demo.world.scene import Box
 from rcan_depth.demo.world.terrain import Terrain
-from rcan_depth.demo.world.world import Walker, World
+from rcan_depth.demo.world.walker import Walker
 from rcan_depth.geometry import ZERO, Mount, Velocity
 from rcan_depth.observation import MAIN
 from sim.loop import Fault, Loop
+from sim.ranging import LIDARS
+from sim.robot import Device, Robot
 from sim.scenarios.trial import Trial
 from sim.tap import Tap
+from sim.world import World
 
 _AHEAD_M = 2.2
 _AFTER_S = 0.7

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import shapely
 from shapely import affinity
 
-from rcan_depth.demo.world.base import STEP_S, STEPS_PER_COMMAND, Drive, rehearse
-from rcan_depth.demo.world.robot import Body
+from rcan_depth.demo.world.base import STEP_S, Drive
 from rcan_depth.demo.world.scene import Box, Solid
 from sim.drivers import Follower
 from sim.judge import core_of
+from sim.rehearsal import STEPS_PER_COMMAND, rehearse
+from sim.robot import Body
 from sim.rooms import TALL, walls_around
 
 ROOM_M = 0.1  # left on each side

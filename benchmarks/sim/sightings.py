@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcan_depth.demo.world.ranging import Lidar, Sonar
-from rcan_depth.demo.world.rays import Frame, is_hidden
-from rcan_depth.demo.world.robot import Device
+from rcan_depth.demo.world.lidar import Lidar
+from rcan_depth.demo.world.rays import Frame
 from rcan_depth.demo.world.scene import Array, Convex, Solid
 from rcan_depth.geometry import Velocity
+from sim.ranging import Sonar
+from sim.robot import Device
 
 MEMORY_REACH_M = 3.0
 _GRAZING_COSINE = 0.1
@@ -82,3 +83,16 @@ def _depths_m(device: Device, points: Array) -> Array:
     """Return what a device would measure of points in its own frame."""
     is_radial = isinstance(device, Lidar | Sonar)
     return np.asarray(np.linalg.norm(points, axis=1) if is_radial else points[:, 0])
+
+
+def is_hidden(solids: Sequence[Convex], eyes: Array, spot: Array) -> Array:
+    """Return, for each eye, whether a solid lies between it and the spot."""
+    hidden = np.zeros(len(eyes), bool)
+    for solid in solids:
+        normals, offsets_m = solid.planes[:, :3], solid.planes[:, 3]
+        at_eye, at_spot = eyes @ normals.T - offsets_m, normals @ spot - offsets_m
+        with np.errstate(divide='ignore', invalid='ignore'):
+            crossing = at_eye / (at_eye - at_spot)
+        enter = np.where(at_eye > 0, np.where(at_spot > 0, np.inf, crossing), 0).max(axis=1)
+        hidden |= enter < np.where(at_spot > 0, crossing, 1).min(axis=1).clip(max=1)
+    return hidden

@@ -12,7 +12,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from rcan_depth.clock import Now
 from rcan_depth.demo.world.camera import Camera
-from rcan_depth.demo.world.ranging import header
+from rcan_depth.demo.world.lidar import header
 from rcan_depth.gate.auditing.journal import Journal
 from rcan_depth.gate.decision import Decision, Event
 from rcan_depth.gate.items import Command, Item, Request, is_a_stop

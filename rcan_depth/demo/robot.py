@@ -11,7 +11,7 @@ from rclpy.node import Node
 from rcan_depth.demo import room
 from rcan_depth.demo.driver import Driver
 from rcan_depth.demo.feed import Feed
-from rcan_depth.demo.world.base import STEP_S, Base
+from rcan_depth.demo.world.base import STEP_S, Base, Drive
 from rcan_depth.nodes import runtime
 from rcan_depth.nodes.process import Interrupt
 from rcan_depth.sensors.depth.frame import Intrinsics
@@ -26,8 +26,8 @@ _PAUSE_S = 0.1
 
 def simulate(feed: Feed) -> Script:
     """Drive the simulated robot around its rooms, through the gate."""
-    camera, lens = room.ROBOT.camera, Intrinsics(*room.ROBOT.camera.lens)
-    base, driver, pacer = Base(room.ROBOT.drive), Driver(), room.Pacer()
+    camera, lens = room.CAMERA, Intrinsics(*room.CAMERA.lens)
+    base, driver, pacer = Base(Drive()), Driver(), room.Pacer()
     feed.on_output = base.command
     feed.let_viewer_drive(driver)
     feed.place_camera(camera.mount)

@@ -13,24 +13,30 @@
 from __future__ import annotations
 
 import math
+from dataclasses import asdict
 
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.ranging import Lidar, LidarSpec
-from rcan_depth.demo.world.robot import SQUARE, Robot
+from rcan_depth.demo.world.lidar import Lidar, LidarSpec
 from rcan_depth.demo.world.scene import Box, Finish, Post, Solid
 from rcan_depth.demo.world.sensor import SensorSpec
 from rcan_depth.demo.world.terrain import Terrain, stairs
-from rcan_depth.demo.world.world import Walker
+from rcan_depth.demo.world.walker import Walker
 from rcan_depth.geometry import Mount
 
 _MOUNT = Mount(height_m=0.4, pitch_deg=15.0, x_m=0.15)
 LIDAR = Lidar(Mount(height_m=0.2), LidarSpec())
-ROBOT = Robot(
-    SQUARE,
-    Camera(Lens.of(424, 240), _MOUNT, SensorSpec(min_range_m=0.15, imager_width=848)),
-    further={'lidar': LIDAR},
-)
-DEMO_PARAMETERS = ROBOT.parameters() | {'preset': 'indoor', 'robot_name': 'Simulated robot'}
+CAMERA = Camera(Lens.of(424, 240), _MOUNT, SensorSpec(min_range_m=0.15, imager_width=848))
+DEMO_PARAMETERS: dict[str, object] = {
+    'preset': 'indoor',
+    'robot_name': 'Simulated robot',
+    'robot.footprint': '[[0.2, 0.2], [-0.2, 0.2], [-0.2, -0.2], [0.2, -0.2]]',
+    'robot.height_m': 0.7,
+    'camera_min_range_m': CAMERA.spec.min_range_m,
+    **{f'mount.{name}': value for name, value in asdict(CAMERA.mount).items()},
+    'sensors.lidar.kind': 'scan',
+    'sensors.lidar.topic': 'lidar',
+    **{f'sensors.lidar.mount.{name}': value for name, value in asdict(LIDAR.mount).items()},
+}
 # What the demo publishes, whatever a robot's own parameter file says.
 DEMO_WIRING: dict[str, object] = {
     'depth_transport': 'raw',

@@ -2,7 +2,6 @@ import itertools
 import json
 import re
 import signal
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -16,15 +15,16 @@ from support.waiting import wait_for
 from rcan_depth import Zones
 from rcan_depth.demo import room
 from rcan_depth.demo.driver import Driver
-from rcan_depth.demo.world.base import STEP_S, STEPS_PER_COMMAND
+from rcan_depth.demo.world.base import STEP_S
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.robot import SQUARE, Robot
 from rcan_depth.demo.world.scene import Box
 from rcan_depth.demo.world.sensor import SensorSpec
-from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import Mount, Pose, Velocity
 from rcan_depth.observation import Observation
 from sim.loop import Loop
+from sim.rehearsal import STEPS_PER_COMMAND
+from sim.robot import SQUARE, Robot
+from sim.world import World
 
 PATIENT = ['-p', 'depth_timeout_s:=5', '-p', 'cmd_timeout_s:=5']
 
@@ -114,8 +114,9 @@ def test_simulator_replay_and_live_nodes_agree_on_a_recording(demo, cli, tmp_pat
 
 def test_the_tour_passes_the_walker_and_is_held_at_the_stairs():
     world, driver, pacer = World(terrain=room.TERRAIN), Driver(), room.Pacer()
-    camera = room.ROBOT.camera
-    robot = replace(room.ROBOT, camera=Camera(Lens.of(212, 120), camera.mount, camera.spec))
+    camera = room.CAMERA
+    small_camera = Camera(Lens.of(212, 120), camera.mount, camera.spec)
+    robot = Robot(SQUARE, small_camera, further={'lidar': room.LIDAR})
     loop = Loop(robot, world, room.DEMO_PARAMETERS)
 
     def steer(now_s, pose):

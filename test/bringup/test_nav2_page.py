@@ -7,13 +7,13 @@ import pytest
 from support.closed_loop import contacts, lidar, robot_with, room, sent_mps, status
 
 from rcan_depth.bringup.plan import make_plan
-from rcan_depth.demo.world.robot import ROUND
 from rcan_depth.demo.world.scene import Box
-from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import ZERO, Velocity
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.sources import resolve
 from sim.loop import Loop
+from sim.robot import ROUND
+from sim.world import World
 
 PAGE = (Path(__file__).parents[2] / 'docs' / 'nav2.md').read_text()
 MONITOR, DOCKING = re.findall(r'```yaml\n(/\*\*:.*?)```', PAGE, re.DOTALL)

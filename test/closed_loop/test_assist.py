@@ -8,11 +8,11 @@ from support.bench import gate_settings
 from support.closed_loop import contacts, lidar, robot_with, room, started, x_m
 
 from rcan_depth.demo.world.base import Drive
-from rcan_depth.demo.world.robot import LONG, ROUND, SQUARE
 from rcan_depth.demo.world.scene import Box, Post
-from rcan_depth.demo.world.world import Walker
+from rcan_depth.demo.world.walker import Walker
 from rcan_depth.errors import InputError
 from rcan_depth.geometry import ZERO, Velocity
+from sim.robot import LONG, ROUND, SQUARE
 
 TALL = (0, 1)
 AHEAD = Velocity(x=0.5)

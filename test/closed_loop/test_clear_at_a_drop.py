@@ -1,10 +1,10 @@
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.robot import SQUARE, Robot
 from rcan_depth.demo.world.sensor import SensorSpec
 from rcan_depth.demo.world.terrain import Terrain
-from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import ZERO, Mount, Velocity
 from sim.loop import Loop
+from sim.robot import SQUARE, Robot
+from sim.world import World
 
 
 def test_no_release_ends_a_remembered_drop():

@@ -7,13 +7,14 @@ import pytest
 from support.closed_loop import LENS, REAR, contacts, lidar, robot_with, room, started, x_m
 
 from rcan_depth.demo.world.camera import Camera
-from rcan_depth.demo.world.faults import Faults
-from rcan_depth.demo.world.ranging import LIDARS, Cloud
-from rcan_depth.demo.world.robot import LONG, Body
-from rcan_depth.demo.world.scene import DARK, Box, Finish, Post
+from rcan_depth.demo.world.scene import Box, Finish, Post
 from rcan_depth.demo.world.sensor import SensorSpec
 from rcan_depth.geometry import ZERO, Velocity
 from sim.doors import Door
+from sim.faults import Faults
+from sim.finishes import DARK
+from sim.ranging import LIDARS, Cloud
+from sim.robot import LONG, Body
 from sim.rooms import TALL
 
 AHEAD = Velocity(x=0.5)

@@ -8,19 +8,22 @@ from random import Random
 import numpy as np
 import pytest
 
-from rcan_depth.demo.world.base import STEP_S, Base, Drive, Odometer
+from rcan_depth.demo.world.base import STEP_S, Base, Drive
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.faults import Faults
-from rcan_depth.demo.world.ranging import LIDARS, Cloud, Lidar, Sonar
-from rcan_depth.demo.world.robot import SQUARE, Robot
+from rcan_depth.demo.world.lidar import Lidar
 from rcan_depth.demo.world.scene import Box, Finish, Flicker, Post, rectangle
 from rcan_depth.demo.world.sensor import SensorSpec
-from rcan_depth.demo.world.world import Walker, World
+from rcan_depth.demo.world.walker import Walker
 from rcan_depth.geometry import ZERO, Mount, Pose, Velocity
 from sim.doors import Door
+from sim.faults import Faults
 from sim.feed import Feed
+from sim.odometry import Odometer
+from sim.ranging import LIDARS, Cloud, Sonar
+from sim.robot import SQUARE, Robot
 from sim.rooms import TALL, walls_around
 from sim.scenarios.table import SCENARIOS
+from sim.world import World
 
 ROOM = tuple(walls_around(rectangle((-3, 3), (-3, 3)).tolist()))
 MOUNT = Mount(1.0)

@@ -7,9 +7,10 @@ from support.closed_loop import contacts, lidar, room, x_m
 from support.restarting import Restarting
 
 from rcan_depth.demo.world.scene import Box
-from rcan_depth.demo.world.terrain import Terrain, drop
-from rcan_depth.demo.world.world import World
+from rcan_depth.demo.world.terrain import Terrain
 from rcan_depth.geometry import ZERO, Pose, Velocity
+from sim.profiles import drop
+from sim.world import World
 
 AHEAD, BACK = Velocity(x=0.5), Velocity(x=-0.5)
 STEP, SHAFT = 0.3, 50.0  # nothing comes back from the bottom of the shaft

@@ -4,13 +4,14 @@ import pytest
 
 from rcan_depth.clock import Now
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.ranging import Sonar
-from rcan_depth.demo.world.robot import SQUARE, Robot
 from rcan_depth.demo.world.scene import Box, Post
 from rcan_depth.demo.world.sensor import SensorSpec
-from rcan_depth.demo.world.world import Walker, World
+from rcan_depth.demo.world.walker import Walker
 from rcan_depth.geometry import ZERO, Mount, Pose, Velocity
 from sim.loop import Loop
+from sim.ranging import Sonar
+from sim.robot import SQUARE, Robot
+from sim.world import World
 
 
 def at_rest_among(*solids, **further):

@@ -7,17 +7,20 @@ from itertools import groupby
 import pytest
 from support.closed_loop import contacts, lidar, robot_with, room, sent_mps, status, x_m
 
-from rcan_depth.demo.world.faults import Faults
-from rcan_depth.demo.world.ranging import LIDARS, Lidar
-from rcan_depth.demo.world.robot import ROUND, SQUARE
+from rcan_depth.demo.world.lidar import Lidar
 from rcan_depth.demo.world.scene import Box, Post
-from rcan_depth.demo.world.terrain import Terrain, drop
-from rcan_depth.demo.world.world import Walker, World
+from rcan_depth.demo.world.terrain import Terrain
+from rcan_depth.demo.world.walker import Walker
 from rcan_depth.gate.gate import Gate
 from rcan_depth.gate.items import Restore, Tick
 from rcan_depth.geometry import ZERO, Mount, Velocity
 from rcan_depth.settings.schema import flatten
+from sim.faults import Faults
 from sim.loop import Loop
+from sim.profiles import drop
+from sim.ranging import LIDARS
+from sim.robot import ROUND, SQUARE
+from sim.world import World
 
 AHEAD, BACK = Velocity(x=0.6), Velocity(x=-0.6)
 NEAR = {'action': 'limit', 'radius_m': 1.0, 'speed_mps': 0.25}

@@ -5,11 +5,12 @@ from dataclasses import replace
 import pytest
 from support.closed_loop import contacts, robot_with, room, started, x_m
 
-from rcan_depth.demo.world.robot import SQUARE
 from rcan_depth.demo.world.scene import Box
-from rcan_depth.demo.world.terrain import Terrain, drop
+from rcan_depth.demo.world.terrain import Terrain
 from rcan_depth.geometry import Pose, Velocity
 from rcan_depth.observation import MAIN
+from sim.profiles import drop
+from sim.robot import SQUARE
 
 AHEAD = Velocity(x=1.0)
 

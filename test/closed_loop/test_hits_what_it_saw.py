@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 from support.closed_loop import contacts, lidar, robot_with, room, sent_mps, started, x_m
 
-from rcan_depth.demo.world.faults import Faults
-from rcan_depth.demo.world.ranging import LIDARS
-from rcan_depth.demo.world.robot import LONG, SQUARE
 from rcan_depth.demo.world.scene import Box, Finish, Flicker, Post
-from rcan_depth.demo.world.world import Walker
+from rcan_depth.demo.world.walker import Walker
 from rcan_depth.gate.items import Restore
 from rcan_depth.geometry import ZERO, Pose, Velocity
 from rcan_depth.observation import MAIN
+from sim.faults import Faults
+from sim.ranging import LIDARS
+from sim.robot import LONG, SQUARE
 from sim.rooms import TALL
 from sim.scenarios.trial import AT_REST_MPS, drive_to_rest
 

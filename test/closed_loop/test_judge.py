@@ -6,18 +6,22 @@ from random import Random
 
 import pytest
 
-from rcan_depth.demo.world.base import STEP_S, Base, Drive, Odometer, rehearse
+from rcan_depth.demo.world.base import STEP_S, Base, Drive
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.robot import BODIES, LONG, SQUARE, Robot
 from rcan_depth.demo.world.scene import Box, Finish, Post
 from rcan_depth.demo.world.sensor import SensorSpec
-from rcan_depth.demo.world.terrain import Terrain, drop, ramp, sill
-from rcan_depth.demo.world.world import Walker, World
+from rcan_depth.demo.world.terrain import Terrain
+from rcan_depth.demo.world.walker import Walker
 from rcan_depth.geometry import ZERO, Mount, Pose, Velocity
 from sim.drivers import Follower
 from sim.judge import Judge
+from sim.odometry import Odometer
+from sim.profiles import drop, ramp, sill
+from sim.rehearsal import rehearse
+from sim.robot import BODIES, LONG, SQUARE, Robot
 from sim.routes import random_route
 from sim.sightings import Glance
+from sim.world import World
 
 AHEAD, BACK = Velocity(x=1), Velocity(x=-1)
 CAMERA = Camera(Lens.of(16, 10), Mount(0.3, x_m=0.2), SensorSpec('clean', 0.2))

@@ -5,13 +5,13 @@ import pytest
 
 from rcan_depth.clock import Now
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.robot import SQUARE, Robot
 from rcan_depth.demo.world.scene import Box, Post
 from rcan_depth.demo.world.sensor import SensorSpec
-from rcan_depth.demo.world.world import World
 from rcan_depth.gate.items import Restore
 from rcan_depth.geometry import ZERO, Mount, Velocity
 from sim.loop import Loop
+from sim.robot import SQUARE, Robot
+from sim.world import World
 
 
 def among(*solids):

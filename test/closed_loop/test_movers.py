@@ -3,14 +3,15 @@
 import pytest
 
 from rcan_depth.demo.world.camera import Camera
-from rcan_depth.demo.world.ranging import Sonar
-from rcan_depth.demo.world.robot import SQUARE, Robot
 from rcan_depth.demo.world.scene import Box, Post
 from rcan_depth.demo.world.sensor import SensorSpec
-from rcan_depth.demo.world.world import Walker, World
+from rcan_depth.demo.world.walker import Walker
 from rcan_depth.geometry import ZERO, Mount, Velocity
 from sim.loop import Loop
+from sim.ranging import Sonar
+from sim.robot import SQUARE, Robot
 from sim.scenarios.trial import AT_REST_MPS, LENS, drive_to_rest
+from sim.world import World
 
 AHEAD = Velocity(x=0.5)
 LEAVES_S = 13.0

@@ -9,10 +9,10 @@ from support.closed_loop import contacts, lidar, robot_with, room, sent_mps, sta
 
 from rcan_depth.demo.world.base import Car, Drive
 from rcan_depth.demo.world.scene import Box, Post
-from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import ZERO, Velocity
 from sim.loop import Loop
 from sim.scenarios.bases import car_body
+from sim.world import World
 
 CAR = Car(wheelbase_m=0.5, max_steer_rad=math.atan(0.5 / 1.2), steer_radps=0.5)
 DEADBAND = Drive(min_speed_mps=0.35)

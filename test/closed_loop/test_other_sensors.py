@@ -7,16 +7,18 @@ import numpy as np
 import pytest
 from support.closed_loop import contacts, lidar, robot_with, room, sent_mps, started, x_m
 
-from rcan_depth.demo.world.ranging import Lidar3d
-from rcan_depth.demo.world.scene import GLASS, Box, Flicker
-from rcan_depth.demo.world.switches import Bumper, Cliff
-from rcan_depth.demo.world.terrain import FLAT, Terrain, drop, ramp
-from rcan_depth.demo.world.world import World
+from rcan_depth.demo.world.scene import Box, Flicker
+from rcan_depth.demo.world.terrain import FLAT, Terrain
 from rcan_depth.geometry import ZERO, Mount, Velocity
 from rcan_depth.observation import MAIN
 from rcan_depth.sensors.ranging.front_end import SwitchReading
+from sim.finishes import GLASS
 from sim.loop import Loop
+from sim.profiles import drop, ramp
+from sim.ranging import Lidar3d
+from sim.switches import Bumper, Cliff
 from sim.tap import Tap
+from sim.world import World
 
 AHEAD, BACK = Velocity(x=0.4), Velocity(x=-0.4)
 BUMPS = tuple((0.6 * n, 0.02 * (-1) ** n) for n in range(-8, 16))

@@ -6,11 +6,12 @@ import pytest
 from support.bench import Bench
 
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.ranging import LIDARS, Cloud, Lidar, Sonar
+from rcan_depth.demo.world.lidar import Lidar
 from rcan_depth.demo.world.scene import Box, Post
 from rcan_depth.demo.world.sensor import SensorSpec
 from rcan_depth.geometry import Mount, Pose
 from rcan_depth.sensors.ranging.front_end import observe
+from sim.ranging import LIDARS, Cloud, Sonar
 
 REAR = Mount(height_m=0.3, x_m=-0.2, yaw_deg=180)
 WALLS = [Box((2, 2.1), (-3, 3), (0, 2)), Box((-1, 3), (1, 1.1), (0, 2))]

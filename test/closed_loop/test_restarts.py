@@ -9,11 +9,12 @@ from support.restarting import Restarting
 
 from rcan_depth.audit.state_files import Stored
 from rcan_depth.demo.world.scene import Box
-from rcan_depth.demo.world.terrain import Terrain, drop
-from rcan_depth.demo.world.world import World
+from rcan_depth.demo.world.terrain import Terrain
 from rcan_depth.gate.gate import Gate
 from rcan_depth.gate.items import Restore, Tick
 from rcan_depth.geometry import ZERO, Odometry, Velocity
+from sim.profiles import drop
+from sim.world import World
 
 AHEAD, BACK = Velocity(x=0.5), Velocity(x=-0.5)
 LOW_BOX = Box((0.9, 0.95), (-0.4, 0.4), (0, 0.08))

@@ -23,16 +23,18 @@ from support.closed_loop import (
 )
 
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.faults import Faults
-from rcan_depth.demo.world.ranging import LIDARS, Cloud, Lidar, LidarSpec, Sonar
-from rcan_depth.demo.world.robot import LONG, ROUND, SQUARE
+from rcan_depth.demo.world.lidar import Lidar, LidarSpec
 from rcan_depth.demo.world.scene import Box, Post
 from rcan_depth.demo.world.sensor import SensorSpec
-from rcan_depth.demo.world.terrain import FLAT, Terrain, drop
-from rcan_depth.demo.world.world import Walker
+from rcan_depth.demo.world.terrain import FLAT, Terrain
+from rcan_depth.demo.world.walker import Walker
 from rcan_depth.geometry import ZERO, Mount, Pose, Velocity
 from rcan_depth.observation import MAIN
 from sim.doors import Door
+from sim.faults import Faults
+from sim.profiles import drop
+from sim.ranging import LIDARS, Cloud, Sonar
+from sim.robot import LONG, ROUND, SQUARE
 from sim.rooms import TALL, furnished_room
 
 AHEAD, BACK = Velocity(x=0.5), Velocity(x=-0.5)

@@ -4,7 +4,7 @@ import pytest
 from support.closed_loop import robot_with, room, started
 
 from rcan_depth.demo.world.scene import Box
-from rcan_depth.demo.world.world import Walker
+from rcan_depth.demo.world.walker import Walker
 from rcan_depth.geometry import Velocity
 from sim.scenarios.trial import AT_REST_MPS, LENS
 

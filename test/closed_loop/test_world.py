@@ -10,13 +10,16 @@ import pytest
 
 import sim
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.ranging import LIDARS, Cloud, Lidar, Sonar
-from rcan_depth.demo.world.rays import is_hidden
-from rcan_depth.demo.world.scene import DARK, MATTE, Box, Post
+from rcan_depth.demo.world.lidar import Lidar
+from rcan_depth.demo.world.scene import MATTE, Box, Post
 from rcan_depth.demo.world.sensor import SensorSpec
-from rcan_depth.demo.world.terrain import FLAT, Terrain, drop, ramp, sill, stairs
+from rcan_depth.demo.world.terrain import FLAT, Terrain, stairs
 from rcan_depth.geometry import Mount, Pose
+from sim.finishes import DARK
+from sim.profiles import drop, ramp, sill
+from sim.ranging import LIDARS, Cloud, Sonar
 from sim.rooms import furnished_room
+from sim.sightings import is_hidden
 
 HIGH = Mount(height_m=5)
 LENS = Lens.of(424, 240)

@@ -8,7 +8,7 @@ import pytest
 from support.bench import Bench, gate_settings
 
 from rcan_depth.clock import Now
-from rcan_depth.demo.world.ranging import header
+from rcan_depth.demo.world.lidar import header
 from rcan_depth.errors import InputError
 from rcan_depth.gate.gate import Gate
 from rcan_depth.gate.items import Change, Restore

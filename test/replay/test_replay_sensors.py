@@ -10,12 +10,12 @@ from support import bags
 from support.frames import thirds, write_folder
 
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.ranging import Cloud, Sonar
 from rcan_depth.demo.world.scene import Box
 from rcan_depth.demo.world.sensor import SensorSpec
 from rcan_depth.demo.world.terrain import FLAT, Terrain
 from rcan_depth.geometry import Mount, Pose
 from rcan_depth.sensors.depth.frame import Intrinsics
+from sim.ranging import Cloud, Sonar
 from sim.tap import make_message
 
 LENS = Lens.of(160, 94)

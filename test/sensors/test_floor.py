@@ -5,10 +5,12 @@ import pytest
 from support.frames import LENS, perception_of
 
 from rcan_depth.demo.world.camera import Camera
-from rcan_depth.demo.world.scene import DARK, Box, Post
+from rcan_depth.demo.world.scene import Box, Post
 from rcan_depth.demo.world.sensor import SensorSpec
-from rcan_depth.demo.world.terrain import FLAT, Terrain, drop, ramp, sill, stairs
+from rcan_depth.demo.world.terrain import FLAT, Terrain, stairs
 from rcan_depth.geometry import Mount, Pose
+from sim.finishes import DARK
+from sim.profiles import drop, ramp, sill
 
 MOUNT = Mount(0.3, 10)
 CLEAR = 1000

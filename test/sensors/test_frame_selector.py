@@ -4,10 +4,11 @@ from support.frames import LENS, perception_of
 from rcan_depth.demo.world.camera import Camera
 from rcan_depth.demo.world.scene import Box, Post
 from rcan_depth.demo.world.sensor import SensorSpec
-from rcan_depth.demo.world.terrain import FLAT, Terrain, drop
+from rcan_depth.demo.world.terrain import FLAT, Terrain
 from rcan_depth.geometry import Mount, Pose
 from rcan_depth.sensors.depth.frame_selector import FrameSelector
 from rcan_depth.sensors.depth.front_end import Frame
+from sim.profiles import drop
 
 MOUNT = Mount(0.3, 10)
 CAMERA = Camera(LENS, MOUNT, SensorSpec('active stereo', 0.2))

@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.ranging import Cloud, header
+from rcan_depth.demo.world.lidar import header
 from rcan_depth.demo.world.scene import Box, Post
 from rcan_depth.demo.world.sensor import SensorSpec
 from rcan_depth.geometry import Mount, Pose
 from rcan_depth.sensors.ranging.cloud import cloud_range_image
 from rcan_depth.settings.shared import Body, GeometrySettings, Sensor
+from sim.ranging import Cloud
 
 MOUNT = Mount(0.4, 10)
 WALL = Box((3, 3.1), (-4, 4), (0, 2))

@@ -3,14 +3,15 @@
 import numpy as np
 
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.ranging import LIDARS, Lidar
-from rcan_depth.demo.world.robot import SQUARE, Robot
+from rcan_depth.demo.world.lidar import Lidar
 from rcan_depth.demo.world.scene import rectangle
 from rcan_depth.demo.world.sensor import SensorSpec
-from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import ZERO, Mount, Pose
 from sim.loop import Loop
+from sim.ranging import LIDARS
+from sim.robot import SQUARE, Robot
 from sim.rooms import walls_around
+from sim.world import World
 
 LENS = Lens.of(160, 94)
 REAR = Mount(0.25, x_m=-0.2, yaw_deg=180)

@@ -9,17 +9,19 @@ from functools import partial
 from itertools import islice
 from random import Random
 
-from rcan_depth.demo.world.base import OdometryKind, rehearse
 from rcan_depth.demo.world.camera import Camera
-from rcan_depth.demo.world.robot import SQUARE, Robot
-from rcan_depth.demo.world.scene import DARK, GLASS, GLOSSY, MATTE, Box, Finish, Post, Solid, Span
+from rcan_depth.demo.world.scene import MATTE, Box, Finish, Post, Solid, Span
 from rcan_depth.demo.world.sensor import MODELS, Model, SensorSpec
-from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import ZERO, Mount, Pose, Velocity
 from rcan_depth.observation import MAIN
+from sim.finishes import DARK, GLASS, GLOSSY
 from sim.loop import Loop
+from sim.odometry import OdometryKind
+from sim.rehearsal import rehearse
+from sim.robot import SQUARE, Robot
 from sim.rooms import TALL
 from sim.scenarios.trial import LENS, Outcome, Scenario, Trial, drive_to_rest, verdict
+from sim.world import World
 
 Obstacle = Callable[[complex, Random], Solid]
 MOUNT = Mount(height_m=0.3, x_m=SQUARE.front_m)

@@ -8,7 +8,7 @@ from statistics import median
 
 from rcan_depth.demo.world.base import Car
 from rcan_depth.demo.world.camera import Camera
-from rcan_depth.demo.world.robot import Body, Robot
+from sim.robot import Body, Robot
 from sim.scenarios.indoors import drive_carelessly, follow_route, tally_contacts
 from sim.scenarios.trial import Outcome, Scenario, Trial
 

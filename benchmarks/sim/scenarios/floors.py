@@ -9,12 +9,13 @@ from functools import partial
 
 from rcan_depth.demo.world.base import Base, Drive
 from rcan_depth.demo.world.camera import Camera
-from rcan_depth.demo.world.robot import BODIES, Robot
-from rcan_depth.demo.world.scene import DARK, MATTE, Box, Finish
+from rcan_depth.demo.world.scene import MATTE, Box, Finish
 from rcan_depth.demo.world.sensor import MODELS, SensorSpec
-from rcan_depth.demo.world.terrain import Profile, Terrain, drop, ramp, sill, stairs
-from rcan_depth.demo.world.world import World
+from rcan_depth.demo.world.terrain import Profile, Terrain, stairs
 from rcan_depth.geometry import Mount, Pose, Velocity
+from sim.finishes import DARK
+from sim.profiles import drop, ramp, sill
+from sim.robot import BODIES, Robot
 from sim.scenarios.trial import (
     AT_REST_MPS,
     SMALL_LENS,
@@ -24,6 +25,7 @@ from sim.scenarios.trial import (
     drive_to_rest,
     verdict,
 )
+from sim.world import World
 
 SPEC = SensorSpec(min_range_m=0.2, imager_width=424)
 _RUN_UP_M = 2.4  # from the bumper to the hazard

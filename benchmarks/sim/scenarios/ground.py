@@ -7,18 +7,18 @@ from dataclasses import replace
 from functools import partial
 
 from rcan_depth.demo.world.base import STEP_S
-from rcan_depth.demo.world.ranging import Lidar3d
-from rcan_depth.demo.world.robot import Body, Device, Robot
 from rcan_depth.demo.world.scene import Box
-from rcan_depth.demo.world.switches import Cliff
 from rcan_depth.demo.world.terrain import Profile, Terrain, stairs
-from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import Mount, Pose, Velocity
 from rcan_depth.observation import MAIN
 from rcan_depth.sensors.ranging import cliff
 from sim.feed import STEPS_OF_LATENCY
 from sim.loop import Loop
+from sim.ranging import Lidar3d
+from sim.robot import Body, Device, Robot
 from sim.scenarios.trial import Scenario, Trial, drive_to_rest, verdict
+from sim.switches import Cliff
+from sim.world import World
 
 _CLIFF_PERIOD_S, _CLIFF_LAG_S = 0.1, STEPS_OF_LATENCY * STEP_S  # as `check` would measure them
 _BUMP_M, _RAMP_DEG, _NOD_DEG, _KERB_M = 0.02, 8.0, 4.0, 0.12

@@ -9,18 +9,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import cast
 
-from rcan_depth.demo.world.base import Driver
-from rcan_depth.demo.world.ranging import LIDARS, Lidar
-from rcan_depth.demo.world.robot import SQUARE, Body, Device
+from rcan_depth.demo.world.lidar import Lidar
 from rcan_depth.demo.world.scene import Box, Solid
-from rcan_depth.demo.world.world import Walker, World
+from rcan_depth.demo.world.walker import Walker
 from rcan_depth.geometry import ZERO, Mount, Pose, Velocity
 from rcan_depth.settings.schema import flatten
 from sim.doors import Door
 from sim.drivers import Follower
+from sim.ranging import LIDARS
+from sim.rehearsal import Driver
+from sim.robot import SQUARE, Body, Device
 from sim.rooms import walls_around
 from sim.scenarios.trial import Outcome, Scenario, Trial, verdict
 from sim.unattended import Unattended
+from sim.world import World
 
 SLOW_MPS, DOCKING_MPS = 0.25, 0.05
 FIELDS = {

@@ -9,14 +9,14 @@ from dataclasses import replace
 from itertools import pairwise
 from statistics import median
 
-from rcan_depth.demo.world.robot import Robot
 from rcan_depth.demo.world.scene import Box
-from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import Pose, Velocity
 from sim.drivers import Careless, Follower
+from sim.robot import Robot
 from sim.rooms import furnished_room
 from sim.routes import ROOM_M, random_route
 from sim.scenarios.trial import LENS, Outcome, Scenario, Trial, drive_to_rest, verdict
+from sim.world import World
 
 _CARELESS_S = 120
 _SPEED_TOLERANCE = 1.01

@@ -8,15 +8,16 @@ from dataclasses import replace
 from functools import partial
 from statistics import median
 
-from rcan_depth.demo.world.robot import Robot
 from rcan_depth.demo.world.scene import Box, Solid, rectangle
-from rcan_depth.demo.world.world import CHANGE_S, Walker, World
+from rcan_depth.demo.world.walker import CHANGE_S, Walker
 from rcan_depth.geometry import ZERO, Velocity
 from sim.doors import Door
 from sim.loop import Loop
+from sim.robot import Robot
 from sim.rooms import walls_around
 from sim.scenarios.sensors import any_lidar
 from sim.scenarios.trial import LENS, SMALL_LENS, Outcome, Scenario, Trial, drive_to_rest, verdict
+from sim.world import World
 
 _DRIVES_ON_S = 2.0
 _UNDER_WAY_MPS = 0.1

@@ -7,16 +7,17 @@ from dataclasses import replace
 from functools import partial
 
 from rcan_depth.demo.world.camera import Camera
-from rcan_depth.demo.world.ranging import LIDARS, Cloud, Lidar, Sonar
-from rcan_depth.demo.world.robot import Device, Robot
+from rcan_depth.demo.world.lidar import Lidar
 from rcan_depth.demo.world.scene import Box, Post, rectangle
-from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import Mount, Velocity
 from rcan_depth.observation import MAIN
 from sim.loop import Fault
+from sim.ranging import LIDARS, Cloud, Sonar
+from sim.robot import Device, Robot
 from sim.rooms import TALL, walls_around
 from sim.scenarios.indoors import drive_carelessly, tally_contacts
 from sim.scenarios.trial import Scenario, Trial, drive_to_rest, verdict
+from sim.world import World
 
 Fitting = Callable[[Trial, Robot], Device]
 _HALL = tuple(walls_around(rectangle((-14, 14), (-2.5, 2.5)).tolist()))

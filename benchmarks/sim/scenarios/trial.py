@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 from rcan_depth.demo.world.base import Drive
 from rcan_depth.demo.world.camera import Camera, Lens
-from rcan_depth.demo.world.faults import Faults
-from rcan_depth.demo.world.robot import BODIES, Robot
 from rcan_depth.demo.world.sensor import MODELS, SensorSpec
-from rcan_depth.demo.world.world import World
 from rcan_depth.geometry import Mount, Pose, Velocity
+from sim.faults import Faults
 from sim.judge import Contact
 from sim.loop import Loop, Moment
+from sim.robot import BODIES, Robot
+from sim.world import World
 
 LENS = Lens.of(320, 188)  # 87° by 58°
 SMALL_LENS = Lens.of(160, 94)  # for long runs

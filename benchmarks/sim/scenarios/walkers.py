@@ -8,14 +8,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from rcan_depth.demo.world.base import STEP_S, STEPS_PER_COMMAND, rehearse
-from rcan_depth.demo.world.robot import Robot
+from rcan_depth.demo.world.base import STEP_S
 from rcan_depth.demo.world.scene import Span
-from rcan_depth.demo.world.world import CHANGE_S, Walker, World
+from rcan_depth.demo.world.walker import CHANGE_S, Walker
 from rcan_depth.geometry import Velocity
 from sim.loop import Loop
+from sim.rehearsal import STEPS_PER_COMMAND, rehearse
+from sim.robot import Robot
 from sim.rooms import furnished_hall
 from sim.scenarios.trial import AT_REST_MPS, LENS, Outcome, Scenario, Trial, verdict
+from sim.world import World
 
 _MEET_S = 4.0
 _NOTICE_S = 0.7  # in view for this long, beyond the time that braking takes, is in time

@@ -147,16 +147,3 @@ def cast_apart(solids: Sequence[Convex], origins: Array, directions: Array) -> t
     enter_m[(enter_m <= 0) | (enter_m > leave_m)] = np.inf
     depth_m = enter_m.min(axis=0)
     return depth_m, dropout_of(solids, lambda values: values[enter_m.argmin(axis=0)], depth_m)
-
-
-def is_hidden(solids: Sequence[Convex], eyes: Array, spot: Array) -> Array:
-    """Return, for each eye, whether a solid lies between it and the spot."""
-    hidden = np.zeros(len(eyes), bool)
-    for solid in solids:
-        normals, offsets_m = solid.planes[:, :3], solid.planes[:, 3]
-        at_eye, at_spot = eyes @ normals.T - offsets_m, normals @ spot - offsets_m
-        with np.errstate(divide='ignore', invalid='ignore'):
-            crossing = at_eye / (at_eye - at_spot)
-        enter = np.where(at_eye > 0, np.where(at_spot > 0, np.inf, crossing), 0).max(axis=1)
-        hidden |= enter < np.where(at_spot > 0, crossing, 1).min(axis=1).clip(max=1)
-    return hidden

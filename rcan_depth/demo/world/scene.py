@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import cmath
 import math
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,9 +35,6 @@ class Finish(NamedTuple):
 
 
 MATTE = Finish()
-DARK = Finish((25, 25, 25), 0.97)
-GLOSSY = Finish((200, 190, 180), 0.4)
-GLASS = Finish((235, 225, 200), 1.0)
 
 
 class Convex(NamedTuple):
@@ -131,9 +128,3 @@ class Post:
 
 
 Solid = Box | Post
-
-
-@lru_cache(maxsize=64)
-def silenced(solid: Solid) -> Solid:
-    """Return the same solid, with a surface that returns nothing."""
-    return replace(solid, finish=solid.finish._replace(dropout=1.0))

@@ -82,21 +82,6 @@ class Terrain:
 FLAT = Terrain()
 
 
-def ramp(at_m: float, slope_deg: float, length_m: float = 2.0) -> Profile:
-    """Return a ramp between two levels. A negative slope leads down."""
-    return (at_m, 0), (at_m + length_m, length_m * math.tan(math.radians(slope_deg)))
-
-
-def drop(at_m: float, depth_m: float) -> Profile:
-    """Return one step down: 0.1 m makes a kerb, and 1.2 m a loading dock."""
-    return (at_m, 0), (at_m, -depth_m)
-
-
 def stairs(at_m: float, rise_m: float = 0.17, tread_m: float = 0.28, steps: int = 10) -> Profile:
     """Return a flight that leads down."""
     return tuple((at_m + n * tread_m, -(n + k) * rise_m) for n in range(steps) for k in (0, 1))
-
-
-def sill(at_m: float, height_m: float = 0.01, width_m: float = 0.08) -> Profile:
-    """Return a low bar, as in a doorway."""
-    return (at_m, 0), (at_m, height_m), (at_m + width_m, height_m), (at_m + width_m, 0)

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from rcan_depth.demo.world.ranging import header
+from rcan_depth.demo.world.lidar import header
 from rcan_depth.demo.world.scene import Array, Solid
 from rcan_depth.demo.world.terrain import Terrain
 from rcan_depth.geometry import Mount, Pose

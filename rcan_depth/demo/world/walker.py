@@ -1,18 +1,15 @@
-"""Everything around the robot, and the people who walk through it."""
+"""A simulated person who walks."""
 
 from __future__ import annotations
 
 import cmath
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from rcan_depth.demo.world.scene import Box, Finish, Post, Solid
-from rcan_depth.demo.world.terrain import FLAT, Terrain
 
 _CLOTHES = Finish((130, 70, 50))
 _STRIDE_HZ = 0.9
-_ROCKING_HZ = 1.5
 CHANGE_S = 0.5  # about a step, in which someone turns, halts or sets off
 
 
@@ -60,21 +57,3 @@ class Walker(NamedTuple):
 
 def _share_done(since_s: float) -> float:
     return min(max(since_s / CHANGE_S, 0), 1)
-
-
-@dataclass
-class World:
-    """A scenario may replace any part while it runs."""
-
-    solids: tuple[Solid, ...] = ()
-    terrain: Terrain = FLAT
-    walkers: tuple[Walker, ...] = ()
-    rocking_deg: float = 0.0  # how far the robot's body rocks each way
-
-    def people(self, now_s: float) -> list[Solid]:
-        """Return the walkers' solids."""
-        return [solid for walker in self.walkers for solid in walker.solids(now_s)]
-
-    def body_pitch_rad(self, now_s: float) -> float:
-        """Return how far the body is pitched down."""
-        return math.radians(self.rocking_deg) * math.sin(math.tau * _ROCKING_HZ * now_s)

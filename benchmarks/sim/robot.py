@@ -7,12 +7,14 @@ import json
 import math
 from dataclasses import asdict, dataclass, field
 
-from rcan_depth.demo.world.base import Drive, OdometryKind
+from rcan_depth.demo.world.base import Drive
 from rcan_depth.demo.world.camera import Camera
-from rcan_depth.demo.world.faults import NO_FAULTS, Faults
-from rcan_depth.demo.world.ranging import Cloud, Lidar, Lidar3d, Sonar
-from rcan_depth.demo.world.switches import Bumper, Cliff
+from rcan_depth.demo.world.lidar import Lidar
 from rcan_depth.geometry import Pose
+from sim.faults import NO_FAULTS, Faults
+from sim.odometry import OdometryKind
+from sim.ranging import Cloud, Lidar3d, Sonar
+from sim.switches import Bumper, Cliff
 
 Device = Camera | Lidar | Sonar | Cloud | Lidar3d | Bumper | Cliff
 _KINDS = {
