@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- fastdds.xml for our own nodes. They send no camera's frames, and a segment is all resident. -->
+<!-- fastdds.xml for our own nodes. They publish no camera images, so they get a smaller
+     shared-memory segment. The whole segment stays in RAM. -->
 <dds xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <profiles>
     <transport_descriptors>

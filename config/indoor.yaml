@@ -1,4 +1,4 @@
-# For a robot among people and furniture: all of mobile_base, and only what is in its path stops it.
+# For a robot among people and furniture: like mobile_base, but only obstacles in the robot's path stop it.
 /**:
   ros__parameters:
     min_obstacle_area_cm2: 5.0

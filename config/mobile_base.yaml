@@ -1,4 +1,4 @@
-# What a real robot wants beyond the letter of RCAN §12.
+# Settings that a real mobile robot needs in addition to RCAN §12.
 # The floor is removed, and drops are found, once mount.height_m is known: `rcan_depth calibrate` finds it.
 /**:
   ros__parameters:

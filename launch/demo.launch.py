@@ -1,4 +1,4 @@
-"""Starts the nodes with a simulated robot, apart from any real one."""
+"""Starts the nodes with a simulated robot, on a DDS domain isolated from any real robot."""
 
 from launch.actions import OpaqueFunction
 

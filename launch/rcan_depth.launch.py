@@ -13,6 +13,6 @@ def _start(context: LaunchContext) -> list:
 
 
 def generate_launch_description() -> LaunchDescription:
-    """Describe the launch. The group keeps our arguments from whatever is included after us."""
+    """Describe the launch. The group stops our arguments from leaking into later includes."""
     group = GroupAction([*actions.declare(ARGUMENTS), OpaqueFunction(function=_start)])
     return LaunchDescription([group])

@@ -1,4 +1,4 @@
-"""Plays a recording's inputs into the nodes, apart from any real robot."""
+"""Plays a recording into the nodes, on a DDS domain isolated from any real robot."""
 
 from pathlib import Path
 
@@ -32,10 +32,10 @@ def _start(context: LaunchContext) -> list:
     given = context.launch_configurations
     wanted = {role: given[name] for role, name in TOPIC_ARGUMENTS.items()}
     bag, arguments = Path(given['bag']).expanduser(), {name: given[name] for name in ARGUMENTS}
-    if given.get('camera', '').lower() == 'none':  # any other would start a driver
+    if given.get('camera', '').lower() == 'none':  # any other value could start a camera driver
         arguments['camera'] = 'none'
     gate = make_plan(arguments).parameters['safety_gate']
-    # What cannot be played is refused here, before any node starts.
+    # Open the recording now, so that a bad one ends the launch before any node starts.
     with open_recording(bag, wanted, gate) as recording:
         scale = {} if recording.incident else recording.parameters
     environment, fixed, note = actions.sandbox(context.environment)
@@ -52,7 +52,7 @@ def generate_launch_description() -> LaunchDescription:
         [
             DeclareLaunchArgument('bag', description='the bag, or any other recording, to play'),
             DeclareLaunchArgument(
-                'camera', default_value='', description='none, for a bag without depth'
+                'camera', default_value='', description='set to none if the bag has no depth images'
             ),
             *actions.declare([*ARGUMENTS, *TOPIC_ARGUMENTS.values()]),
             OpaqueFunction(function=_start),

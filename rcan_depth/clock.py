@@ -1,4 +1,4 @@
-"""The time, as the pure parts are told it."""
+"""The current time, as it is passed to code that reads no clock itself."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 
 class Now(NamedTuple):
-    """One moment on the three clocks."""
+    """One moment, read from the monotonic clock, the ROS clock and the wall clock."""
 
-    s: float  # never goes back; ages and motion count by it
-    ros_ns: int  # what stamps are compared with
-    unix_ms: int  # what people and records go by
+    s: float  # never goes back; used for ages and motion
+    ros_ns: int  # ROS time, which message stamps are compared with
+    unix_ms: int  # wall time, for display and for records
 
     def age_s(self, stamp_ns: int) -> float:
         """Return how long ago a stamp was made, or 0 for a message without one."""
@@ -18,6 +18,6 @@ class Now(NamedTuple):
 
     @classmethod
     def offline(cls, s: float, origin_ns: int = 0) -> Now:
-        """Return the moment of a recording or a simulation, where the three are one clock."""
+        """Return a time in a recording or simulation, where all three clocks run together."""
         ns = origin_ns + round(s * 1e9)
         return cls(s, ns, ns // 10**6)

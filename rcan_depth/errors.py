@@ -16,7 +16,7 @@ def one_line(error: BaseException) -> str:
 
 
 def printable(text: object, limit: int = MAX_TEXT_LENGTH) -> str:
-    """Spell out control characters, so that text cannot forge a line or drive a terminal."""
+    """Escape control characters, so that text cannot fake a log line or control a terminal."""
     return ''.join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text)[:limit])[:limit]
 
 

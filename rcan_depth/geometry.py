@@ -1,4 +1,8 @@
-"""Places, motions and shapes on the floor. A place is x + iy, with x forward and y left."""
+"""2D geometry: poses, velocities, sensor mounts and footprints.
+
+A position, called a place, is the complex number x + iy, with x forward and y left. The turning
+centre is the origin of the robot's frame.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +25,7 @@ Numbers = NDArray[np.float64]
 
 # No robot is this fast, and arithmetic on larger numbers can overflow.
 _ABSURD_SPEED = 1e6
-_NEGLIGIBLE_SPEED = 1e-9  # and on smaller ones underflow
+_NEGLIGIBLE_SPEED = 1e-9  # arithmetic on smaller numbers can underflow
 MAX_CORNERS = 64
 _MAX_FOOTPRINT_LENGTH = 10_000
 _MAX_REACH_M = 10.0
@@ -51,14 +55,14 @@ class Velocity(NamedTuple):
         return Velocity(*[axis * factor for axis in self]) if factor > 0 else ZERO
 
     def flushed(self) -> Velocity:
-        """Zero what is negligible, such as the tail of a smoothing filter."""
+        """Set negligibly small axes to zero, such as the tail of a smoothing filter."""
         for axis in self:
             if axis and not abs(axis) > _NEGLIGIBLE_SPEED:
                 return Velocity(*(each if abs(each) > _NEGLIGIBLE_SPEED else 0.0 for each in self))
         return self
 
     def factor_within(self, speed_mps: float, turn_radps: float) -> float:
-        """Return the greatest factor, up to 1, that keeps within both limits."""
+        """Return the largest scale factor, up to 1, that keeps this velocity within both limits."""
         speed, turn = math.hypot(*self[:3]), math.hypot(*self[3:])
         return min(
             speed_mps / speed if speed > speed_mps else 1.0,
@@ -70,12 +74,12 @@ ZERO = Velocity()
 
 
 def is_valid(velocity: Velocity) -> bool:
-    """Whether no axis is NaN, infinite or absurd."""
+    """Whether every axis is finite, and small enough to be a real speed."""
     return math.hypot(*velocity) < _ABSURD_SPEED
 
 
 def gaps_m(places: Points, others: Points) -> Numbers:
-    """Return each place's distance from the nearest of some others."""
+    """Return the distance from each of `places` to the nearest of `others`."""
     return np.asarray(np.abs(places[:, None] - others).min(axis=1, initial=np.inf))
 
 
@@ -91,7 +95,7 @@ class Pose(NamedTuple):
         return Pose(place, self.heading_rad + step.heading_rad)
 
     def seen_from(self, origin: Pose) -> Pose:
-        """Return this pose in another's frame."""
+        """Return this pose, expressed in the frame of `origin`."""
         place = (self.place - origin.place) * cmath.rect(1, -origin.heading_rad)
         return Pose(place, math.remainder(self.heading_rad - origin.heading_rad, math.tau))
 
@@ -103,16 +107,16 @@ class Pose(NamedTuple):
         return Pose(place + chord, heading_rad + 2 * half_rad)
 
     def to_world(self, points: Points) -> Points:
-        """Take points from this pose's frame to the one that it is given in."""
+        """Transform points from this pose's frame to its parent frame."""
         return points * cmath.rect(1, self.heading_rad) + self.place
 
     def to_local(self, points: Points) -> Points:
-        """Take points into this pose's frame."""
+        """Transform points from the parent frame to this pose's frame."""
         return (points - self.place) * cmath.rect(1, -self.heading_rad)
 
 
 class Odometry(NamedTuple):
-    """Where the base says that it is."""
+    """The pose and velocity that the base reports."""
 
     pose: Pose
     velocity: Velocity
@@ -120,20 +124,20 @@ class Odometry(NamedTuple):
 
 
 class Mover(NamedTuple):
-    """What shows of something that moves, its velocity, and the drift that its gait may feign."""
+    """A moving object: its visible points and its estimated velocity."""
 
     points: Points
     velocity: complex
-    sway_mps: float = 0.0
+    sway_mps: float = 0.0  # sideways speed up to this may be only the sway of a walking person
 
 
 @dataclass(frozen=True)
 class Mount:
     """Where a sensor sits on the robot."""
 
-    height_m: float = setting(0.0, 'Height above the floor; 0 is unknown', (0, 5))
+    height_m: float = setting(0.0, 'Height of the sensor above the floor; 0 means unknown', (0, 5))
     pitch_deg: float = setting(
-        0.0, 'Pitch; down is positive. Only a switch may exceed 60', (-90, 90)
+        0.0, 'Pitch; down is positive. Only a bumper or cliff sensor may exceed 60', (-90, 90)
     )
     roll_deg: float = setting(0.0, 'Roll; right side down is positive', (-180, 180))
     x_m: float = setting(0.0, 'How far it is ahead of the turning centre', (-5, 5))
@@ -148,7 +152,7 @@ class Mount:
 
 @dataclass(frozen=True, eq=False)
 class Footprint:
-    """All that lies within `radius_m` of a polygon. A circle has one corner."""
+    """A polygon, inflated by `radius_m`. A circle is a single corner with a radius."""
 
     corners: Points  # anticlockwise
     radius_m: float = 0.0
@@ -167,7 +171,7 @@ class Footprint:
     @classmethod
     @lru_cache(maxsize=8)  # settings are rebuilt several times for each change
     def parse(cls, text: str, name: str = 'robot.footprint') -> Footprint:
-        """Read Nav2's `[[x, y], ...]`, in either sense, or refuse it by its fault."""
+        """Parse Nav2's `[[x, y], ...]`, clockwise or anticlockwise. Raise InputError if invalid."""
         try:
             return cls.from_pairs(_pairs(text))
         except InputError as error:
@@ -175,7 +179,7 @@ class Footprint:
 
     @classmethod
     def from_pairs(cls, pairs: object) -> Footprint:
-        """Make a polygon from a list of [x, y], or refuse it by its fault."""
+        """Make a polygon from a list of [x, y]. Raise InputError if it is invalid."""
         return cls(_simple_polygon(_corners(pairs)))
 
     @cached_property
@@ -205,7 +209,7 @@ class Footprint:
 
     @cached_property
     def rim(self) -> tuple[Points, Points]:
-        """Points all around the body, a hand's width apart, and the way out at each."""
+        """Points along the outline, and a vector that points outward at each of them."""
         if len(self.corners) == 1:
             return self.outline, np.asarray(self.outline - self.corners)
         directions, lengths_m = (column.ravel() for column in self.edges)
@@ -218,7 +222,7 @@ class Footprint:
 
     @cached_property
     def corner_list(self) -> list[complex]:
-        """The corners. For so few, plain Python is faster."""
+        """The corners as a list. For so few points, plain Python is faster than NumPy."""
         return list(self.corners.tolist())
 
     @cached_property
@@ -277,7 +281,8 @@ def _corners(pairs: object) -> list[complex]:
     if not isinstance(pairs, list) or not 3 <= len(pairs) <= MAX_CORNERS:
         raise InputError(f'it needs 3 to {MAX_CORNERS} corners, as in "[[x, y], ...]"')
     for number, pair in enumerate(pairs, 1):
-        if not isinstance(pair, list) or [type(v) in (int, float) for v in pair] != [True, True]:
+        is_pair = isinstance(pair, list) and len(pair) == 2
+        if not is_pair or not all(type(value) in (int, float) for value in pair):
             raise InputError(f'corner {number} is not a pair of numbers')
         if not all(abs(value) <= _MAX_REACH_M for value in pair):
             raise InputError(f'corner {number} is over {_MAX_REACH_M:g} m away; the unit is metres')

@@ -16,10 +16,13 @@ from rcan_depth.zones import Zones
 RANGE_MIN_M = 0.01
 MAIN = ''  # the name of the camera that RCAN's zones come from
 Floats = NDArray[np.float32]
-# The one noise model: this much, and for stereo this much more for each square metre of range.
-# That is twice the deviation of 0.08 px of disparity, over a 5 cm baseline and 424 px of width.
+# The range noise of every sensor is RANGE_NOISE_M, plus a term that grows with range squared.
+# The stereo term is two standard deviations of 0.08 px of disparity noise, for a 5 cm baseline and
+# an image 424 px wide.
 RANGE_NOISE_M, STEREO_NOISE_PER_M = 0.02, 0.015
-_CUT_SLOPE = 0.1  # the sides of a pitched image end this far under the horizon, or its own top
+# The corners of a pitched image cut off its outer beams. A beam counts as cut off if its top slope
+# is this far below the horizon, or below the image's top if that is lower.
+_CUT_SLOPE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +32,7 @@ class Scan:
     angle_min_rad: float
     increment_rad: float
     ranges_m: Floats
-    # How far ahead each obstacle will slip over the image's top or bottom edge.
+    # The distance at which each obstacle will leave the top or bottom edge of the image.
     hidden_within_m: Floats
 
     @property
@@ -40,14 +43,17 @@ class Scan:
 
 @dataclass(frozen=True, eq=False)
 class Ground:
-    """What a camera that follows the floor found of it, as a horizontal range for each beam."""
+    """What floor tracking found in one depth image, as horizontal ranges for each beam."""
 
-    # Whole floor was seen between these two, near enough to tell a drop. NaN where none was.
+    # Unbroken floor was seen between these two ranges, near enough to detect a drop. Both are NaN
+    # where no floor was seen.
     from_m: Floats
     to_m: Floats
     drops_m: Floats  # the near edge of a drop, or NaN
-    missing_m: Floats  # the near edge of floor that should show and does not, or NaN
-    sure_m: float  # a drop or a low box is found by this range, so the robot must stop within it
+    missing_m: Floats  # where floor should be visible but returns no depth, or NaN
+    # Drops and low obstacles are reliably detected within this range, so the robot must be able to
+    # stop within it.
+    sure_m: float
 
     @cached_property
     def has_edges(self) -> bool:
@@ -57,11 +63,13 @@ class Ground:
 
 @dataclass(frozen=True, eq=False)
 class RangeImage:
-    """A coarse range image, indexed [row, beam], in a level frame at the sensor before its yaw.
+    """A coarse range image, indexed [row, beam].
 
-    Beams run from right to left. A beam's rows divide its slopes, rise over horizontal range,
-    evenly from `bottom` to `top`; what shows beyond those counts in the outermost rows. A lidar
-    has one row and slopes of 0, so it speaks for nothing above or below its plane.
+    Its frame is level, has its origin at the sensor, and faces the way that the sensor faces.
+    A beam is one bearing, and beams run from right to left. A slope is height divided by
+    horizontal range. The rows of a beam divide its slopes evenly from `bottom` to `top`. Points
+    outside those slopes count in the first or last row. A 2D lidar has one row with a slope of 0,
+    so it gives no information above or below its plane.
     """
 
     angle_min_rad: float
@@ -70,22 +78,25 @@ class RangeImage:
     top: Floats
     # Horizontal range to each cell's nearest obstacle. +Inf is clear, and NaN unknown.
     ranges_m: Floats
-    # That obstacle's height above the sensor. NaN without one, or where another row stands for it.
+    # That obstacle's height above the sensor. NaN if there is no obstacle, or if another row
+    # already represents it.
     rises_m: Floats
-    # The range from which a cell would have shown a thing; nearer, it proves nothing.
+    # The minimum range of each cell. The cell gives no information about anything nearer.
     near_m: Floats
-    far_m: float = math.inf  # nor beyond this
-    # Nor under this height above the floor, which grows by the slope with range.
+    far_m: float = math.inf  # the image gives no information beyond this range
+    # Obstacles lower than `floor_m + floor_slope * range` cannot be told from the floor.
     floor_m: float = -math.inf
     floor_slope: float = 0.0
     ground: Ground | None = None
-    # How far returns prove each cell's clear; beyond that, it is only that nothing came back.
+    # The range up to which real returns show each cell to be free. Beyond it, the cell reads as
+    # clear only because nothing came back.
     proven_m: Floats | None = None
     noise_per_m: float = STEREO_NOISE_PER_M
-    # From the first beam to the last. It is negative where the last is taken first.
+    # The time from the first beam to the last. It is negative if the last is measured first.
     sweep_s: float = 0.0
     is_smeared: bool = False  # one reading fills many beams, as a sonar's does
-    # The beams that are clear only by silence, which is also how a filter crops a scan.
+    # The beams that read as clear only because they had no return. A filter that crops a scan
+    # produces the same values.
     is_silent: NDArray[np.bool_] | None = None
 
     @property
@@ -100,12 +111,15 @@ class RangeImage:
 
     @property
     def is_all_round(self) -> bool:
-        """Whether its last beam lies beside its first."""
+        """Whether the image covers a full circle, so that its last beam is next to its first."""
         return (len(self.top) + 1) * self.increment_rad > math.tau
 
     @cached_property
     def is_inner(self) -> NDArray[np.bool_]:
-        """Which beams lie between two that measured something, and are not cut by a corner."""
+        """Which beams are valid and have two valid neighbours.
+
+        A beam is valid if it has a measurement, and is not cut off by a corner of the image.
+        """
         is_known = np.concatenate([[self.is_all_round], ~np.isnan(self.nearest_m), [True]])
         is_known[-1] = is_known[0]
         if len(self.ranges_m) > 1:
@@ -114,7 +128,7 @@ class RangeImage:
 
     @cached_property
     def level_m(self) -> Floats:
-        """How far each beam is free in its most level row."""
+        """The free range of each beam, in the row that is nearest to horizontal."""
         if (rows := len(self.ranges_m)) == 1:
             return np.asarray(self.free_m[0])
         shares = self.bottom / np.minimum(self.bottom - self.top, -1e-6)
@@ -123,7 +137,7 @@ class RangeImage:
 
     @cached_property
     def proven_free_m(self) -> Floats:
-        """How far returns prove each cell to be free."""
+        """The range up to which real returns show each cell to be free."""
         return self.ranges_m if self.proven_m is None else np.minimum(self.ranges_m, self.proven_m)
 
     def noise_m(self, ranges_m: Any) -> Any:
@@ -132,7 +146,10 @@ class RangeImage:
 
     @cached_property
     def free_m(self) -> Floats:
-        """How far each cell is free for sure: an edge may lie in the beam to either side."""
+        """The free range of each cell: the minimum over the cell and its two neighbours.
+
+        The neighbours count because the edge of an obstacle may lie in either beam.
+        """
         free_m = self.ranges_m.copy()
         np.fmin(free_m[:, 1:], self.ranges_m[:, :-1], out=free_m[:, 1:])
         np.fmin(free_m[:, :-1], self.ranges_m[:, 1:], out=free_m[:, :-1])
@@ -149,6 +166,6 @@ class Observation:
     mount: Mount = field(default_factory=Mount)
     range_image: RangeImage | None = None  # needed only for braking
     zones: Zones | None = None  # of a depth camera, from this same frame
-    fov_rad: float = 0.0  # the width that the zones divide; 0 is `camera_fov_deg`
-    source: str = ''  # tells two senders on one topic apart
+    fov_rad: float = 0.0  # the horizontal field of view; 0 means use `camera_fov_deg`
+    source: str = ''  # identifies the publisher, in case a topic has two
     fault: str = ''  # why the message could not be used, as with a missing TF link

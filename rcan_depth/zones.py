@@ -12,9 +12,9 @@ from rcan_depth.errors import InputError
 ZONE_NAMES = ('left', 'center', 'right')
 CM_FIELDS = ('left_cm', 'center_cm', 'right_cm', 'nearest_cm')
 MIN_VALID_SHARE = 0.15
-# Undoes float32 rounding and no more, so that 0.29 m is 29 cm and 299 mm is too.
+# Compensates for float32 rounding only: 0.29 m becomes 29 cm, and 0.299 m is still 29 cm.
 _FLOAT32_SLACK = 1 + 2**-23
-# Simulators and hardware clocks count from near zero; this is the year 2000.
+# The year 2000. Earlier stamps come from simulators or hardware clocks that start near zero.
 _EARLIEST_UNIX_NS = 946_684_800 * 10**9
 
 
@@ -32,7 +32,7 @@ def threshold_cm(metres: float) -> float:
 
 
 def unix_ms(stamp_ns: int, received_ms: int) -> int:
-    """Return the stamp in Unix milliseconds, or the time of receipt if it is no Unix time."""
+    """Return the stamp in Unix milliseconds, or the arrival time if it is not a Unix time."""
     return stamp_ns // 10**6 if stamp_ns >= _EARLIEST_UNIX_NS else received_ms
 
 
@@ -44,10 +44,10 @@ def stamp_ns_of(message: Any) -> int:
 
 @dataclass(frozen=True)
 class Zones:
-    """Left, center and right: NaN is not measured, and -Inf is too close."""
+    """The left, center and right distances. NaN means not measured, and -Inf too close."""
 
     ranges_m: tuple[float, ...]
-    shares: tuple[float, ...] = (1.0, 1.0, 1.0)
+    shares: tuple[float, ...] = (1.0, 1.0, 1.0)  # the fraction of each zone that was measured
 
     @classmethod
     def from_message(cls, message: Any) -> Zones:
@@ -66,7 +66,7 @@ class Zones:
 
     @property
     def nearest_cm(self) -> int | None:
-        """The least of the zones that hold a measurement."""
+        """The smallest distance among the zones that have a measurement."""
         return whole_cm(min((m for m in self.ranges_m if not math.isnan(m)), default=math.nan))
 
     def blind(self, min_valid_share: float = MIN_VALID_SHARE) -> list[str]:

@@ -1,12 +1,12 @@
 # depthai-ros 2. 400P brings the minimum range from 0.7 m to 0.35 m. Extended disparity would
-# halve that, but this version writes an earlier copy of the configuration over it.
-# Depth stays aligned: unaligned, its camera_info would still be the colour camera's.
+# halve that, but this version of the driver overwrites that setting.
+# Depth stays aligned to colour, because the driver publishes the colour camera's camera_info either way.
 /**:
   ros__parameters:
     camera:
       i_pipeline_type: RGBD
       i_nn_type: none
-      i_publish_tf_from_calibration: true  # its frames, under `oak`, with no robot_description
+      i_publish_tf_from_calibration: true  # publish TF under `oak`, without a robot_description
     left:
       i_resolution: 400P
     right:

@@ -2,7 +2,7 @@
 /**:
   ros__parameters:
     driver:
-      i_publish_tf_from_calibration: true  # its frames, under `oak`, with no robot_description
+      i_publish_tf_from_calibration: true  # publish TF under `oak`, without a robot_description
     pipeline_gen:
       i_pipeline_type: RGBD
       i_nn_type: none

@@ -10,7 +10,7 @@
     enable_accel: false
     align_depth.enable: false
     pointcloud.enable: false
-    # These invent depth, delay it, or replace it with a picture.
+    # These filters are off because they invent depth, delay it, or replace it with a colour image.
     hole_filling_filter.enable: false
     temporal_filter.enable: false
     colorizer.enable: false

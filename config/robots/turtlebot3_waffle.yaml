@@ -9,7 +9,7 @@
 # The base has no command timeout: if the gate is killed, it keeps its speed until the gate has respawned.
 # So run the gate on the robot itself, and never across Wi-Fi.
 #
-# As typed, the robot drives by its lidar alone, which misses all that is lower than 13 cm. turtlebot3_bringup starts
+# With these commands the robot uses only its lidar, which misses anything lower than 13 cm. turtlebot3_bringup starts
 # no depth camera: realsense2_camera does not support the Waffle's R200, and a Waffle Pi has none.
 # If you have put a RealSense D435 in the camera's place, give camera:=realsense in place of camera:=none.
 /**:

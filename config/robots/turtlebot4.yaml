@@ -5,10 +5,10 @@
 #       cmd_vel_in:=cmd_vel cmd_vel_out:=cmd_vel_unstamped output_stamped:=false \
 #       params_file:=$(ros2 pkg prefix --share rcan_depth)/config/robots/turtlebot4.yaml
 #
-# On Jazzy the base hears both cmd_vel and cmd_vel_unstamped. First delete the line of cmd_vel_stamped from
+# On Jazzy the base subscribes to both cmd_vel and cmd_vel_unstamped. First delete the line of cmd_vel_stamped from
 # turtlebot4_bringup's config/republisher.yaml: Nav2 and the joystick then reach it only through the gate.
 # On Humble the base stays on cmd_vel. Remap Nav2 and the joystick to cmd_vel_in, and give cmd_vel_out:=cmd_vel.
-# `rcan_depth check` names whatever still gets past. The base's own docking and reflexes always do.
+# `rcan_depth check` lists the nodes that still bypass the gate. The base's own docking and reflexes always bypass it.
 #
 # Make three more changes on the robot, and then run turtlebot4-service-restart:
 #
@@ -19,7 +19,7 @@
 #      right: {i_resolution: 400P}
 #      rgb: {i_isp_num: 1, i_isp_den: 3, i_width: 640, i_height: 360}  # depth takes this size, else 1280x720
 #
-# 2. The robot's own DDS profile has too little shared memory for depth frames, and loses them in silence.
+# 2. The robot's own DDS profile has too little shared memory for depth frames, and drops them without a warning.
 #    In /etc/turtlebot4/setup.bash, set FASTRTPS_DEFAULT_PROFILES_FILE to this package's config/fastdds.xml.
 #
 # 3. Set power_saver to false in turtlebot4_bringup's config/turtlebot4.yaml. Otherwise the robot turns its camera

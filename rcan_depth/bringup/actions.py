@@ -26,7 +26,7 @@ _RESPAWN_DELAY_S = 1.0
 
 
 def declare(names: Iterable[str]) -> list[Any]:
-    """Declare arguments. One that is left empty passes nothing."""
+    """Declare launch arguments. An argument that is left empty sets no parameter."""
     return [DeclareLaunchArgument(n, default_value='', description=ARGUMENTS[n]) for n in names]
 
 
@@ -63,7 +63,7 @@ def _rviz(plan: Plan, options: Mapping[str, Any]) -> Any:
 
 
 def _tf_rules(plan: Plan) -> list[tuple[str, str]]:
-    # A relative name would not do: the RealSense driver sits one namespace further down.
+    # Use absolute names, because the RealSense driver runs one namespace further down.
     names = ('tf', 'tf_static') if plan.namespace_tf else ()
     return [(f'/{name}', f'/{plan.whole_namespace}/{name}'.replace('//', '/')) for name in names]
 
@@ -88,7 +88,7 @@ def own_node(name: str, values: Mapping[str, Any], program: str = '', **options:
 
 
 def sandbox(environ: Mapping[str, str]) -> tuple[dict[str, str], dict[str, Any], Any]:
-    """Return an environment and parameters that cannot touch a real robot, and a note of them."""
+    """Return an environment and parameters isolated from real robots, and a log action."""
     environment = isolate(environ)
     parameters = isolated_parameters(_scratch_folder())
     domain, audit_path = environment['ROS_DOMAIN_ID'], parameters['audit.path']

@@ -1,7 +1,7 @@
 """Launch actions that start a camera driver with settings that are safe for obstacle detection.
 
-The executables are started directly. The drivers' launch files would pick up our arguments, leave
-a parent's namespace, never respawn, and publish a second `robot_description`.
+The executables are started directly. The drivers' own launch files would pick up our arguments,
+ignore a parent's namespace, never respawn, and publish a second `robot_description`.
 """
 
 from __future__ import annotations
@@ -24,11 +24,11 @@ from rcan_depth.settings.resources import config_dir
 
 class _Oak(NamedTuple):
     package: str
-    launch_file: str  # this tells the version; neither the package's name nor the distro does
+    launch_file: str  # identifies the driver's version, which the package name and distro do not
     executable: str
     settings: str
     min_range_m: float
-    parent_frame: str  # where its own launch file hangs it
+    parent_frame: str  # the TF parent that the driver's own launch file uses
     serial_parameter: str
 
 
@@ -63,14 +63,14 @@ def claims(camera: str) -> dict[str, Any]:
 
 
 def realsense(plan: Plan, options: Mapping[str, Any]) -> list[Any]:
-    """Start a RealSense. Its frames hang from `camera_link`."""
+    """Start the RealSense driver. The root of its TF frames is `camera_link`."""
     if not _share('realsense2_camera'):
         raise InputError('camera:=realsense needs the ROS package realsense2_camera')
     driver = Node(
         package='realsense2_camera',
         executable='realsense2_camera_node',
         name='camera',
-        # The driver drops the underscore, which keeps ROS from reading the digits as a number.
+        # The underscore stops ROS from reading the serial as a number. The driver removes it.
         parameters=_parameters(
             'realsense.yaml', 'serial_no', plan.camera_serial and f'_{plan.camera_serial}'
         ),
@@ -82,7 +82,7 @@ def realsense(plan: Plan, options: Mapping[str, Any]) -> list[Any]:
 
 
 def oak(plan: Plan, options: Mapping[str, Any]) -> list[Any]:
-    """Start an OAK, and hang its frames from the robot's."""
+    """Start the OAK driver, and attach its TF frames to the robot's TF tree."""
     if not (found := _find_oak()):
         raise InputError(
             'camera:=oak needs the ROS package depthai_ros_driver or depthai_ros_driver_v3'

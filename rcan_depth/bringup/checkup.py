@@ -1,4 +1,4 @@
-"""Judges a survey of a running robot, and says what mends each fault. Needs no ROS."""
+"""Finds faults in a survey of a running robot, and says how to fix each. Needs no ROS."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _USEFUL_TYPES = {'Image', 'LaserScan', 'PointCloud2', 'Range', 'Odometry', 'Twis
 _LACK_OF_CAMERA = ('no depth reading has arrived yet', NO_CAMERA_HINT)
 _MIN_ODOMETRY_HZ = 4.0
 _MOVING_MPS = 0.05
-_ON_CHANGE_S = 0.05  # the period that is assumed of a switch that sends only changes
+_ON_CHANGE_S = 0.05  # the assumed period of a switch that publishes only when it changes
 _DIRECTIONS = {
     'forward': 'm/s',
     'back': 'm/s',
@@ -40,13 +40,13 @@ class Health(NamedTuple):
 
 
 class Link(NamedTuple):
-    """One of the gate's topics, the nodes at its other end, and other topics that have such."""
+    """One of the gate's topics, and the nodes that are connected to it."""
 
     topic: str = ''
     kind: str = ''
-    peers: Sequence[str] = ()
-    others: Sequence[str] = ()
-    listeners: Sequence[str] = ()  # beside the gate
+    peers: Sequence[str] = ()  # the nodes at the other end
+    others: Sequence[str] = ()  # other topics of this type that have such nodes
+    listeners: Sequence[str] = ()  # the topic's subscribers, other than the gate
 
 
 class OdometrySample(NamedTuple):
@@ -63,7 +63,7 @@ class OdometrySample(NamedTuple):
 
 @dataclass
 class Survey:
-    """What was heard."""
+    """Everything that `rcan_depth check` received from the running robot."""
 
     gate: str = ''
     settings: GateSettings | None = None
@@ -73,11 +73,12 @@ class Survey:
     base: Link = field(default_factory=Link)
     odometry: Link = field(default_factory=Link)
     samples: list[OdometrySample] = field(default_factory=list)
-    topics_seen: dict[str, str] = field(default_factory=dict)  # types, where there is no gate
+    # topic types; only if no gate is found
+    topics_seen: dict[str, str] = field(default_factory=dict)
 
 
 class Checkup:
-    """The rows of a table of sensors, labelled lines for the rest, and the faults."""
+    """The result of a check: a table of sensors, labelled summary lines, and the faults."""
 
     def __init__(self, survey: Survey) -> None:
         self.sensors: list[tuple[str, ...]] = []
@@ -95,7 +96,9 @@ class Checkup:
                 'rcan_depth.launch.py", and run this with the same ROS_DOMAIN_ID'
             )
         elif not (survey.settings and survey.status):
-            self.faults.append(f'{survey.gate} is silent; it is frozen or starved, so restart it')
+            self.faults.append(
+                f'{survey.gate} is silent; it is frozen or short of CPU, so restart it'
+            )
         else:
             self._check_sensors(survey.settings)
             self._describe_switches(survey.settings)
@@ -107,7 +110,8 @@ class Checkup:
     def _pass_on_problems(self) -> None:
         health = sorted(self._survey.health.items())
         health = [pair for pair in health if pair[1].values.get('sensor') not in self._disabled]
-        # With no camera at all, each node would name the lack. Its own node says the most.
+        # Every node reports a missing camera. Keep only the report of `depth_zones`, which has the
+        # most detail.
         is_named = any(
             each.values.get('sensor') == MAIN and NO_CAMERA_HINT in each.problem
             for _, each in health
@@ -131,9 +135,10 @@ class Checkup:
             if not (values := heard.get(name)):
                 self.sensors.append((label, kind, '?', '-', '-', '-'))
                 option = f' --ros-args -p sensor:={name}' if name else ''
+                hint = '' if name else f'; {NO_CAMERA_HINT}'
                 self.faults.append(
                     f'no node reads {label}; start "ros2 run rcan_depth depth_zones{option}" with '
-                    "the gate's parameter files and namespace" + f'; {NO_CAMERA_HINT}' * (not name)
+                    f"the gate's parameter files and namespace{hint}"
                 )
                 continue
             rate_hz, lag_s = float(values['rate_hz']), float(values.get('lag_s', 'nan'))
@@ -178,7 +183,8 @@ class Checkup:
         senders, takers = (', '.join(link.peers) or 'nobody' for link in (commands, base))
         self.lines.append(('Commands in', f'{commands.topic} ({commands.kind}) from {senders}'))
         self.lines.append(('Commands out', f'{base.topic} ({base.kind}) to {takers}'))
-        # Nobody need be driving just now, unless it is on another topic.
+        # Having no publisher is normal while nobody drives. It is a fault only if commands are
+        # published on another topic.
         if not commands.peers and commands.others:
             self.faults.append(
                 f'nobody sends on {commands.topic}; {_try("cmd_vel_in", commands.others)}'
@@ -219,7 +225,8 @@ class Checkup:
         self.lines.append(('Gate', f'{self._survey.gate}: {status["state"]}{reason}'))
         if base := json.loads(status.get('base', 'null')):
             self.lines.append(('Base', base['summary']))
-            self.lines += [('To keep that', base['paste'])] * bool(base['paste'])
+            if base['paste']:
+                self.lines.append(('Parameters to save', base['paste']))
         occupied = status.get('fields', '').split(',')
         self.lines += [
             (f'Field {each.name}', _describe_field(each, is_occupied=each.name in occupied))
@@ -254,10 +261,10 @@ def _cliff_speed(sensor: Sensor, values: dict[str, str], settings: GateSettings)
 
 def _odometry_fault(samples: list[OdometrySample], rate_hz: float) -> str:
     if not all(cmath.isfinite(value) for sample in samples for value in sample):
-        return 'holds NaN or Inf; mend the base driver'
+        return 'holds NaN or Inf; fix the base driver'
     elapsed_s = samples[-1].stamp_s - samples[0].stamp_s
     if elapsed_s <= 0:
-        return 'has stamps that stand still; stamp each message anew'
+        return 'has stamps that do not advance; stamp each message with the current time'
     if rate_hz < _MIN_ODOMETRY_HZ:
         return f'comes at only {rate_hz:.1f} Hz; publish it at 10 Hz or more'
     by_pose = by_twist = 0j

@@ -1,4 +1,4 @@
-"""What the nodes run in: room in DDS for large frames, and isolation from real robots."""
+"""Environment variables for the nodes: DDS profiles for large images, and isolation."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _claims: list[socket.socket] = []
 
 
 def large_frame_variables(environ: Mapping[str, str]) -> dict[str, str]:
-    """Name the shipped Fast DDS profile, unless the user has chosen one."""
+    """Return variables that select the shipped Fast DDS profile, unless the user set one."""
     if any(environ.get(variable) for variable in PROFILE_VARIABLES):
         return {}
     is_local = (
@@ -32,11 +32,16 @@ def large_frame_variables(environ: Mapping[str, str]) -> dict[str, str]:
         and not environ.get('ROS_STATIC_PEERS')
     ) or environ.get('ROS_LOCALHOST_ONLY') == '1'
     profile = config_dir() / ('fastdds_localhost.xml' if is_local else 'fastdds.xml')
-    return dict.fromkeys(PROFILE_VARIABLES[_has_fast_dds_3() :], str(profile))
+    variables = PROFILE_VARIABLES[1:] if _has_fast_dds_3() else PROFILE_VARIABLES
+    return dict.fromkeys(variables, str(profile))
 
 
 def node_variables(environ: Mapping[str, str]) -> dict[str, str]:
-    """Name the smaller profile of a node that only receives frames, in place of the shipped one."""
+    """Return variables that replace a shipped profile with its `_nodes` variant.
+
+    That variant uses less shared memory. It suits nodes that receive camera images but do not
+    publish them.
+    """
     chosen = {name: environ[name] for name in PROFILE_VARIABLES if environ.get(name)}
     paths = {name: Path(path) for name, path in (chosen or large_frame_variables(environ)).items()}
     return {
@@ -74,7 +79,7 @@ def isolate_this_process() -> None:
 
 
 def isolated_parameters(scratch: Path) -> dict[str, str]:
-    """Return the parameters that keep nodes off a robot's records and off the network."""
+    """Return parameters that use a temporary audit log, and bind the bridge to localhost."""
     return {'audit.path': str(scratch / 'audit.jsonl'), 'incidents.path': '', 'host': '127.0.0.1'}
 
 
@@ -82,7 +87,7 @@ def _unused_domain(own: str) -> int:
     for domain in random.SystemRandom().sample(_SPARE_DOMAINS, len(_SPARE_DOMAINS)):
         # DDS gives each participant of a domain the next of these ports.
         ports = range(7410 + 250 * domain, 7450 + 250 * domain, 2)
-        # Holding its last port keeps a second demo off the domain until DDS has started.
+        # Hold the domain's last port, so that a second demo cannot pick it before DDS starts.
         if (
             str(domain) != own
             and all(_bound(port, keep=False) for port in ports)

@@ -27,7 +27,10 @@ _M_MMAP_THRESHOLD = -3
 
 
 def tune_process() -> None:
-    """Keep thread pools from starting, and frames from being mapped and faulted in afresh."""
+    """Limit numeric libraries to one thread, and make malloc reuse image-sized buffers.
+
+    By default, malloc maps fresh memory for large buffers, which costs page faults on each frame.
+    """
     for variable in ('OPENBLAS_NUM_THREADS', 'OMP_NUM_THREADS', 'OPENCV_FOR_THREADS_NUM'):
         os.environ.setdefault(variable, '1')
     if mallopt := getattr(ctypes.CDLL(None), 'mallopt', None):

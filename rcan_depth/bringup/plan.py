@@ -25,18 +25,18 @@ from rcan_depth.settings.zones import ZonesSettings
 ARGUMENTS = {
     'camera': 'external (the default), realsense, oak, or none for a robot without a depth camera',
     'camera_serial': 'which RealSense or OAK is the main camera',
-    'camera_frame': "the robot's frame from which that camera's own frames hang",
+    'camera_frame': "the robot's TF frame to which that camera's frames are attached",
     'preset': 'a shipped preset, such as indoor',
     'params_file': 'a ROS parameter file',
-    'depth_topic': 'the depth image; camera_info is taken from beside it',
-    'color_topic': 'the colour image; camera_info is taken from beside it',
+    'depth_topic': 'the depth image; camera_info is read from the same namespace',
+    'color_topic': 'the colour image; camera_info is read from the same namespace',
     'cmd_vel_in': 'the topic that commands come from',
     'cmd_vel_out': 'the topic that the base listens to',
     'input_stamped': 'true if commands come as TwistStamped',
     'output_stamped': 'true if the base wants TwistStamped',
-    'odom_topic': 'the odometry',
+    'odom_topic': 'the odometry topic',
     'depth_enabled': 'false if the robot has no depth hardware',
-    'min_obstacle_m': 'anything nearer to the camera stops the robot',
+    'min_obstacle_m': 'anything nearer to the camera than this stops the robot',
     'rcan_config': "the robot's .rcan.yaml",
     'namespace': 'the namespace of all nodes',
     'namespace_tf': "true to move the camera driver's and rviz's TF into the namespace",
@@ -54,7 +54,7 @@ _TOPIC_OF_ARGUMENT = {
 
 
 class CameraTopics(NamedTuple):
-    """Where a driver publishes, and how near it measures with the shipped settings."""
+    """A camera driver's topics, and its minimum range with the shipped settings."""
 
     depth: str = ''
     color: str = ''
@@ -73,12 +73,12 @@ CAMERAS = {
 
 
 class Plan(NamedTuple):
-    """What to start."""
+    """The nodes that a launch starts, with their parameters and remappings."""
 
     driver: str  # realsense or oak, if one is to be started
     camera_serial: str
     namespace: str
-    whole_namespace: str  # with a parent's
+    whole_namespace: str  # including the namespace that a parent launch file pushed
     parameters: dict[str, dict[str, Any]]
     remappings: dict[str, str]
     use_sim_time: bool | None
@@ -90,7 +90,7 @@ class Plan(NamedTuple):
 
 
 def executable_of(node: str) -> str:
-    """Name what runs a node of the plan. Each further camera has a `depth_zones_NAME`."""
+    """Return a node's executable. Each further camera's node is named `depth_zones_NAME`."""
     return 'depth_zones' if node.startswith('depth_zones') else node
 
 
@@ -99,9 +99,11 @@ def make_plan(
     defaults: Mapping[str, Any] | None = None,
     fixed: Mapping[str, Any] | None = None,
 ) -> Plan:
-    """Check everything once, so that a bad value ends the launch instead of respawning for ever.
+    """Turn launch arguments into a plan.
 
-    The parameter file is merged here: left to ROS, its `/**` could outrank a launch argument.
+    All values are checked here, so that a bad one ends the launch. A node that refused it would
+    respawn for ever. The parameter file is also merged here, because ROS could let its `/**`
+    section override a launch argument.
     """
     given = {name: text for name, text in arguments.items() if text and name in ARGUMENTS}
     camera, notes = given.get('camera', 'external').lower(), _unused_arguments(arguments, given)
@@ -136,9 +138,8 @@ def make_plan(
     notes += _camera_notes(driver, given, gate)
     return Plan(
         driver=driver,
-        camera_serial=given.get('camera_serial', '').strip(
-            '_\'"'
-        ),  # as rs_launch.py needs it written
+        # Users of rs_launch.py write serial numbers with an underscore or quotes.
+        camera_serial=given.get('camera_serial', '').strip('_\'"'),
         namespace=namespace,
         whole_namespace=whole_namespace,
         parameters=parameters,
@@ -190,7 +191,7 @@ def _further_nodes(
 
 
 def _namespaces(arguments: Mapping[str, str]) -> tuple[str, str]:
-    """Return what we add to a parent's namespace, and the two together."""
+    """Return our namespace relative to the parent launch file's, and the full namespace."""
     pushed, own = (arguments.get(name, '').strip('/') for name in ('ros_namespace', 'namespace'))
     # A parent that pushes its own `namespace` argument also hands that argument down to us.
     if f'/{pushed}'.endswith(f'/{own}'):
@@ -199,15 +200,18 @@ def _namespaces(arguments: Mapping[str, str]) -> tuple[str, str]:
 
 
 def _unused_arguments(arguments: Mapping[str, str], given: Mapping[str, str]) -> list[str]:
-    """Point out what looks meant for us. It may be a parent's own, so it is not refused."""
+    """Warn of unknown arguments that look like ours.
+
+    They are not errors, because they may belong to a parent launch file.
+    """
     notes, unset = [], [name for name in ARGUMENTS if name not in given]
     for name, value in arguments.items():
         if name in {*ARGUMENTS, 'ros_namespace'} or not value:
             continue
         if near := difflib.get_close_matches(name.lower(), unset, n=1, cutoff=0.8):
-            notes.append(f'{name} is no argument of rcan_depth; did you mean {near[0]}?')
+            notes.append(f'{name} is not an argument of rcan_depth; did you mean {near[0]}?')
         elif is_parameter(name):
-            notes.append(f'{name} is no argument of rcan_depth; set it in params_file')
+            notes.append(f'{name} is not an argument of rcan_depth; set it in params_file')
     return notes
 
 

@@ -16,7 +16,7 @@ _GRACE_S = 5.0
 
 
 class NodeProcesses:
-    """The nodes end when this process does, even if it is killed."""
+    """Child processes for the nodes. They end when this process does, even if it is killed."""
 
     def __init__(self, log_folder: Path) -> None:
         self._log_folder = log_folder
@@ -37,7 +37,7 @@ class NodeProcesses:
             )
 
     def check(self) -> None:
-        """Raise with its last words if a node has ended."""
+        """Raise InputError if a node has exited, with the last line of its log."""
         for name, process in self._processes.items():
             if process.poll() is not None:
                 lines = (self._log_folder / f'{name}.log').read_text(errors='replace').splitlines()

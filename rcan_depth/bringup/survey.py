@@ -128,7 +128,7 @@ class _Surveyor:
             raise InputError(f'{len(spaces)} gates are running; give --namespace {choices}')
 
     def _link(self, own: list[Any], kinds: tuple[str, ...], peers_of: Callable[[str], Any]) -> Link:
-        """Describe the gate's topic of one of these types, and what else could stand for it."""
+        """Describe the gate's topic of one of these types, and list other topics that could fit."""
         topic, (kind, *_) = next((pair for pair in own if pair[1][0] in kinds), ('', kinds))
 
         def peers(name: str, endpoints_of: Callable[[str], Any] = peers_of) -> list[str]:

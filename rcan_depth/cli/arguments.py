@@ -13,7 +13,7 @@ from rcan_depth.settings.sources import meant_for, parse_assignments, read_param
 
 
 def given_parameters(args: Namespace, node: str) -> dict[str, Any]:
-    """Return what the user gave to a node: parameter files, then `--preset`, then `-p`."""
+    """Return the user's parameters for a node. `-p` overrides `--preset` and parameter files."""
     given: dict[str, Any] = {}
     for path in args.params_file:
         given |= read_params_file(path, node)
@@ -28,6 +28,6 @@ def wanted_topics(args: Namespace) -> dict[str, str | None]:
 
 
 def tell(notes: Iterable[str]) -> None:
-    """Print notes, each once, beside the output proper."""
+    """Print each distinct note to stderr, so that it stays out of redirected output."""
     for note in dict.fromkeys(notes):
         print(printable(note, 4000), file=sys.stderr)

@@ -24,7 +24,7 @@ _FACTS = {
 
 
 def run(args: Namespace) -> int:
-    """Check or print the log. Both exit 1 at the first bad record that they read."""
+    """Verify or print the log. Both actions exit with 1 at the first bad record."""
     path, key = (args.file or files.default_path()).resolve(), chain.read_key(args.key_file)
     try:
         if args.action == 'show':
@@ -40,7 +40,8 @@ def run(args: Namespace) -> int:
 
 def _verify(path: Path, key: bytes | None) -> None:
     report = files.Report()
-    deque(files.read_verified(path, key, report), maxlen=0)
+    for _ in files.read_verified(path, key, report):
+        pass  # reading verifies each record, and fills in the report
     last_seq = report.first_seq + report.records - 1
     print(f'intact: records {report.first_seq} to {last_seq} in {report.files} file(s)')
     print(f'last hash: {report.last_hash}')
@@ -55,13 +56,14 @@ def _verify(path: Path, key: bytes | None) -> None:
 def _selected(
     path: Path, key: bytes | None, selection: files.Selection, last: int | None
 ) -> Iterator[str]:
-    """Yield rows, oldest first. Those on this side of any damage come before the error."""
+    """Yield rows, oldest first. If the log is damaged, yield the rows read so far, then raise."""
     if last is None and selection == files.EVERYTHING:
         yield from map(_row, files.read_verified(path, key, files.Report()))
         return
     rows: deque[str] = deque()
+    count = None if last is None else max(last, 0)
     try:
-        for record in islice(files.read_newest(path, key, selection), last and max(last, 0)):
+        for record in islice(files.read_newest(path, key, selection), count):
             rows.appendleft(_row(record))
     except BadRecordError:
         yield from rows

@@ -18,7 +18,7 @@ from rcan_depth.settings.zones import ZonesSettings
 
 
 def run(args: Namespace) -> int:
-    """Print the parameter file, and repeat its verdict where a redirection does not hide it."""
+    """Print the parameter file. Repeat its fit summary on stderr, in case stdout is redirected."""
     if args.base:
         return calibrate_base.run(args)
     if args.plot or args.duration is not None:
@@ -40,15 +40,16 @@ def run(args: Namespace) -> int:
 
 
 def _spread_frames(recording: Recording) -> Frames:
+    """Yield frames of the main camera, evenly spaced over the recording."""
     stride = math.ceil((recording.frame_count or 10 * FRAMES) / FRAMES)
     camera, index = None, 0
     for sample in recording.samples(False):
-        if getattr(sample, 'sensor', MAIN) != MAIN:  # an incident has its further cameras too
+        if getattr(sample, 'sensor', MAIN) != MAIN:  # an incident may hold other cameras too
             continue
         if isinstance(sample, Lens):
             camera = sample.intrinsics
         elif isinstance(sample, Depth):
-            # Counting from the middle of a stride lets camera_info arrive first.
+            # Start half a stride in, so that camera_info has arrived before the first frame.
             if index % stride == stride // 2:
                 try:
                     yield sample.load(), camera

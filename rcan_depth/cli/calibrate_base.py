@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import importlib
 from argparse import Namespace
 from collections.abc import Iterator
@@ -18,20 +17,23 @@ _LISTEN_S = 60.0
 
 
 def run(args: Namespace) -> int:
-    """Tell of each stop as it is judged, and print the parameter file."""
+    """Report each stop as it is measured, and then print the parameter file."""
     if args.topic:
         raise InputError('--topic is for the floor; with --base, give --cmd-topic and --odom-topic')
     if args.plot:
         check_plot(args.plot)
     settings = resolve(GateSettings, given_parameters(args, 'safety_gate'))[0]
     calibration = BaseCalibration(settings.braking)
-    # Ctrl-C is how a live drive ends.
-    with contextlib.suppress(*[KeyboardInterrupt] * (not args.source)):
+    try:
         for now, message in _drive(args):
             if args.source and args.duration is not None and now.s > args.duration:
                 break
             tell(map(described, calibration.add(now, message)))
-    if args.plot:  # first, since it shows why nothing could be measured
+    except KeyboardInterrupt:
+        if args.source:  # for a live drive, Ctrl-C is the normal way to finish
+            raise
+    # Plot first: if nothing was measured, `parameters` raises, and the plot shows why.
+    if args.plot:
         calibration.plot(args.plot)
     print(calibration.parameters())
     return 0

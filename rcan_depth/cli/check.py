@@ -1,4 +1,4 @@
-"""`rcan_depth check`: how a running robot is wired, and what to mend."""
+"""`rcan_depth check`: shows how a running robot is connected, and what to fix."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def run(args: Namespace) -> int:
         print(f'FAULT  {printable(fault, 4000)}')
     if not checkup.faults:
         print('No faults.')
-    return int(bool(checkup.faults))
+    return 1 if checkup.faults else 0
 
 
 def _print_table(rows: Sequence[Sequence[str]]) -> None:

@@ -50,14 +50,16 @@ def run(args: Namespace) -> int:
         results.append(_Result(recording, found, error.removeprefix(f'{recording}: ')))
         _show(results[-1])
 
-    failures = sum(bool(result.differences) for result in results)
-    errors = sum(bool(result.error) for result in results)
+    failures = sum(1 for result in results if result.differences)
+    errors = sum(1 for result in results if result.error)
     print(f'{len(results) - failures - errors} same, {failures} different, {errors} not replayed')
     if changes and not (failures or errors):
         tell(['these recordings do not show what the changed parameters do'])
     if args.junit:
         _write_junit(args.junit, results, failures, errors)
-    return 2 if errors else 1 if failures else 0
+    if errors:
+        return 2
+    return 1 if failures else 0
 
 
 def _read(paths: list[Path]) -> Parameters:

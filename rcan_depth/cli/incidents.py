@@ -19,7 +19,9 @@ def run(args: Namespace) -> int:
     """List the incidents beneath a folder, oldest first, and count them by cause."""
     folder = args.folder or store.default_folder('', files.default_path())
     if not folder.is_dir():
-        raise InputError(f'{folder}: no such folder; incidents.enabled has the robot make one')
+        raise InputError(
+            f'{folder}: no such folder; the robot creates it if incidents.enabled is true'
+        )
     unreadable: list[OSError] = []
     found: list[dict[str, Any]] = [
         each | {'place': place.relative_to(folder)}

@@ -15,11 +15,11 @@ from typing import Any, TypeVar
 from rcan_depth.errors import InputError
 
 T = TypeVar('T')
-# A job is given a function to call with the share of it that is done.
+# A job receives a callback, to which it reports its progress from 0 to 1.
 Job = Callable[[Callable[[float], None]], T]
 
 _REFRESH_S = 0.2
-_LOGGED_EVERY_S = 5.0  # where the standard error is no terminal
+_LOGGED_EVERY_S = 5.0  # used when stderr is not a terminal
 _shares_done: Any = None
 
 
@@ -47,7 +47,7 @@ def run_jobs(jobs: Sequence[Job[T]], title: str) -> list[T]:
 
 
 class _Progress:
-    """One line that is rewritten on a terminal, and otherwise a new line now and then."""
+    """Shows progress: one updating line on a terminal, and otherwise a new line every 5 s."""
 
     def __init__(self, title: str) -> None:
         self._title, self._is_terminal = title, sys.stderr.isatty()
@@ -71,7 +71,7 @@ class _Progress:
 def _start_worker(shares_done: Any) -> None:
     global _shares_done  # noqa: PLW0603  # shared memory can reach a worker only as it starts
     _shares_done = shares_done
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent process handles Ctrl-C
 
 
 def _run(job: Job[T], index: int) -> T:

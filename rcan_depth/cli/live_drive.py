@@ -41,7 +41,9 @@ def live_drive(wanted: Mapping[str, str | None], duration_s: float) -> Iterator[
         for topic in chosen.values():
             runtime.subscribe(node, _TYPES[topic.kind], topic.name, hear, every_one)
         tell(f'{role}: {topic.name}' for role, topic in chosen.items())
-        tell([f'listening for {duration_s:g} s, or until Ctrl-C; drive, spin, and let go of each'])
+        tell(
+            [f'listening for {duration_s:g} s, or until Ctrl-C; drive and stop, then spin and stop']
+        )
         loop = Loop(node)
         while time.monotonic() - start_s < duration_s:
             loop.spin_once(timeout_sec=0.1)
@@ -52,7 +54,7 @@ def live_drive(wanted: Mapping[str, str | None], duration_s: float) -> Iterator[
 def _discover(node: Node, wanted: Mapping[str, str | None]) -> dict[str, Topic]:
     until_s = time.monotonic() + _DISCOVER_S
     while True:
-        time.sleep(_SETTLE_S)  # so that a choice between two topics shows
+        time.sleep(_SETTLE_S)  # let discovery find all candidate topics before one is chosen
         topics = [
             Topic(name, kind)
             for name, kinds in node.get_topic_names_and_types()

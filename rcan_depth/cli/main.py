@@ -33,15 +33,15 @@ _MS_PER_UNIT = {'s': 1000, 'm': 60_000, 'h': 3_600_000, 'd': 86_400_000}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a subcommand. Exit 1 is a failed check, and 2 is bad input."""
+    """Run a subcommand. The exit status is 1 for a failed check, and 2 for bad input."""
     args = _parser().parse_args(argv)
     tune_process()
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a reason may not fit the terminal's encoding
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the terminal may be unable to encode some text
         sys.stdout.reconfigure(errors='backslashreplace')
     try:
         status = importlib.import_module(_MODULES[args.command]).run(args)
         sys.stdout.flush()
-    except BrokenPipeError:  # as under `| head`
+    except BrokenPipeError:  # for example, when piped into `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except KeyboardInterrupt:
@@ -69,16 +69,22 @@ def _parser() -> argparse.ArgumentParser:
     either = demo.add_mutually_exclusive_group()
     either.add_argument('--source', type=Path, help=f'loop {_SOURCE} instead of simulating')
     either.add_argument('--record', type=Path, metavar='DIR', help='write the run as an MCAP bag')
-    demo.add_argument('--port', type=int, help='port of the page (8000)')
+    demo.add_argument('--port', type=int, help='port of the web page (default: 8000)')
     demo.add_argument('--duration', type=_amount, metavar='S', help='end after this many seconds')
     _add_inputs(demo)
 
     _add_replay(commands.add_parser('replay', help='run a recording through the gate, offline'))
 
-    _add_calibrate(commands.add_parser('calibrate', help='print mount.*, or with --base braking.*'))
+    _add_calibrate(
+        commands.add_parser(
+            'calibrate', help='measure the camera mount, or with --base the braking'
+        )
+    )
 
-    check = commands.add_parser('check', help='look a running robot over; exit 1 on a fault')
-    check.add_argument('--namespace', help="the gate's, where more than one is running")
+    check = commands.add_parser(
+        'check', help='check the setup of a running robot; exit 1 on a fault'
+    )
+    check.add_argument('--namespace', help="the gate's namespace, if several gates are running")
 
     audit = commands.add_parser('audit', help='check or read an audit log')
     actions = audit.add_subparsers(dest='action', required=True)
@@ -90,11 +96,17 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_period(show)
     for action in (verify, show):
-        action.add_argument('file', type=Path, nargs='?', help="by default the gate's own log")
-        action.add_argument('--key-file', default='', help='the HMAC key; or set RCAN_AUDIT_KEY')
+        action.add_argument(
+            'file', type=Path, nargs='?', help="the audit log (default: the gate's own)"
+        )
+        action.add_argument(
+            '--key-file', default='', help='file with the HMAC key; or set RCAN_AUDIT_KEY'
+        )
 
     incidents = commands.add_parser('incidents', help='list incidents, and count them by cause')
-    incidents.add_argument('folder', type=Path, nargs='?', help="by default beside the gate's log")
+    incidents.add_argument(
+        'folder', type=Path, nargs='?', help='the incident folder (default: beside the audit log)'
+    )
     _add_period(incidents)
 
     _add_report(commands.add_parser('report', help='count standstills by robot and cause'))
@@ -105,9 +117,9 @@ def _parser() -> argparse.ArgumentParser:
 
 def _add_report(report: argparse.ArgumentParser) -> None:
     add = report.add_argument
-    add('folders', type=Path, nargs='+', metavar='FOLDER', help='searched for audit logs')
-    add('--csv', metavar='FILE', help='write a row for each standstill; - prints them')
-    add('--plot', type=Path, metavar='FILE', help='draw the places')
+    add('folders', type=Path, nargs='+', metavar='FOLDER', help='folders to search for audit logs')
+    add('--csv', metavar='FILE', help='write a row for each standstill; use - for stdout')
+    add('--plot', type=Path, metavar='FILE', help='plot where the robots stood still')
     _add_period(report)
 
 
@@ -118,12 +130,36 @@ def _add_compare(compare: argparse.ArgumentParser) -> None:
         description = f'the {name.lower()} ROS parameter file'
         add(flag, type=Path, action='append', required=True, metavar=name, help=description)
     add('--junit', type=Path, metavar='FILE', help='write a test case for each recording')
-    add('--speed', type=_amount, default=0.3, metavar='MPS', help='assumed without commands (0.3)')
-    add('--auto-clear', action='store_true', help='clear the latch whenever the way is free')
+    add(
+        '--speed',
+        type=_amount,
+        default=0.3,
+        metavar='MPS',
+        help='speed to assume if no commands were recorded (default: 0.3)',
+    )
+    add('--auto-clear', action='store_true', help='clear the e-stop whenever the way is free')
     add = compare.add_argument_group('how far the two replays may differ').add_argument
-    add('--tolerance', type=_amount, default=0.2, metavar='S', help="a stop's time (0.2)")
-    add('--speed-tolerance', type=_amount, default=0.05, metavar='MPS', help='speed allowed (0.05)')
-    add('--room-tolerance', type=_amount, default=0.01, metavar='M', help='room left (0.01)')
+    add(
+        '--tolerance',
+        type=_amount,
+        default=0.2,
+        metavar='S',
+        help='in the time of a stop (default: 0.2)',
+    )
+    add(
+        '--speed-tolerance',
+        type=_amount,
+        default=0.05,
+        metavar='MPS',
+        help='in the allowed speed (default: 0.05)',
+    )
+    add(
+        '--room-tolerance',
+        type=_amount,
+        default=0.01,
+        metavar='M',
+        help='in the clearance to obstacles (default: 0.01)',
+    )
     _add_topics(compare)
 
 
@@ -131,9 +167,20 @@ def _add_calibrate(calibrate: argparse.ArgumentParser) -> None:
     either = calibrate.add_mutually_exclusive_group()
     either.add_argument('source', type=Path, nargs='?', help=_SOURCE)
     either.add_argument('--topic', help='a live depth topic, instead of a recording')
-    add = calibrate.add_argument_group('the base, instead of the floor').add_argument
-    add('--base', action='store_true', help='measure its stops in a bag, or listen as you drive')
-    add('--duration', type=_amount, metavar='S', help='listen this long, or until Ctrl-C (60)')
+    add = calibrate.add_argument_group(
+        'calibrating the base instead of the camera mount'
+    ).add_argument
+    add(
+        '--base',
+        action='store_true',
+        help='measure how the base brakes, from a bag or live while you drive',
+    )
+    add(
+        '--duration',
+        type=_amount,
+        metavar='S',
+        help='listen this long, or until Ctrl-C (default: 60)',
+    )
     add('--plot', type=Path, metavar='FILE', help='draw the commanded and the real speed')
     _add_inputs(calibrate)
 
@@ -142,8 +189,13 @@ def _add_replay(replay: argparse.ArgumentParser) -> None:
     replay.add_argument('source', type=Path, help=_SOURCE)
     _add_inputs(replay)
     add = replay.add_argument_group('how to replay').add_argument
-    add('--speed', type=_amount, metavar='MPS', help='assumed without recorded commands (0.3)')
-    add('--auto-clear', action='store_true', help='clear the latch whenever the way is free')
+    add(
+        '--speed',
+        type=_amount,
+        metavar='MPS',
+        help='speed to assume if no commands were recorded (default: 0.3)',
+    )
+    add('--auto-clear', action='store_true', help='clear the e-stop whenever the way is free')
     add('--start', type=_amount, metavar='S', help='skip this many seconds')
     add('--duration', type=_amount, metavar='S', help='replay this many seconds')
     add('--sweep', metavar='NAME=A,B,C', help='compare values of a parameter in one pass')
@@ -154,8 +206,18 @@ def _add_replay(replay: argparse.ArgumentParser) -> None:
     add('--pictures', type=Path, metavar='DIR', help='save pictures of each stop')
     add = replay.add_argument_group('regression tests').add_argument
     add('--save-expect', type=Path, metavar='FILE', help='store the stops and the parameters')
-    add('--expect', type=Path, metavar='FILE', help='exit 1 if the stops differ from these')
-    add('--tolerance', type=_amount, metavar='S', help='how far a stop may move (0.05)')
+    add(
+        '--expect',
+        type=Path,
+        metavar='FILE',
+        help='exit 1 if the stops differ from those in this file',
+    )
+    add(
+        '--tolerance',
+        type=_amount,
+        metavar='S',
+        help='allowed change in the time of a stop (default: 0.05)',
+    )
 
 
 def _add_inputs(parser: argparse.ArgumentParser) -> None:
@@ -175,7 +237,7 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
 
 def _add_topics(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group(
-        "a bag's topics, where the automatic choice is wrong"
+        'topics in the bag, if the automatic choice is wrong'
     ).add_argument
     add('--depth-topic', metavar='TOPIC')
     add('--color-topic', metavar='TOPIC')
@@ -201,7 +263,8 @@ def _moment_ms(text: str) -> float:
     if age := re.fullmatch(r'([0-9]+(?:\.[0-9]+)?) *([smhd])', text):
         return now_ms() - float(age[1]) * _MS_PER_UNIT[age[2]]
     try:
-        moment = datetime.fromisoformat(text.replace('Z', '+00:00'))  # Python 3.10 knows no Z
+        # Python 3.10 cannot parse the suffix Z.
+        moment = datetime.fromisoformat(text.replace('Z', '+00:00'))
     except ValueError as error:
         raise argparse.ArgumentTypeError(
             f'must be a time such as "2026-03-01 03:00" or an age such as 12h, not {text!r}'

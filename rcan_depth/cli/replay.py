@@ -44,7 +44,7 @@ def run(args: Namespace) -> int:
         playback = Playback(recording, list(runs.values()), plan.options)
         _play(args, recording, playback, first)
 
-    if playback.error and recording.incident:  # half an incident would mislead
+    if playback.error and recording.incident:  # a partly replayed incident would be misleading
         raise InputError(playback.error)
     tell(warning for run in runs.values() for warning in run.warnings)
     report = sys.stderr if args.jsonl or args.csv == '-' else sys.stdout
@@ -70,7 +70,7 @@ def run(args: Namespace) -> int:
 
 
 def _plan(args: Namespace, base: Expectation) -> Expectation:
-    """Lay the flags over what was stored. A preset or a file replaces the stored parameters."""
+    """Override stored settings with the flags. A preset or file replaces all stored parameters."""
     stored = (
         _DEFAULTS.parameters if args.preset is not None or args.params_file else base.parameters
     )

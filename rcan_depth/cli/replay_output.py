@@ -30,7 +30,7 @@ def print_json(row: Row) -> None:
 
 
 def csv_sink(file: TextIO) -> Sink:
-    """Start a CSV file."""
+    """Write the CSV header, and return a function that writes one row."""
     writer = csv.writer(file, lineterminator='\n')
     writer.writerow(['time_s', 'frame', *CM_FIELDS, 'blind', 'state', 'cause', 'speed_mps'])
 
@@ -46,9 +46,10 @@ def csv_sink(file: TextIO) -> Sink:
 
 
 def picture_sink(folder: Path, playback: Playback, run: Run) -> Sink:
-    """Save the overlay of each stop, and with braking the view from above, which shows the map.
+    """Return a function that saves pictures of each new stop.
 
-    For stale depth, the overlay is of the last frame before the gap.
+    It saves the depth overlay and, if braking is enabled, a top view of the map. For a stop on
+    stale depth, the overlay shows the last frame before the gap.
     """
     folder.mkdir(parents=True, exist_ok=True)
     saved = 0

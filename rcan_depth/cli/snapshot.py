@@ -19,7 +19,7 @@ _TIMEOUT_S = 10.0
 
 
 def live_frames(topic: str, count: int) -> Frames:
-    """Return up to `count` frames, each with the intrinsics from beside the topic."""
+    """Return up to `count` frames, each with the intrinsics from the matching camera_info."""
     base = topic.removesuffix('/compressedDepth')
     kind = Image if base == topic else CompressedImage
     images: list[Any] = []

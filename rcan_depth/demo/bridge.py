@@ -1,4 +1,4 @@
-"""The demo's own bridge: the real one, and a route by which the viewer drives."""
+"""The demo's HTTP bridge: the real bridge, plus routes that let the viewer drive."""
 
 from __future__ import annotations
 
@@ -28,7 +28,11 @@ _HEAD = (
 
 
 class Wheel:
-    """Only the simulated robot listens to these topics, and what it asks still passes the gate."""
+    """HTTP routes for driving the simulated robot.
+
+    Only the simulated robot subscribes to these topics, and its commands still pass through the
+    gate.
+    """
 
     def __init__(self, node: Node) -> None:
         self._stick = runtime.advertise(node, Twist, 'demo/stick')

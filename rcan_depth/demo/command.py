@@ -1,4 +1,4 @@
-"""`rcan_depth demo`: the nodes, with a simulated robot or a recording, kept apart."""
+"""`rcan_depth demo`: runs the nodes on a simulated robot or a recording, in isolation."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from rcan_depth.settings.sources import NODE_SETTINGS, is_parameter, resolve
 
 
 def run(args: Namespace) -> int:
-    """Run until interrupted, and leave nothing behind."""
+    """Run until interrupted, then stop the nodes and delete the temporary files."""
     interrupt = Interrupt()
     isolate_this_process()
     try:
@@ -81,18 +81,17 @@ def run(args: Namespace) -> int:
 
 
 def _programs(gate: dict[str, Any], *, is_simulated: bool) -> list[str]:
-    """Name what to run. Only a simulated robot gets the bridge that can drive."""
+    """List the executables to start. Only a simulated robot gets the bridge that can drive."""
     settings = resolve(GateSettings, gate)[0]
-    return [
-        *['depth_zones'] * settings.depth_enabled,
-        'safety_gate',
-        'demo_bridge' if is_simulated else 'rcan_bridge',
-        *['incident_recorder'] * settings.incidents.enabled,
-    ]
+    programs = ['depth_zones'] if settings.depth_enabled else []
+    programs += ['safety_gate', 'demo_bridge' if is_simulated else 'rcan_bridge']
+    if settings.incidents.enabled:
+        programs.append('incident_recorder')
+    return programs
 
 
 def _fixed(args: Namespace, scratch: Path) -> dict[str, Any]:
-    """Override what a robot's own file might say, but the demo cannot allow or does not do."""
+    """Return the parameters that the demo forces, whatever the user's parameter file says."""
     fixed = DEMO_WIRING | isolated_parameters(scratch)
     return fixed if args.port is None else fixed | {'port': args.port}
 

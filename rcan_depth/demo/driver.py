@@ -1,4 +1,4 @@
-"""Who drives the simulated robot: a tour that never looks, until the viewer takes over."""
+"""Drives the simulated robot on a fixed tour that ignores obstacles, or as the viewer asks."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from rcan_depth.geometry import ZERO, Pose, Velocity
 
 
 class Goal(NamedTuple):
-    """A place to head for. A dare lies where the gate must not let the robot go."""
+    """A waypoint. An unsafe one lies where the gate must not let the robot go."""
 
     place: complex
     is_dare: bool = False
@@ -33,19 +33,19 @@ _TURN_RADPS = 1.0
 _ARRIVED_M = 0.1
 _BACK_OFF = Velocity(x=-0.2)
 _BACK_OFF_S = 1.2
-_PATIENCE_S = 4.0  # long enough for a hold to become an incident
+_PATIENCE_S = 4.0  # long enough for a blocked robot to be recorded as an incident
 _TRIES = 3
 _STICK_LIVES_S = 0.5
 _STOPS = {'latch', 'stop', 'stale', 'awaiting_idle'}
 
 
 class Driver:
-    """It knows where the robot is, but nothing of what is in the way."""
+    """Chooses commands from the robot's pose. It knows nothing about obstacles."""
 
     def __init__(self) -> None:
         self._stick: tuple[float, Velocity] | None = None
         self._goal: int | None = 0
-        self.sees_floor = True  # without that, the gate could not hold it back from a dare
+        self.sees_floor = True  # If the gate does not watch the floor, unsafe goals are skipped.
         self._tries = 0
         self._moved_s = math.inf
         self._backs_until_s = -math.inf
@@ -55,7 +55,7 @@ class Driver:
         self._stick = (now_s, velocity)
 
     def hand_back(self) -> None:
-        """Go on with the tour, from wherever is nearest."""
+        """Resume the tour at the nearest safe waypoint."""
         self._stick, self._goal, self._moved_s = None, None, math.inf
 
     def steer(self, now_s: float, pose: Pose, cause: str, output: Velocity) -> Velocity:

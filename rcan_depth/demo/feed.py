@@ -1,4 +1,4 @@
-"""What the demo's robot or recording publishes, and what it hears back."""
+"""The publishers and subscriptions of the demo's simulated robot or recording."""
 
 from __future__ import annotations
 
@@ -40,13 +40,13 @@ _KINDS = {
 
 
 def camera_info(header: Header, camera: Intrinsics) -> CameraInfo:
-    """Describe a lens."""
+    """Build a CameraInfo message from intrinsics."""
     k = [camera.fx, 0.0, camera.cx, 0.0, camera.fy, camera.cy, 0.0, 0.0, 1.0]
     return CameraInfo(header=header, width=camera.width, height=camera.height, k=k)
 
 
 class Feed:
-    """Stands where the camera driver, the planner and the base would."""
+    """Takes the place of the camera driver, the planner and the base on the ROS graph."""
 
     def __init__(self, node: Node, bag: BagWriter | None = None) -> None:
         self._node = node
@@ -66,21 +66,21 @@ class Feed:
 
     @property
     def wants_color(self) -> bool:
-        """Whether colour is worth making."""
+        """Whether a subscriber or the bag needs colour images."""
         return bool(self._bag or self._publishers['color/image'].get_subscription_count())
 
     def take_stamp(self) -> None:
-        """Stamp what follows with this moment, and not with that of its sending."""
+        """Stamp the following messages with the current time, however late they go out."""
         self._stamp = self._clock.now().to_msg()
 
     def let_viewer_drive(self, driver: Driver) -> None:
-        """Pass on what the demo's bridge hears from the page."""
+        """Subscribe to the joystick, tour and assist controls that the bridge publishes."""
 
         def on_stick(twist: Twist) -> None:
             driver.take_over(time.monotonic(), velocity_from(twist))
 
         def on_assist(switch: Bool) -> None:
-            parameter = Parameter('assist.max_deg', value=_ASSIST_DEG * switch.data)
+            parameter = Parameter('assist.max_deg', value=_ASSIST_DEG if switch.data else 0.0)
             gate.call_async(SetParameters.Request(parameters=[parameter.to_parameter_msg()]))
 
         gate = self._node.create_client(SetParameters, 'safety_gate/set_parameters')
@@ -91,7 +91,7 @@ class Feed:
         )
 
     def place_camera(self, mount: Mount) -> None:
-        """Tie a camera that faces ahead to `base_link`, so that rviz can show both frames."""
+        """Publish the static TF from `base_link` to a forward-facing camera, for rviz."""
         if kind := tf.message_type():
             half_rad = math.radians(mount.pitch_deg) / 2
             a, b = ((math.cos(half_rad) + sign * math.sin(half_rad)) / 2 for sign in (1, -1))

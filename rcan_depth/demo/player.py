@@ -1,4 +1,4 @@
-"""Plays a recording's inputs into live nodes, stamped afresh, for the demo and for launch."""
+"""Publishes a recording's inputs to live nodes, with current stamps."""
 
 from __future__ import annotations
 
@@ -45,7 +45,11 @@ _WARM_UP_S = 5.0
 
 
 class Player:
-    """The main camera, commands and odometry go through the feed; the rest as it was recorded."""
+    """Plays a recording.
+
+    The main camera, commands and odometry are published through the `Feed`. Other sensors and TF
+    are published on their own topics.
+    """
 
     def __init__(self, node: Node, feed: Feed, recording: Recording) -> None:
         self._node = node
@@ -69,7 +73,7 @@ class Player:
             if isinstance(sample, Color) and not self._feed.wants_color:
                 continue
             yield (due_s := origin_s + sample.time_ns / 1e9)
-            # After a hold-up the recording goes on from there: a burst would lose frames.
+            # After a delay, shift the schedule. Catching up in a burst would lose frames.
             origin_s += max(0.0, time.monotonic() - due_s - _CATCH_UP_S)
             try:
                 self._publish(sample)
@@ -131,7 +135,7 @@ class Player:
         self._publishers[topic].publish(message)
 
     def _renewed(self, value: Any) -> Any:
-        """Turn a message of rosbags, from ROS 1 or 2, into one of rclpy that is stamped now."""
+        """Convert a rosbags message, from ROS 1 or 2, to an rclpy message with current stamps."""
         if isinstance(value, list):
             return [self._renewed(item) for item in value]
         if hasattr(value, 'dtype'):
@@ -161,6 +165,6 @@ def main(interrupt: Interrupt) -> None:
                     node.get_logger().info('the recording has ended')
                 except InputError as error:
                     node.get_logger().error(printable(error))
-                yield math.inf  # launch would start a player that ended anew
+                yield math.inf  # stay alive, because launch would respawn a player that exits
 
             perform(node, script(), lambda: not interrupt.requested)

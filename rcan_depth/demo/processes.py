@@ -13,7 +13,11 @@ _RESPAWN_DELAY_S = 1.0
 
 
 class RespawningNode:
-    """A node that refuses its parameters or its port would only do so again, so that is raised."""
+    """A node process that is restarted when it dies.
+
+    If the node refused its parameters or its port, a restart would fail too, so `check` raises the
+    error instead.
+    """
 
     def __init__(self, log_folder: Path, name: str, *arguments: str) -> None:
         self._name, self._arguments = name, arguments

@@ -1,4 +1,7 @@
-"""The demo's two sources. Each is a script that yields the time at which it wants to go on."""
+"""The simulated robot, and the loop that runs it or the bag player.
+
+Both are scripts: generators that yield the monotonic time at which they want to be resumed.
+"""
 
 from __future__ import annotations
 
@@ -36,7 +39,8 @@ def simulate(feed: Feed) -> Script:
         yield min(frame_s, scan_s)
         feed.take_stamp()
         steps = round((time.monotonic() - now_s) / STEP_S)
-        # While this process is held up the base hears nothing, so the world waits with it.
+        # If this process stalls, the base receives no commands. Limit the catch-up, so that it does
+        # not drive on with an old one.
         for _ in range(min(steps, _MOST_STEPS)):
             base.step()
             pacer.step(STEP_S, base.pose.place)
@@ -60,7 +64,7 @@ def perform(node: Node, script: Script, keep_going: Callable[[], bool]) -> None:
     """Run a script, serving the node's subscriptions while it waits."""
     with runtime.executor_for(node) as executor:
         for due_s in script:
-            # Even a script that is behind must hear the gate's newest output first.
+            # Spin once for each subscription even when late, to get the gate's newest output.
             for spins in itertools.count(1):
                 executor.spin_once(timeout_sec=min(max(due_s - time.monotonic(), 1e-4), _PAUSE_S))
                 if not keep_going():

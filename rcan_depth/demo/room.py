@@ -37,7 +37,7 @@ DEMO_PARAMETERS: dict[str, object] = {
     'sensors.lidar.topic': 'lidar',
     **{f'sensors.lidar.mount.{name}': value for name, value in asdict(LIDAR.mount).items()},
 }
-# What the demo publishes, whatever a robot's own parameter file says.
+# The message formats that the demo uses. They override the user's parameter file.
 DEMO_WIRING: dict[str, object] = {
     'depth_transport': 'raw',
     'color_transport': 'raw',
@@ -69,10 +69,15 @@ FURNITURE: tuple[Solid, ...] = (
 
 
 class Pacer:
-    """Crosses the landing, by choice just ahead of the robot, but does not walk into it."""
+    """A person who paces across the landing.
+
+    They set off sooner when the robot is near, so that they cross just ahead of it. They never walk
+    into it.
+    """
 
     _X_M, _ENDS_M, _SPEED_MPS = 4.3, (-1.6, 0.95), 0.7
-    _REST_S, _NEAR_M, _ROOM_M = (2.0, 9.0), 2.3, 0.6
+    _SHORT_REST_S, _LONG_REST_S = 2.0, 9.0
+    _NEAR_M, _ROOM_M = 2.3, 0.6
 
     def __init__(self) -> None:
         self._place = complex(self._X_M, self._ENDS_M[0])
@@ -80,11 +85,12 @@ class Pacer:
         self._rested_s = self._walked_s = 0.0
 
     def step(self, step_s: float, robot: complex) -> None:
-        """Move on."""
+        """Advance by one time step, given the robot's position."""
         gap_m = abs(self._place - robot)
         ahead = self._place + self._way * self._SPEED_MPS * step_s
         self._rested_s += step_s
-        if self._rested_s > self._REST_S[gap_m > self._NEAR_M]:
+        rest_s = self._LONG_REST_S if gap_m > self._NEAR_M else self._SHORT_REST_S
+        if self._rested_s > rest_s:
             is_blocked = abs(ahead - robot) < min(gap_m, self._ROOM_M)
             if is_blocked or not self._ENDS_M[0] <= ahead.imag <= self._ENDS_M[1]:
                 self._way, self._rested_s = -self._way, 0.0
@@ -93,7 +99,7 @@ class Pacer:
                 self._walked_s += step_s
 
     def solids(self) -> list[Solid]:
-        """Return their shape."""
+        """Return the solids that make up the person."""
         velocity = self._way * self._SPEED_MPS
         start = self._place - velocity * self._walked_s
         return Walker(start, velocity, has_legs=True).solids(self._walked_s)

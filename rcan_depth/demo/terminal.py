@@ -1,4 +1,4 @@
-"""Runs the demo's source, and shows the zones and the gate's state in the terminal."""
+"""Runs the simulated robot or the recording, and prints the zones and the gate's state."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _ERASE_LINE = '\r\x1b[K'
 
 
 class _Terminal:
-    """Prints a line for each change of state, and keeps a live one beneath them."""
+    """Prints a line for each change of state, and keeps an updating status line below them."""
 
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
@@ -49,7 +49,8 @@ class _Terminal:
             self.say(self._line())
 
     def say(self, text: str) -> None:
-        print(_ERASE_LINE * self._is_live + printable(text), flush=True)
+        erase = _ERASE_LINE if self._is_live else ''
+        print(erase + printable(text), flush=True)
 
     def complain(self, text: str) -> None:
         if text != self._complaint:

@@ -12,7 +12,7 @@ _ORIGINS = re.compile(r'(\s*https?://[\w.:\[\]-]+\s*(,|$))*')
 
 @dataclass(frozen=True)
 class Link:
-    """How one stream reaches the operator."""
+    """Simulated network conditions for one stream to the operator."""
 
     local: bool = setting(False, 'The bridge never sends this stream')
     bandwidth_kbps: float = setting(0.0, 'Cap in kilobits a second; 0 is off', (0, 1_000_000))
@@ -36,7 +36,9 @@ class Streams:
 class BridgeSettings(NodeSettings):
     """Everything that `rcan_bridge` reads."""
 
-    host: str = setting('127.0.0.1', 'Address to listen on; beyond loopback it needs a secret')
+    host: str = setting(
+        '127.0.0.1', 'Address to listen on; any address other than loopback needs a secret'
+    )
     port: int = setting(8000, 'Port to listen on', (1, 65535))
     robot_name: str = setting('robot', 'Name shown in the status and on the page')
     jwt_public_key_file: str = setting('', 'PEM public key that verifies RS256 tokens')
@@ -46,10 +48,10 @@ class BridgeSettings(NodeSettings):
         'Other web origins that may call the bridge',
         form=('origins such as https://example.org, with commas between', _ORIGINS.fullmatch),
     )
-    max_viewers: int = setting(128, 'Video and telemetry clients at once', (1, 400))
+    max_viewers: int = setting(128, 'Maximum number of video and telemetry clients', (1, 400))
     max_requests_per_s: float = setting(
-        100.0, 'Per caller and address; stops are never limited', (1, 10000)
+        100.0, 'Rate limit for each caller and address; stops are never limited', (1, 10000)
     )
     streams: Streams = Streams()
-    # For its path: the bridge reads the log, and keeps unconfirmed stops beside it.
+    # The bridge needs `audit.path` to read the log, and to store unconfirmed stops beside it.
     audit: Audit = Audit()  # noqa: RUF009

@@ -1,4 +1,4 @@
-"""The settings of a field: an area about the robot, and what an obstacle in it does."""
+"""The settings of a field: an area around the robot, with an action for obstacles in it."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,8 @@ from rcan_depth.settings.schema import setting
 
 MAX_FIELDS = 32
 _ACTIONS = ('limit', 'stop', 'ignore', 'report')
-_DOCKING_MPS, _DOCKING_M = 0.25, 1.0  # no dock needs a faster approach, or a deeper field
+# An ignore field within this speed and this distance from the body counts as a docking field.
+_DOCKING_MPS, _DOCKING_M = 0.25, 1.0
 
 
 @dataclass(frozen=True)
@@ -19,12 +20,16 @@ class Field:
     """A polygon or a circle, under `fields.NAME`."""
 
     name: str = ''
-    action: str = setting('', 'What an obstacle in it does', choices=_ACTIONS)
-    polygon: str = setting('', 'Its corners as in Nav2, `"[[x, y], ...]"`')
-    radius_m: float = setting(0.0, 'Or a circle about the turning centre', (0, 10))
-    speed_mps: float = setting(0.0, 'Top speed while it acts; 0 is none', (0, 50))
-    turn_radps: float = setting(0.0, 'Top turning speed while it acts; 0 is none', (0, 50))
-    moving_only: bool = setting(False, 'Only things that move count')
+    action: str = setting('', 'What the gate does about an obstacle in the field', choices=_ACTIONS)
+    polygon: str = setting('', 'Corners of the field as in Nav2, `"[[x, y], ...]"`')
+    radius_m: float = setting(
+        0.0, 'Radius of a circular field around the turning centre, instead of a polygon', (0, 10)
+    )
+    speed_mps: float = setting(0.0, 'Top speed while the field applies; 0 is no limit', (0, 50))
+    turn_radps: float = setting(
+        0.0, 'Top turning speed while the field applies; 0 is no limit', (0, 50)
+    )
+    moving_only: bool = setting(False, 'React only to moving obstacles')
     enabled: bool = setting(True, 'False switches it off. Can be set live')
 
     def __post_init__(self) -> None:
@@ -57,14 +62,15 @@ class Field:
         return Footprint.parse(self.polygon, f'fields.{self.name}.polygon')
 
     def masks_a_part(self, body: Footprint, margin_m: float) -> bool:
-        """Whether it is for a part of the robot, and not for something to drive into."""
+        """Whether the field covers a part of the robot, rather than something like a dock."""
         return not self.speed_mps and self._beyond_m(body) <= margin_m + 1e-6
 
     def _beyond_m(self, body: Footprint) -> float:
+        """Return how far the field extends outside the body."""
         return float(body.gaps_m(self.shape.rim[0]).max())
 
     def notes(self, body: Footprint, margin_m: float) -> Iterator[str]:
-        """Name what its owner is unlikely to have meant, on a robot that rests this far short."""
+        """Yield warnings about likely mistakes. `margin_m` is the gate's stopping margin."""
         beyond_m = self._beyond_m(body)
         if self.action != 'ignore':
             if beyond_m <= 0:

@@ -11,7 +11,7 @@ from rcan_depth.settings.shared import TOPIC, GeometrySettings
 
 __all__ = ['LIVE', 'THRESHOLD', 'Braking', 'GateSettings', 'default_threshold_m']
 
-REVISION_S = 0.1  # a gate that keeps up revises a command within this
+REVISION_S = 0.1  # the time within which the gate updates its output, unless it is overloaded
 _VISIBLE_BAND_M = 0.1
 
 
@@ -21,21 +21,21 @@ class Agent:
 
     min_obstacle_m: float = setting(
         0.3,
-        'Anything nearer to the camera stops the robot. Unless given, it is at least 0.1 m beyond '
+        'Anything nearer to the camera stops the robot. The default is at least 0.1 m beyond '
         '`camera_min_range_m`. Can be set live',
         (0.05, 5),
     )
 
 
 def default_threshold_m(camera_min_range_m: Any) -> float:
-    """Return a threshold at which the camera still sees an obstacle, before it vanishes."""
+    """Return a stop threshold far enough beyond the camera's minimum range to be measurable."""
     least_m = build(GeometrySettings, {'camera_min_range_m': camera_min_range_m}).camera_min_range_m
     return min(max(Agent().min_obstacle_m, round(least_m + _VISIBLE_BAND_M, 6)), 5.0)
 
 
 @dataclass(frozen=True)
 class Blind:
-    """What still passes while a zone is blind."""
+    """Speed limits that apply while a zone is blind."""
 
     speed_mps: float = setting(0.1, 'Top reversing or sideways speed while blind', (0, 2))
     turn_radps: float = setting(0.3, 'Top turning speed while blind', (0, 5))
@@ -45,8 +45,12 @@ class Blind:
 class Protective:
     """When a protective stop ends."""
 
-    hysteresis_m: float = setting(0.05, 'How far beyond the threshold is free again', (0.02, 1))
-    hold_s: float = setting(1.0, 'How long the way must stay free', (0.1, 60))
+    hysteresis_m: float = setting(
+        0.05,
+        'How far beyond the threshold an obstacle must be for the way to count as free',
+        (0.02, 1),
+    )
+    hold_s: float = setting(1.0, 'How long the way must stay free before the stop ends', (0.1, 60))
 
 
 @dataclass(frozen=True)
@@ -63,33 +67,41 @@ class Creep:
 
     speed_mps: float = setting(0.05, 'Top speed while creeping', (0.01, 0.25))
     turn_radps: float = setting(0.2, 'Top turning speed while creeping', (0, 1))
-    duration_s: float = setting(20.0, 'Creep ends by itself after this', (0.1, 300))
+    duration_s: float = setting(20.0, 'Creep ends by itself after this time', (0.1, 300))
 
 
 @dataclass(frozen=True)
 class Braking:
-    """Slowing down in time. Its numbers can be set live."""
+    """Speed limiting by stopping distance. The numeric parameters can be set live."""
 
     enabled: bool = setting(
-        False, 'Brake the whole body for all that it has seen, not only for the zones'
+        False, 'Check the whole footprint against the obstacle map, and slow down in time to stop'
     )
-    deceleration_mps2: float = setting(1.0, 'What the base achieves at worst', (0.05, 20))
-    turn_deceleration_radps2: float = setting(2.0, 'The same for turning', (0.05, 50))
-    delay_s: float = setting(0.1, 'From a command to the wheels', (0, 2))
-    margin_m: float = setting(0.1, 'Room left when the robot comes to rest', (0, 2))
-    side_margin_m: float = setting(0.03, 'Room left beside the path', (0, 1))
-    slow_mps: float = setting(0.0, 'Top speed where no sensor faces the way; 0 is off', (0, 5))
-    learn: bool = setting(False, 'Measure how the base brakes, and go by that where it is worse')
-    # A command stands for this long before the gate can lower it, which adds to the base's delay.
+    deceleration_mps2: float = setting(1.0, 'Worst-case deceleration of the base', (0.05, 20))
+    turn_deceleration_radps2: float = setting(
+        2.0, 'Worst-case angular deceleration of the base', (0.05, 50)
+    )
+    delay_s: float = setting(0.1, 'Delay from a command until the wheels respond', (0, 2))
+    margin_m: float = setting(0.1, 'Clearance to an obstacle when the robot has stopped', (0, 2))
+    side_margin_m: float = setting(0.03, 'Clearance to obstacles beside the path', (0, 1))
+    slow_mps: float = setting(
+        0.0, 'Top speed in directions that no sensor covers; 0 is off', (0, 5)
+    )
+    learn: bool = setting(
+        False, 'Measure how the base brakes, and use the result if it is worse than configured'
+    )
+    # The time until the gate can next lower its output. It adds to the base's delay.
     revision_s: float = measured(REVISION_S)
 
 
 @dataclass(frozen=True)
 class Assist:
-    """Steering past what would stop the robot."""
+    """The steering assist, which steers around obstacles that would stop the robot."""
 
     max_deg: float = setting(
-        0.0, 'How far it may steer from the commanded way; 0 is off. Can be set live', (0, 60)
+        0.0,
+        'How far the assist may steer from the commanded direction; 0 is off. Can be set live',
+        (0, 60),
     )
 
 
@@ -97,7 +109,7 @@ class Assist:
 class Audit:
     """The audit trail."""
 
-    path: str = setting('', 'The log; by default one per namespace under `$ROS_HOME`')
+    path: str = setting('', 'Path of the audit log; by default one per namespace under `$ROS_HOME`')
     key_file: str = setting('', 'File with the HMAC key; or set `RCAN_AUDIT_KEY`')
     max_file_kb: int = setting(4096, 'The log is rotated at this size', (16, 1_000_000))
     max_files: int = setting(16, 'Files kept, the current one included', (2, 1000))
@@ -112,14 +124,15 @@ class GateSettings(GeometrySettings):
     agent: Agent = Agent()
     input_stamped: bool = setting(False, '`cmd_vel_in` is TwistStamped')
     output_stamped: bool = setting(False, '`cmd_vel_out` is TwistStamped')
-    cmd_timeout_s: float = setting(0.5, 'How long a command lives', (0.05, 10))
+    cmd_timeout_s: float = setting(0.5, 'A command expires after this time', (0.05, 10))
     max_linear_speed_mps: float = setting(0.0, 'Speed cap; 0 is off. Can be set live', (0, 50))
     max_angular_speed_radps: float = setting(
         0.0, 'Turning speed cap; 0 is off. Can be set live', (0, 50)
     )
     obstacle_stop: str = setting(
         'latch',
-        'What an obstacle does: latch, stop for a while, or only block the path',
+        'Response to an obstacle: latch the e-stop, stop until it has gone, '
+        'or stop only if it is in the path',
         choices=('latch', 'protective', 'path'),
     )
     resume_needs_idle: bool = setting(
@@ -127,7 +140,9 @@ class GateSettings(GeometrySettings):
     )
     allow_retreat: bool = setting(False, 'Let the robot back away from what stopped it')
     allow_creep: bool = setting(False, 'Let `safety/creep` suspend the obstacle checks')
-    latch_after_crash: bool = setting(True, 'False starts unlatched after a crash or a power cut')
+    latch_after_crash: bool = setting(
+        True, 'Start with the e-stop latched after a crash or a power cut'
+    )
     footprint_topic: str = setting(
         '', 'A PolygonStamped that sets `robot.footprint`', form=('a topic name', TOPIC.fullmatch)
     )
@@ -157,7 +172,7 @@ class GateSettings(GeometrySettings):
             raise InputError(f'there may be at most {MAX_FIELDS} fields, not {len(self.fields)}')
 
     def start_notes(self) -> list[str]:
-        """Say what the user should know of these settings."""
+        """Return warnings about these settings, to be logged at startup."""
         notes = {
             'obstacle_stop is path, which departs from RCAN §12.5: the threshold slows the robot, '
             'and only what is in its path stops it': self.obstacle_stop == 'path',
@@ -175,12 +190,12 @@ class GateSettings(GeometrySettings):
         return {name: value for name, value in values_of(self).items() if is_live(name)}
 
     def with_live_values(self, values: dict[str, Any]) -> 'GateSettings':
-        """Return these settings with some changed, or refuse the change by name."""
+        """Return a copy with these values changed. Raise InputError for an invalid one."""
         return build(GateSettings, values_of(self) | values)
 
     @property
     def departures(self) -> list[str]:
-        """Name what is switched on that departs from the letter of RCAN §12.5."""
+        """The enabled features that deviate from RCAN §12.5."""
         active = {
             'protective': self.obstacle_stop == 'protective',
             'path': self.obstacle_stop == 'path',

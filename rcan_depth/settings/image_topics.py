@@ -4,6 +4,6 @@ COMPRESSED_TRANSPORTS = {'depth': 'compressedDepth', 'color': 'compressed'}
 
 
 def camera_info_beside(image_topic: str) -> str:
-    """Name the camera_info of an image topic that has no transport suffix."""
+    """Return the camera_info topic for an image topic that has no transport suffix."""
     folder, slash, _ = image_topic.rpartition('/')
     return f'{folder}{slash}camera_info'

@@ -14,10 +14,10 @@ class SensorKind(NamedTuple):
     # The function that reads a message, as `module:name`. It is imported at the first message, and
     # is called with the sensor's settings, the message, the mount and all settings.
     reader: str
-    model: str  # what its readings prove: a key of `mapping.sensor_model.SENSOR_MODELS`
-    may_face_any_way: bool = False  # only its messages say how wide its view is
-    # A switch has no view. Its reader returns whether it is triggered, and this is the cause with
-    # which it then stops the robot. The reader of any other kind returns a `RangeImage`.
+    model: str  # a key of `mapping.sensor_model.SENSOR_MODELS`; empty for a switch
+    may_face_any_way: bool = False  # True if its field of view is known only from its messages
+    # For a switch, the cause with which it stops the robot. A switch's reader returns whether it
+    # is triggered. The reader of any other kind returns a `RangeImage`.
     stops_for: str = ''
 
 

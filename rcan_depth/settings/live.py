@@ -23,7 +23,7 @@ def _lower(value: float) -> float:
     return -_boundless_at_zero(value)
 
 
-# Each rates a value: a higher rating is stricter.
+# Each function maps a parameter's value to a score. A higher score is stricter.
 STRICTNESS: dict[str, Callable[[float], float]] = {
     THRESHOLD: float,
     HEIGHT: _boundless_at_zero,
@@ -41,16 +41,21 @@ LIVE = (*STRICTNESS, FOOTPRINT, _FIELD_SWITCH, _SENSOR_SWITCH)
 
 
 def is_live(parameter: str) -> bool:
-    """Whether it can be set while running."""
+    """Whether the parameter can be set while the gate runs."""
     return parameter in LIVE or with_group(parameter, ANY) in LIVE
 
 
 def is_stricter(parameter: str, old: GateSettings, new: GateSettings) -> bool:
-    """Whether a change may act before its record is on disk."""
+    """Whether a change is at least as strict as before.
+
+    Such a change may take effect before its audit record is on disk.
+    """
     if parameter == FOOTPRINT:
         return bool((new.robot.shape().gaps_m(old.robot.shape().rim[0]) < 1e-6).all())
     if rate := STRICTNESS.get(parameter):
         return rate(new.live_values()[parameter]) >= rate(old.live_values()[parameter])
     if with_group(parameter, ANY) == _SENSOR_SWITCH:
         return bool(new.live_values()[parameter])
-    return all(each.enabled != (each.action == 'ignore') for each in {*new.fields} - {*old.fields})
+    # Enabling a field is stricter, except for an ignore field, where disabling is.
+    changed = set(new.fields) - set(old.fields)
+    return all(not each.enabled if each.action == 'ignore' else each.enabled for each in changed)

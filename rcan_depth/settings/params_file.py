@@ -13,7 +13,7 @@ from rcan_depth.settings.schema import Spec, flatten, spec_of
 from rcan_depth.settings.yaml_file import read_mapping
 
 _PACKAGE = 'rcan_depth'
-# Other packages have parameters of these names too, so they say nothing of whom a file is for.
+# Other packages use these parameter names too, so they do not show that a file is meant for us.
 _COMMON = {
     *('base_frame', 'cmd_timeout_s', 'depth_enabled', 'depth_scale', 'host', 'mask', 'max_range_m'),
     *('output_frame', 'port', 'preset', 'publish_tf', 'robot_name', 'sensor'),
@@ -21,7 +21,7 @@ _COMMON = {
 
 
 class ParamsFile:
-    """A file's values, by the pattern of node names that they stand under."""
+    """The values in a parameter file, grouped by the node name pattern of their section."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -38,7 +38,7 @@ class ParamsFile:
                 self._sections.setdefault(pattern, {})[name] = value
 
     def values_for(self, node: str, namespace: str | None) -> dict[str, Any]:
-        """Return what a node is given. Without a namespace, any one matches."""
+        """Return the values for a node. If `namespace` is None, any namespace matches."""
         values: dict[str, Any] = {}
         for pattern in sorted(self._sections, key=lambda pattern: pattern[-1] == node):
             if _names_node(pattern, node, namespace):
@@ -46,7 +46,11 @@ class ParamsFile:
         return values
 
     def check(self, nodes: Mapping[str, Mapping[str, Spec]], namespace: str | None) -> list[str]:
-        """Refuse a file that is meant for these nodes and misses them. Warn of a part that does."""
+        """Check that our parameters in the file reach our nodes.
+
+        Raise InputError if the file is meant for these nodes but does not match their names. Return
+        a warning for each parameter that is under the wrong node.
+        """
         specs = {name: spec for own in nodes.values() for name, spec in own.items()}
         missed, notes, reaches = [], [], False
         for pattern, values in self._sections.items():
@@ -90,7 +94,7 @@ class ParamsFile:
 
 
 def _is_mistaken(name: str, nodes: Collection[str]) -> bool:
-    """Whether this is the package's name, or a slip of a node's."""
+    """Whether this looks like the package's name, or like a misspelt node name."""
     if name.startswith(tuple(nodes)):
         return False
     return bool(difflib.get_close_matches(name.lower(), [_PACKAGE, *nodes], cutoff=0.8))

@@ -118,7 +118,10 @@ def _other_values(keys: dict[str, Any], notes: list[str]) -> dict[str, Any]:
 
 
 def _apply_synonyms(keys: dict[str, Any], values: dict[str, Any], notes: list[str]) -> None:
-    """Take the caps of RCAN's `envelope` and of OpenCastor's files. Of two, the lower holds."""
+    """Read speed caps under the names that RCAN's `envelope` and OpenCastor use.
+
+    If a cap is given twice, the lower value applies.
+    """
     for key, name in _SYNONYMS.items():
         if key in keys and (cap := _SPECS[name].check(key, _unquoted(keys[key], 0.0))):
             values[name] = min(cap, values.get(name, cap))

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 from rcan_depth.errors import InputError
 
 T = TypeVar('T')
-_NAME = 'name'  # the field in which a named group is told its name
-ANY = 'NAME'  # stands for that name in a parameter's
+_NAME = 'name'  # the dataclass field that receives the name of a user-named group
+ANY = 'NAME'  # the placeholder for that name, as in `sensors.NAME.topic`
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Spec:
         return 'true or false' if isinstance(self.default, bool) else 'text'
 
     def check(self, name: str, value: Any) -> Any:
-        """Return the value in this parameter's type, or refuse it by name."""
+        """Return the value in this parameter's type. Raise InputError if it is not allowed."""
         if type(value) is int and type(self.default) is float and abs(value) < 2**63:
             value = float(value)
         if (
@@ -64,7 +64,7 @@ def setting(
 
 
 def measured(default: T) -> T:
-    """Declare a dataclass field that is no parameter, because the node measures its value."""
+    """Declare a dataclass field that the node measures, and that is not a parameter."""
     return dataclasses.field(default=default, metadata={'measured': True})
 
 
@@ -87,7 +87,7 @@ def describe(cls: Any, prefix: str = '') -> dict[str, Spec]:
 
 
 def spec_of(specs: Mapping[str, Spec], name: str) -> Spec | None:
-    """Find a parameter among those described, whatever its group was named."""
+    """Look up a parameter's spec. `sensors.lidar.topic` matches `sensors.NAME.topic`."""
     return specs.get(name) or specs.get(with_group(name, ANY))
 
 
@@ -98,7 +98,7 @@ def with_group(name: str, group: str) -> str:
 
 
 def build(cls: type[T], values: Mapping[str, Any], prefix: str = '') -> T:
-    """Make checked settings from dotted names. Other nodes' names are passed over."""
+    """Build validated settings from dotted names. Names that `cls` lacks are ignored."""
     arguments: dict[str, Any] = {}
     for field in _parameter_fields(cls):
         name = prefix + field.name

@@ -16,13 +16,17 @@ def cameras(settings: GeometrySettings) -> dict[str, Sensor]:
 
 
 def for_sensor(settings: ZonesSettings, name: str) -> ZonesSettings:
-    """Put a further camera in the main one's place. The empty name is the main one's."""
+    """Return settings in which the named camera replaces the main camera.
+
+    An empty name means the main camera, and returns the settings unchanged.
+    """
     if not name:
         return settings
     if not (sensor := cameras(settings).get(name)):
         known = ' or '.join(cameras(settings)) or 'one under sensors, and there is none'
         raise InputError(f'sensor must be of the kind depth: {known}, not {name!r:.80}')
-    # Whatever describes one camera has the same name in both places, and is never inherited.
+    # Per-camera parameters have the same names in `Sensor` and `ZonesSettings`. So the sensor's
+    # values, even its defaults, replace those of the main camera.
     own = values_of(sensor) | {
         'sensor': name,
         'depth_enabled': True,
@@ -37,10 +41,10 @@ def for_sensor(settings: ZonesSettings, name: str) -> ZonesSettings:
 
 
 def own_topic(settings: ZonesSettings, topic: str) -> str:
-    """Put one of `depth_zones`' topics under the name of the further camera that it serves."""
+    """Prefix a topic of `depth_zones` with the name of the further camera that it serves."""
     return f'{settings.sensor}/{topic}'.lstrip('/')
 
 
 def image_topic(sensor: Sensor) -> str:
-    """Name a further camera's image without its transport; camera_info lies beside that."""
+    """Return a further camera's image topic, without the transport suffix."""
     return sensor.topic.removesuffix(f'/{_COMPRESSED}')

@@ -17,7 +17,7 @@ _MAX_PITCH_DEG, _MIN_TIMEOUT_S = 60, 0.05
 
 
 def check_pitch(mount: Mount, prefix: str = '') -> None:
-    """Refuse a pitch at which a sensor with a view sees nothing ahead."""
+    """Refuse a pitch so steep that a ranging sensor would see nothing ahead."""
     if abs(mount.pitch_deg) > _MAX_PITCH_DEG:
         raise InputError(
             f'{prefix}pitch_deg must be a number from -{_MAX_PITCH_DEG} to {_MAX_PITCH_DEG}, '
@@ -27,13 +27,15 @@ def check_pitch(mount: Mount, prefix: str = '') -> None:
 
 @dataclass(frozen=True)
 class Incidents:
-    """What is kept of each stop."""
+    """What the incident recorder saves for each stop."""
 
     enabled: bool = setting(False, 'Run `incident_recorder`')
-    path: str = setting('', 'The folder; by default beside the audit log')
-    before_s: float = setting(10.0, 'Kept from before a stop', (1, 60))
-    after_s: float = setting(2.0, 'Kept from after a stop', (0, 30))
-    max_mb: int = setting(1000, 'Cap on the folder; the oldest go first', (1, 1_000_000))
+    path: str = setting('', 'Folder for incidents; by default beside the audit log')
+    before_s: float = setting(10.0, 'Time recorded before a stop', (1, 60))
+    after_s: float = setting(2.0, 'Time recorded after a stop', (0, 30))
+    max_mb: int = setting(
+        1000, 'Size limit of the folder; the oldest incidents are deleted first', (1, 1_000_000)
+    )
     color: bool = setting(True, 'False keeps no colour picture, for privacy')
 
 
@@ -50,7 +52,9 @@ class NodeSettings:
     )
     depth_enabled: bool = setting(True, 'False says that the robot has no depth hardware')
     depth_timeout_s: float = setting(0.5, 'A reading older than this is stale', (0.05, 10))
-    check_stamps: bool = setting(True, 'Judge freshness by stamps as well as by receipt')
+    check_stamps: bool = setting(
+        True, 'Judge the age of a message by its stamp as well as by its arrival time'
+    )
     min_valid_share: float = setting(
         MIN_VALID_SHARE, 'A zone with a smaller share of measured pixels is blind', (0, 1)
     )
@@ -59,19 +63,32 @@ class NodeSettings:
 
 @dataclass(frozen=True)
 class Body:
-    """The robot's base, and its shape: a polygon, else a circle, else a rectangle."""
+    """The robot's shape and kinematics.
+
+    The shape is `footprint` if that is set, else a circle of `radius_m`, else a rectangle.
+    """
 
     footprint: str = setting('', 'Polygon as in Nav2, `"[[x, y], ...]"`. Can be set live')
-    radius_m: float = setting(0.0, 'Radius of a round robot, without a footprint', (0, 5))
-    width_m: float = setting(0.4, 'Width of the robot, with neither', (0.01, 5))
+    radius_m: float = setting(0.0, 'Radius of a round robot; used if `footprint` is empty', (0, 5))
+    width_m: float = setting(
+        0.4, 'Width of the robot; used if neither `footprint` nor `radius_m` is set', (0.01, 5)
+    )
     front_m: float = setting(0.2, 'From the turning centre to the front bumper', (0, 5))
-    rear_m: float = setting(0.0, 'From the turning centre to the rear; 0 is as `front_m`', (0, 5))
-    height_m: float = setting(0.0, 'What is higher is ignored; 0 is off. Can be set live', (0, 5))
-    wheelbase_m: float = setting(0.0, 'Above 0, the robot steers like a car', (0, 10))
+    rear_m: float = setting(
+        0.0, 'From the turning centre to the rear; 0 means the same as `front_m`', (0, 5)
+    )
+    height_m: float = setting(
+        0.0,
+        'Height of the robot. Obstacles above it are ignored; 0 is off. Can be set live',
+        (0, 5),
+    )
+    wheelbase_m: float = setting(
+        0.0, 'Wheelbase of a robot that steers like a car; 0 for any other robot', (0, 10)
+    )
     max_steer_deg: float = setting(30.0, "A car's steering limit", (1, 80))
-    steer_rate_degps: float = setting(30.0, "How fast a car's wheels turn, at worst", (1, 2000))
+    steer_rate_degps: float = setting(30.0, "A car's worst-case steering rate", (1, 2000))
     min_speed_mps: float = setting(0.0, 'The base ignores slower commands', (0, 2))
-    min_turn_radps: float = setting(0.0, 'The same for a turn on the spot', (0, 5))
+    min_turn_radps: float = setting(0.0, 'The base ignores slower turns on the spot', (0, 5))
 
     def __post_init__(self) -> None:
         self.shape()
@@ -82,7 +99,7 @@ class Body:
             return Footprint.parse(self.footprint)
         if self.radius_m:
             return Footprint.circle(self.radius_m)
-        # A camera on a stick has no length, but a polygon needs some.
+        # Both lengths may be 0, but a polygon needs some area.
         rear_m = self.rear_m or self.front_m or 0.01
         return Footprint.rectangle(-rear_m, self.front_m, self.width_m / 2)
 
@@ -91,7 +108,9 @@ class Body:
 class Floor:
     """What counts as floor, and what to do where there is none."""
 
-    tolerance_m: float = setting(0.025, 'Height that counts as floor at the camera', (0, 0.5))
+    tolerance_m: float = setting(
+        0.025, 'Points up to this height count as floor, at zero range', (0, 0.5)
+    )
     tolerance_deg: float = setting(
         1.3, 'How fast that height grows with range, for wobble and noise', (0, 10)
     )
@@ -99,7 +118,9 @@ class Floor:
     max_slope_deg: float = setting(7.0, 'The steepest ramp that counts as floor', (0, 20))
     drop_m: float = setting(0.08, 'A step down by this much is a drop', (0.02, 1))
     missing: str = setting(
-        'stop', 'Where floor should show and nothing returns', choices=('stop', 'slow', 'ignore')
+        'stop',
+        'What to do where floor should be visible but returns no depth',
+        choices=('stop', 'slow', 'ignore'),
     )
 
 
@@ -108,20 +129,23 @@ class Sensor:
     """A further sensor, under `sensors.NAME`."""
 
     name: str = ''
-    kind: str = setting('', 'What it sends', choices=tuple(KINDS))
-    topic: str = setting('', 'Where it sends it', form=('a topic name', TOPIC.fullmatch))
+    kind: str = setting('', 'The kind of sensor', choices=tuple(KINDS))
+    topic: str = setting(
+        '', 'The topic that the sensor publishes on', form=('a topic name', TOPIC.fullmatch)
+    )
     enabled: bool = setting(True, 'False switches it off. Can be set live')
     message: str = setting(
-        'range', 'What a bumper or cliff sensor sends', choices=('range', 'bool')
+        'range', 'Message type of a bumper or cliff sensor', choices=('range', 'bool')
     )
     timeout_s: float = setting(
         0.5, 'A message older than this is stale; 0 for a switch that sends only changes', (0, 10)
     )
-    camera_min_range_m: float = setting(
-        0.0, 'The nearest that it can measure; 0 is unknown', (0, 5)
-    )
+    camera_min_range_m: float = setting(0.0, 'Minimum range of the sensor; 0 means unknown', (0, 5))
     camera_fov_deg: float = setting(
-        87.0, 'Of a depth camera without camera_info, or a cloud without ground', (10, 360)
+        87.0,
+        'Horizontal field of view of a depth camera without camera_info, '
+        'or of a cloud without ground',
+        (10, 360),
     )
     depth_scale: float = setting(0.0, "A depth camera's own `depth_scale`", (0, 10))
     mask: str = setting('', "A depth camera's own `mask`")
@@ -131,7 +155,7 @@ class Sensor:
     mount: Mount = Mount()
 
     def __post_init__(self) -> None:
-        if not self.name:  # the main camera, as the gate holds it
+        if not self.name:  # the gate represents the main camera as a sensor without a name
             return
         if not re.fullmatch(_TOKEN, self.name):
             raise InputError(
@@ -168,13 +192,13 @@ class Sensor:
 class GeometrySettings(NodeSettings):
     """What `depth_zones` and `safety_gate` must agree on."""
 
-    camera_min_range_m: float = setting(
-        0.0, 'The nearest that the camera can measure; 0 is unknown', (0, 5)
-    )
+    camera_min_range_m: float = setting(0.0, 'Minimum range of the camera; 0 means unknown', (0, 5))
     camera_fov_deg: float = setting(
-        87.0, 'Horizontal view assumed while there is no camera_info', (10, 160)
+        87.0, 'Horizontal field of view assumed while there is no camera_info', (10, 160)
     )
-    base_frame: str = setting('', 'Take mounts from TF, from this frame; empty is off')
+    base_frame: str = setting(
+        '', 'Look up sensor mounts in TF, relative to this frame; empty is off'
+    )
     base_height_m: float = setting(0.0, 'How far `base_frame` is above the floor', (0, 5))
     mount: Mount = Mount()
     robot: Body = Body()

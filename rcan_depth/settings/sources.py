@@ -1,4 +1,4 @@
-"""Layers parameter values: default, preset, `rcan_config`, then what the user gave."""
+"""Merges parameter values. In rising priority: defaults, preset, `rcan_config`, the user's."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ NODE_SETTINGS: dict[str, type[NodeSettings]] = {
 }
 NODE_SPECS = {node: describe(cls) for node, cls in NODE_SETTINGS.items()}
 SPECS = {name: spec for specs in NODE_SPECS.values() for name, spec in specs.items()}
-# What a node reads of another's parameters, without declaring it.
+# Parameters of another node that a node reads without declaring them.
 _BORROWED = {'incident_recorder': ('braking.enabled',)}
 _GROUPS = {name.partition('.')[0] for name in SPECS if '.' in name}
 
@@ -39,16 +39,16 @@ def is_parameter(name: str) -> bool:
 def resolve(
     cls: type[S], given: Mapping[str, Any], beneath: Mapping[str, Any] | None = None
 ) -> tuple[S, list[str]]:
-    """Return a node's settings, and warnings for the user. `beneath` outranks only defaults."""
+    """Return a node's settings, and warnings. Values in `beneath` override only the defaults."""
     given = _all_as_meant(given)
-    # A dock's field with `enable: false` would be on for good.
+    # A misspelt field key is an error: `enable: false` would leave a docking field always on.
     for name in given if cls is GateSettings else ():
         if name.startswith('fields.') and not is_parameter(name):
-            raise InputError(f'{name} is no key of a field{_suggestion(name)}')
+            raise InputError(f'{name} is not a key of a field{_suggestion(name)}')
     common = build(NodeSettings, given)
     values = dict(beneath or {}) | (read_preset(common.preset) if common.preset else {})
     notes = [
-        f'{name} is no parameter and has no effect{hint}'
+        f'{name} is not a parameter and has no effect{hint}'
         for name in given
         if not is_parameter(name)
         and ((hint := _suggestion(name)) or name.partition('.')[0] in _GROUPS)
@@ -83,7 +83,7 @@ def read_preset(name: str) -> dict[str, Any]:
 def read_params_file(
     path: Path, node: str, namespace: str | None = None, notes: list[str] | None = None
 ) -> dict[str, Any]:
-    """Read what a ROS parameter file gives to a node. Without a namespace, any one matches."""
+    """Read a node's values from a ROS parameter file. If `namespace` is None, any matches."""
     file = ParamsFile(path)
     found = file.check(NODE_SPECS, namespace)
     if notes is not None:
@@ -92,7 +92,7 @@ def read_params_file(
 
 
 def check_params_file(path: Path, node: str, cls: type[S], namespace: str) -> list[str]:
-    """Warn a node of what has no effect in a file that ROS has accepted."""
+    """Return warnings about parameters that have no effect, in a file that ROS has accepted."""
     try:
         file = ParamsFile(path)
     except InputError as error:
@@ -115,7 +115,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 def parse_value(name: str, text: str) -> Any:
     """Read a parameter's value from the command line."""
     if not (spec := spec_of(SPECS, name)):
-        raise InputError(f'{name} is no parameter{_suggestion(name)}')
+        raise InputError(f'{name} is not a parameter{_suggestion(name)}')
     try:
         value = text.strip('\'"') if isinstance(spec.default, str) else parse_yaml(text)
     except InputError:
@@ -128,7 +128,7 @@ def _all_as_meant(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _as_meant(name: str, value: Any) -> Any:
-    """Read text that can mean only one thing: a quoted number or flag, or a choice in any case."""
+    """Convert a quoted number or boolean to its type, and correct the letter case of a choice."""
     if not (spec := spec_of(SPECS, name)) or not isinstance(value, str):
         return value
     word = value.strip().lower()

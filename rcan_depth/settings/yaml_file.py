@@ -1,4 +1,4 @@
-"""Reads YAML that people wrote, without YAML 1.1's surprises."""
+"""Reads hand-written YAML. Numbers are always decimal, and repeated keys are errors."""
 
 from __future__ import annotations
 
@@ -79,7 +79,8 @@ def read_mapping(path: Path) -> dict[Any, Any]:
         raise InputError(error.strerror) from error
     if len(data) > MAX_BYTES:
         raise InputError('it is larger than 1 MiB')
-    # The standard library names the Unicode encoding. Other bytes are a Windows editor's comments.
+    # `json.detect_encoding` recognises UTF-8, -16 and -32. Invalid bytes are replaced, because they
+    # usually come from comments that a Windows editor saved.
     tree = parse_yaml(data.decode(json.detect_encoding(data), errors='replace'))
     if not isinstance(tree, dict):
         raise InputError('it holds no keys and values')

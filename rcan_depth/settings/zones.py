@@ -25,7 +25,7 @@ def _is_mask(text: str) -> bool:
 
 @dataclass(frozen=True)
 class Overlay:
-    """The §12 picture, and how much of the processor it may have."""
+    """The depth overlay image of RCAN §12, and its CPU budget."""
 
     near_m: float = setting(0.2, 'Depth shown as red', (0, 50))
     far_m: float = setting(4.0, 'Depth shown as blue', (0.1, 100))
@@ -33,7 +33,9 @@ class Overlay:
     jpeg_quality: int = setting(80, 'JPEG quality', (1, 100))
     annotate: bool = setting(False, 'Draw the zones and their distances')
     cpu_share: float = setting(0.4, 'Share of one core that the overlay may use', (1e-6, 1))
-    min_rate_hz: float = setting(0.5, 'The overlay is never paced below this', (0.01, 120))
+    min_rate_hz: float = setting(
+        0.5, 'The CPU budget never lowers the overlay rate below this', (0.01, 120)
+    )
     max_rate_hz: float = setting(10.0, 'The overlay is never faster than this', (0.01, 120))
 
     def __post_init__(self) -> None:
@@ -50,13 +52,17 @@ class ZonesSettings(GeometrySettings):
     sensor: str = setting('', 'Serve this further camera in place of the main one')
     depth_transport: str = setting('raw', 'How depth arrives', choices=('raw', 'compressedDepth'))
     color_transport: str = setting('raw', 'How colour arrives', choices=('raw', 'compressed'))
-    depth_scale: float = setting(0.0, 'Metres per code; 0 goes by the encoding', (0, 10))
+    depth_scale: float = setting(
+        0.0, 'Metres per unit of pixel value; 0 chooses by the image encoding', (0, 10)
+    )
     max_code_is_clear: bool = setting(False, '65535 means clear, as in some simulators')
-    max_range_m: float = setting(10.0, 'What a clear zone reads; nothing reads more', (0.5, 100))
+    max_range_m: float = setting(
+        10.0, 'Largest distance reported; a clear zone reads this value', (0.5, 100)
+    )
     output_frame: str = setting('depth_zones', 'Level, x-forward frame at the camera')
     publish_tf: bool = setting(True, 'Broadcast `output_frame` on `/tf_static`')
     min_obstacle_area_cm2: float = setting(
-        0.0, 'Smaller patches of depth are ghosts; 0 keeps every pixel', (0, 1000)
+        0.0, 'Smaller patches of depth are removed as speckle; 0 keeps every pixel', (0, 1000)
     )
     mask: str = setting(
         '',
@@ -74,18 +80,18 @@ class ZonesSettings(GeometrySettings):
 
     @cached_property
     def lane_m(self) -> tuple[float, float]:
-        """How far the body reaches to the right and to the left, as the camera faces."""
+        """The y coordinates of the body's right and left sides, in the camera's frame."""
         aside_m = self.mount.pose.to_local(self.robot.shape().outline).imag
         return float(aside_m.min()), float(aside_m.max())
 
     @property
     def min_range_m(self) -> float:
-        """The nearest that the camera measures, or else what most cameras manage."""
+        """The camera's minimum range, or a typical one if it is not configured."""
         return self.camera_min_range_m or 0.3
 
     @property
     def filters(self) -> list[str]:
-        """Name the active filters, each of which departs from the letter of RCAN §12.3."""
+        """The names of the active filters. Each one deviates from RCAN §12.3."""
         active = {
             'ghosts': self.min_obstacle_area_cm2,
             'floor': self.mount.height_m,

@@ -73,7 +73,7 @@ def test_a_base_that_is_slow_to_start_is_no_fault():
         ({'samples': driving(-0.5, -0.5)}, 'signs of its encoders'),
         ({'samples': driving(0, 0.5)}, '0.00 m/s by its pose and 0.50 by its twist'),
         ({'samples': driving(math.nan)}, 'NaN'),
-        ({'samples': driving(stamp_rate=0)}, 'stamps that stand still'),
+        ({'samples': driving(stamp_rate=0)}, 'stamps that do not advance'),
         ({'samples': driving(rate_hz=2)}, 'only 2.0 Hz'),
     ],
 )

@@ -340,7 +340,7 @@ def test_a_file_included_after_ours_keeps_its_defaults_and_a_near_miss_is_named(
     parent.write_text(PARENT % str(FILES / 'rcan_depth.launch.py'))
     launch = ros2_launch(graph, parent, 'parms_file:=mine.yaml', 'bridge:=false')
     assert wait_for(lambda: re.search('next: (.*)\n', launch.output))[1] == 'theirs.yaml'
-    assert 'parms_file is no argument of rcan_depth; did you mean params_file?' in launch.output
+    assert 'parms_file is not an argument of rcan_depth; did you mean params_file?' in launch.output
 
 
 def test_a_missing_driver_is_named(graph):

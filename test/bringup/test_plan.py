@@ -158,8 +158,8 @@ def test_a_parents_namespace_counts_once(tmp_path, pushed, own, added):
 def test_an_argument_that_looks_meant_for_us_is_named():
     given = {'parms_file': 'a.yaml', 'obstacle_stop': 'path', 'map': 'b.yaml', 'autostart': 'true'}
     assert make_plan(given).notes == [
-        'parms_file is no argument of rcan_depth; did you mean params_file?',
-        'obstacle_stop is no argument of rcan_depth; set it in params_file',
+        'parms_file is not an argument of rcan_depth; did you mean params_file?',
+        'obstacle_stop is not an argument of rcan_depth; set it in params_file',
     ]
 
 

@@ -46,7 +46,7 @@ def test_a_sensor_that_could_not_work_is_refused(given, cause):
 )
 def test_a_near_miss_is_pointed_out_and_makes_no_sensor(name, hint):
     settings, notes = resolve(GateSettings, LIDAR | {name: 1.0})
-    assert notes == [f'{name} is no parameter and has no effect{hint}']
+    assert notes == [f'{name} is not a parameter and has no effect{hint}']
     assert len(settings.sensors) == 1
 
 

@@ -1,4 +1,4 @@
-"""A base that obeys late and changes speed slowly, and the odometry that it reports."""
+"""A simulated mobile base, with a command delay and limited acceleration."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ _COMMAND_TIMEOUT_S = 1.0
 
 @dataclass(frozen=True)
 class Car:
-    """Steering, as ros2_control's controllers command it. The pose is that of the rear axle."""
+    """Ackermann steering, as ros2_control commands it. The pose is that of the rear axle."""
 
     wheelbase_m: float = 0.5
     max_steer_rad: float = 0.45
     steer_radps: float = 0.5
-    straightens: bool = True  # at a zero command; else the wheels stay as they are
+    straightens: bool = True  # whether a zero command centres the wheels
     first_steer_rad: float = 0.0
 
     @property
@@ -41,7 +41,7 @@ class Car:
 
 @dataclass(frozen=True)
 class Drive:
-    """What a base can do. The defaults are the worst that the gate's own defaults allow for."""
+    """The dynamics of a base. The defaults are the worst that the gate's defaults allow for."""
 
     acceleration_mps2: float = 2.0
     deceleration_mps2: float = 1.0
@@ -49,16 +49,15 @@ class Drive:
     turn_deceleration_radps2: float = 2.0
     delay_s: float = 0.1
     is_omni: bool = False
-    # First-order lags: of a speed loop that eases into its target, and of wheels behind a ramp.
-    easing_s: float = 0.0
-    lag_s: float = 0.0
+    easing_s: float = 0.0  # time constant of a first-order lag before the acceleration limit
+    lag_s: float = 0.0  # time constant of a first-order lag after the acceleration limit
     pivot_m: float = 0.0  # a skid-steered base turns about a point this far ahead of its middle
     min_speed_mps: float = 0.0  # slower commands are ignored
     car: Car | None = None
 
     @classmethod
     def varied(cls, random: Random, *, is_omni: bool = False) -> Drive:
-        """Draw one. Half of the time, each figure that the gate relies on is at its worst."""
+        """Draw random dynamics. Each braking value is at its worst in half of the draws."""
 
         def better(worst: float, best: float) -> float:
             return random.choice([worst, round(random.uniform(worst, best), 2)])
@@ -68,7 +67,7 @@ class Drive:
 
 
 class Base:
-    """Each axis follows its command at its own rate, so a change of command bends the path."""
+    """A moving base. Each axis accelerates separately, so a change of command bends the path."""
 
     def __init__(self, drive: Drive, pose: Pose = Pose()) -> None:
         self.pose = pose
@@ -85,7 +84,7 @@ class Base:
         self._in_flight.append((self._now_s + self.drive.delay_s, velocity))
 
     def step(self, step_s: float = STEP_S) -> None:
-        """Move on by one step."""
+        """Advance the simulation by one time step."""
         while self._in_flight and self._in_flight[0][0] <= self._now_s + 1e-9:
             self._target = self._in_flight.popleft()
         since_s, target = self._target
@@ -102,7 +101,7 @@ class Base:
         angular = drive.turn_acceleration_radps2, drive.turn_deceleration_radps2, step_s
         self._ramp = Velocity(
             x=_follow(ramp.x, target.x, *linear),
-            y=_follow(ramp.y, target.y * drive.is_omni, *linear),
+            y=_follow(ramp.y, target.y if drive.is_omni else 0.0, *linear),
             yaw=_follow(ramp.yaw, target.yaw, *angular),
         )
         after = _lagged(before, self._ramp, drive.lag_s, step_s)

@@ -16,12 +16,12 @@ from rcan_depth.geometry import Mount, Pose
 
 _TILE_M = 0.5
 _CLIP_M = 0.001
-# The twelve edges of a solid's bounds.
+# The corner indices at both ends of the twelve edges of a bounding box.
 _FROM, _TO = [0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3], [1, 2, 3, 0, 5, 6, 7, 4, 4, 5, 6, 7]
 
 
 class Lens(NamedTuple):
-    """A pinhole, in pixels."""
+    """Pinhole camera intrinsics, in pixels."""
 
     width: int
     height: int
@@ -32,13 +32,13 @@ class Lens(NamedTuple):
 
     @classmethod
     def of(cls, width: int, height: int, fov_deg: float = 87.0) -> Lens:
-        """Make a centred one with square pixels, from its horizontal view."""
+        """Make centred intrinsics with square pixels, from the horizontal field of view."""
         focal = width / (2 * math.tan(math.radians(fov_deg / 2)))
         return cls(width, height, focal, focal, width / 2 - 0.5, height / 2 - 0.5)
 
 
 class Camera:
-    """Looks at solids from a robot's pose."""
+    """Renders depth and colour images of solids, from a robot's pose."""
 
     def __init__(self, lens: Lens, mount: Mount, spec: SensorSpec, seed: int = 0) -> None:
         self.lens = lens
@@ -91,7 +91,7 @@ class Camera:
         return np.asarray(shaded, np.uint8)
 
     def covers(self, points: Array) -> Array:
-        """Return which points, in its own frame, are within its range and both imagers' view."""
+        """Return which points, in the camera's frame, both imagers see beyond the minimum range."""
         lens, depth_m = self.lens, points[:, 0].clip(_CLIP_M)
         column, row = self._pixel(points / depth_m[:, None])
         shift = 0 if self.spec.model == 'clean' else lens.fx * self.spec.baseline_m / depth_m

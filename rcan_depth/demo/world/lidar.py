@@ -25,7 +25,7 @@ def header(stamp_ns: int, frame_id: str) -> SimpleNamespace:
 
 @dataclass(frozen=True)
 class LidarSpec:
-    """A 2D lidar, and the habits of its driver."""
+    """The properties of a 2D lidar, and the conventions of its driver."""
 
     beams: int = 360
     first_rad: float = -math.pi
@@ -41,7 +41,7 @@ class LidarSpec:
 
 
 class Sweep(NamedTuple):
-    """The robot's way while a lidar took a scan, which has just ended."""
+    """The robot's motion during a lidar scan that has just ended."""
 
     poses: Sequence[Pose]  # at each step
     turn_s: float
@@ -68,7 +68,7 @@ class Sweep(NamedTuple):
 
 
 class Lidar:
-    """A scanner. `own` are parts of the robot, in the robot's frame."""
+    """A 2D lidar. `own` lists parts of the robot that it can see, in the robot's frame."""
 
     def __init__(
         self, mount: Mount, spec: LidarSpec, seed: int = 0, own: Sequence[Solid] = ()
@@ -87,7 +87,7 @@ class Lidar:
         body_pitch_rad: float = 0.0,
         sweep: Sweep | None = None,
     ) -> SimpleNamespace:
-        """Return a LaserScan. It is taken in an instant, or during a sweep about this pose."""
+        """Return a LaserScan. With a `sweep`, each beam is cast from the pose at its own time."""
         spec, random = self.spec, self._random
         count = spec.beams + int(random.integers(-spec.beam_jitter, spec.beam_jitter + 1))
         step_rad, (rays, own_m) = spec.span_rad / count, self._fan(count)
@@ -109,7 +109,7 @@ class Lidar:
             angle_increment=step_rad,
             time_increment=sweep.duration_s / count if sweep else 0.0,
             scan_time=sweep.turn_s if sweep else 0.1,
-            range_min=spec.min_range_m * spec.states_min_range,
+            range_min=spec.min_range_m if spec.states_min_range else 0.0,
             range_max=spec.max_range_m,
             ranges=np.where(returns, ranges_m, spec.no_return).astype(np.float32),
             intensities=np.zeros(0, np.float32),
@@ -123,13 +123,13 @@ class Lidar:
         return np.asarray(in_range & in_span & (abs(points[:, 2]) < 0.005))
 
     def share_of_span(self, places: Array | complex) -> Any:
-        """Return how far through a scan the beams reach each place in its own frame."""
+        """Return the fraction of a scan after which the beam reaches each sensor-frame point."""
         spec = self.spec
         swept_rad = (np.angle(places) - spec.first_rad) * np.sign(spec.span_rad) % math.tau
         return swept_rad / abs(spec.span_rad)
 
     def _fan(self, count: int) -> tuple[Rays, Array | float]:
-        """Return so many beams, and the range at which each meets the robot itself."""
+        """Return `count` beams, and the range at which each hits the robot itself."""
         if count not in self._fans:
             bearings = self.spec.first_rad + self.spec.span_rad / count * np.arange(count)[None]
             rays, frame = Rays(np.cos(bearings), np.sin(bearings), 0), Frame().carrying(self.mount)

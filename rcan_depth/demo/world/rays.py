@@ -1,4 +1,4 @@
-"""Frames in space, and rays cast from them at convex solids."""
+"""3D coordinate frames, and ray casting against convex solids."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def rotation(yaw_rad: float, pitch_rad: float, roll_rad: float) -> Array:
 
 
 class Frame(NamedTuple):
-    """A place in space, with axes forward, left and up as columns."""
+    """A 3D frame. The columns of `axes` point forward, left and up."""
 
     origin: Array = np.zeros(3)
     axes: Array = np.eye(3)
@@ -46,7 +46,7 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Hits:
-    """What each ray met. All but the depth is worked out when it is asked for."""
+    """What each ray hit. Everything except the depth is computed on demand."""
 
     depth_m: Array  # in lengths of the ray; +Inf where it met nothing
     solids: Sequence[Convex]
@@ -62,7 +62,7 @@ class Hits:
 
     @cached_property
     def dropout(self) -> Array:
-        """The share of rays that the surface swallows; one number if it swallows none."""
+        """The probability that each ray gives no return. See `dropout_of`."""
         return dropout_of(self.solids, self.by_ray, self.depth_m)
 
     def by_ray(self, values: Array) -> Array:
@@ -72,7 +72,7 @@ class Hits:
 
 
 def dropout_of(solids: Sequence[Convex], by_ray: Callable[[Array], Array], depth_m: Array) -> Array:
-    """Return the share that is swallowed of each ray, or one 0 if no solid swallows any."""
+    """Return each ray's probability of no return, or a single 0 if no solid has dropout."""
     finishes = [solid.finish for solid in solids]
     if not any(finish.dropout or finish.holes_within_m for finish in finishes):
         return np.zeros(1, np.float32)
@@ -94,8 +94,9 @@ class Rays:
     ) -> Hits:
         """Find each ray's first hit. A solid is tried only within its window, if it has one.
 
-        A ray meets a plane at a nearness, 1 / depth, that is linear in its direction. It is inside
-        a solid once past all planes that face the sensor, and until it passes any other.
+        This works in inverse depth, called nearness, which for a plane is linear in the ray's
+        direction. A ray enters a solid when it has crossed all planes that face the sensor. It
+        leaves when it crosses any other plane.
         """
         counts = [len(solid.planes) for solid in solids]
         planes = np.concatenate([solid.planes for solid in solids])

@@ -18,11 +18,11 @@ _POST_SIDES = 12
 
 
 class Flicker(NamedTuple):
-    """In which of a sensor's frames or scans a whole solid echoes."""
+    """Makes a solid visible in only some of a sensor's frames or scans."""
 
-    every: int = 1  # in one of so many
-    share: float = 1.0  # and in this share of those, at random
-    shows_behind: bool = False  # the others measure what is behind it, rather than nothing
+    every: int = 1  # visible in every n-th frame
+    share: float = 1.0  # and only in this random fraction of those frames
+    shows_behind: bool = False  # whether other frames see through it, or get no return
 
 
 class Finish(NamedTuple):
@@ -46,7 +46,7 @@ class Convex(NamedTuple):
 
 
 def bounds_of(corners: Array, z: Span) -> Array:
-    """Raise four corners on the floor into a box."""
+    """Return the eight corners of a box, from its four floor corners and its height span."""
     return np.array([(c.real, c.imag, height) for height in z for c in corners.tolist()])
 
 
@@ -66,7 +66,7 @@ def _prism(outline: Array, around: Array, z: Span, finish: Finish) -> Convex:
 
 @dataclass(frozen=True)
 class Box:
-    """A box from low to high on each axis, then turned about its own centre."""
+    """A box, given by its span on each axis and then rotated about its own centre."""
 
     x: Span
     y: Span
@@ -96,13 +96,13 @@ class Box:
 
     @cached_property
     def convex(self) -> Convex:
-        """Its planes."""
+        """The solid as a set of planes, for ray casting."""
         return _prism(self.outline, self.outline, self.z, self.finish)
 
 
 @dataclass(frozen=True)
 class Post:
-    """An upright post at x + iy, with so many sides that it passes for round."""
+    """An upright post at x + iy. A 12-sided prism approximates the cylinder."""
 
     place: complex
     radius_m: float
@@ -122,7 +122,7 @@ class Post:
 
     @cached_property
     def convex(self) -> Convex:
-        """Its planes."""
+        """The solid as a set of planes, for ray casting."""
         span = (-self.radius_m, self.radius_m)
         return _prism(self.outline, self.place + rectangle(span, span), self.z, self.finish)
 

@@ -1,4 +1,4 @@
-"""What a depth camera makes of the true depth."""
+"""The noise model of a depth camera, which turns true depth into measured depth."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class SensorSpec:
     baseline_m: float = 0.05
     disparity_noise_px: float = 0.08
     scale_m: float = 0.001
-    # Depth is as fine as from an imager this wide, so that a small image can stand for a real one.
+    # Scale the noise as for an imager this wide, so that a small image has realistic depth noise.
     imager_width: int = 0
 
 
@@ -48,7 +48,7 @@ class Sensor:
         self._shape = shape
         self._imager_px = shape[1] / (spec.imager_width or shape[1])
         self._random = np.random.default_rng(seed)
-        # Drawing afresh would take most of a frame's time, so frames take windows on these.
+        # Drawing new random numbers would dominate the frame time, so frames reuse slices of these.
         size = 3 * shape[0] * shape[1]
         self._normal = self._random.standard_normal(size, np.float32)
         self._uniform = self._random.random(size, np.float32)
@@ -64,7 +64,7 @@ class Sensor:
             depth_m, returns = self._triangulate(hits.depth_m, hits.facing, hits.dropout)
         limit_m = min(spec.max_range_m, _LAST_CODE * spec.scale_m)
         codes = np.rint(np.minimum(depth_m, limit_m) / np.float32(spec.scale_m)).astype(np.uint16)
-        return np.asarray(codes * (returns & (depth_m <= limit_m)))
+        return np.where(returns & (depth_m <= limit_m), codes, np.uint16(0))
 
     def _triangulate(self, true_m: Array, facing: Array, dropout: Array) -> tuple[Array, Array]:
         spec, is_stereo = self._spec, self._spec.model == 'active stereo'
@@ -113,7 +113,7 @@ def _occluded(disparity: Array) -> Array:
 
 
 def _blocky(image: Array) -> Array:
-    """Spread the first pixel of each block of two by two over it, in place."""
+    """Copy the first pixel of each 2x2 block to the whole block, in place."""
     image[::2, 1::2] = image[::2, :-1:2]
     image[1::2] = image[:-1:2]
     return image

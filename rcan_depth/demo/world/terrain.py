@@ -24,7 +24,10 @@ _WHEELS_M = 0.14  # from the turning centre, each way
 
 @dataclass(frozen=True)
 class Terrain:
-    """Heights by distance from the origin along `heading_rad`. It is level beyond both ends."""
+    """Ground whose height varies along one direction, `heading_rad`.
+
+    The ground is level beyond both ends of the profile.
+    """
 
     profile: Profile = ()  # distance and height; two heights at one distance make a step
     heading_rad: float = 0.0
@@ -39,7 +42,7 @@ class Terrain:
         return float(np.interp(along_m, distances_m, heights_m))
 
     def stance(self, pose: Pose, body_pitch_rad: float = 0.0) -> Frame:
-        """Return the frame of a body that stands here on four wheels, and nods down by an angle."""
+        """Return the frame of a four-wheeled body at this pose, with an extra downward pitch."""
         ahead = cmath.rect(_WHEELS_M, pose.heading_rad)
         front, left, rear, right = (self.height_m(pose.place + ahead * 1j**n) for n in range(4))
         pitch_rad = math.atan2(rear - front, 2 * _WHEELS_M) + body_pitch_rad
@@ -49,7 +52,7 @@ class Terrain:
 
     @cached_property
     def edges(self) -> list[tuple[complex, complex]]:
-        """The ends of each step that no wheel can take."""
+        """The two end points of each step that is too high for a wheel."""
         along = cmath.rect(1, self.heading_rad)
         return [
             (complex(start, -_FAR_M) * along, complex(start, _FAR_M) * along)

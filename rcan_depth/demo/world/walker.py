@@ -10,11 +10,11 @@ from rcan_depth.demo.world.scene import Box, Finish, Post, Solid
 
 _CLOTHES = Finish((130, 70, 50))
 _STRIDE_HZ = 0.9
-CHANGE_S = 0.5  # about a step, in which someone turns, halts or sets off
+CHANGE_S = 0.5  # the time that a person takes to turn, stop or start: about one step
 
 
 class Walker(NamedTuple):
-    """Someone who gives way to nobody."""
+    """A person who follows a fixed path, and never avoids the robot."""
 
     start: complex  # where they are at time 0
     velocity: complex
