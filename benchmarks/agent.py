@@ -53,7 +53,7 @@ def wander(seed: int, seconds: float, preset: str = 'indoor') -> Outcome:
     camera = Camera(Lens.of(212, 120), demo_camera.mount, demo_camera.spec, seed)
     further = {'lidar': Lidar(room.LIDAR.mount, room.LIDAR.spec, seed)}
     robot = Robot(SQUARE, camera, further=further, odometry='absent', frame_hz=10)
-    world, pacer = World(room.FURNITURE, room.TERRAIN), room.Pacer()
+    world, person = World(room.FURNITURE, room.TERRAIN), room.PacingPerson()
     start = Pose(0j, random.Random(seed).uniform(-3.14, 3.14))
     loop = Loop(robot, world, room.DEMO_PARAMETERS | {'preset': preset}, start=start, seed=seed)
     policy, step_s = AGENT['Policy'](seed), AGENT['STEP_S']
@@ -68,8 +68,8 @@ def wander(seed: int, seconds: float, preset: str = 'indoor') -> Outcome:
             loop.decision = loop.gate.step(loop.now, Request('clear', only_obstacle=True))
             clears += not loop.decision.refusal
         for _ in range(round(step_s / STEP_S)):
-            pacer.step(STEP_S, before)
-        world.solids = (*room.FURNITURE, *pacer.solids())
+            person.step(STEP_S, before)
+        world.solids = (*room.FURNITURE, *person.solids())
         loop.drive(Velocity(x=action.forward_mps, yaw=action.turn_radps), step_s)
         if loop.judge.contacts:
             break

@@ -9,7 +9,9 @@ from rcan_depth.bringup.plan import ARGUMENTS, make_plan
 
 def _start(context: LaunchContext) -> list:
     given = context.launch_configurations
-    return actions.start(make_plan(given, cameras.claims(given['camera'])), context.environment)
+    return actions.start(
+        make_plan(given, cameras.driver_defaults(given['camera'])), context.environment
+    )
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -24,7 +24,7 @@ Points = NDArray[np.complex128]
 Numbers = NDArray[np.float64]
 
 # No robot is this fast, and arithmetic on larger numbers can overflow.
-_ABSURD_SPEED = 1e6
+_MAX_VALID_SPEED = 1e6
 _NEGLIGIBLE_SPEED = 1e-9  # arithmetic on smaller numbers can underflow
 MAX_CORNERS = 64
 _MAX_FOOTPRINT_LENGTH = 10_000
@@ -75,7 +75,7 @@ ZERO = Velocity()
 
 def is_valid(velocity: Velocity) -> bool:
     """Whether every axis is finite, and small enough to be a real speed."""
-    return math.hypot(*velocity) < _ABSURD_SPEED
+    return math.hypot(*velocity) < _MAX_VALID_SPEED
 
 
 def gaps_m(places: Points, others: Points) -> Numbers:

@@ -56,7 +56,7 @@ _OAKS = (
 _RESPAWN = {'respawn': True, 'respawn_delay': 2.0}
 
 
-def claims(camera: str) -> dict[str, Any]:
+def driver_defaults(camera: str) -> dict[str, Any]:
     """Return the parameters that depend on which version of a driver is installed."""
     found = _find_oak() if camera.lower() == 'oak' else None
     return {'camera_min_range_m': found.min_range_m} if found else {}

@@ -105,9 +105,9 @@ class Checkup:
             self._check_commands()
             self._check_odometry(survey.settings)
             self._describe_gate(survey.settings)
-            self._pass_on_problems()
+            self._add_diagnostic_faults()
 
-    def _pass_on_problems(self) -> None:
+    def _add_diagnostic_faults(self) -> None:
         health = sorted(self._survey.health.items())
         health = [pair for pair in health if pair[1].values.get('sensor') not in self._disabled]
         # Every node reports a missing camera. Keep only the report of `depth_zones`, which has the
@@ -180,14 +180,14 @@ class Checkup:
 
     def _check_commands(self) -> None:
         commands, base = self._survey.commands, self._survey.base
-        senders, takers = (', '.join(link.peers) or 'nobody' for link in (commands, base))
+        senders, subscribers = (', '.join(link.peers) or 'nobody' for link in (commands, base))
         self.lines.append(('Commands in', f'{commands.topic} ({commands.kind}) from {senders}'))
-        self.lines.append(('Commands out', f'{base.topic} ({base.kind}) to {takers}'))
+        self.lines.append(('Commands out', f'{base.topic} ({base.kind}) to {subscribers}'))
         # Having no publisher is normal while nobody drives. It is a fault only if commands are
         # published on another topic.
         if not commands.peers and commands.others:
             self.faults.append(
-                f'nobody sends on {commands.topic}; {_try("cmd_vel_in", commands.others)}'
+                f'nobody sends on {commands.topic}; {_launch_hint("cmd_vel_in", commands.others)}'
             )
         self.faults += [
             f'{node} listens on {commands.topic} too, so commands reach it past the gate'
@@ -196,7 +196,7 @@ class Checkup:
         ]
         if not base.peers:
             self.faults.append(
-                f'no base listens on {base.topic}; {_try("cmd_vel_out", base.others)}'
+                f'no base listens on {base.topic}; {_launch_hint("cmd_vel_out", base.others)}'
             )
 
     def _check_odometry(self, settings: GateSettings) -> None:
@@ -207,7 +207,7 @@ class Checkup:
             self.lines.append(('Odometry', f'{link.topic}: none, so commands stand in for it'))
             if settings.braking.enabled and (link.peers or link.others):
                 self.faults.append(
-                    f'no odometry on {link.topic}; {_try("odom_topic", link.others)}'
+                    f'no odometry on {link.topic}; {_launch_hint("odom_topic", link.others)}'
                 )
         else:
             rate_hz = (len(samples) - 1) / (samples[-1].received_s - samples[0].received_s)
@@ -299,7 +299,7 @@ def _describe_field(area: Field, *, is_occupied: bool) -> str:
     return f'{", ".join(str(word) for word in words if word)}: {state}'
 
 
-def _try(argument: str, topics: Sequence[str]) -> str:
+def _launch_hint(argument: str, topics: Sequence[str]) -> str:
     return f'launch with {argument}:={" or ".join(topics) or "TOPIC"}'
 
 

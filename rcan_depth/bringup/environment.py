@@ -20,7 +20,7 @@ PEER_VARIABLES = ('ROS_STATIC_PEERS', 'ROS_DISCOVERY_SERVER', 'CYCLONEDDS_URI')
 # Valid on Linux, yet above the range that the ROS manual tells people to choose from.
 _SPARE_DOMAINS = range(215, 232)
 _KILTED_RCLPY = 9
-_claims: list[socket.socket] = []
+_reserved_sockets: list[socket.socket] = []
 
 
 def large_frame_variables(environ: Mapping[str, str]) -> dict[str, str]:
@@ -90,21 +90,21 @@ def _unused_domain(own: str) -> int:
         # Hold the domain's last port, so that a second demo cannot pick it before DDS starts.
         if (
             str(domain) != own
-            and all(_bound(port, keep=False) for port in ports)
-            and _bound(7649 + 250 * domain, keep=True)
+            and all(_can_bind(port, keep=False) for port in ports)
+            and _can_bind(7649 + 250 * domain, keep=True)
         ):
             return domain
     raise InputError('every spare DDS domain, 215 to 231, is in use on this machine')
 
 
-def _bound(port: int, *, keep: bool) -> bool:
+def _can_bind(port: int, *, keep: bool) -> bool:
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         try:
             probe.bind(('127.0.0.1', port))
         except OSError:
             return False
         if keep:
-            while _claims:
-                _claims.pop().close()
-            _claims.append(probe.dup())
+            while _reserved_sockets:
+                _reserved_sockets.pop().close()
+            _reserved_sockets.append(probe.dup())
     return True

@@ -21,7 +21,7 @@ _MODULES = {
     'bag_player': 'rcan_depth.demo.player',
     'demo_robot': 'rcan_depth.demo.robot',
 }
-_CAMERAS = {'bag_player', 'demo_robot'}
+_IMAGE_PUBLISHERS = {'bag_player', 'demo_robot'}
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
 
@@ -44,7 +44,7 @@ def run(name: str) -> int:
     tune_process()
     try:
         os.environ.update(
-            (large_frame_variables if name in _CAMERAS else node_variables)(os.environ)
+            (large_frame_variables if name in _IMAGE_PUBLISHERS else node_variables)(os.environ)
         )
         importlib.import_module(_MODULES[name]).main(interrupt)
     except InputError as error:

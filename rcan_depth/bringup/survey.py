@@ -29,7 +29,14 @@ _MAX_DISCOVERY_ROUNDS = 10
 _SETTLE_S = 0.2
 _LISTEN_S = 3.0
 _STATUS = '/safety/status'
-_ONLOOKERS = ('_', 'rcan_bridge', 'incident_recorder', 'rosbag2_recorder', 'foxglove', 'rqt')
+_MONITOR_NODE_PREFIXES = (
+    '_',
+    'rcan_bridge',
+    'incident_recorder',
+    'rosbag2_recorder',
+    'foxglove',
+    'rqt',
+)
 _TWISTS = ('geometry_msgs/msg/Twist', 'geometry_msgs/msg/TwistStamped')
 _ODOMETRY = ('nav_msgs/msg/Odometry',)
 
@@ -135,7 +142,7 @@ class _Surveyor:
             names = {
                 f'{peer.node_namespace.rstrip("/")}/{peer.node_name}'
                 for peer in endpoints_of(name)
-                if not peer.node_name.startswith(_ONLOOKERS)
+                if not peer.node_name.startswith(_MONITOR_NODE_PREFIXES)
             }
             return sorted(names - {self._survey.gate})
 

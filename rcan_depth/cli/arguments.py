@@ -27,7 +27,7 @@ def wanted_topics(args: Namespace) -> dict[str, str | None]:
     return {role: name for role in ROLES if (name := getattr(args, f'{role}_topic'))}
 
 
-def tell(notes: Iterable[str]) -> None:
+def print_notes(notes: Iterable[str]) -> None:
     """Print each distinct note to stderr, so that it stays out of redirected output."""
     for note in dict.fromkeys(notes):
         print(printable(note, 4000), file=sys.stderr)

@@ -7,7 +7,7 @@ import math
 from argparse import Namespace
 
 from rcan_depth.cli import calibrate_base
-from rcan_depth.cli.arguments import given_parameters, tell, wanted_topics
+from rcan_depth.cli.arguments import given_parameters, print_notes, wanted_topics
 from rcan_depth.errors import InputError
 from rcan_depth.observation import MAIN
 from rcan_depth.replay.calibration import FRAMES, Frames, calibrate
@@ -31,10 +31,10 @@ def run(args: Namespace) -> int:
         result = calibrate(frames, resolve(ZonesSettings, given)[0])
     else:
         with open_recording(args.source, wanted_topics(args)) as recording:
-            tell(recording.notes)
+            print_notes(recording.notes)
             settings = resolve(ZonesSettings, recording.parameters | given)[0]
             result = calibrate(_spread_frames(recording), settings)
-    tell(line[2:] for line in result.splitlines() if line.startswith('# Fit'))
+    print_notes(line[2:] for line in result.splitlines() if line.startswith('# Fit'))
     print(result)
     return 0
 
@@ -54,5 +54,5 @@ def _spread_frames(recording: Recording) -> Frames:
                 try:
                     yield sample.load(), camera
                 except InputError as error:
-                    tell([f'skipped a frame: {error}'])
+                    print_notes([f'skipped a frame: {error}'])
             index += 1

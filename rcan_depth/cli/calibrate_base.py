@@ -6,7 +6,7 @@ import importlib
 from argparse import Namespace
 from collections.abc import Iterator
 
-from rcan_depth.cli.arguments import given_parameters, tell, wanted_topics
+from rcan_depth.cli.arguments import given_parameters, print_notes, wanted_topics
 from rcan_depth.errors import InputError, one_line
 from rcan_depth.replay.base_calibration import BaseCalibration, check_plot, described
 from rcan_depth.replay.recordings.drive import Heard, recorded_drive
@@ -28,7 +28,7 @@ def run(args: Namespace) -> int:
         for now, message in _drive(args):
             if args.source and args.duration is not None and now.s > args.duration:
                 break
-            tell(map(described, calibration.add(now, message)))
+            print_notes(map(described, calibration.add(now, message)))
     except KeyboardInterrupt:
         if args.source:  # for a live drive, Ctrl-C is the normal way to finish
             raise
@@ -41,7 +41,7 @@ def run(args: Namespace) -> int:
 
 def _drive(args: Namespace) -> Iterator[Heard]:
     if args.source:
-        return recorded_drive(args.source, wanted_topics(args), tell)
+        return recorded_drive(args.source, wanted_topics(args), print_notes)
     try:
         live = importlib.import_module('rcan_depth.cli.live_drive')
     except ImportError as error:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from rcan_depth.cli.arguments import tell, wanted_topics
+from rcan_depth.cli.arguments import print_notes, wanted_topics
 from rcan_depth.cli.jobs import run_jobs
 from rcan_depth.errors import InputError, printable
 from rcan_depth.replay.behaviour import Parameters, observe
@@ -44,7 +44,7 @@ def run(args: Namespace) -> int:
     tolerances = Tolerances(args.tolerance, args.speed_tolerance, args.room_tolerance)
     results = []
     for recording, before, after in zip(args.recordings, replays[::2], replays[1::2], strict=True):
-        tell(f'{recording}: {note}' for note in [*before.notes, *after.notes])
+        print_notes(f'{recording}: {note}' for note in [*before.notes, *after.notes])
         error = before.error or after.error
         found = [] if error else differences(before, after, tolerances)
         results.append(_Result(recording, found, error.removeprefix(f'{recording}: ')))
@@ -54,7 +54,7 @@ def run(args: Namespace) -> int:
     errors = sum(1 for result in results if result.error)
     print(f'{len(results) - failures - errors} same, {failures} different, {errors} not replayed')
     if changes and not (failures or errors):
-        tell(['these recordings do not show what the changed parameters do'])
+        print_notes(['these recordings do not show what the changed parameters do'])
     if args.junit:
         _write_junit(args.junit, results, failures, errors)
     if errors:
@@ -80,7 +80,7 @@ def _resolved(parameters: Parameters, paths: list[Path]) -> dict[str, Any]:
             settings, notes = resolve(NODE_SETTINGS[node], dict(parameters[node]))
         except InputError as error:
             raise InputError(f'{name}: {error}') from error
-        tell(f'{name}: {note}' for note in notes)
+        print_notes(f'{name}: {note}' for note in notes)
         values[node] = values_of(settings)
     return values
 

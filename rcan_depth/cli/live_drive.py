@@ -11,7 +11,7 @@ from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 
-from rcan_depth.cli.arguments import tell
+from rcan_depth.cli.arguments import print_notes
 from rcan_depth.clock import Now
 from rcan_depth.errors import InputError
 from rcan_depth.nodes import runtime
@@ -37,11 +37,11 @@ def live_drive(wanted: Mapping[str, str | None], duration_s: float) -> Iterator[
             now = Now(time.monotonic() - start_s, ros_ns, ros_ns // 10**6)
             heard.append((now, read_message(message)))
 
-        every_one = runtime.qos(100, reliable=False)
+        deep_queue = runtime.qos(100, reliable=False)
         for topic in chosen.values():
-            runtime.subscribe(node, _TYPES[topic.kind], topic.name, hear, every_one)
-        tell(f'{role}: {topic.name}' for role, topic in chosen.items())
-        tell(
+            runtime.subscribe(node, _TYPES[topic.kind], topic.name, hear, deep_queue)
+        print_notes(f'{role}: {topic.name}' for role, topic in chosen.items())
+        print_notes(
             [f'listening for {duration_s:g} s, or until Ctrl-C; drive and stop, then spin and stop']
         )
         loop = Loop(node)
@@ -69,5 +69,5 @@ def _discover(node: Node, wanted: Mapping[str, str | None]) -> dict[str, Topic]:
 
 
 def _feeds_gate(node: Node, topic: str) -> bool:
-    takers = node.get_subscriptions_info_by_topic(topic)
-    return any(taker.node_name == 'safety_gate' for taker in takers)
+    subscribers = node.get_subscriptions_info_by_topic(topic)
+    return any(subscriber.node_name == 'safety_gate' for subscriber in subscribers)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rcan_depth.cli import replay_output
-from rcan_depth.cli.arguments import given_parameters, tell, wanted_topics
+from rcan_depth.cli.arguments import given_parameters, print_notes, wanted_topics
 from rcan_depth.errors import InputError, printable, require
 from rcan_depth.observation import MAIN
 from rcan_depth.replay.expectation import NODES, Expectation, differences
@@ -46,7 +46,7 @@ def run(args: Namespace) -> int:
 
     if playback.error and recording.incident:  # a partly replayed incident would be misleading
         raise InputError(playback.error)
-    tell(warning for run in runs.values() for warning in run.warnings)
+    print_notes(warning for run in runs.values() for warning in run.warnings)
     report = sys.stderr if args.jsonl or args.csv == '-' else sys.stdout
     has_played = playback.frames or recording.incident  # an incident may be about a dead camera
     for line in replay_output.summary(recording, playback, runs) if has_played else ():
@@ -108,7 +108,7 @@ def _runs(plan: Expectation, recording: Recording, sweep: str | None) -> dict[st
         runs[label] = Run(zones, gate, plan.options, recording)
     if not recording.has_commands:
         notes.append(f'no recorded commands: assuming {plan.options.speed_mps:g} m/s forward')
-    tell(notes)
+    print_notes(notes)
     return runs
 
 

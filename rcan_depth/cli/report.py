@@ -7,7 +7,7 @@ from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
-from rcan_depth.cli.arguments import tell
+from rcan_depth.cli.arguments import print_notes
 from rcan_depth.cli.jobs import run_jobs
 from rcan_depth.errors import InputError
 from rcan_depth.fleet import tables
@@ -34,8 +34,8 @@ def run(args: Namespace) -> int:
         tables.write_csv(robots, sys.stdout)
     else:
         print('\n'.join(tables.table(robots)), flush=True)
-    tell(f'warning: {warning}' for warning in [*warnings, *gaps(robots, args.since)])
-    tell(f'damaged: {fault}' for fault in faults)
+    print_notes(f'warning: {warning}' for warning in [*warnings, *gaps(robots, args.since)])
+    print_notes(f'damaged: {fault}' for fault in faults)
     if args.csv and args.csv != '-':
         with Path(args.csv).open('w', encoding='utf-8', newline='') as file:
             tables.write_csv(robots, file)

@@ -27,7 +27,7 @@ _HEAD = (
 )
 
 
-class Wheel:
+class DriveRoutes:
     """HTTP routes for driving the simulated robot.
 
     Only the simulated robot subscribes to these topics, and its commands still pass through the
@@ -80,4 +80,4 @@ class Wheel:
 def main(interrupt: Interrupt) -> None:
     """Run the node, under the real one's name so that it reads the same parameters."""
     with runtime.ros_node('rcan_bridge') as node:
-        asyncio.run(serve(node, interrupt, Wheel(node).routes()))
+        asyncio.run(serve(node, interrupt, DriveRoutes(node).routes()))

@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 
 from rcan_depth.bringup.environment import isolate_this_process, isolated_parameters
-from rcan_depth.cli.arguments import given_parameters, tell, wanted_topics
+from rcan_depth.cli.arguments import given_parameters, print_notes, wanted_topics
 from rcan_depth.demo.processes import RespawningNode
 from rcan_depth.demo.room import DEMO_PARAMETERS, DEMO_WIRING
 from rcan_depth.errors import InputError
@@ -40,12 +40,12 @@ def run(args: Namespace) -> int:
         if args.source:
             given = given_parameters(args, 'safety_gate')
             recording = stack.enter_context(open_recording(args.source, wanted_topics(args), given))
-            tell(recording.notes)
+            print_notes(recording.notes)
         base = recording.parameters_of if recording else lambda _: DEMO_PARAMETERS
         chosen = {node: base(node) | given_parameters(args, node) for node in NODE_SETTINGS}
         fixed = _fixed(args, scratch)
         parameters = {node: values | fixed for node, values in chosen.items()}
-        tell(
+        print_notes(
             note
             for node, cls in NODE_SETTINGS.items()
             for note in resolve(cls, parameters[node])[1]

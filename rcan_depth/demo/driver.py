@@ -13,19 +13,19 @@ class Goal(NamedTuple):
     """A waypoint. An unsafe one lies where the gate must not let the robot go."""
 
     place: complex
-    is_dare: bool = False
+    is_unsafe: bool = False
 
 
 TOUR = (
     Goal(1.6),
     Goal(3.2),  # through the door
     Goal(5.0),  # past the walker
-    Goal(7.5, is_dare=True),  # down the stairs
+    Goal(7.5, is_unsafe=True),  # down the stairs
     Goal(5.1 + 1.55j),
     Goal(3.2 + 1.6j),
     Goal(0.97 + 1.6j),  # behind the shelf
     Goal(0.97 + 0.3j),  # and round its corner
-    Goal(-1.6 - 1.35j, is_dare=True),  # over a box that is too low for the lidar
+    Goal(-1.6 - 1.35j, is_unsafe=True),  # over a box that is too low for the lidar
     Goal(0),
 )
 _CRUISE_MPS = 0.6
@@ -35,7 +35,7 @@ _BACK_OFF = Velocity(x=-0.2)
 _BACK_OFF_S = 1.2
 _PATIENCE_S = 4.0  # long enough for a blocked robot to be recorded as an incident
 _TRIES = 3
-_STICK_LIVES_S = 0.5
+_STICK_TIMEOUT_S = 0.5
 _STOPS = {'latch', 'stop', 'stale', 'awaiting_idle'}
 
 
@@ -62,9 +62,9 @@ class Driver:
         """Return the next command, given the gate's cause and its last output."""
         if self._stick:
             since_s, velocity = self._stick
-            return velocity if now_s - since_s < _STICK_LIVES_S else ZERO
+            return velocity if now_s - since_s < _STICK_TIMEOUT_S else ZERO
         if self._goal is None:
-            places = [math.inf if goal.is_dare else abs(goal.place - pose.place) for goal in TOUR]
+            places = [math.inf if goal.is_unsafe else abs(goal.place - pose.place) for goal in TOUR]
             self._goal = places.index(min(places))
         is_moving = abs(output.x) > 0.03 or abs(output.yaw) > 0.08
         self._moved_s = now_s if is_moving or cause in _STOPS else min(self._moved_s, now_s)
@@ -73,14 +73,14 @@ class Driver:
         if now_s < self._backs_until_s or cause == 'retreat':
             return _BACK_OFF
 
-        if TOUR[self._goal].is_dare and not self.sees_floor:
+        if TOUR[self._goal].is_unsafe and not self.sees_floor:
             self._goal = (self._goal + 1) % len(TOUR)
         goal = TOUR[self._goal]
         way = Pose(goal.place).seen_from(pose).place
         if is_held := now_s - self._moved_s > _PATIENCE_S:
             self._moved_s, self._backs_until_s = now_s, now_s + _BACK_OFF_S
             self._tries += 1
-        if abs(way) < _ARRIVED_M or (is_held and (goal.is_dare or self._tries >= _TRIES)):
+        if abs(way) < _ARRIVED_M or (is_held and (goal.is_unsafe or self._tries >= _TRIES)):
             self._goal, self._tries = (self._goal + 1) % len(TOUR), 0
         return _towards(way, TOUR[(self._goal + 1) % len(TOUR)].place - goal.place, pose)
 

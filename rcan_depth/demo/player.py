@@ -14,7 +14,7 @@ from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 
 from rcan_depth.demo.feed import Feed, camera_info
-from rcan_depth.demo.robot import Script, perform
+from rcan_depth.demo.robot import Script, run_script
 from rcan_depth.errors import InputError, printable
 from rcan_depth.gate.items import Command
 from rcan_depth.geometry import Odometry, Velocity
@@ -78,12 +78,12 @@ class Player:
             try:
                 self._publish(sample)
                 if self._recording.is_frame(sample) and not self._is_warm:
-                    yield from self._hold(partial(self._publish, sample))
+                    yield from self._repeat_until_seen(partial(self._publish, sample))
                     self._is_warm, origin_s = True, time.monotonic() - sample.time_ns / 1e9
             except InputError as error:
                 complain(f'unusable frame: {error}')
 
-    def _hold(self, repeat: Callable[[], None]) -> Script:
+    def _repeat_until_seen(self, repeat: Callable[[], None]) -> Script:
         """Repeat the first frame until the gate has seen it, so that it misses none of the rest."""
         deadline_s = time.monotonic() + _WARM_UP_S
         while self._feed.status['cause'] == 'stale' and time.monotonic() < deadline_s:
@@ -102,9 +102,9 @@ class Player:
         elif isinstance(sample, Depth):
             self._depth(sample)
         elif isinstance(sample, Ranges):
-            self._send(self._sensors[sample.sensor].topic, self._renewed(sample.message))
+            self._send(self._sensors[sample.sensor].topic, self._restamped(sample.message))
         elif isinstance(sample, Transforms) and tf.message_type():
-            self._send('/tf_static' if sample.is_static else '/tf', self._renewed(sample.message))
+            self._send('/tf_static' if sample.is_static else '/tf', self._restamped(sample.message))
         elif isinstance(sample, Input) and isinstance(sample.item, Command):
             self._feed.command(sample.item.velocity)
         elif isinstance(sample, Input) and isinstance(sample.item, Odometry):
@@ -117,7 +117,7 @@ class Player:
         if depth.sensor == MAIN:
             self._feed.image('depth', depth.load(), lens, depth.frame_id)
             return
-        sensor, image = self._sensors[depth.sensor], self._renewed(depth.message)
+        sensor, image = self._sensors[depth.sensor], self._restamped(depth.message)
         if lens:
             self._send(camera_info_beside(image_topic(sensor)), camera_info(image.header, lens))
         if sensor.topic == image_topic(sensor):
@@ -134,10 +134,10 @@ class Player:
             )
         self._publishers[topic].publish(message)
 
-    def _renewed(self, value: Any) -> Any:
+    def _restamped(self, value: Any) -> Any:
         """Convert a rosbags message, from ROS 1 or 2, to an rclpy message with current stamps."""
         if isinstance(value, list):
-            return [self._renewed(item) for item in value]
+            return [self._restamped(item) for item in value]
         if hasattr(value, 'dtype'):
             return array.array(value.dtype.char, value.tobytes())
         if not hasattr(value, '__msgtype__'):
@@ -146,7 +146,7 @@ class Player:
             return self._node.get_clock().now().to_msg()
         kind = message_class(value.__msgtype__)
         names = kind.get_fields_and_field_types().keys() & vars(value).keys()
-        return kind(**{name: self._renewed(getattr(value, name)) for name in names})
+        return kind(**{name: self._restamped(getattr(value, name)) for name in names})
 
 
 def main(interrupt: Interrupt) -> None:
@@ -167,4 +167,4 @@ def main(interrupt: Interrupt) -> None:
                     node.get_logger().error(printable(error))
                 yield math.inf  # stay alive, because launch would respawn a player that exits
 
-            perform(node, script(), lambda: not interrupt.requested)
+            run_script(node, script(), lambda: not interrupt.requested)

@@ -22,7 +22,7 @@ from rcan_depth.sensors.depth.frame import Intrinsics
 Script = Iterator[float]
 _FRAME_S = 1 / 15
 _SCAN_S = 1 / 10
-_MOST_STEPS = 5
+_MAX_CATCH_UP_STEPS = 5
 _SUBSCRIPTIONS = 5
 _PAUSE_S = 0.1
 
@@ -30,7 +30,7 @@ _PAUSE_S = 0.1
 def simulate(feed: Feed) -> Script:
     """Drive the simulated robot around its rooms, through the gate."""
     camera, lens = room.CAMERA, Intrinsics(*room.CAMERA.lens)
-    base, driver, pacer = Base(Drive()), Driver(), room.Pacer()
+    base, driver, person = Base(Drive()), Driver(), room.PacingPerson()
     feed.on_output = base.command
     feed.let_viewer_drive(driver)
     feed.place_camera(camera.mount)
@@ -41,11 +41,11 @@ def simulate(feed: Feed) -> Script:
         steps = round((time.monotonic() - now_s) / STEP_S)
         # If this process stalls, the base receives no commands. Limit the catch-up, so that it does
         # not drive on with an old one.
-        for _ in range(min(steps, _MOST_STEPS)):
+        for _ in range(min(steps, _MAX_CATCH_UP_STEPS)):
             base.step()
-            pacer.step(STEP_S, base.pose.place)
+            person.step(STEP_S, base.pose.place)
         now_s += steps * STEP_S
-        solids = [*room.FURNITURE, *pacer.solids()]
+        solids = [*room.FURNITURE, *person.solids()]
         feed.odometry(base.pose, base.velocity)
         driver.sees_floor = feed.status.get('watches_drops') == 'true'
         feed.command(driver.steer(now_s, base.pose, feed.status['cause'], feed.output))
@@ -60,7 +60,7 @@ def simulate(feed: Feed) -> Script:
             feed.image('depth', camera.depth(hits), lens)
 
 
-def perform(node: Node, script: Script, keep_going: Callable[[], bool]) -> None:
+def run_script(node: Node, script: Script, keep_going: Callable[[], bool]) -> None:
     """Run a script, serving the node's subscriptions while it waits."""
     with runtime.executor_for(node) as executor:
         for due_s in script:
@@ -76,4 +76,4 @@ def perform(node: Node, script: Script, keep_going: Callable[[], bool]) -> None:
 def main(interrupt: Interrupt) -> None:
     """Run the simulated robot as a node of its own, for `demo.launch.py`."""
     with runtime.ros_node('demo_robot') as node:
-        perform(node, simulate(Feed(node)), lambda: not interrupt.requested)
+        run_script(node, simulate(Feed(node)), lambda: not interrupt.requested)

@@ -68,7 +68,7 @@ FURNITURE: tuple[Solid, ...] = (
 )
 
 
-class Pacer:
+class PacingPerson:
     """A person who paces across the landing.
 
     They set off sooner when the robot is near, so that they cross just ahead of it. They never walk

@@ -91,7 +91,7 @@ def run(
             else robot.simulate(feed)
         )
         try:
-            robot.perform(node, script, keep_going)
+            robot.run_script(node, script, keep_going)
         finally:
             interrupt.ignore_further()
             terminal.say('')

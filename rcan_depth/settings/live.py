@@ -15,26 +15,26 @@ THRESHOLD, FOOTPRINT, HEIGHT = 'agent.min_obstacle_m', 'robot.footprint', 'robot
 _FIELD_SWITCH, _SENSOR_SWITCH = f'fields.{ANY}.enabled', f'sensors.{ANY}.enabled'
 
 
-def _boundless_at_zero(value: float) -> float:
+def _infinite_if_zero(value: float) -> float:
     return value or math.inf
 
 
-def _lower(value: float) -> float:
-    return -_boundless_at_zero(value)
+def _lower_is_stricter(value: float) -> float:
+    return -_infinite_if_zero(value)
 
 
 # Each function maps a parameter's value to a score. A higher score is stricter.
 STRICTNESS: dict[str, Callable[[float], float]] = {
     THRESHOLD: float,
-    HEIGHT: _boundless_at_zero,
-    'max_linear_speed_mps': _lower,
-    'max_angular_speed_radps': _lower,
-    'braking.deceleration_mps2': _lower,
-    'braking.turn_deceleration_radps2': _lower,
+    HEIGHT: _infinite_if_zero,
+    'max_linear_speed_mps': _lower_is_stricter,
+    'max_angular_speed_radps': _lower_is_stricter,
+    'braking.deceleration_mps2': _lower_is_stricter,
+    'braking.turn_deceleration_radps2': _lower_is_stricter,
     'braking.delay_s': float,
     'braking.margin_m': float,
     'braking.side_margin_m': float,
-    'braking.slow_mps': _lower,
+    'braking.slow_mps': _lower_is_stricter,
     'assist.max_deg': lambda degrees: -degrees,
 }
 LIVE = (*STRICTNESS, FOOTPRINT, _FIELD_SWITCH, _SENSOR_SWITCH)

@@ -66,7 +66,7 @@ class ParamsFile:
             is_ours = 2 * len(ours) > len(values) and not _COMMON.issuperset(ours)
             if reached:
                 reaches |= not _COMMON.issuperset(ours)
-            elif ours and _is_mistaken(pattern[-1], nodes):
+            elif ours and _is_misspelt_node(pattern[-1], nodes):
                 raise self._refusal(pattern, ours, namespace)
             elif is_ours or (ours and pattern[-1] in nodes):
                 missed.append(self._refusal(pattern, ours, namespace))
@@ -93,7 +93,7 @@ class ParamsFile:
         )
 
 
-def _is_mistaken(name: str, nodes: Collection[str]) -> bool:
+def _is_misspelt_node(name: str, nodes: Collection[str]) -> bool:
     """Whether this looks like the package's name, or like a misspelt node name."""
     if name.startswith(tuple(nodes)):
         return False

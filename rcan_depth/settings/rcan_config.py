@@ -85,7 +85,7 @@ def _threshold(keys: dict[str, Any], notes: list[str]) -> dict[str, float]:
     found: dict[str, float] = {}
     for key, units_per_m in _THRESHOLD_UNITS_PER_M.items():
         if key in keys:
-            value = _unquoted(keys[key], 0.0)
+            value = _as_type_of(keys[key], 0.0)
             if type(value) not in (int, float):
                 raise InputError(f'{key} must be a plain number such as 0.3, not {value!r:.60}')
             found[key] = _SPECS[THRESHOLD].check(f'{key}, in metres,', value / units_per_m)
@@ -107,7 +107,7 @@ def _other_values(keys: dict[str, Any], notes: list[str]) -> dict[str, Any]:
         if name == 'ruri' and '{' in str(keys[key]):
             notes.append(f'{key} has an unfilled placeholder and is not used')
             continue
-        value = _SPECS[name].check(key, _unquoted(keys[key], _SPECS[name].default))
+        value = _SPECS[name].check(key, _as_type_of(keys[key], _SPECS[name].default))
         if key in _SAFETY_KEYS and value == 0:
             raise InputError(f'{key} is 0, which could mean no motion or no cap; set or remove it')
         if '\N{REPLACEMENT CHARACTER}' in str(value):
@@ -123,7 +123,7 @@ def _apply_synonyms(keys: dict[str, Any], values: dict[str, Any], notes: list[st
     If a cap is given twice, the lower value applies.
     """
     for key, name in _SYNONYMS.items():
-        if key in keys and (cap := _SPECS[name].check(key, _unquoted(keys[key], 0.0))):
+        if key in keys and (cap := _SPECS[name].check(key, _as_type_of(keys[key], 0.0))):
             values[name] = min(cap, values.get(name, cap))
             notes.append(f'{key} is read as {name}, which is {values[name]:g}')
 
@@ -138,7 +138,7 @@ def _name_unapplied_limits(keys: dict[str, Any], notes: list[str]) -> None:
         notes.append(f'the gate does not apply {", ".join(limits)}')
 
 
-def _unquoted(value: Any, like: Any) -> Any:
+def _as_type_of(value: Any, like: Any) -> Any:
     if isinstance(like, str):
         return str(value) if type(value) in (int, float) else value
     if not isinstance(value, str):

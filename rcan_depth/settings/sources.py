@@ -40,7 +40,7 @@ def resolve(
     cls: type[S], given: Mapping[str, Any], beneath: Mapping[str, Any] | None = None
 ) -> tuple[S, list[str]]:
     """Return a node's settings, and warnings. Values in `beneath` override only the defaults."""
-    given = _all_as_meant(given)
+    given = _all_normalized(given)
     # A misspelt field key is an error: `enable: false` would leave a docking field always on.
     for name in given if cls is GateSettings else ():
         if name.startswith('fields.') and not is_parameter(name):
@@ -88,7 +88,7 @@ def read_params_file(
     found = file.check(NODE_SPECS, namespace)
     if notes is not None:
         notes += found
-    return _all_as_meant(file.values_for(node, namespace))
+    return _all_normalized(file.values_for(node, namespace))
 
 
 def check_params_file(path: Path, node: str, cls: type[S], namespace: str) -> list[str]:
@@ -120,14 +120,14 @@ def parse_value(name: str, text: str) -> Any:
         value = text.strip('\'"') if isinstance(spec.default, str) else parse_yaml(text)
     except InputError:
         value = text
-    return spec.check(name, _as_meant(name, value))
+    return spec.check(name, _normalized(name, value))
 
 
-def _all_as_meant(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: _as_meant(name, value) for name, value in values.items()}
+def _all_normalized(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _normalized(name, value) for name, value in values.items()}
 
 
-def _as_meant(name: str, value: Any) -> Any:
+def _normalized(name: str, value: Any) -> Any:
     """Convert a quoted number or boolean to its type, and correct the letter case of a choice."""
     if not (spec := spec_of(SPECS, name)) or not isinstance(value, str):
         return value

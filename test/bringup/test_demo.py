@@ -113,15 +113,15 @@ def test_simulator_replay_and_live_nodes_agree_on_a_recording(demo, cli, tmp_pat
 
 
 def test_the_tour_passes_the_walker_and_is_held_at_the_stairs():
-    world, driver, pacer = World(terrain=room.TERRAIN), Driver(), room.Pacer()
+    world, driver, person = World(terrain=room.TERRAIN), Driver(), room.PacingPerson()
     camera = room.CAMERA
     small_camera = Camera(Lens.of(212, 120), camera.mount, camera.spec)
     robot = Robot(SQUARE, small_camera, further={'lidar': room.LIDAR})
     loop = Loop(robot, world, room.DEMO_PARAMETERS)
 
     def steer(now_s, pose):
-        pacer.step(STEPS_PER_COMMAND * STEP_S, pose.place)
-        world.solids = (*room.FURNITURE, *pacer.solids())
+        person.step(STEPS_PER_COMMAND * STEP_S, pose.place)
+        world.solids = (*room.FURNITURE, *person.solids())
         return driver.steer(now_s, pose, loop.decision.limit.cause, loop.decision.sent)
 
     assert loop.drive(steer, 25, until=lambda: 'held' in loop.events)

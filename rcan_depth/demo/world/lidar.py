@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rcan_depth.demo.world.base import STEP_S
-from rcan_depth.demo.world.rays import Frame, Hits, Rays, cast_apart
+from rcan_depth.demo.world.rays import Frame, Hits, Rays, cast_from_origins
 from rcan_depth.demo.world.scene import Array, Solid
 from rcan_depth.demo.world.terrain import FLAT, Terrain
 from rcan_depth.geometry import Mount, Pose
@@ -94,7 +94,9 @@ class Lidar:
         frame = terrain.stance(robot, body_pitch_rad).carrying(self.mount)
         if sweep:
             everything = [*terrain.pieces, *(solid.convex for solid in solids)]
-            depth_m, dropout = cast_apart(everything, *sweep.rays(frame, rays.directions[:, 0]))
+            depth_m, dropout = cast_from_origins(
+                everything, *sweep.rays(frame, rays.directions[:, 0])
+            )
         else:
             hits = cast_rays(rays, solids, terrain, frame)
             depth_m, dropout = hits.depth_m, hits.dropout

@@ -133,7 +133,9 @@ class Rays:
         return Hits(depth_m, solids, frame, plane, abs(offsets_m).astype(np.float32), self._lengths)
 
 
-def cast_apart(solids: Sequence[Convex], origins: Array, directions: Array) -> tuple[Array, Array]:
+def cast_from_origins(
+    solids: Sequence[Convex], origins: Array, directions: Array
+) -> tuple[Array, Array]:
     """Return the depth and dropout of rays, indexed [axis, ray], each from its own origin."""
     planes = np.concatenate([solid.planes for solid in solids]).astype(np.float32)
     beyond_m = planes[:, :3] @ origins.astype(np.float32) - planes[:, 3:]
