@@ -11,7 +11,7 @@ from rcan_depth.cli.arguments import given_parameters, print_notes, wanted_topic
 from rcan_depth.errors import InputError
 from rcan_depth.observation import MAIN
 from rcan_depth.replay.calibration import FRAMES, Frames, calibrate
-from rcan_depth.replay.recordings.recording import Depth, Lens, Recording
+from rcan_depth.replay.recordings.recording import CameraInfo, Depth, Recording
 from rcan_depth.replay.recordings.sources import open_recording
 from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import ZonesSettings
@@ -46,7 +46,7 @@ def _spread_frames(recording: Recording) -> Frames:
     for sample in recording.samples(False):
         if getattr(sample, 'sensor', MAIN) != MAIN:  # an incident may hold other cameras too
             continue
-        if isinstance(sample, Lens):
+        if isinstance(sample, CameraInfo):
             camera = sample.intrinsics
         elif isinstance(sample, Depth):
             # Start half a stride in, so that camera_info has arrived before the first frame.

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from rcan_depth.cli.arguments import given_parameters, print_notes, wanted_topics
 from rcan_depth.errors import InputError, one_line
-from rcan_depth.replay.base_calibration import BaseCalibration, check_plot, described
-from rcan_depth.replay.recordings.drive import Heard, recorded_drive
+from rcan_depth.replay.base_calibration import BaseCalibration, check_plot, describe_finding
+from rcan_depth.replay.recordings.drive import TimedMessage, recorded_drive
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.sources import resolve
 
@@ -28,7 +28,7 @@ def run(args: Namespace) -> int:
         for now, message in _drive(args):
             if args.source and args.duration is not None and now.s > args.duration:
                 break
-            print_notes(map(described, calibration.add(now, message)))
+            print_notes(map(describe_finding, calibration.add(now, message)))
     except KeyboardInterrupt:
         if args.source:  # for a live drive, Ctrl-C is the normal way to finish
             raise
@@ -39,7 +39,7 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _drive(args: Namespace) -> Iterator[Heard]:
+def _drive(args: Namespace) -> Iterator[TimedMessage]:
     if args.source:
         return recorded_drive(args.source, wanted_topics(args), print_notes)
     try:
@@ -47,5 +47,5 @@ def _drive(args: Namespace) -> Iterator[Heard]:
     except ImportError as error:
         raise InputError(f'give a bag, or source ROS to listen ({one_line(error)})') from error
     duration_s = _LISTEN_S if args.duration is None else args.duration
-    heard: Iterator[Heard] = live.live_drive(wanted_topics(args), duration_s)
+    heard: Iterator[TimedMessage] = live.live_drive(wanted_topics(args), duration_s)
     return heard

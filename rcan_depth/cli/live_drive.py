@@ -16,20 +16,20 @@ from rcan_depth.clock import Now
 from rcan_depth.errors import InputError
 from rcan_depth.nodes import runtime
 from rcan_depth.nodes.loop import Loop
-from rcan_depth.replay.recordings.drive import Heard, drive_topics, read_message
+from rcan_depth.replay.recordings.drive import TimedMessage, drive_topics, read_message
 from rcan_depth.replay.recordings.topics import Topic
 
 _SETTLE_S, _DISCOVER_S = 1.0, 5.0
 _TYPES = {'Twist': Twist, 'TwistStamped': TwistStamped, 'Odometry': Odometry}
 
 
-def live_drive(wanted: Mapping[str, str | None], duration_s: float) -> Iterator[Heard]:
+def live_drive(wanted: Mapping[str, str | None], duration_s: float) -> Iterator[TimedMessage]:
     """Yield commands and odometry as they come."""
     arguments = ['--ros-args', '--disable-rosout-logs', '--disable-external-lib-logs']
     with runtime.ros_node(f'_rcan_depth_calibrate_{os.getpid()}', arguments) as node:
         for publisher in list(node.publishers):
             node.destroy_publisher(publisher)
-        chosen, heard = _discover(node, wanted), list[Heard]()
+        chosen, heard = _discover(node, wanted), list[TimedMessage]()
         start_s = time.monotonic()
 
         def hear(message: Any) -> None:

@@ -52,7 +52,7 @@ def run(args: Namespace) -> int:
     for line in replay_output.summary(recording, playback, runs) if has_played else ():
         print(printable(line, 4000), file=report)
     if playback.error or not has_played:
-        frame = 'depth frame' if MAIN in recording.leaders else 'message of a sensor'
+        frame = 'depth frame' if MAIN in recording.primary_sensors else 'message of a sensor'
         raise InputError(playback.error or f'{args.source}: no {frame} lies in that time')
     if playback.unusable and not recording.incident:
         raise InputError(f'{args.source}: unusable frame {playback.first_unusable}')
@@ -124,7 +124,7 @@ def _play(args: Namespace, recording: Recording, playback: Playback, first: Run)
             sinks.append(replay_output.csv_sink(file))
         if args.pictures:
             sinks.append(replay_output.picture_sink(args.pictures, playback, first))
-        if timeline := Timeline(args.plot, recording.leaders) if args.plot else None:
+        if timeline := Timeline(args.plot, recording.primary_sensors) if args.plot else None:
             sinks.append(timeline.add)
 
         rows = playback.rows(with_color=bool(args.pictures))

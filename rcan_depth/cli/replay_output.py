@@ -74,7 +74,7 @@ def summary(recording: Recording, playback: Playback, runs: dict[str, Run]) -> I
     rate = f' at {(playback.frames - 1) / playback.span_s:.1f} Hz' if playback.span_s else ''
     yield f'frames   {playback.frames} in {playback.span_s:.1f} s{rate}'
     longest = f'the longest interval is {playback.longest_gap_s:.2f} s'
-    has_camera = MAIN in recording.leaders
+    has_camera = MAIN in recording.primary_sensors
     timeout = 'depth_timeout_s' if has_camera else "their sensor's timeout_s"
     yield f'gaps     {playback.gaps} over {timeout}; {longest}'
     if playback.unusable:

@@ -13,7 +13,7 @@ from rcan_depth.errors import InputError
 from rcan_depth.fleet import tables
 from rcan_depth.fleet.logs import find_logs
 from rcan_depth.fleet.plot import PlacePlot
-from rcan_depth.fleet.robots import gaps, read_robot, tell_apart
+from rcan_depth.fleet.robots import group_by_robot, read_robot, rotation_warnings
 
 
 def run(args: Namespace) -> int:
@@ -28,13 +28,15 @@ def run(args: Namespace) -> int:
     title = f'Reading {len(logs)} log(s), {sum(log.size for log in logs) / 1e6:.1f} MB'
     read = run_jobs([partial(read_robot, log, args.since, args.until) for log in logs], title)
     faults += [fault for log in read for fault in log.faults]
-    robots, warnings = tell_apart(read)
+    robots, warnings = group_by_robot(read)
 
     if args.csv == '-':
         tables.write_csv(robots, sys.stdout)
     else:
         print('\n'.join(tables.table(robots)), flush=True)
-    print_notes(f'warning: {warning}' for warning in [*warnings, *gaps(robots, args.since)])
+    print_notes(
+        f'warning: {warning}' for warning in [*warnings, *rotation_warnings(robots, args.since)]
+    )
     print_notes(f'damaged: {fault}' for fault in faults)
     if args.csv and args.csv != '-':
         with Path(args.csv).open('w', encoding='utf-8', newline='') as file:

@@ -23,10 +23,10 @@ from rcan_depth.nodes import messages, runtime, tf
 from rcan_depth.nodes.process import Interrupt
 from rcan_depth.observation import MAIN
 from rcan_depth.replay.recordings.recording import (
+    CameraInfo,
     Color,
     Depth,
     Input,
-    Lens,
     Ranges,
     Recording,
     Sample,
@@ -95,7 +95,7 @@ class Player:
     def _publish(self, sample: Sample) -> None:
         # For a user's nodes that run under use_sim_time, as they would beside any bag player.
         self._send('/clock', Clock(clock=self._node.get_clock().now().to_msg()))
-        if isinstance(sample, Lens):
+        if isinstance(sample, CameraInfo):
             self._lenses[sample.sensor, sample.is_color] = sample.intrinsics
         elif isinstance(sample, Color):
             self._feed.image('color', sample.load(), self._lenses.get((MAIN, True)))

@@ -14,7 +14,13 @@ from rcan_depth.errors import InputError
 from rcan_depth.incidents import store
 
 _SNIFFED_BYTES = 1 << 16
-_NOT_LOGS = {'.torn', '.kept', '.lock', '.new', '.json'}  # the gate and the bridge put these beside
+_NON_LOG_SUFFIXES = {
+    '.torn',
+    '.kept',
+    '.lock',
+    '.new',
+    '.json',
+}  # the gate and the bridge put these beside
 
 
 @dataclass
@@ -66,7 +72,9 @@ def find_logs(places: Iterable[Path]) -> tuple[list[Log], list[str]]:
     for place in places:
         if not place.exists():
             raise InputError(f'{place}: no such file or folder')
-        found = _logs_beneath(place, unreadable.append) if place.is_dir() else [_current_of(place)]
+        found = (
+            _logs_beneath(place, unreadable.append) if place.is_dir() else [_current_file_of(place)]
+        )
         for path in found:
             parts = [*files.rotated_files(path), *([path] if path.exists() else [])]
             size = sum(part.stat().st_size for part in parts if part.exists())
@@ -77,17 +85,17 @@ def find_logs(places: Iterable[Path]) -> tuple[list[Log], list[str]]:
 def _logs_beneath(top: Path, on_error: Callable[[OSError], None]) -> list[Path]:
     found = set()
     for folder, names in store.walk(top, on_error):
-        found |= {_current_of(folder / name) for name in names if _is_log(folder / name)}
+        found |= {_current_file_of(folder / name) for name in names if _is_log(folder / name)}
     return sorted(found)
 
 
-def _current_of(part: Path) -> Path:
+def _current_file_of(part: Path) -> Path:
     return part if files.next_seq_of(part) is None else part.with_suffix('')
 
 
 def _is_log(path: Path) -> bool:
     """Know a log by its default name, even if it is ruined, or else by its content."""
-    if path.suffix in _NOT_LOGS or not path.is_file():
+    if path.suffix in _NON_LOG_SUFFIXES or not path.is_file():
         return False
     if path.name.startswith('audit') and '.jsonl' in path.suffixes:
         return True

@@ -12,7 +12,7 @@ from rcan_depth.errors import InputError, printable, require
 from rcan_depth.fleet.robots import Robot
 from rcan_depth.fleet.standstills import Place
 
-_LEAST_SPOT_M, _SPOTS_ACROSS = 0.25, 25  # the standstills within one spot are drawn as one dot
+_MIN_CELL_M, _CELLS_ACROSS = 0.25, 25  # the standstills within one cell are drawn as one dot
 _PANEL_INCHES = 4.5
 _DOT_AREAS = (12, 220)  # in points squared
 
@@ -47,7 +47,7 @@ class PlacePlot:
         handles = {}
         for number, (title, dots) in enumerate(panels.items(), 1):
             axes = figure.add_subplot(rows, columns, number, xlabel='x (m)', ylabel='y (m)')
-            axes.set_title(_literal(title), fontsize='medium')
+            axes.set_title(_escape_math(title), fontsize='medium')
             axes.set_aspect('equal', adjustable='datalim')
             axes.grid(alpha=0.3)
             for index, cause in enumerate(causes):
@@ -58,7 +58,7 @@ class PlacePlot:
         if panels:
             legend = figure.legend(
                 handles.values(),
-                map(_literal, handles),
+                map(_escape_math, handles),
                 loc='outside right upper',
                 title='commonest cause',
             )
@@ -75,29 +75,31 @@ def _panels(robots: list[Robot]) -> dict[str, list[_Dot]]:
     for robot in robots:
         for each in robot.standstills.values():
             if place := each.place:
-                is_own = place.frame == 'odom'
-                title = f'{robot.name}, by odometry' if is_own else f'In the frame {place.frame}'
+                is_odometry = place.frame == 'odom'
+                title = (
+                    f'{robot.name}, by odometry' if is_odometry else f'In the frame {place.frame}'
+                )
                 by_title[title].append((place, each.cause))
     return {title: _dots(standstills) for title, standstills in by_title.items()}
 
 
 def _dots(standstills: list[tuple[Place, str]]) -> list[_Dot]:
     xs, ys = [place.x_m for place, _ in standstills], [place.y_m for place, _ in standstills]
-    spot_m = max(max(max(xs) - min(xs), max(ys) - min(ys)) / _SPOTS_ACROSS, _LEAST_SPOT_M)
-    spots: dict[tuple[float, float], list[tuple[Place, str]]] = defaultdict(list)
+    cell_m = max(max(max(xs) - min(xs), max(ys) - min(ys)) / _CELLS_ACROSS, _MIN_CELL_M)
+    cells: dict[tuple[float, float], list[tuple[Place, str]]] = defaultdict(list)
     for place, cause in standstills:
-        spots[place.x_m // spot_m, place.y_m // spot_m].append((place, cause))
+        cells[place.x_m // cell_m, place.y_m // cell_m].append((place, cause))
     return [
         _Dot(
-            fmean(place.x_m for place, _ in spot),
-            fmean(place.y_m for place, _ in spot),
-            len(spot),
-            Counter(cause for _, cause in spot).most_common(1)[0][0],
+            fmean(place.x_m for place, _ in cell),
+            fmean(place.y_m for place, _ in cell),
+            len(cell),
+            Counter(cause for _, cause in cell).most_common(1)[0][0],
         )
-        for spot in spots.values()
+        for cell in cells.values()
     ]
 
 
-def _literal(text: str) -> str:
+def _escape_math(text: str) -> str:
     """Keep matplotlib from reading dollar signs as mathematics."""
     return printable(text, 80).replace('$', r'\$')

@@ -25,16 +25,18 @@ class Robot:
     first_ms: float = math.inf
     last_ms: float = -math.inf
     first_seq: int = 0
-    landmarks: set[str] = field(default_factory=set)  # hashes by which a copy can be recognised
+    sampled_hashes: set[str] = field(
+        default_factory=set
+    )  # hashes by which a copy can be recognised
     standstills: dict[str, Standstill] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
 
-    def absorb(self, other: Robot) -> None:
+    def merge(self, other: Robot) -> None:
         """Add another log of this robot. A standstill that is in both counts once."""
         if other.first_ms < self.first_ms:
             self.first_ms, self.first_seq = other.first_ms, other.first_seq
         self.last_ms = max(self.last_ms, other.last_ms)
-        self.landmarks |= other.landmarks
+        self.sampled_hashes |= other.sampled_hashes
         for identifier, standstill in other.standstills.items():
             known = self.standstills.get(identifier)
             if known is None or (standstill.duration_s or 0) > (known.duration_s or 0):
@@ -42,17 +44,19 @@ class Robot:
 
     def is_same_as(self, other: Robot) -> bool:
         """Whether two logs are copies, were set aside by one gate, or follow one another."""
-        if self.landmarks & other.landmarks or _own_path(self.path) == _own_path(other.path):
+        if self.sampled_hashes & other.sampled_hashes or _original_path(
+            self.path
+        ) == _original_path(other.path):
             return True
-        ran_together = self.first_ms < other.last_ms and other.first_ms < self.last_ms
-        return self.ruri == other.ruri != NodeSettings.ruri and not ran_together
+        overlap_in_time = self.first_ms < other.last_ms and other.first_ms < self.last_ms
+        return self.ruri == other.ruri != NodeSettings.ruri and not overlap_in_time
 
 
 def read_robot(
     log: Log, since_ms: float, until_ms: float, on_progress: Callable[[float], None]
 ) -> Robot:
     """Read one log, and keep the standstills that reach into a period."""
-    robot, finder, bytes_read, has_odd_record = Robot(log.path), StandstillFinder(), 0, False
+    robot, finder, bytes_read, has_malformed_record = Robot(log.path), StandstillFinder(), 0, False
     found: list[Standstill] = []
 
     def count_bytes(count: int) -> None:
@@ -64,15 +68,15 @@ def read_robot(
             robot.last_ms = float(record['timestamp_ms'])
             found += finder.take(record)
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
-            if not has_odd_record:
+            if not has_malformed_record:
                 log.faults.append(f'{log.path}: record {record["seq"]} has unexpected content')
-            finder, has_odd_record = StandstillFinder(), True
+            finder, has_malformed_record = StandstillFinder(), True
             continue
         if robot.first_ms == math.inf:
             robot.first_ms, robot.first_seq = robot.last_ms, record['seq']
         robot.ruri = str(record.get('ruri', robot.ruri))
         if record['seq'] % 1000 == 0:
-            robot.landmarks.add(record['hash'])
+            robot.sampled_hashes.add(record['hash'])
             on_progress(bytes_read / max(log.size, 1))
     robot.standstills = {
         each.id: each
@@ -84,14 +88,14 @@ def read_robot(
     return robot
 
 
-def tell_apart(logs: list[Robot]) -> tuple[list[Robot], list[str]]:
+def group_by_robot(logs: list[Robot]) -> tuple[list[Robot], list[str]]:
     """Join the logs of each robot and name it. Warn where the `ruri` does not tell them apart."""
     robots: list[Robot] = []
     for log in logs:
         if log.first_ms == math.inf:
             continue  # not one record could be read
         if same := next((robot for robot in robots if robot.is_same_as(log)), None):
-            same.absorb(log)
+            same.merge(log)
         else:
             robots.append(log)
 
@@ -114,7 +118,7 @@ def tell_apart(logs: list[Robot]) -> tuple[list[Robot], list[str]]:
     return sorted(robots, key=lambda robot: robot.name), warnings
 
 
-def gaps(robots: list[Robot], since_ms: float) -> list[str]:
+def rotation_warnings(robots: list[Robot], since_ms: float) -> list[str]:
     """Name the robots whose logs were rotated away for a part of the period."""
     return [
         f'{robot.name}: the log begins at {utc_text(robot.first_ms)[:16]} UTC; '
@@ -124,6 +128,6 @@ def gaps(robots: list[Robot], since_ms: float) -> list[str]:
     ]
 
 
-def _own_path(path: Path) -> Path:
+def _original_path(path: Path) -> Path:
     """Return the log that a damaged one was, before the gate moved it aside."""
     return path.with_suffix('') if path.suffix.startswith('.damaged-') else path

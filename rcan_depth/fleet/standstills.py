@@ -19,8 +19,17 @@ from rcan_depth.gate.auditing.standstills import STANDING_CAUSES
 from rcan_depth.gate.auditing.transitions import AT_REST, HELD_S
 
 # These slow the robot or wait for its driver, so it never stands because of them.
-_NEVER_HOLDING = {'', 'awaiting_idle', 'speed_cap', 'creep', 'near', 'unseen', 'sight', 'assist'}
-_SETTING_OFF_S = 0.3  # a base that is slowed for less than this may not have begun to move
+_CAUSES_THAT_NEVER_STOP = {
+    '',
+    'awaiting_idle',
+    'speed_cap',
+    'creep',
+    'near',
+    'unseen',
+    'sight',
+    'assist',
+}
+_START_MOVING_S = 0.3  # a base that is slowed for less than this may not have begun to move
 
 
 class Place(NamedTuple):
@@ -66,7 +75,7 @@ class StandstillFinder:
 
     def __init__(self) -> None:
         self._period: _Period | None = None
-        self._has_own_records = False
+        self._has_standstill_records = False
 
     def take(self, record: Record) -> Iterator[Standstill]:
         """Yield the standstills that end with this record."""
@@ -74,18 +83,18 @@ class StandstillFinder:
         is_start, time_ms = event == 'start', record['timestamp_ms']
         # A change of state has `allowed` since the release that began to write `standstill`.
         if 'command' in record and 'threshold_m' in record:
-            self._has_own_records = 'allowed' in record
+            self._has_standstill_records = 'allowed' in record
         if period:
             if not is_start:  # the time for which the gate was off does not count
                 period.duration_s += max(time_ms - period.last_ms, 0) / 1000
-            still_stands = cause == period.first['cause'] and cause in STANDING_CAUSES
-            if still_stands or not is_start:
+            is_still_in_force = cause == period.first['cause'] and cause in STANDING_CAUSES
+            if is_still_in_force or not is_start:
                 period.last_ms = time_ms
-            if is_start and not still_stands:
+            if is_start and not is_still_in_force:
                 yield from self._close(None)
             elif cause != period.first['cause']:
                 yield from self._close(record)
-        if self._period is None and cause not in _NEVER_HOLDING:
+        if self._period is None and cause not in _CAUSES_THAT_NEVER_STOP:
             self._period = _Period(record, time_ms)
         if self._period and event in {'held', 'standstill'}:
             self._period.held = record if event == 'held' else None
@@ -93,7 +102,7 @@ class StandstillFinder:
             cause, duration_s = record['stopped_by'], float(record['duration_s'])
             yield _standstill(record, record['since_ms'], cause, duration_s)
         elif event == 'repeats':
-            yield from _only_counted(record)
+            yield from _counted_standstills(record)
 
     def finish(self) -> Iterator[Standstill]:
         """Yield the standstill that had not ended when the log did."""
@@ -110,7 +119,7 @@ class StandstillFinder:
         if cause in STANDING_CAUSES:
             standing = _standstill(first, since_ms, cause, duration_s, note)
             yield standing._replace(until_ms=period.last_ms)
-        elif (last and self._has_own_records) or first['event'] == 'start':
+        elif (last and self._has_standstill_records) or first['event'] == 'start':
             return  # the gate has recorded it, or it is the wait for sensors at every start
         elif first.get('state') == 'stopped':
             yield _standstill(first, since_ms, cause, duration_s, note)
@@ -118,7 +127,7 @@ class StandstillFinder:
             held_ms = max(period.held['timestamp_ms'] - HELD_S * 1000, since_ms)
             duration_s = max(duration_s - (held_ms - since_ms) / 1000, 0)
             yield _standstill(period.held, held_ms, cause, duration_s, note or 'estimated')
-        elif last and duration_s >= _SETTING_OFF_S and _came_to_rest(first, last):
+        elif last and duration_s >= _START_MOVING_S and _came_to_rest(first, last):
             at_rest = first | {'pose': last.get('pose')}
             yield _standstill(at_rest, since_ms, cause, duration_s, 'estimated')
 
@@ -134,7 +143,7 @@ def _fastest_axis(velocity: dict[str, float]) -> float:
     return max(map(abs, velocity.values()))
 
 
-def _only_counted(record: Record) -> Iterator[Standstill]:
+def _counted_standstills(record: Record) -> Iterator[Standstill]:
     """Read the counts that stand in for records when one cause repeats very often."""
     for what, count in record['counts'].items():
         event, _, cause = what.partition(' ')

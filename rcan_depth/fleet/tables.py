@@ -78,11 +78,11 @@ def _row(cause: str, standstills: list[Standstill]) -> str:
         sum(duration_s < HELD_S for duration_s in durations_s),
         _duration(sum(durations_s)),
         _duration(max(durations_s, default=0)),
-        _commonest([each.place for each in standstills if each.place]),
+        _commonest_place([each.place for each in standstills if each.place]),
     ).rstrip()
 
 
-def _commonest(places: list[Place]) -> str:
+def _commonest_place(places: list[Place]) -> str:
     """Describe the square metre that has most of these places."""
     squares: dict[tuple[str, float, float], list[Place]] = defaultdict(list)
     for place in places:

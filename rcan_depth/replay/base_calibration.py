@@ -16,8 +16,8 @@ from rcan_depth.gate.learning import on_the_safe_side
 from rcan_depth.geometry import Odometry, Velocity, is_valid
 from rcan_depth.settings.gate import Braking
 
-_HOW = 'drive at 0.3 m/s or more for 2 s and let go at once, then spin and let go'
-_PLOTTED_S = 0.08  # between two points of the real speed
+_DRIVING_INSTRUCTIONS = 'drive at 0.3 m/s or more for 2 s and let go at once, then spin and let go'
+_PLOT_INTERVAL_S = 0.08  # between two points of the real speed
 _AXES = (('speed', 'm/s'), ('turning', 'rad/s'))
 
 
@@ -34,7 +34,7 @@ class BaseCalibration:
         if isinstance(message, Odometry):
             place, heading_rad = message.pose
             at_s = self._estimator.time_of(now, message.stamp_ns)
-            if not self._poses or at_s - self._poses[-4] >= _PLOTTED_S:
+            if not self._poses or at_s - self._poses[-4] >= _PLOT_INTERVAL_S:
                 self._poses.extend([at_s, place.real, place.imag, heading_rad])
             self._findings += (found := self._estimator.receive(now, message))
             return found
@@ -47,11 +47,11 @@ class BaseCalibration:
         """Write a parameter file, whose comments say what it rests on."""
         if not (self._sent and self._poses):
             raise InputError(f'no {"odometry" if self._sent else "command"} came')
-        lines = list(self._lines())
+        lines = list(self._parameter_lines())
         if all(line.startswith('#') for line in lines):
             doubts = Counter(each.doubt for each in self._findings if each.doubt).most_common(1)
             why = f', mostly since {doubts[0][0]}' if doubts else ''
-            raise InputError(f'no stop could be measured{why}; {_HOW}')
+            raise InputError(f'no stop could be measured{why}; {_DRIVING_INSTRUCTIONS}')
         clear = sum(not each.doubt for each in self._findings)
         head = [
             f'# Stops measured: {clear} of {len(self._findings)}. Each figure is their worst, but '
@@ -67,16 +67,18 @@ class BaseCalibration:
         sent, poses = (np.reshape(rows, (-1, 4)) for rows in (self._sent, self._poses))
         times_s, x_m, y_m, headings_rad = poses[np.isfinite(poses).all(axis=1)].T
         turns_rad = np.diff(np.unwrap(headings_rad))
-        ways_m = np.diff(x_m + 1j * y_m) * np.exp(-1j * (headings_rad[:-1] + turns_rad / 2))
+        displacements_m = np.diff(x_m + 1j * y_m) * np.exp(
+            -1j * (headings_rad[:-1] + turns_rad / 2)
+        )
         middles_s = (times_s[1:] + times_s[:-1]) / 2
-        curves = ((sent[:, 1], ways_m.real), (sent[:, 3], turns_rad))
+        curves = ((sent[:, 1], displacements_m.real), (sent[:, 3], turns_rad))
         for axis, axes in enumerate(figure.subplots(2, sharex=True)):
             asked, steps = curves[axis]
             axes.step(sent[:, 0], asked, 'k', where='post', linewidth=1, label='commanded')
             axes.plot(middles_s, steps / np.diff(times_s), label='by odometry')
             for label, color, is_clear in (('measured', 'green', True), ('unclear', 'red', False)):
-                ours = (each for each in self._findings if each.axis == axis)
-                at_s = [each.at_s for each in ours if is_clear != bool(each.doubt)]
+                on_axis = (each for each in self._findings if each.axis == axis)
+                at_s = [each.at_s for each in on_axis if is_clear != bool(each.doubt)]
                 along = axes.get_xaxis_transform()
                 axes.vlines(at_s, 0, 1, color, ':', transform=along, label=f'{label} stop')
             axes.set(ylabel='{} ({})'.format(*_AXES[axis]))
@@ -85,9 +87,9 @@ class BaseCalibration:
         figure.legend(*labels, loc='outside upper center', ncols=4, frameon=False)
         figure.savefig(path, dpi=110)
 
-    def _lines(self) -> Iterator[str]:
+    def _parameter_lines(self) -> Iterator[str]:
         delays_s = [each.delay_s for each in self._findings if each.delay_s is not None]
-        yield _line('delay_s', sorted(delays_s, reverse=True), 'let go at once')
+        yield _parameter_line('delay_s', sorted(delays_s, reverse=True), 'let go at once')
         for axis, name in enumerate(BrakingEstimate._fields[1:]):
             rates = [
                 (each.deceleration, each.is_bound)
@@ -97,7 +99,9 @@ class BaseCalibration:
             hint = f'{("drive", "spin")[axis]} fast and let go at once'
             if bounds := [rate for rate, is_bound in rates if is_bound]:
                 hint = f'it kept up with {np.median(bounds):.2f}, so {hint}'
-            yield _line(name, sorted(rate for rate, is_bound in rates if not is_bound), hint)
+            yield _parameter_line(
+                name, sorted(rate for rate, is_bound in rates if not is_bound), hint
+            )
 
 
 def check_plot(path: Path) -> None:
@@ -109,7 +113,7 @@ def check_plot(path: Path) -> None:
         raise InputError(f'{path.parent}: no such folder')
 
 
-def described(finding: Finding) -> str:
+def describe_finding(finding: Finding) -> str:
     """Put a stop in one line."""
     what, unit = _AXES[finding.axis]
     if finding.doubt:
@@ -120,7 +124,7 @@ def described(finding: Finding) -> str:
     return f'{finding.at_s:.1f} s, {what}: {rate}{delay}'
 
 
-def _line(name: str, worst_first: list[float], hint: str) -> str:
+def _parameter_line(name: str, worst_first: list[float], hint: str) -> str:
     if not worst_first:
         return f'# {name} is not measured: {hint}'
     value = on_the_safe_side(name, worst_first[len(worst_first) // 10])

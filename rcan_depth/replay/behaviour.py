@@ -39,7 +39,7 @@ TRIAL_COMMANDS = {
     'reversing': Velocity(x=-0.5),
 }
 RECORDED_COMMAND = 'the recorded command'
-AMPLE_ROOM_M = 0.3  # more room than this is all the same
+MAX_CLEARANCE_M = 0.3  # more room than this is all the same
 _PATH_STEPS = 8
 
 
@@ -49,7 +49,7 @@ class Sample(NamedTuple):
     allowed: Velocity
     cause: str
     pose: Pose | None  # by the recording's odometry
-    rooms_m: dict[str, float]  # by command, where that was tried
+    clearances_m: dict[str, float]  # by command, where that was tried
 
 
 @dataclass
@@ -101,23 +101,25 @@ def _play(
     stored = recording.parameters_of
     zones = resolve(ZonesSettings, dict(parameters['depth_zones']), stored('depth_zones'))[0]
     gate = resolve(GateSettings, dict(parameters['safety_gate']), stored('safety_gate'))[0]
-    truth = resolve(GateSettings, dict(reference['safety_gate']), stored('safety_gate'))[0]
+    reference_settings = resolve(
+        GateSettings, dict(reference['safety_gate']), stored('safety_gate')
+    )[0]
     run, stops = Run(zones, gate, options, recording), _StopsAndDecision()
     run.stops = stops
     playback, behaviour = Playback(recording, [run], options), Behaviour(stops.found)
-    last_trial, body = None, truth.robot.shape()
+    last_trial, body = None, reference_settings.robot.shape()
     for row in playback.rows():
         step, decision = math.floor(row.time_s / SAMPLE_S), stops.decision
         if step in behaviour.samples or decision is None:
             continue
-        rooms_m = {}
+        clearances_m = {}
         if run.gate.is_mapping and step // _SAMPLES_PER_TRIAL != last_trial:
             last_trial = step // _SAMPLES_PER_TRIAL
             now = Now.offline(row.time_s, recording.start_ns)
-            rooms_m = _rooms_m(run, now, decision.sent, body, truth)
+            clearances_m = _clearances_m(run, now, decision.sent, body, reference_settings)
         odometry = run.gate.motion.odometry
         pose = odometry.pose if odometry else None
-        behaviour.samples[step] = Sample(decision.sent, decision.limit.cause, pose, rooms_m)
+        behaviour.samples[step] = Sample(decision.sent, decision.limit.cause, pose, clearances_m)
         on_progress(playback.frames / (recording.frame_count or math.inf))
 
     behaviour.notes = recording.notes_on_missing(gate.sensors)
@@ -131,8 +133,8 @@ def _play(
     return behaviour
 
 
-def _rooms_m(
-    run: Run, now: Now, sent: Velocity, body: Footprint, truth: GateSettings
+def _clearances_m(
+    run: Run, now: Now, sent: Velocity, body: Footprint, reference_settings: GateSettings
 ) -> dict[str, float]:
     """Find the room that is left by the recorded command, and by each trial command."""
     view = run.gate.view_from_above(now)
@@ -140,15 +142,17 @@ def _rooms_m(
     hazards = np.array([complex(x, y) for x, y in places], complex)
     allowed = {name: run.gate.would_pass(now, each) for name, each in TRIAL_COMMANDS.items()}
     return {
-        name: _room_m(velocity, hazards, body, truth)
+        name: _clearance_m(velocity, hazards, body, reference_settings)
         for name, velocity in {RECORDED_COMMAND: sent, **allowed}.items()
     }
 
 
-def _room_m(velocity: Velocity, hazards: Points, body: Footprint, truth: GateSettings) -> float:
+def _clearance_m(
+    velocity: Velocity, hazards: Points, body: Footprint, reference_settings: GateSettings
+) -> float:
     """Return how near the body comes to any hazard, if it brakes to rest from this velocity."""
-    time_s = horizon_s(velocity, truth.braking) if velocity != ZERO else 0.0
-    near = hazards[np.abs(hazards) < abs(velocity.linear) * time_s + body.reach_m + AMPLE_ROOM_M]
+    time_s = horizon_s(velocity, reference_settings.braking) if velocity != ZERO else 0.0
+    near = hazards[np.abs(hazards) < abs(velocity.linear) * time_s + body.reach_m + MAX_CLEARANCE_M]
     poses = [Pose().driven(velocity, each_s) for each_s in np.linspace(0, time_s, _PATH_STEPS)]
     along_path = np.concatenate([pose.to_local(near) for pose in poses])
-    return float(body.gaps_m(along_path).min(initial=AMPLE_ROOM_M))
+    return float(body.gaps_m(along_path).min(initial=MAX_CLEARANCE_M))

@@ -18,8 +18,8 @@ from rcan_depth.settings.zones import ZonesSettings
 FRAMES = 30
 Frames = Iterable[tuple[Pixels, Intrinsics | None]]
 # A wall is a floor to a camera on its side, so another way up must fit this much better.
-_BENEFIT_OF_DOUBT = 2.0
-_WAYS_UP = ('upright', 'on its right side', 'upside down', 'on its left side')
+_EXPECTED_ORIENTATION_BONUS = 2.0
+_ORIENTATIONS = ('upright', 'on its right side', 'upside down', 'on its left side')
 
 
 def calibrate(frames: Frames, settings: ZonesSettings) -> str:
@@ -35,29 +35,31 @@ def calibrate(frames: Frames, settings: ZonesSettings) -> str:
                 fits.append(fit)
 
     expected = quarter_turns(settings.mount.roll_deg)
-    merits = [_merit(fits) * (2 * len(fits) >= count) for fits in by_turns]
-    merits[expected] *= _BENEFIT_OF_DOUBT
-    if not any(merits):
+    scores = [_floor_score(fits) * (2 * len(fits) >= count) for fits in by_turns]
+    scores[expected] *= _EXPECTED_ORIENTATION_BONUS
+    if not any(scores):
         raise InputError(
             f'no floor was found in {count - max(map(len, by_turns))} of {count} frames; '
             'stand the robot facing 2 m of open floor'
         )
-    fits = by_turns[np.argmax(merits)]
+    fits = by_turns[np.argmax(scores)]
     mount = middle_mount([fit.mount for fit in fits])
     share, rms_m = np.median([(fit.share, fit.rms_m) for fit in fits], axis=0)
-    off_m, pitch_deg, roll_deg = np.percentile([_off(fit.mount, mount) for fit in fits], 90, axis=0)
+    height_error_m, pitch_deg, roll_deg = np.percentile(
+        [_deviation(fit.mount, mount) for fit in fits], 90, axis=0
+    )
 
     verdict = 'good.'
-    if off_m >= settings.floor.tolerance_m or pitch_deg >= settings.floor.tolerance_deg:
+    if height_error_m >= settings.floor.tolerance_m or pitch_deg >= settings.floor.tolerance_deg:
         verdict = 'poor. Stiffen the mount, or raise floor.tolerance_*.'
     elif is_view_assumed:
         verdict = 'unsure, since the view is assumed. Check the height with a tape.'
     if (turns := quarter_turns(mount.roll_deg)) != expected:
-        verdict += f' The camera seems to be {_WAYS_UP[turns]}; if it is not, face open floor.'
+        verdict += f' The camera seems to be {_ORIENTATIONS[turns]}; if it is not, face open floor.'
     lines = [
         f'# Floor found in {len(fits)} of {count} frames. It fills {share:.0%} of the view '
         f'and is flat to {rms_m * 1000:.0f} mm (RMS).',
-        f'# Nine frames in ten agree within {off_m * 100:.1f} cm, {pitch_deg:.1f} deg of '
+        f'# Nine frames in ten agree within {height_error_m * 100:.1f} cm, {pitch_deg:.1f} deg of '
         f'pitch and {roll_deg:.1f} deg of roll.',
         f'# Fit: {verdict}',
     ]
@@ -68,12 +70,12 @@ def calibrate(frames: Frames, settings: ZonesSettings) -> str:
     return '\n'.join([*lines, *_parameters(mount, settings)])
 
 
-def _merit(fits: list[FloorFit]) -> float:
+def _floor_score(fits: list[FloorFit]) -> float:
     """Score planes by size and nearness: a floor is nearer to a robot's camera than a ceiling."""
     return sum(fit.share / math.sqrt(fit.mount.height_m) for fit in fits)
 
 
-def _off(mount: Mount, middle: Mount) -> tuple[float, ...]:
+def _deviation(mount: Mount, middle: Mount) -> tuple[float, ...]:
     roll_deg = math.remainder(mount.roll_deg - middle.roll_deg, 360)
     return (
         abs(mount.height_m - middle.height_m),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rcan_depth.geometry import Velocity
-from rcan_depth.replay.behaviour import AMPLE_ROOM_M, SAMPLE_S, Behaviour, Sample
+from rcan_depth.replay.behaviour import MAX_CLEARANCE_M, SAMPLE_S, Behaviour, Sample
 from rcan_depth.replay.expectation import unmatched
 
 _SAME_SPAN_S = 1.0  # differences that are nearer together than this are reported as one
@@ -34,7 +34,7 @@ class Difference(NamedTuple):
         return f'{self.time_s:8.2f} s  {self.kind:<5}  {self.text}'
 
 
-class _Excess(NamedTuple):
+class _Deviation(NamedTuple):
     step: int
     size: float
     text: str
@@ -47,20 +47,20 @@ def differences(old: Behaviour, new: Behaviour, tolerances: Tolerances) -> list[
     found += [Difference(s.time_s, 'stop', f'new: {s.cause}: {s.reason}') for s in added]
 
     steps = sorted(old.samples.keys() & new.samples.keys())
-    speeds = [_speed_excess(step, old.samples[step], new.samples[step]) for step in steps]
-    rooms = [each for step in steps for each in _room_excesses(step, old, new)]
+    speeds = [_speed_deviation(step, old.samples[step], new.samples[step]) for step in steps]
+    clearances = [each for step in steps for each in _clearance_deviations(step, old, new)]
     found += _spans('speed', [each for each in speeds if each.size > tolerances.speed_mps], old)
-    found += _spans('room', [each for each in rooms if each.size > tolerances.room_m], old)
+    found += _spans('room', [each for each in clearances if each.size > tolerances.room_m], old)
     return sorted(found)
 
 
-def _speed_excess(step: int, old: Sample, new: Sample) -> _Excess:
+def _speed_deviation(step: int, old: Sample, new: Sample) -> _Deviation:
     size = max(
         abs(new.allowed.linear - old.allowed.linear),
         abs(new.allowed.yaw - old.allowed.yaw) * _TURN_RADIUS_M,
     )
     now, before = (_speed_text(sample.allowed, sample.cause) for sample in (new, old))
-    return _Excess(step, size, f'allows {now}, not {before}')
+    return _Deviation(step, size, f'allows {now}, not {before}')
 
 
 def _speed_text(velocity: Velocity, cause: str) -> str:
@@ -70,31 +70,34 @@ def _speed_text(velocity: Velocity, cause: str) -> str:
     return f'{text} ({cause})' if cause else text
 
 
-def _room_excesses(step: int, old: Behaviour, new: Behaviour) -> Iterator[_Excess]:
-    old_rooms_m, new_rooms_m = old.samples[step].rooms_m, new.samples[step].rooms_m
-    for command in old_rooms_m:
-        if command in new_rooms_m:
-            old_m, new_m = old_rooms_m[command], new_rooms_m[command]
-            text = f'{command} leaves {_room_text(new_m)}, not {_room_text(old_m)}'
-            yield _Excess(step, abs(new_m - old_m), text)
+def _clearance_deviations(step: int, old: Behaviour, new: Behaviour) -> Iterator[_Deviation]:
+    old_clearances_m, new_clearances_m = (
+        old.samples[step].clearances_m,
+        new.samples[step].clearances_m,
+    )
+    for command in old_clearances_m:
+        if command in new_clearances_m:
+            old_m, new_m = old_clearances_m[command], new_clearances_m[command]
+            text = f'{command} leaves {_clearance_text(new_m)}, not {_clearance_text(old_m)}'
+            yield _Deviation(step, abs(new_m - old_m), text)
 
 
-def _room_text(room_m: float) -> str:
+def _clearance_text(room_m: float) -> str:
     if room_m <= 0:
         return 'no room'
-    return f'{"over " if room_m >= AMPLE_ROOM_M else ""}{room_m * 100:.1f} cm'
+    return f'{"over " if room_m >= MAX_CLEARANCE_M else ""}{room_m * 100:.1f} cm'
 
 
-def _spans(kind: str, excesses: list[_Excess], old: Behaviour) -> Iterator[Difference]:
-    """Join neighbouring excesses, and describe each span by its largest."""
-    spans: list[list[_Excess]] = []
-    for excess in excesses:
-        if spans and (excess.step - spans[-1][-1].step) * SAMPLE_S <= _SAME_SPAN_S:
-            spans[-1].append(excess)
+def _spans(kind: str, deviations: list[_Deviation], old: Behaviour) -> Iterator[Difference]:
+    """Join neighbouring deviations, and describe each span by its largest."""
+    spans: list[list[_Deviation]] = []
+    for deviation in deviations:
+        if spans and (deviation.step - spans[-1][-1].step) * SAMPLE_S <= _SAME_SPAN_S:
+            spans[-1].append(deviation)
         else:
-            spans.append([excess])
+            spans.append([deviation])
     for span in spans:
-        worst = max(span, key=lambda excess: excess.size)
+        worst = max(span, key=lambda deviation: deviation.size)
         where = f'at {worst.step * SAMPLE_S:.1f} s'
         if pose := old.samples[worst.step].pose:
             where += f' and ({pose.place.real:.1f}, {pose.place.imag:.1f}) m'

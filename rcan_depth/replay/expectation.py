@@ -15,7 +15,7 @@ from rcan_depth.settings.json_file import read_json_object
 
 FORMAT_VERSION = 2
 NODES = ('depth_zones', 'safety_gate')
-_READABLE = (1, FORMAT_VERSION)
+_READABLE_VERSIONS = (1, FORMAT_VERSION)
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Expectation:
     def load(cls, path: Path) -> Expectation:
         """Read a file of any released format."""
         content = read_json_object(path)
-        if (version := content.get('format_version')) not in _READABLE:
+        if (version := content.get('format_version')) not in _READABLE_VERSIONS:
             raise InputError(
                 f'{path}: format_version is {version!r}, but this release reads 1 and 2'
             )
@@ -58,15 +58,15 @@ class Expectation:
             return cls(
                 {node: dict(content['parameters'][node]) for node in NODES},
                 Options(
-                    _amount(options['speed_mps']),
+                    _non_negative(options['speed_mps']),
                     options['auto_clear'],
-                    _amount(options['start_s']),
-                    None if duration_s is None else _amount(duration_s),
+                    _non_negative(options['start_s']),
+                    None if duration_s is None else _non_negative(duration_s),
                 ),
                 {role: name and str(name) for role, name in dict(content['topics']).items()},
-                _amount(content['tolerance_s']),
+                _non_negative(content['tolerance_s']),
                 [
-                    Stop(_amount(s['time_s']), str(s['cause']), s['reason'])
+                    Stop(_non_negative(s['time_s']), str(s['cause']), s['reason'])
                     for s in content['stops']
                 ],
                 version,
@@ -107,7 +107,7 @@ def describe(stop: Stop) -> str:
     return f'{stop.time_s:8.2f} s  {stop.cause}: {stop.reason}'
 
 
-def _amount(value: Any) -> float:
+def _non_negative(value: Any) -> float:
     if isinstance(value, bool) or not 0 <= float(value) < 1e12:
         raise ValueError(f'{value!r} is not a number of 0 or more')
     return float(value)

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from rcan_depth.errors import InputError, one_line
 from rcan_depth.observation import MAIN
 from rcan_depth.replay.recordings.recording import (
+    CameraInfo,
     Color,
     Depth,
     Input,
-    Lens,
     Ranges,
     Recording,
     Transforms,
@@ -31,12 +31,12 @@ class Playback:
         self._runs = runs
         self._options = options
         self._tree = Tree()
-        self._lenses: dict[str, Intrinsics] = {}
+        self._intrinsics: dict[str, Intrinsics] = {}
         self._color_camera: Intrinsics | None = None
         self._color: Color | None = None
         self._next_color: Color | None = None
         self._first_s = self._last_s = math.nan
-        self._heard_s: dict[str, float] = {}
+        self._last_frame_s: dict[str, float] = {}
         self._now_s = 0.0
         self.frames = self.gaps = self.unusable = 0
         self.longest_gap_s = 0.0
@@ -57,13 +57,13 @@ class Playback:
                 now_s = (sample.time_ns - self._recording.start_ns) / 1e9
                 if duration_s is not None and now_s >= start_s + duration_s - 1e-9:
                     break
-                if isinstance(sample, Lens | Color | Transforms):
+                if isinstance(sample, CameraInfo | Color | Transforms):
                     self._remember(sample)
                 elif now_s >= start_s:
-                    with self._blaming_incident():
+                    with self._reporting_damaged_incident():
                         yield from self._play(now_s, sample)
             for run in self._runs:
-                with self._blaming_incident():
+                with self._reporting_damaged_incident():
                     run.check_health(self._now_s)
         except InputError as error:
             self.error = str(error)
@@ -75,13 +75,13 @@ class Playback:
         color = None
         with contextlib.suppress(InputError):
             color = self._color.load() if self._color else None
-        cameras = (self._lenses.get(MAIN), self._color_camera)
+        cameras = (self._intrinsics.get(MAIN), self._color_camera)
         return render_overlay(
             run.seen.frame, color, run.zones_settings.overlay, cameras, run.seen.zones
         )
 
     @contextlib.contextmanager
-    def _blaming_incident(self) -> Iterator[None]:
+    def _reporting_damaged_incident(self) -> Iterator[None]:
         """Name an incident whose state the gate trips over, at once or some steps later."""
         try:
             yield
@@ -93,7 +93,7 @@ class Playback:
                 f'incident {incident.id} has a damaged checkpoint or record: {fault}'
             ) from error
 
-    def _remember(self, sample: Lens | Color | Transforms) -> None:
+    def _remember(self, sample: CameraInfo | Color | Transforms) -> None:
         if isinstance(sample, Color):
             self._next_color = sample
         elif isinstance(sample, Transforms):
@@ -102,7 +102,7 @@ class Playback:
         elif sample.is_color:
             self._color_camera = sample.intrinsics
         else:
-            self._lenses[sample.sensor] = sample.intrinsics
+            self._intrinsics[sample.sensor] = sample.intrinsics
 
     def _play(self, now_s: float, sample: Depth | Ranges | Input) -> Iterator[Row]:
         self._now_s = now_s
@@ -112,33 +112,33 @@ class Playback:
                 run.feed(now_s, sample.item)
         if isinstance(sample, Input):
             return
-        if self._recording.is_frame(sample) and not self._runs[0].is_leading_in:
+        if self._recording.is_frame(sample) and not self._runs[0].is_in_lead_in:
             self.before_frame()
             self._color = self._next_color
-            self._count(now_s, sample.sensor)
-            yield self._take(now_s, sample)
+            self._count_frame(now_s, sample.sensor)
+            yield self._feed_reading(now_s, sample)
         else:
-            self._take(now_s, sample)
+            self._feed_reading(now_s, sample)
 
-    def _count(self, now_s: float, sensor: str) -> None:
+    def _count_frame(self, now_s: float, sensor: str) -> None:
         settings = self._runs[0].gate_settings
         timeouts_s = {each.name: each.timeout_s or math.inf for each in settings.sensors}
-        gap_s = now_s - self._heard_s.get(sensor, now_s)
+        gap_s = now_s - self._last_frame_s.get(sensor, now_s)
         self.longest_gap_s = max(self.longest_gap_s, gap_s)
         self.gaps += gap_s > timeouts_s.get(sensor, settings.depth_timeout_s)
         if not self.frames:
             self._first_s = now_s
-        self.frames, self._last_s, self._heard_s[sensor] = self.frames + 1, now_s, now_s
+        self.frames, self._last_s, self._last_frame_s[sensor] = self.frames + 1, now_s, now_s
 
-    def _take(self, now_s: float, sample: Depth | Ranges) -> Row:
+    def _feed_reading(self, now_s: float, sample: Depth | Ranges) -> Row:
         if isinstance(sample, Depth):
-            return self._frame(now_s, sample)
+            return self._feed_depth(now_s, sample)
         rows = [run.ranges(now_s, sample, self._tree) for run in self._runs]
         return rows[0]
 
-    def _frame(self, now_s: float, depth: Depth) -> Row:
+    def _feed_depth(self, now_s: float, depth: Depth) -> Row:
         try:
-            codes, lens = depth.load(), self._lenses.get(depth.sensor)
+            codes, lens = depth.load(), self._intrinsics.get(depth.sensor)
             rows = [run.frame(now_s, depth, codes, lens, self._tree) for run in self._runs]
         except InputError as error:
             self.unusable += 1

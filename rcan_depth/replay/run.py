@@ -30,7 +30,7 @@ from rcan_depth.settings.zones import ZonesSettings
 from rcan_depth.zones import obstacles_json, threshold_cm, unix_ms, whole_cm
 
 # After a silence this long every watchdog has fired, and further ticks would change nothing.
-_LONGEST_TICKED_S = 15.0
+_MAX_TICKED_GAP_S = 15.0
 _JITTER_S = 0.005
 _HEALTH_CHECK_S = 1.0
 _MOUNT_CHECK_S = 3.0
@@ -72,7 +72,7 @@ class Run:
         # Without the robot's own output, its odometry is no answer to what this gate sends.
         learn = gate.braking.learn and recording.has_sent
         self.gate = Gate(replace(gate, braking=replace(gate.braking, learn=learn)))
-        self._leaders, self._has_read = recording.leaders, False
+        self._primary_sensors, self._has_good_reading = recording.primary_sensors, False
         self._body, self._own_height_m = gate.robot.shape(), zones.robot.height_m
         self._decision: Decision | None = None
         self._stepped_s = 0.0
@@ -81,19 +81,19 @@ class Run:
         }
         self._auto_clear = options.auto_clear
         self._origin_ns = recording.start_ns
-        self._assumed = None if recording.has_commands else Velocity(x=options.speed_mps)
+        self._assumed_command = None if recording.has_commands else Velocity(x=options.speed_mps)
         self._next_tick_s = math.inf
         self._checked_s: dict[str | None, float] = {}
         self._warnings: dict[str, str] = {}
         incident = recording.incident
         # An incident begins with a lead-in, in which the sensors turn fresh; its state comes after.
-        self.is_leading_in = bool(incident and incident.has_checkpoint)
+        self.is_in_lead_in = bool(incident and incident.has_checkpoint)
         # A watchdog fires on a tick, so one of these must fall where the robot's did.
         self._tick_phase_s = incident and (incident.time_ns - self._origin_ns) / 1e9 + _JITTER_S
         # What the user sets outranks what an incident's checkpoint and records say.
         self._live = gate.live_values()
         stored = recording.parameters_of('safety_gate')
-        self._overruled = [n for n, value in self._live.items() if stored.get(n, value) != value]
+        self._overridden = [n for n, value in self._live.items() if stored.get(n, value) != value]
 
     @property
     def threshold_m(self) -> float:
@@ -107,11 +107,11 @@ class Run:
 
     def advance(self, now_s: float) -> None:
         """Tick up to this time, as the node's timer would."""
-        until_s = min(now_s, self._next_tick_s + _LONGEST_TICKED_S)
+        until_s = min(now_s, self._next_tick_s + _MAX_TICKED_GAP_S)
         while self._next_tick_s < until_s:
             tick_s, self._next_tick_s = self._next_tick_s, self._next_tick_s + TICK_S
             self._step(tick_s, Tick())
-            self._drive(tick_s)
+            self._send_assumed_command(tick_s)
         if not now_s <= self._next_tick_s < math.inf:
             phase_s = self._tick_phase_s or now_s + TICK_S / 2
             self._next_tick_s = now_s + (phase_s - now_s) % TICK_S
@@ -126,23 +126,23 @@ class Run:
     def feed(self, now_s: float, item: Item) -> None:
         """Take in a recorded item."""
         if isinstance(item, Restore):
-            self.is_leading_in = False
-            self._live |= item.checkpoint['values'] | {n: self._live[n] for n in self._overruled}
+            self.is_in_lead_in = False
+            self._live |= item.checkpoint['values'] | {n: self._live[n] for n in self._overridden}
             self._step(now_s, Restore(item.checkpoint | {'values': self._live}))
-            self._follow_body()
+            self._apply_live_body()
         elif not isinstance(item, Change):
             self._step(now_s, item)
-        elif item.parameter not in self._overruled:
+        elif item.parameter not in self._overridden:
             self._live[item.parameter] = item.value
             self._step(now_s, item)
-            self._follow_body()
+            self._apply_live_body()
 
     def ranges(self, now_s: float, sample: Ranges, tree: Tree) -> Row:
         """Take in a scan, a cloud or a range."""
         sensor = next(each for each in self.gate_settings.sensors if each.name == sample.sensor)
         observation = observe_in(tree, sensor, sample.message, self.gate_settings)
         self._observe(now_s, observation)
-        return self._further_row(now_s, sample.time_ns, observation)
+        return self._further_sensor_row(now_s, sample.time_ns, observation)
 
     def frame(
         self, now_s: float, depth: Depth, codes: Pixels, lens: Intrinsics | None, tree: Tree
@@ -162,12 +162,12 @@ class Run:
             self._warn(now_s, [*perception.warnings, wrap], depth.sensor)
         self._observe(now_s, observation)
         if depth.sensor != MAIN:
-            return self._further_row(now_s, depth.time_ns, observation)
+            return self._further_sensor_row(now_s, depth.time_ns, observation)
 
         self.seen = seen
         if self._auto_clear:
             self._clear_if_free(now_s, seen)
-        self._drive(now_s)
+        self._send_assumed_command(now_s)
         self._note_nearest(now_s, seen.zones.nearest_cm)
         timestamp_ms = unix_ms(stamp_ns, depth.time_ns // 10**6)
         obstacles = obstacles_json(seen.zones, self.gate_settings.min_valid_share, timestamp_ms)
@@ -178,7 +178,7 @@ class Run:
     ) -> Row:
         """Describe the gate as it stands."""
         decision = self._decision or self._step(now_s, Tick())
-        if self.zones_settings.floor.track and MAIN in self._leaders:
+        if self.zones_settings.floor.track and MAIN in self._primary_sensors:
             obstacles['drop_cm'] = None if drop_m is None else whole_cm(drop_m)
         cause, speed_mps = decision.limit.cause, decision.sent.x
         return Row(now_s, name, obstacles, decision.state, cause, speed_mps)
@@ -187,19 +187,19 @@ class Run:
         """Describe the view from above, as of the gate's last step."""
         return self.gate.surroundings(Now.offline(self._stepped_s, self._origin_ns))
 
-    def _follow_body(self) -> None:
+    def _apply_live_body(self) -> None:
         """Pass a live outline and height on to the front ends, as the gate's node does."""
         self.gate_settings = self.gate_settings.with_live_values(self._live)
         robot = self.gate_settings.robot
-        self._body, is_set = robot.shape(), robot.height_m != self._own_height_m
+        self._body, is_height_changed = robot.shape(), robot.height_m != self._own_height_m
         for perception in self._perceptions.values():
-            perception.set_height(robot.height_m if is_set else math.nan)
+            perception.set_height(robot.height_m if is_height_changed else math.nan)
 
-    def _further_row(self, now_s: float, time_ns: int, seen: Observation) -> Row:
+    def _further_sensor_row(self, now_s: float, time_ns: int, seen: Observation) -> Row:
         obstacles: dict[str, Any] = {'sensor': seen.sensor, 'available': not seen.fault}
         if seen.fault:
             obstacles['reason'] = seen.fault
-        elif seen.sensor in self._leaders:
+        elif seen.sensor in self._primary_sensors:
             obstacles['nearest_cm'] = cm = self._nearest_cm(seen)
             obstacles['timestamp_ms'] = unix_ms(seen.stamp_ns, time_ns // 10**6)
             self._note_nearest(now_s, cm)
@@ -223,19 +223,19 @@ class Run:
     def _step(self, now_s: float, item: Item) -> Decision:
         self._stepped_s = now_s
         self._decision = self.gate.step(Now.offline(now_s, self._origin_ns), item)
-        if not self.is_leading_in:
+        if not self.is_in_lead_in:
             self.stops.note(now_s, self._decision)
         return self._decision
 
     def _observe(self, now_s: float, observation: Observation) -> None:
         self._warn(now_s, [observation.fault], observation.sensor)
-        if observation.sensor in self._leaders and not self._has_read:
-            self.mount_fault, self._has_read = observation.fault, not observation.fault
+        if observation.sensor in self._primary_sensors and not self._has_good_reading:
+            self.mount_fault, self._has_good_reading = observation.fault, not observation.fault
         self._step(now_s, observation)
 
-    def _drive(self, now_s: float) -> None:
-        if self._assumed:
-            self._step(now_s, Command(self._assumed))
+    def _send_assumed_command(self, now_s: float) -> None:
+        if self._assumed_command:
+            self._step(now_s, Command(self._assumed_command))
 
     def _clear_if_free(self, now_s: float, seen: Measurement) -> None:
         causes, cm = self._decision.causes if self._decision else (), seen.zones.nearest_cm

@@ -28,26 +28,26 @@ class Stops:
     def __init__(self) -> None:
         self.found: list[Stop] = []
         self.recorded: list[tuple[str, Stop]] = []  # each event that can begin an incident
-        self._causes: set[str] = set()
-        self._beginning: Stop | None = None
+        self._counted_causes: set[str] = set()
+        self._candidate: Stop | None = None
         self._first_s = math.inf
-        self._still_s = -math.inf
+        self._last_still_s = -math.inf
 
     def note(self, now_s: float, decision: Decision) -> None:
         """Take in a decision."""
         self._first_s = min(self._first_s, now_s)
         limit, time_s = decision.limit, round(now_s, 3)
         if not is_moving(decision.sent):
-            self._still_s = now_s
-        elif now_s - self._still_s > UNDER_WAY_S:
-            self._causes.clear()
+            self._last_still_s = now_s
+        elif now_s - self._last_still_s > UNDER_WAY_S:
+            self._counted_causes.clear()
 
         for event in decision.events:
             if cause := CAUSE_OF_EVENT.get(event.name):
                 self.recorded.append((event.name, Stop(time_s, cause, event.reason)))
                 self.found.append(self.recorded[-1][1])
-                self._causes.add(cause)
-                self._still_s, self._beginning = now_s, None
+                self._counted_causes.add(cause)
+                self._last_still_s, self._candidate = now_s, None
             elif event.name == 'held':
                 self.recorded.append((event.name, Stop(time_s, limit.cause, event.reason)))
 
@@ -65,10 +65,10 @@ class Stops:
         is_held = is_moving(decision.asked) and not is_moving(decision.sent)
         is_starting = cause in {'stale', 'sensor'} and time_s - self._first_s < _START_UP_S
         if not is_held or is_starting:
-            self._beginning = None
-        elif self._beginning and time_s - self._beginning.time_s >= LASTING_S:
-            self.found.append(self._beginning)
-            self._causes.add(self._beginning.cause)
-            self._beginning = None
-        elif not self._beginning and cause and cause not in self._causes:
-            self._beginning = Stop(time_s, cause, decision.limit.reason)
+            self._candidate = None
+        elif self._candidate and time_s - self._candidate.time_s >= LASTING_S:
+            self.found.append(self._candidate)
+            self._counted_causes.add(self._candidate.cause)
+            self._candidate = None
+        elif not self._candidate and cause and cause not in self._counted_causes:
+            self._candidate = Stop(time_s, cause, decision.limit.reason)

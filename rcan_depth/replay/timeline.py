@@ -21,10 +21,10 @@ _MAX_POINTS = 4000
 class Timeline:
     """Keeps a bounded number of points. Merged points keep their nearest and strictest values."""
 
-    def __init__(self, path: Path, leaders: Sequence[str]) -> None:
+    def __init__(self, path: Path, primary_sensors: Sequence[str]) -> None:
         self._path = path
-        self._has_zones = MAIN in leaders
-        self._lines = ZONE_NAMES if self._has_zones else leaders
+        self._has_zones = MAIN in primary_sensors
+        self._lines = ZONE_NAMES if self._has_zones else primary_sensors
         self._figure = require('matplotlib.figure').Figure(figsize=(9, 5), layout='constrained')
         if path.suffix[1:].lower() not in self._figure.canvas.get_supported_filetypes():
             raise InputError(f'{path}: a plot needs a name such as .png, .svg or .pdf')

@@ -18,30 +18,30 @@ class Clients:
     def __init__(self) -> None:
         self.caught_up = asyncio.Event()
         self.caught_up.set()
-        self._call = threading.Event()
-        self._count, self._left_s = 0, -math.inf
+        self._wake_up = threading.Event()
+        self._count, self._last_served_s = 0, -math.inf
 
     @property
-    def are_absent(self) -> bool:
+    def is_idle(self) -> bool:
         """Whether none is being served, or lately was. Any thread may ask."""
-        return not self._count and time.monotonic() - self._left_s > _LINGER_S
+        return not self._count and time.monotonic() - self._last_served_s > _LINGER_S
 
     @contextlib.contextmanager
     def serving_one(self) -> Iterator[None]:
         """Count a client for the duration of the block."""
-        was_absent = self.are_absent
+        was_idle = self.is_idle
         self._count += 1
-        if was_absent:
+        if was_idle:
             self.caught_up.clear()
-            self._call.set()
+            self._wake_up.set()
         try:
             yield
         finally:
-            self._left_s = time.monotonic()
+            self._last_served_s = time.monotonic()
             self._count -= 1
 
-    def wait_for_call(self, timeout_s: float) -> bool:
+    def wait_for_client(self, timeout_s: float) -> bool:
         """Say if a first client has come, who now awaits `caught_up`. For the other thread."""
-        if is_called := self._call.wait(timeout_s):
-            self._call.clear()
-        return is_called
+        if is_woken := self._wake_up.wait(timeout_s):
+            self._wake_up.clear()
+        return is_woken

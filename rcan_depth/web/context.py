@@ -11,8 +11,8 @@ from rcan_depth.web.robot import Robot
 from rcan_depth.web.words import Status
 from rcan_depth.zones import ZONE_NAMES
 
-_OF_THE_GATE = ('state', 'cause', 'reason', 'free', 'last_limited', 'stops')
-_WAYS = {
+_GATE_STATUS_KEYS = ('state', 'cause', 'reason', 'free', 'last_limited', 'stops')
+_DIRECTION_PHRASES = {
     'forward': 'drive forward at up to {:g} m/s',
     'back': 'reverse at up to {:g} m/s',
     'left': 'move sideways to the left at up to {:g} m/s',
@@ -25,11 +25,15 @@ _RECENT_S = 60  # an older refusal would only distract a model
 
 def context(robot: Robot) -> dict[str, Any]:
     """Answer `/api/context`."""
-    status, obstacles, ts = robot.gate_status(), robot.obstacles_answer(), robot.stamp()
+    status, obstacles, ts = (
+        robot.gate_status(),
+        robot.obstacles_answer(),
+        robot.record_report_time(),
+    )
     return {
         'ts': ts,
         'obstacles': obstacles,
-        **{name: status.get(name) for name in _OF_THE_GATE},
+        **{name: status.get(name) for name in _GATE_STATUS_KEYS},
         'text': context_text(status, obstacles),
     }
 
@@ -72,10 +76,10 @@ def _last_limited(status: Status) -> Iterator[str]:
         return
     if (age_s := max(status['at_ms'] - last['at_ms'], 0) / 1000) <= _RECENT_S:
         is_refused = not any(last['allowed'].values())
-        fate = 'refused' if is_refused else f'changed to {_velocity(last["allowed"])}'
+        outcome = 'refused' if is_refused else f'changed to {_velocity(last["allowed"])}'
         why = words.cause_sentence(last['cause'])
         why = 'for that reason.' if last['cause'] == status['cause'] else f'for this reason: {why}'
-        yield f'A command of {_velocity(last["asked"])} was {fate} {age_s:.0f} s ago, {why}'
+        yield f'A command of {_velocity(last["asked"])} was {outcome} {age_s:.0f} s ago, {why}'
 
 
 def _velocity(velocity: dict[str, float]) -> str:
@@ -100,7 +104,11 @@ def _next_step(status: Status) -> str:
         return 'You can send a zero command, and then drive again.'
     if not (free := status.get('free')):
         return 'The free ways are not known yet, so you can only ask again.'
-    if not (ways := [form.format(free[way]) for way, form in _WAYS.items() if free.get(way)]):
+    if not (
+        ways := [
+            form.format(free[way]) for way, form in _DIRECTION_PHRASES.items() if free.get(way)
+        ]
+    ):
         return 'No way is free, so you can only wait.'
     *others, last = ways
     return f'You can {", ".join(others)}{" or " if others else ""}{last}.'

@@ -21,43 +21,43 @@ _RESEND_S = 0.25
 _SETTLE_S, _POLL_S = 0.5, 0.01
 # Well short of the timeout: once its caller has a 503, a release can no longer act.
 _RELEASE_EXPIRES_MS = 1500
-_MAX_KEPT_OF_A_KIND = 32
+_MAX_PENDING_PER_ACTION = 32
 
 
 class GateClient:
     """Relays requests with the caller's identity. The gate decides and audits."""
 
-    def __init__(self, publish: Callable[[str], None], kept: JsonStore) -> None:
+    def __init__(self, publish: Callable[[str], None], stop_store: JsonStore) -> None:
         self._publish = publish
-        self._kept = kept
+        self._stop_store = stop_store
         self._waiting: dict[str, asyncio.Future[Fields]] = {}
-        self.stops_heard = 0
-        if kept.is_damaged or not all(map(_is_stop, kept.entries.values())):
-            kept.entries.clear()
+        self.stop_count = 0
+        if stop_store.is_damaged or not all(map(_is_stop, stop_store.entries.values())):
+            stop_store.entries.clear()
             self.stop('estop', 'rcan_bridge', 'its file of unconfirmed stops was damaged')
 
     @property
     def pending(self) -> list[Fields]:
         """The stops that the gate has not yet recorded. Any thread may ask."""
-        return list(self._kept.entries.values())
+        return list(self._stop_store.entries.values())
 
     def problems(self) -> list[str]:
         """Say if a stop would not outlive this process. Any thread may ask."""
-        return [self._kept.fault] if self._kept.fault else []
+        return [self._stop_store.fault] if self._stop_store.fault else []
 
     def stop(self, action: str, principal: str, reason: str, identifier: str = '') -> Fields:
         """Send a stop, and keep it until the gate has recorded it, whatever its caller does."""
         request = _request(action, principal, reason, identifier)
-        stops = self._kept.entries
+        stops = self._stop_store.entries
         # A caller's retry keeps the time of its first try.
         request['sent_ms'] = stops.get(request['id'], {}).get('sent_ms', now_ms())
         self._send(request)
-        self.stops_heard += 1
-        alike = [key for key, stop in stops.items() if stop['action'] == action]
-        if len(alike) >= _MAX_KEPT_OF_A_KIND:
-            del stops[alike[-1]]  # the first ones say why, and the newest stops just as well
+        self.stop_count += 1
+        same_action = [key for key, stop in stops.items() if stop['action'] == action]
+        if len(same_action) >= _MAX_PENDING_PER_ACTION:
+            del stops[same_action[-1]]  # the first ones say why, and the newest stops just as well
         stops[request['id']] = request
-        self._kept.save()
+        self._stop_store.save()
         return request
 
     async def confirm(self, stop: Fields) -> None:
@@ -66,7 +66,7 @@ class GateClient:
             late = f'safety_gate did not confirm the {stop["action"]}; it is kept and sent again'
             raise RefusalError(503, late, kept=True)
 
-    async def settle(self) -> None:
+    async def wait_for_pending_stops(self) -> None:
         """Give the gate a moment to record the pending stops."""
         for _ in range(round(_SETTLE_S / _POLL_S)):
             if not self.pending:
@@ -112,8 +112,8 @@ class GateClient:
         with contextlib.suppress(ValueError, LookupError, TypeError, asyncio.InvalidStateError):
             reply = json.loads(text)
             identifier = reply['id']
-            if reply.get('recorded') is True and self._kept.entries.pop(identifier, None):
-                self._kept.save()
+            if reply.get('recorded') is True and self._stop_store.entries.pop(identifier, None):
+                self._stop_store.save()
             self._waiting[identifier].set_result(reply)
 
     async def _reply_to(self, request: Fields) -> Fields | None:
@@ -125,7 +125,7 @@ class GateClient:
                 await asyncio.wait([answer], timeout=_RESEND_S)
                 if answer.done():
                     return answer.result()
-                if identifier not in self._kept.entries:  # those are sent again anyway
+                if identifier not in self._stop_store.entries:  # those are sent again anyway
                     self._send(request)
             return None
         finally:

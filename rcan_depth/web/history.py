@@ -17,7 +17,7 @@ from rcan_depth.web.words import CAUSES, cause_sentence
 _MAX_STOPS = 10_000
 _STOPS = ('estop', 'stop', 'protective_stop', 'stale_stop', 'sensor_lost', 'held', 'freeze')
 _RELEASES = {'estop': 'clear', 'stop': 'resume'}
-_SHOWN = ('timestamp_ms', 'principal', 'reason', 'incident', 'pose', 'speed', 'limit')
+_COPIED_KEYS = ('timestamp_ms', 'principal', 'reason', 'incident', 'pose', 'speed', 'limit')
 _MAX_NOTABLE = 200
 # What someone did, or what befell the gate or its log. The rest are stops, or routine.
 _NOTABLE = (
@@ -47,45 +47,45 @@ class History:
         self.notable: deque[Record] = deque(maxlen=_MAX_NOTABLE)
         self._newest_id = 'none yet'
         self._obstacle_stop: Record | None = None
-        self._standing: dict[str, list[Record]] = {kind: [] for kind in _RELEASES}
+        self._unreleased: dict[str, list[Record]] = {kind: [] for kind in _RELEASES}
         self._releases: dict[str, Record] = {}
 
     def from_log(self, path: Path) -> list[Record]:
         """Return the stops, oldest first. This reads the disk, so call it on a thread."""
-        return self.from_records(newest_records(path, _Telling(self._newest_id)))
+        return self.from_records(newest_records(path, _HistorySelection(self._newest_id)))
 
     def from_records(self, newest_first: Iterable[Record]) -> list[Record]:
         """Return the stops, oldest first, with those of any new records among these."""
         new = list(takewhile(lambda r: r.get('message_id') != self._newest_id, newest_first))
         for record in reversed(new):
-            self._take(record)
+            self._apply_record(record)
             self._newest_id = str(record.get('message_id'))
         return list(self._stops)
 
-    def _take(self, record: Record) -> None:
+    def _apply_record(self, record: Record) -> None:
         event, held, is_ok = record.get('event'), record.get('held'), record.get('outcome') == 'ok'
         if is_ok and event in _STOPS:
             self._add(record, event)
         if event in _NOTABLE:
             self.notable.append(record)
         if event == 'obstacle_cleared' and self._obstacle_stop:  # another e-stop still stands
-            self._obstacle_stop['released'] = _only(record, 'timestamp_ms', 'principal')
-        for kind, standing in self._standing.items() if isinstance(held, dict) else ():
+            self._obstacle_stop['released'] = _pick(record, 'timestamp_ms', 'principal')
+        for kind, unreleased in self._unreleased.items() if isinstance(held, dict) else ():
             if is_ok and event == _RELEASES[kind]:
                 self._releases[kind] = record
             # A release is written before it acts, so only a later record proves that it did.
             if not record['held'].get(kind):
                 release = self._releases.pop(kind, {'timestamp_ms': record.get('timestamp_ms')})
-                while standing:
-                    stop = standing.pop()
+                while unreleased:
+                    stop = unreleased.pop()
                     if not stop['released']:
-                        stop['released'] = _only(release, 'timestamp_ms', 'principal')
-            elif event == 'start' and not standing:
+                        stop['released'] = _pick(release, 'timestamp_ms', 'principal')
+            elif event == 'start' and not unreleased:
                 self._add(record | {'reason': record['held'][kind]}, kind)
 
     def _add(self, record: Record, event: str) -> None:
         stop = {'id': record.get('message_id'), 'event': event, 'released': None}
-        stop |= _only(record, *_SHOWN)
+        stop |= _pick(record, *_COPIED_KEYS)
         # A freeze, and a stop that came during one, are written only when the gate runs again.
         stop['timestamp_ms'] = record.get('since_ms', stop['timestamp_ms'])
         if 'map_pose' in record:
@@ -95,11 +95,11 @@ class History:
         if (event, record.get('source')) == ('estop', 'sensor'):
             self._obstacle_stop = stop
         self._stops.append(stop)
-        if event in self._standing:
-            self._standing[event] = [*self._standing[event][-_MAX_STOPS:], stop]
+        if event in self._unreleased:
+            self._unreleased[event] = [*self._unreleased[event][-_MAX_STOPS:], stop]
 
 
-class _Telling(files.Selection):
+class _HistorySelection(files.Selection):
     """Leaves routine records unparsed, unless they show a change in what holds the robot."""
 
     def __init__(self, known_id: str) -> None:
@@ -121,5 +121,5 @@ def _explanation(record: Record, event: str) -> str | None:
     return _EXPLANATIONS.get(event)
 
 
-def _only(record: Record, *names: str) -> dict[str, Any]:
+def _pick(record: Record, *names: str) -> dict[str, Any]:
     return {name: record.get(name) for name in names}

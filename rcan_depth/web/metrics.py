@@ -50,8 +50,12 @@ def _counters(counters: dict[str, Any]) -> Iterator[Metric]:
     zeros = dict.fromkeys(CAUSES, 0)
     stops = {cause: count for cause, count in (zeros | counters['stops']).items() if cause}
     seconds = {cause or _NO_CAUSE: s for cause, s in (zeros | counters['seconds']).items()}
-    yield _by('cause', CounterMetricFamily, 'rcan_stops', 'Standstills', {'freeze': 0} | stops)
-    yield _by('cause', CounterMetricFamily, 'rcan_cause_seconds', 'Time in each cause', seconds)
+    yield _labelled(
+        'cause', CounterMetricFamily, 'rcan_stops', 'Standstills', {'freeze': 0} | stops
+    )
+    yield _labelled(
+        'cause', CounterMetricFamily, 'rcan_cause_seconds', 'Time in each cause', seconds
+    )
     yield CounterMetricFamily('rcan_distance_meters', 'Distance driven', counters['distance_m'])
 
 
@@ -61,15 +65,17 @@ def _gauges(status: dict[str, Any]) -> Iterator[Metric]:
     ages_s = {name: math.inf if (s := each['age_s']) is None else s for name, each in sensors}
     fresh = {name: each['fresh'] for name, each in sensors}
     gauge = GaugeMetricFamily
-    yield _by('state', gauge, 'rcan_state', "1 for the gate's state", states)
-    yield _by('sensor', gauge, 'rcan_sensor_age_seconds', 'Since its last good reading', ages_s)
-    yield _by('sensor', gauge, 'rcan_sensor_fresh', '0 while a sensor is stale', fresh)
+    yield _labelled('state', gauge, 'rcan_state', "1 for the gate's state", states)
+    yield _labelled(
+        'sensor', gauge, 'rcan_sensor_age_seconds', 'Since its last good reading', ages_s
+    )
+    yield _labelled('sensor', gauge, 'rcan_sensor_fresh', '0 while a sensor is stale', fresh)
     yield gauge('rcan_audit_fault', 'The audit log cannot be written', bool(status['audit_fault']))
     if status['delay_s'] is not None:
         yield gauge('rcan_gate_delay_seconds', "The gate's measured delay", status['delay_s'])
 
 
-def _by(label: str, kind: Any, name: str, description: str, values: dict[str, Any]) -> Any:
+def _labelled(label: str, kind: Any, name: str, description: str, values: dict[str, Any]) -> Any:
     family = kind(name, description, labels=[label])
     for key, value in values.items():
         family.add_metric([key], value)

@@ -11,7 +11,7 @@ from rcan_depth.web.words import explanation
 from rcan_depth.zones import CM_FIELDS
 
 RCAN_VERSION = '3.2'
-_OF_THE_GATE = (
+_GATE_STATUS_KEYS = (
     *('state', 'cause', 'reason', 'since_ms', 'stops'),
     *('threshold_m', 'asked', 'allowed', 'limit', 'free', 'base'),
     *('last_limited', 'sensors', 'can_forget', 'watches_drops'),
@@ -28,7 +28,7 @@ def status(robot: Robot) -> dict[str, Any]:
         'robot_name': robot.settings.robot_name,
         'ruri': robot.settings.ruri,
         'version': __version__,
-        'ts': robot.stamp(),
+        'ts': robot.record_report_time(),
         **_gate_summary(gate),
         'depth_enabled': robot.settings.depth_enabled,
         'filters': filters,
@@ -73,7 +73,7 @@ def telemetry(robot: Robot) -> dict[str, Any]:
     gate, obstacles = robot.gate_status(), robot.obstacles_answer()
     pose = robot.pose.fresh(STATE_TIMEOUT_S)
     return {
-        'ts': robot.stamp(),
+        'ts': robot.record_report_time(),
         'loop_latency_ms': gate.get('loop_latency_ms'),
         'loop_count': gate.get('loop_count'),
         'paused': gate['state'] not in {'running', 'limited'},
@@ -92,7 +92,7 @@ def telemetry(robot: Robot) -> dict[str, Any]:
 
 
 def _gate_summary(gate: dict[str, Any]) -> dict[str, Any]:
-    summary = {name: gate.get(name) for name in _OF_THE_GATE}
+    summary = {name: gate.get(name) for name in _GATE_STATUS_KEYS}
     return summary | {'fields': _names(gate.get('fields')), 'explanation': explanation(gate)}
 
 

@@ -17,7 +17,7 @@ from rcan_depth.geometry import Pose, Velocity
 from rcan_depth.sensors.health.freshness import Freshness
 from rcan_depth.settings.bridge import BridgeSettings
 from rcan_depth.web.clients import Clients
-from rcan_depth.web.shown import Shown
+from rcan_depth.web.reported_states import ReportedStates
 from rcan_depth.web.stream import Item, Stream, worse_of
 from rcan_depth.zones import Zones, obstacles_json, unix_ms
 
@@ -25,7 +25,7 @@ STATE_TIMEOUT_S = 1.0
 AUDIT_ENTRIES = 200
 _HEALTH_TIMEOUT_S = 3.0
 _FREE_WAIT_S = 2.0
-_TYPED: dict[str, Callable[[str], Any]] = {
+_STATUS_PARSERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(('stops', 'asked', 'allowed', 'limit', 'free', 'base'), json.loads),
     **dict.fromkeys(('last_limited', 'sensors', 'can_forget', 'watches_drops'), json.loads),
     'delay_s': float,
@@ -56,7 +56,7 @@ class Robot:
         both = worse_of(links.obstacles, links.robot_state)
         self.surroundings = Stream('surroundings', both, links.seed)
         self.clients = Clients()
-        self.shown = Shown(links.robot_state)
+        self.reported_states = ReportedStates(links.robot_state)
         self.audit: deque[dict[str, Any]] = deque(maxlen=AUDIT_ENTRIES)
         self._freshness = Freshness(settings, stamps_needed=1)
         self._health: dict[str, tuple[float, dict[str, Any]]] = {}
@@ -84,7 +84,7 @@ class Robot:
     def on_status(self, state: str, values: dict[str, str], waited_s: float) -> None:
         """Take in the gate's status, which came this long ago."""
         status: dict[str, Any] = {**values, 'state': state}
-        for name, kind in _TYPED.items():
+        for name, kind in _STATUS_PARSERS.items():
             try:
                 status[name] = kind(values[name])
             except (KeyError, ValueError):
@@ -143,19 +143,19 @@ class Robot:
             return dict(item.value, captured_ms=item.captured_ms)
         return {'state': 'unknown', 'reason': self.why_no_gate() or self.state.why_silent()}
 
-    async def wait_for_free_ways(self) -> None:
+    async def wait_for_free_directions(self) -> None:
         """Have the gate work out `free`, and give it a moment if nobody has asked lately."""
-        self.state.ask()
+        self.state.mark_wanted()
         deadline_s = time.monotonic() + _FREE_WAIT_S
         while self.gate_status().get('free') == {} and time.monotonic() < deadline_s:
             await self.state.wait_for_change(STATE_TIMEOUT_S / 4)
 
-    def stamp(self) -> int:
+    def record_report_time(self) -> int:
         """Return the `ts` for a report of the state, and remember which state that was."""
         ts = now_ms()
         if item := self.state.latest:
-            for label_ms in (item.captured_ms, ts):
-                self.shown.note(label_ms, item.value['at_ms'] or item.captured_ms)
+            for reported_ms in (item.captured_ms, ts):
+                self.reported_states.note(reported_ms, item.value['at_ms'] or item.captured_ms)
         return ts
 
     def health(self) -> dict[str, dict[str, Any]]:

@@ -119,7 +119,7 @@ def _routes(
 
 def _dispatcher(routes: Routes, guard: Guard, clients: Clients) -> Callable[[web.Request], Any]:
     async def dispatch(request: web.Request) -> web.StreamResponse:
-        cast(Connection, request.protocol).take_up(request)
+        cast(Connection, request.protocol).begin_request(request)
         try:
             asked = _INCIDENT_ID.sub('ID', request.path)
             need, handler = routes.get((request.method, asked), (Need.NOTHING, None))

@@ -41,7 +41,7 @@ class Stream:
         self._random = random.Random(f'{seed} {name}')
         self._latest: Item | None = None
         self._offered = self._delivered = 0
-        self._delivered_s = self._busy_until_s = self._asked_s = -math.inf
+        self._delivered_s = self._busy_until_s = self._wanted_s = -math.inf
         self._changed = asyncio.Event()
 
     def offer(self, item: Item, waited_s: float = 0.0) -> None:
@@ -78,13 +78,13 @@ class Stream:
         with contextlib.suppress(asyncio.TimeoutError):
             await asyncio.wait_for(self._changed.wait(), timeout_s)
 
-    def ask(self) -> None:
+    def mark_wanted(self) -> None:
         """Say that someone wants this stream."""
-        self._asked_s = time.monotonic()
+        self._wanted_s = time.monotonic()
 
     def is_wanted(self) -> bool:
-        """Whether it is worth subscribing to the stream's topic. Any thread may ask."""
-        return not self.link.local and time.monotonic() - self._asked_s < _WANTED_FOR_S
+        """Whether it is worth subscribing to the stream's topic. Any thread may mark_wanted."""
+        return not self.link.local and time.monotonic() - self._wanted_s < _WANTED_FOR_S
 
     def why_silent(self) -> str:
         """Say why there is no fresh item although the source is well."""

@@ -22,7 +22,7 @@ LIDAR = {
 
 
 def run_of(**given):
-    recording = Recording(iter, 0, leaders=('a',))
+    recording = Recording(iter, 0, primary_sensors=('a',))
     return Run(ZonesSettings(), gate_settings(**LIDAR, **given), Options(), recording)
 
 

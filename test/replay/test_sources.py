@@ -8,7 +8,7 @@ from rosbags.typesys import Stores, get_typestore
 from support import bags
 from support.frames import thirds, write_folder
 
-from rcan_depth.replay.recordings.recording import Depth, Lens
+from rcan_depth.replay.recordings.recording import CameraInfo, Depth
 from rcan_depth.replay.recordings.sources import open_recording
 from rcan_depth.replay.recordings.topics import Topic, choose_topics
 from rcan_depth.sensors.depth.frame import Intrinsics
@@ -130,7 +130,7 @@ def test_a_realsense_recorders_bag_gives_its_lens_and_its_units(cli, tmp_path, a
             writer.write(connections[topic], time_ns, data)
     assert centres(cli, bag) == [25] * 3
     with open_recording(bag) as recording:
-        assert next(recording.samples(False)) == Lens(1, lens)
+        assert next(recording.samples(False)) == CameraInfo(1, lens)
 
 
 def test_replay_says_when_depth_is_switched_off(cli, tmp_path):

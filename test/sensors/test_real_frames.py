@@ -4,12 +4,12 @@ from support.frames import perception_of
 
 from rcan_depth.geometry import Mount
 from rcan_depth.replay.recordings.folder import open_folder
-from rcan_depth.replay.recordings.recording import Depth, Lens
+from rcan_depth.replay.recordings.recording import CameraInfo, Depth
 
 
 def measured(folder, **parameters):
     samples = list(open_folder(folder).samples(False))
-    camera = next((sample.intrinsics for sample in samples if isinstance(sample, Lens)), None)
+    camera = next((sample.intrinsics for sample in samples if isinstance(sample, CameraInfo)), None)
     perception = perception_of(**parameters)
     return {s.name: perception.measure(s.load(), camera) for s in samples if isinstance(s, Depth)}
 

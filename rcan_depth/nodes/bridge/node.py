@@ -87,9 +87,9 @@ class Relay:
             self._diagnostics.publish(time.monotonic(), warnings=self._warnings)
         loop, clients = Loop(self._node), self.robot.clients
         while not interrupt.requested:
-            is_idle = clients.are_absent and not self.gate.pending
+            is_idle = clients.is_idle and not self.gate.pending
             self._has_dozed = is_idle and self._may_doze and loop.can_batch
-            is_called = clients.wait_for_call(_DOZE_S * self._has_dozed)
+            is_called = clients.wait_for_client(_DOZE_S * self._has_dozed)
             if is_called or self._has_dozed:
                 loop.catch_up()
             else:

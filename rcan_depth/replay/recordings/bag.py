@@ -18,12 +18,12 @@ from rcan_depth.incidents import store
 from rcan_depth.incidents.reader import Incident, item_of_record, read_checkpoint
 from rcan_depth.incidents.store import AUDIT_TOPIC, CHECKPOINT_TOPIC, DETAILS_TOPIC, FILES, UNHEARD
 from rcan_depth.observation import MAIN
-from rcan_depth.replay.recordings.bag_files import open_reader, report_altered, report_cut
+from rcan_depth.replay.recordings.bag_files import check_checksums, check_not_truncated, open_reader
 from rcan_depth.replay.recordings.recording import (
+    CameraInfo,
     Color,
     Depth,
     Input,
-    Lens,
     Ranges,
     Recording,
     Sample,
@@ -96,7 +96,7 @@ class _Bag:
             text = next(self._read(DETAILS_TOPIC)).data
             # Another program may have the topic too.
             if text.startswith('{"format_version"') or '"bag_time_ns"' in text:
-                report_altered(self._path)  # evidence is never replayed from altered data
+                check_checksums(self._path)  # evidence is never replayed from altered data
                 incident = Incident.parse(text, has_checkpoint=CHECKPOINT_TOPIC in self._infos)
                 resolve(ZonesSettings, {}, incident.parameters['depth_zones'])
                 resolve(GateSettings, {}, incident.parameters['safety_gate'])
@@ -116,7 +116,7 @@ class _Bag:
         try:
             uses, notes = choose_topics(topics, wanted, settings, is_incident=bool(incident))
         except InputError:
-            report_cut(self._path)
+            check_not_truncated(self._path)
             raise
         notes = [*map(str, uses), *notes]
         main = {use.role: use.topic.name for use in uses if use.sensor == MAIN}
@@ -128,9 +128,11 @@ class _Bag:
             uses += [Use('audit', topic) for topic in topics if topic.name == AUDIT_TOPIC]
         sensors = tuple(s for s in settings.sensors if any(use.sensor == s.name for use in uses))
         has_camera = 'depth' in main or settings.depth_enabled
-        viewing = [each for each in sensors if not each.is_switch] or sensors
-        leaders = {MAIN: 'depth'} if has_camera else {each.name: each.kind for each in viewing}
-        frames = [use.topic.name for use in uses if leaders.get(use.sensor) == use.role]
+        ranging = [each for each in sensors if not each.is_switch] or sensors
+        primary_sensors = (
+            {MAIN: 'depth'} if has_camera else {each.name: each.kind for each in ranging}
+        )
+        frames = [use.topic.name for use in uses if primary_sensors.get(use.sensor) == use.role]
         return Recording(
             partial(self._samples, uses, incident),
             sum(self._infos[topic].msgcount for topic in frames),
@@ -140,7 +142,7 @@ class _Bag:
             notes,
             incident,
             sensors,
-            tuple(leaders),
+            tuple(primary_sensors),
             'sent' in main or bool(incident),
         )
 
@@ -177,11 +179,11 @@ class _Bag:
                     yield Transforms(self._reader.start_time, message, is_static=True)
             state = [self._first_checkpoint()] if incident and incident.has_checkpoint else []
             yield from heapq.merge(state, self._inputs(uses), key=lambda sample: sample.time_ns)
-            report_cut(self._path)
+            check_not_truncated(self._path)
             if incident:  # a silence is what some incidents are about
                 yield Input(self._reader.end_time, Tick())
             else:
-                report_altered(self._path)
+                check_checksums(self._path)
 
     def _first_checkpoint(self) -> Sample:
         messages = self._reader.messages(self._infos[CHECKPOINT_TOPIC].connections)
@@ -208,7 +210,7 @@ def _samples_of(use: Use, time_ns: int, message: Any) -> Iterator[Sample]:
     elif use.role in {'depth_info', 'color_info'}:
         with contextlib.suppress(InputError):  # as live, the view is then assumed
             lens = Intrinsics.from_message(message)
-            yield Lens(time_ns, lens, use.role == 'color_info', use.sensor)
+            yield CameraInfo(time_ns, lens, use.role == 'color_info', use.sensor)
     elif use.role in {'tf', 'tf_static'}:
         yield Transforms(time_ns, message, use.role == 'tf_static')
     elif use.role in _ITEM_OF_ROLE:

@@ -29,33 +29,35 @@ def open_reader(path: Path, stack: contextlib.ExitStack) -> Any:
     """Return a reader. Of a file that is cut, it reads what is whole."""
     highlevel, typesys = require('rosbags.highlevel'), require('rosbags.typesys')
     files = _files(path)
-    cut = [file for file in _mcaps(path) if mcap.is_cut(file)]
+    cut = [file for file in _mcaps(path) if mcap.is_truncated(file)]
     parts = [path]
     if cut or not (path / 'metadata.yaml').exists():
-        parts = [_readable(file, stack, is_cut=file in cut) for file in files]
+        parts = [_readable(file, stack, is_truncated=file in cut) for file in files]
     # Humble's bags hold no message definitions.
     types = typesys.get_typestore(typesys.Stores.ROS2_HUMBLE)
     reader = highlevel.AnyReader(parts, default_typestore=types)
     if reader.is2:
-        reader.deserialize = partial(_unpacked, reader.deserialize)
+        reader.deserialize = partial(_deserialize_compressed, reader.deserialize)
     return stack.enter_context(reader)
 
 
-def report_cut(path: Path) -> None:
+def check_not_truncated(path: Path) -> None:
     """Refuse a bag that can be read only in part."""
     for file in _mcaps(path):
-        if mcap.is_cut(file):
+        if mcap.is_truncated(file):
             raise InputError(f'{file.name} is cut short')
 
 
-def report_altered(path: Path) -> None:
+def check_checksums(path: Path) -> None:
     """Refuse a bag that fails a checksum. This reads all of it."""
     for file in _mcaps(path):
-        if not mcap.is_cut(file) and mcap.is_altered(file):
+        if not mcap.is_truncated(file) and mcap.fails_checksum(file):
             raise InputError(f'{file.name} is damaged: it does not match its checksum')
 
 
-def _unpacked(deserialize: Callable[[bytes, str], Any], data: bytes, kind: str) -> Any:
+def _deserialize_compressed(
+    deserialize: Callable[[bytes, str], Any], data: bytes, kind: str
+) -> Any:
     """Only metadata.yaml tells rosbags that each message is compressed. CDR begins with a 0."""
     return deserialize(require(_ZSTD).decompress(data) if data[:4] == _ZSTD_MAGIC else data, kind)
 
@@ -73,12 +75,12 @@ def _files(path: Path) -> list[Path]:
     return in_order(file for file in members - copies if file.name.endswith(_SUFFIXES))
 
 
-def _readable(file: Path, stack: contextlib.ExitStack, *, is_cut: bool) -> Path:
-    if not is_cut and file.suffix != '.zstd':
+def _readable(file: Path, stack: contextlib.ExitStack, *, is_truncated: bool) -> Path:
+    if not is_truncated and file.suffix != '.zstd':
         return file
     scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     copy = scratch / file.name.removesuffix('.zstd')
-    if is_cut:
+    if is_truncated:
         mcap.copy_whole_records(file, copy)
     else:
         with require(_ZSTD).open(file) as source, copy.open('wb') as target:

@@ -13,11 +13,16 @@ from rcan_depth.gate.inputs import odometry_from, velocity_from
 from rcan_depth.geometry import Odometry, Velocity
 from rcan_depth.incidents.store import FILES, UNHEARD
 from rcan_depth.replay.recordings.bag import as_input_error
-from rcan_depth.replay.recordings.bag_files import is_bag, open_reader, report_altered, report_cut
+from rcan_depth.replay.recordings.bag_files import (
+    check_checksums,
+    check_not_truncated,
+    is_bag,
+    open_reader,
+)
 from rcan_depth.replay.recordings.topics import Topic, candidates, named
 from rcan_depth.replay.recordings.wiring import wired_topics
 
-Heard = tuple[Now, Velocity | Odometry]
+TimedMessage = tuple[Now, Velocity | Odometry]
 TWISTS = ('Twist', 'TwistStamped')
 
 
@@ -50,7 +55,7 @@ def read_message(message: Any) -> Velocity | Odometry:
 
 def recorded_drive(
     path: Path, wanted: Mapping[str, str | None], tell: Callable[[list[str]], object]
-) -> Iterator[Heard]:
+) -> Iterator[TimedMessage]:
     """Read a bag, which needs no other topic."""
     if not path.exists():
         raise InputError(f'{path}: no such file or folder')
@@ -60,8 +65,8 @@ def recorded_drive(
         raise InputError(f'{path}: not a bag (.mcap, .db3, .bag or its folder)')
     with contextlib.ExitStack() as stack, as_input_error(path):
         reader = open_reader(path, stack)
-        report_cut(path)
-        report_altered(path)
+        check_not_truncated(path)
+        check_checksums(path)
         topics = [
             Topic(name, info.msgtype.rpartition('/')[2])
             for name, info in reader.topics.items()

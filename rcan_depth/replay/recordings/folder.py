@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rcan_depth.errors import InputError
 from rcan_depth.replay.recordings import recording
-from rcan_depth.replay.recordings.recording import Color, Lens, Recording, Sample
+from rcan_depth.replay.recordings.recording import CameraInfo, Color, Recording, Sample
 from rcan_depth.sensors.depth.frame import Intrinsics, Pixels
 from rcan_depth.sensors.images.picture import decode_color_picture, decode_depth_png
 from rcan_depth.settings.json_file import read_json_object
@@ -36,7 +36,7 @@ def open_folder(path: Path) -> Recording:
 
     def samples(with_color: bool) -> Iterator[Sample]:
         if intrinsics:
-            yield Lens(0, intrinsics)
+            yield CameraInfo(0, intrinsics)
         for index, file in enumerate(frames):
             load = partial(_load, decode_depth_png, file)
             depth = recording.unstamped_frame(index, rate_hz, load, file.stem)

@@ -26,7 +26,7 @@ _QUANTISER = {  # with LeRobot's defaults, in metres
     'video.use_log': True,
 }
 _QUANTISED_FORMATS = ('gray12le', 'yuv420p12le')
-_QUANTA = 4096
+_QUANTISER_LEVELS = 4096
 
 
 def open_lerobot(path: Path, wanted: str | None) -> Recording:
@@ -115,10 +115,10 @@ def _metres_of_codes(fields: dict[str, Any], file: Path) -> Pixels:
     *lengths, use_log = values.values()
     with contextlib.suppress(TypeError, ValueError, OverflowError):
         near_m, far_m, shift_m = map(float, lengths)
-        is_sound = 0 <= near_m < far_m < 1e6 and (not use_log or -near_m < shift_m < 1e6)
-        if is_sound and isinstance(use_log, bool):
+        is_valid = 0 <= near_m < far_m < 1e6 and (not use_log or -near_m < shift_m < 1e6)
+        if is_valid and isinstance(use_log, bool):
             space = np.geomspace if use_log else np.linspace
-            metres = space(near_m + shift_m, far_m + shift_m, _QUANTA) - shift_m
+            metres = space(near_m + shift_m, far_m + shift_m, _QUANTISER_LEVELS) - shift_m
             metres[0] = 0  # holes are clipped to the first step
             return metres.astype(np.float32)
     raise InputError(f'{file}: no depth follows from {values!r:.200}')

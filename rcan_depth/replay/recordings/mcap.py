@@ -15,7 +15,7 @@ _FOOTER_HEAD = RECORD_HEAD.pack(Opcode.FOOTER, 20)
 _BLOCK_BYTES = 1 << 20
 
 
-def is_altered(file: Path) -> bool:
+def fails_checksum(file: Path) -> bool:
     """Whether a whole file fails a checksum. One of 0 means that its writer made none."""
     with file.open('rb') as stream:
         for start, end, at in _sections(stream):
@@ -25,7 +25,7 @@ def is_altered(file: Path) -> bool:
     return False
 
 
-def is_cut(file: Path) -> bool:
+def is_truncated(file: Path) -> bool:
     """Whether this is an MCAP file that lacks its end, as after a robot lost power."""
     with file.open('rb') as stream:
         if stream.read(len(MAGIC)) != MAGIC:

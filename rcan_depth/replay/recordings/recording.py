@@ -40,7 +40,7 @@ class Color(NamedTuple):
     load: Callable[[], Pixels]
 
 
-class Lens(NamedTuple):
+class CameraInfo(NamedTuple):
     """A camera_info."""
 
     time_ns: int
@@ -72,7 +72,7 @@ class Input(NamedTuple):
     item: Item
 
 
-Sample = Depth | Color | Lens | Ranges | Transforms | Input
+Sample = Depth | Color | CameraInfo | Ranges | Transforms | Input
 
 
 @dataclass
@@ -87,12 +87,14 @@ class Recording:
     notes: list[str] = field(default_factory=list)
     incident: Incident | None = None
     sensors: tuple[Sensor, ...] = ()  # the further ones that it has messages of
-    leaders: tuple[str, ...] = (MAIN,)  # for a robot without a main camera, the further sensors
+    primary_sensors: tuple[str, ...] = (
+        MAIN,
+    )  # for a robot without a main camera, the further sensors
     has_sent: bool = False  # whether it holds what the gate sent to the base
 
     def is_frame(self, sample: Sample) -> bool:
         """Whether this is a message of a leader, which makes a row and sets the pace."""
-        return isinstance(sample, Depth | Ranges) and sample.sensor in self.leaders
+        return isinstance(sample, Depth | Ranges) and sample.sensor in self.primary_sensors
 
     def notes_on_missing(self, configured: Iterable[Sensor]) -> list[str]:
         """Name each sensor that should send all the time, but is not in the recording."""

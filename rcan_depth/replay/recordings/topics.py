@@ -86,7 +86,7 @@ def choose_topics(
     is_incident: bool = False,
 ) -> tuple[list[Use], list[str]]:
     """Return the topics to read, and notes on those that are lacking or in doubt."""
-    of_sensors = {sensor: _of_sensor(sensor, topics) for sensor in settings.sensors}
+    of_sensors = {sensor: _topics_of_sensor(sensor, topics) for sensor in settings.sensors}
     taken = {topic.base for found in of_sensors.values() for topic in found}
     rest = [topic for topic in topics if topic.base not in taken]
     uses: list[Use] = []
@@ -98,13 +98,13 @@ def choose_topics(
         elif role == 'depth' and found:
             raise InputError(f'choose with --depth-topic among {_listing(found)}')
         elif role == 'depth' and not is_incident and (settings.depth_enabled or not taken):
-            raise InputError(_without_depth(topics, settings))
+            raise InputError(_no_depth_message(topics, settings))
         elif found:
             notes.append(f'{role}: none used; choose with --{role}-topic among {_listing(found)}')
 
-    camera = _camera(uses)
+    camera = _depth_topic_name(uses)
     for sensor, found in of_sensors.items():
-        if len(found := _nearest(found, camera)) > 1:
+        if len(found := _closest_to_camera(found, camera)) > 1:
             raise InputError(f'set sensors.{sensor.name}.topic to one of {_listing(found)}')
         uses += [Use(sensor.kind, topic, sensor.name) for topic in found]
     uses += [companion for use in uses for companion in _companions(use, topics)]
@@ -118,26 +118,26 @@ def choose_topics(
 def _find(
     role: str,
     topics: Sequence[Topic],
-    free: Sequence[Topic],
+    unclaimed: Sequence[Topic],
     wanted: Mapping[str, str | None],
     chosen: Sequence[Use],
 ) -> list[Topic]:
-    """Return the topic that was named for a role, or else the best of the `free` ones."""
+    """Return the topic that was named for a role, or else the best of the `unclaimed` ones."""
     if name := wanted.get(role):
         return named(role, topics, name)
     if role == 'cmd' and (sent := wanted.get('sent')):
-        free = [topic for topic in free if topic not in named('sent', topics, sent)]
+        unclaimed = [topic for topic in unclaimed if topic not in named('sent', topics, sent)]
     if role == 'sent':
-        free = [topic for topic in free if Use('cmd', topic) not in chosen]
-        return _nearest(candidates(role, free), _camera(chosen))[:1]
-    return candidates(role, free)
+        unclaimed = [topic for topic in unclaimed if Use('cmd', topic) not in chosen]
+        return _closest_to_camera(candidates(role, unclaimed), _depth_topic_name(chosen))[:1]
+    return candidates(role, unclaimed)
 
 
-def _camera(uses: Sequence[Use]) -> str:
+def _depth_topic_name(uses: Sequence[Use]) -> str:
     return next((use.topic.name for use in uses if use.role == 'depth'), '')
 
 
-def _without_depth(topics: Sequence[Topic], settings: GeometrySettings) -> str:
+def _no_depth_message(topics: Sequence[Topic], settings: GeometrySettings) -> str:
     text = f'it has no depth topic; its topics are {_listing(topics)}'
     if not settings.depth_enabled:
         return f'{text}. depth_enabled is false, but no sensors.NAME.topic names one of them'
@@ -176,7 +176,7 @@ def candidates(role: str, topics: Sequence[Topic]) -> list[Topic]:
     return found
 
 
-def _of_sensor(sensor: Sensor, topics: Sequence[Topic]) -> list[Topic]:
+def _topics_of_sensor(sensor: Sensor, topics: Sequence[Topic]) -> list[Topic]:
     """Find a sensor's topic. A relative name may lie in any namespace."""
     name = f'/{_base(sensor.topic).strip("/")}'
     found = [
@@ -192,7 +192,7 @@ def _of_sensor(sensor: Sensor, topics: Sequence[Topic]) -> list[Topic]:
     return candidates('depth', found)
 
 
-def _nearest(topics: Sequence[Topic], camera: str) -> list[Topic]:
+def _closest_to_camera(topics: Sequence[Topic], camera: str) -> list[Topic]:
     """Of several robots' topics, keep those that are closest to the camera's namespace."""
 
     def closeness(topic: Topic) -> tuple[int, int]:
@@ -207,7 +207,7 @@ def _nearest(topics: Sequence[Topic], camera: str) -> list[Topic]:
 def _tf(role: str, topics: Sequence[Topic], camera: str) -> list[Topic]:
     found = [t for t in topics if t.kind == 'TFMessage' and t.name.rpartition('/')[2] == role]
     shared = [topic for topic in found if topic.name.strip('/') == role]
-    return shared + _nearest([topic for topic in found if topic not in shared], camera)
+    return shared + _closest_to_camera([topic for topic in found if topic not in shared], camera)
 
 
 def _companions(image: Use, topics: Sequence[Topic]) -> Iterator[Use]:

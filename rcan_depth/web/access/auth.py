@@ -92,17 +92,17 @@ class Authenticator:
                 raise RefusalError(401, 'the token has neither an audience nor a gateway role')
             return Caller(principal, True, _CONTROL_OF_GATEWAY_ROLE[role], claims['exp'])
 
-        if not any(addresses(audience, self.ruri) for audience in _texts(claims.get('aud'))):
+        if not any(ruri_matches(audience, self.ruri) for audience in _strings(claims.get('aud'))):
             raise RefusalError(401, 'the token is for another robot')
         fleet, device_id = claims.get('fleet'), _segments(self.ruri)[3]
-        if fleet is not None and device_id not in _texts(fleet):
+        if fleet is not None and device_id not in _strings(fleet):
             raise RefusalError(401, "this robot is not in the token's fleet")
-        scopes = {scope for text in _texts(claims.get('scope')) for scope in text.split()}
+        scopes = {scope for text in _strings(claims.get('scope')) for scope in text.split()}
         may_read = bool(scopes & {'status', 'control'})
         return Caller(principal, may_read, 'control' in scopes, claims['exp'])
 
 
-def addresses(pattern: str, ruri: str) -> bool:
+def ruri_matches(pattern: str, ruri: str) -> bool:
     """Whether a RURI, any segment of which may be `*`, names this robot."""
     wanted, own = _segments(pattern), _segments(ruri)
     return (
@@ -119,7 +119,7 @@ def _segments(ruri: str) -> list[str]:
     return segments
 
 
-def _texts(claim: Any) -> list[str]:
+def _strings(claim: Any) -> list[str]:
     return [
         item for item in (claim if isinstance(claim, list) else [claim]) if isinstance(item, str)
     ]

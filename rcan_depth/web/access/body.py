@@ -11,7 +11,7 @@ from aiohttp import web
 from rcan_depth.web.errors import RefusalError
 
 MAX_BODY_BYTES = 16_384
-HASTY_S = 0.1
+SHORT_TIMEOUT_S = 0.1
 
 
 class Body:
@@ -30,9 +30,11 @@ class Body:
         try:
             # What is all here is read without yielding, or its sender's leaving would lose it.
             if content.is_eof():
-                await self._take()
+                await self._read_bytes()
             else:
-                await asyncio.wait_for(self._take(), HASTY_S if is_too_large else timeout_s)
+                await asyncio.wait_for(
+                    self._read_bytes(), SHORT_TIMEOUT_S if is_too_large else timeout_s
+                )
             fields = json.loads(self.data.decode('utf-8-sig', 'replace') or '{}', strict=False)
             if isinstance(fields, dict):
                 self.fields = fields
@@ -45,7 +47,7 @@ class Body:
         if is_too_large or len(self.data) > MAX_BODY_BYTES:
             self.fault = RefusalError(413, f'the body may have at most {MAX_BODY_BYTES} bytes')
 
-    async def _take(self) -> None:
+    async def _read_bytes(self) -> None:
         content = self._request.content
         while len(self.data) <= MAX_BODY_BYTES and not content.at_eof():
             self.data += await content.read(MAX_BODY_BYTES + 1 - len(self.data))

@@ -29,7 +29,7 @@ class Connection(web.RequestHandler):
         self._unanswered_bytes = self._unanswered_requests = 0
         self._body: Any = None
 
-    def take_up(self, request: web.Request) -> None:
+    def begin_request(self, request: web.Request) -> None:
         """Note that a request is being handled. aiohttp itself bounds what its body takes."""
         self._unanswered_bytes, self._body = 0, request.content
         self._unanswered_requests = max(0, self._unanswered_requests - 1)

@@ -16,8 +16,8 @@ from rcan_depth.web.errors import RefusalError
 
 Handler = Callable[[web.Request, Caller], Awaitable[web.StreamResponse]]
 
-_ANYONE = Caller('', may_read=False)
-_INTRUDER = Caller('\n', may_read=False)  # a budget of its own, so that the page still loads
+_ANONYMOUS = Caller('', may_read=False)
+_UNAUTHENTICATED = Caller('\n', may_read=False)  # a budget of its own, so that the page still loads
 _MAX_TRACKED_CALLERS = 4096
 _BURST_S = 2
 _HEADERS = {
@@ -77,9 +77,9 @@ class Guard:
             self._check_site(request, need)
         try:
             is_public = need is Need.NOTHING
-            caller = _ANYONE if is_public else self._authenticator.identify(_token_of(request))
+            caller = _ANONYMOUS if is_public else self._authenticator.identify(_token_of(request))
         except RefusalError:
-            self._spend(request, _INTRUDER)
+            self._check_rate(request, _UNAUTHENTICATED)
             raise
         self.require(request, caller, need)
         return caller
@@ -88,7 +88,7 @@ class Guard:
         """Check the caller's rate and rights."""
         if need is not Need.TOKEN:
             self._check_site(request, need)
-            self._spend(request, caller)
+            self._check_rate(request, caller)
         if need is Need.READ and not caller.may_read:
             raise RefusalError(403, 'reading needs the scope status')
         if need is Need.CONTROL and not caller.may_control:
@@ -115,7 +115,7 @@ class Guard:
         if is_foreign and origin is None and need is not Need.NOTHING:
             raise RefusalError(403, 'other sites must send an Origin that is in allowed_origins')
 
-    def _spend(self, request: web.Request, caller: Caller) -> None:
+    def _check_rate(self, request: web.Request, caller: Caller) -> None:
         key = (request.remote, caller.principal)
         if key not in self._budgets:
             if len(self._budgets) >= _MAX_TRACKED_CALLERS:

@@ -7,7 +7,7 @@ import { placeName } from './words.js';
 const SHORTEST_VIEW_M = 4.4;
 const ROBOT_AT = 0.68; // of the height, from the top
 const POSE_STEPS = 4;
-const OCCUPIED = { stop: 'bad', limit: 'care', report: 'moving' };
+const OCCUPIED_COLORS = { stop: 'bad', limit: 'care', report: 'moving' };
 
 export function drawAbove(canvas, { footprint, sensors, fields = [], seen, remembered, drops, moving, path, asked_path: askedPath = [], limit }, viewM = SHORTEST_VIEW_M) {
   const { pen, width, height, color } = penOf(canvas);
@@ -54,7 +54,7 @@ export function drawAbove(canvas, { footprint, sensors, fields = [], seen, remem
   }
   const fieldLabels = [];
   for (const { name, action, occupied, outline: corners } of fields) {
-    const tone = occupied ? OCCUPIED[action] : 'quiet';
+    const tone = occupied ? OCCUPIED_COLORS[action] : 'quiet';
     pen.setLineDash(action === 'ignore' ? [2, 3] : [7, 4]);
     paint(tone, { fill: occupied ? 0.14 : 0, stroke: 1, lineWidth: occupied ? 2 : 1 }, () => outline(corners));
     pen.setLineDash([]);
@@ -62,13 +62,13 @@ export function drawAbove(canvas, { footprint, sensors, fields = [], seen, remem
   }
   // All the poses are filled as one shape, so that where they overlap it is no darker.
   paint(limit ? 'care' : 'path', { fill: 0.4 }, () => {
-    for (const pose of between(path)) outline(footprint.map((corner) => placed(corner, pose)));
+    for (const pose of interpolatePoses(path)) outline(footprint.map((corner) => toParentFrame(corner, pose)));
   });
   if (askedPath.length) {
     pen.setLineDash([4, 3]);
     paint('text', { stroke: 0.8 }, () => {
       askedPath.forEach((pose) => pen.lineTo(...at(pose)));
-      outline(footprint.map((corner) => placed(corner, askedPath.at(-1))));
+      outline(footprint.map((corner) => toParentFrame(corner, askedPath.at(-1))));
     });
     pen.setLineDash([]);
   }
@@ -80,7 +80,7 @@ export function drawAbove(canvas, { footprint, sensors, fields = [], seen, remem
       circle([x, y], Math.max(radius * scale, 6));
       outline([[x, y], [x + vx, y + vy]]);
       const tip = [x + vx, y + vy, Math.atan2(vy, vx)];
-      outline([[0, 0], [-0.1, 0.05], [-0.1, -0.05]].map((corner) => placed(corner, tip)));
+      outline([[0, 0], [-0.1, 0.05], [-0.1, -0.05]].map((corner) => toParentFrame(corner, tip)));
     });
   }
   paint('card', { fill: 1 }, () => outline(footprint));
@@ -101,25 +101,25 @@ export function drawAbove(canvas, { footprint, sensors, fields = [], seen, remem
     const [x, y] = at(place);
     label(placeName(limit.cause), 'limit', [x, y + (limit.x < 0 ? 27 : -27)]);
   }
-  sensors.map(noteOn).filter(Boolean).forEach(([text, color], row) => {
+  sensors.map(sensorNote).filter(Boolean).forEach(([text, color], row) => {
     label(text, color, [width / 2, 60 + 24 * row]);
   });
 }
 
 /** Returns the words and the colour for a sensor that is not simply working. */
-function noteOn({ name, fresh, enabled, triggered }) {
+function sensorNote({ name, fresh, enabled, triggered }) {
   if (enabled === false) return [`${name} is switched off`, 'sensor'];
   if (!fresh) return [`No data from ${name}`, 'bad'];
   return triggered ? [`${name} is triggered`, 'limit'] : null;
 }
 
-function placed([x, y], [originX, originY, heading]) {
+function toParentFrame([x, y], [originX, originY, heading]) {
   const [cos, sin] = [Math.cos(heading), Math.sin(heading)];
   return [originX + x * cos - y * sin, originY + x * sin + y * cos];
 }
 
 /** Fills in poses between those of the path, so that the area swept has a smooth edge. */
-function* between(path) {
+function* interpolatePoses(path) {
   for (const [index, to] of path.entries()) {
     const from = path[index - 1] ?? to;
     const turn = Math.atan2(Math.sin(to[2] - from[2]), Math.cos(to[2] - from[2]));

@@ -43,7 +43,7 @@ const spotOf = (telemetry) => (canForget(telemetry) && telemetry.limit) || null;
 
 export const noteAbove = (view) => (above = { view, at: performance.now() });
 
-function isAsAsked(telemetry) {
+function matchesQuestion(telemetry) {
   const [then, now] = [question.spot, spotOf(telemetry)];
   const isSameSpot = !then || (now && Math.hypot(now.x_m - then.x_m, now.y_m - then.y_m) < SAME_SPOT_M);
   if (question.action === 'forget' && !canForget(telemetry)) return false;
@@ -77,7 +77,7 @@ function ask(action) {
   const spot = action === 'forget' ? spotOf(shown) : null;
   const subject = spot ? `The robot saw something ${whereabouts(spot)}, and its sensors cannot tell now whether it is still there.` : shown.explanation;
   const other = kind === 'estop' ? 'a STOP' : 'the emergency stop';
-  const rest = ended.length < stops.length ? `The robot stays stopped, since ${other} also stands.` : 'The robot may move at once.';
+  const rest = ended.length < stops.length ? `The robot stays stopped, since ${other} also isInForce.` : 'The robot may move at once.';
   setText('confirm-title', title);
   byId('confirm-reason').replaceChildren(...(ended.length ? ended.map(stopRow) : [element('li', {}, subject)]));
   byId('confirm-warning').hidden = action !== 'forget';
@@ -104,15 +104,15 @@ function withdrawQuestion(telemetry) {
 export function showControls(telemetry) {
   shown = telemetry;
   if (byId('confirm').open) {
-    if (isAsAsked(telemetry)) showSpot();
+    if (matchesQuestion(telemetry)) showSpot();
     else withdrawQuestion(telemetry);
   }
-  const stands = (kind) => telemetry?.stops?.some((each) => each.kind === kind);
+  const isInForce = (kind) => telemetry?.stops?.some((each) => each.kind === kind);
   // With the state kept from the page, an e-stop may stand unseen.
   const isWithheld = telemetry?.gate_heard && rights.stateLink.local;
-  const isDue = { clear: stands('estop') || isWithheld, resume: stands('stop'), forget: canForget(telemetry) };
+  const isOffered = { clear: isInForce('estop') || isWithheld, resume: isInForce('stop'), forget: canForget(telemetry) };
   for (const action in RELEASES) {
-    byId(action).hidden = !(rights.mayRelease && isDue[action]);
+    byId(action).hidden = !(rights.mayRelease && isOffered[action]);
     byId(action).disabled = isReleasing || isStopping();
   }
   if (isStopping() && !isReleasing) say('');
@@ -124,6 +124,6 @@ byId('confirm').onsubmit = ({ submitter }) => {
   if (submitter.value === 'stop') stop();
   if (submitter.value !== 'yes') return;
   const { telemetry } = current();
-  if (telemetry && isAsAsked(telemetry)) release(question.action, telemetry.ts);
+  if (telemetry && matchesQuestion(telemetry)) release(question.action, telemetry.ts);
   else withdrawQuestion(telemetry);
 };

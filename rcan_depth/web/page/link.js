@@ -7,7 +7,7 @@ let telemetry = null;
 let heardAt = -Infinity;
 let offsets = [];
 
-export function hear(message) {
+export function receiveTelemetry(message) {
   telemetry = message;
   heardAt = performance.now();
 }

@@ -5,7 +5,7 @@ import { call, currentToken, followTelemetry, get, repeat, setToken, sleep } fro
 import { noteAbove, rights, showControls } from './controls.js';
 import { byId, element, setRows, setText } from './dom.js';
 import { showHealth } from './health.js';
-import { OLD_MS, current, hear, noteRoundTrip } from './link.js';
+import { OLD_MS, current, receiveTelemetry, noteRoundTrip } from './link.js';
 import { refreshRecords, refreshStops } from './past.js';
 import { showState } from './state.js';
 import { finishStopForSignOut, isStopping, showStop } from './stop.js';
@@ -169,7 +169,7 @@ byId('login').onsubmit = (event) => {
 byId('sign-out').onclick = () => signOut('');
 
 followTelemetry(() => isAdmitted, (message) => {
-  hear(message);
+  receiveTelemetry(message);
   remember(message.obstacles);
   if (isAdmitted) whyNoState = null;
 });

@@ -25,10 +25,10 @@ export async function refreshStops() {
 
 export async function refreshRecords() {
   const { entries } = await get('api/audit?notable=true&limit=60');
-  const told = entries.filter(recordName).slice(-OTHER_RECORDS).reverse();
-  setRows('audit', told, (record) => {
-    const isPlain = record.principal === 'safety_gate'; // its reasons are for engineers
-    const detail = isPlain ? '' : [byWhom(record.principal), record.reason].filter(Boolean).join(': ');
+  const named = entries.filter(recordName).slice(-OTHER_RECORDS).reverse();
+  setRows('audit', named, (record) => {
+    const isFromGate = record.principal === 'safety_gate'; // its reasons are for engineers
+    const detail = isFromGate ? '' : [byWhom(record.principal), record.reason].filter(Boolean).join(': ');
     return element('li', {}, element('time', {}, clock(record.timestamp_ms)), element('b', {}, recordName(record)), detail);
   });
 }

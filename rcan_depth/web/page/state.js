@@ -4,13 +4,13 @@ import { byId, element, setRows, setText } from './dom.js';
 import { OLD_MS } from './link.js';
 import { STOP_NAMES, byWhom, clock, duration, headline, isMoving, isRolling, sentence, speedOf, stopReason } from './words.js';
 
-const CALM_MS = 1200;
+const HEADLINE_HOLD_MS = 1200;
 const REST_MS = 600;
-const GRAVE = 5;
+const URGENT_RANK = 5;
 const DEGREES = 180 / Math.PI;
 
-let shown = { rank: GRAVE };
-let trueAt = -Infinity;
+let shown = { rank: URGENT_RANK };
+let lastAccurateAt = -Infinity;
 let movedAt = -Infinity;
 const fullScale = { linear: 0.5, angular: 45 };
 
@@ -29,14 +29,14 @@ export function showState(telemetry, lagMs, why) {
   const now = performance.now();
   if (isMoving(telemetry?.allowed) || isRolling(telemetry?.pose)) movedAt = now;
   const isUnderWay = now - movedAt < REST_MS;
-  const wanted = verdictOf(telemetry, why, isUnderWay);
+  const wanted = headlineOf(telemetry, why, isUnderWay);
   // What is graver shows at once. What is milder waits, so that the headline does not flicker.
   const isSame = wanted.text === shown.text;
-  const isBelied = shown.isAtRest && isUnderWay;
-  if (isSame || isBelied || wanted.rank > shown.rank || shown.rank >= GRAVE || now - trueAt > CALM_MS) {
-    const isSettled = isSame && wanted.rank < GRAVE && now - shown.at < CALM_MS;
+  const isContradicted = shown.isAtRest && isUnderWay;
+  if (isSame || isContradicted || wanted.rank > shown.rank || shown.rank >= URGENT_RANK || now - lastAccurateAt > HEADLINE_HOLD_MS) {
+    const isSettled = isSame && wanted.rank < URGENT_RANK && now - shown.at < HEADLINE_HOLD_MS;
     if (!isSettled) shown = { ...wanted, at: now };
-    trueAt = now;
+    lastAccurateAt = now;
   }
   byId('gate').dataset.tone = shown.tone;
   setText('state', shown.text);
@@ -62,18 +62,18 @@ function linkOf(telemetry, lagMs, why) {
   return telemetry.state === 'unknown' ? ['old', 'State withheld'] : ['live', 'Live'];
 }
 
-function verdictOf(telemetry, why, isUnderWay) {
-  const grave = { rank: GRAVE + 1 };
-  if (!telemetry && why) return { ...grave, tone: 'quiet', ...why };
+function headlineOf(telemetry, why, isUnderWay) {
+  const urgent = { rank: URGENT_RANK + 1 };
+  if (!telemetry && why) return { ...urgent, tone: 'quiet', ...why };
   if (!telemetry) {
-    return { ...grave, tone: 'alarm', text: 'No connection', reason: 'The robot is not being heard. It may be moving.' };
+    return { ...urgent, tone: 'alarm', text: 'No connection', reason: 'The robot is not being heard. It may be moving.' };
   }
   if (!telemetry.gate_heard) {
     const reason = 'Nothing is guarding the robot, and it may be moving. Use its own emergency stop.';
-    return { ...grave, tone: 'alarm', text: 'The safety gate is silent', reason };
+    return { ...urgent, tone: 'alarm', text: 'The safety gate is silent', reason };
   }
   if (telemetry.state === 'unknown') {
-    return { ...grave, tone: 'quiet', text: 'Unknown', reason: `${telemetry.reason}. The robot may be moving.` };
+    return { ...urgent, tone: 'quiet', text: 'Unknown', reason: `${telemetry.reason}. The robot may be moving.` };
   }
   return { reason: telemetry.explanation, since: telemetry.since_ms, ...headline(telemetry, isUnderWay) };
 }

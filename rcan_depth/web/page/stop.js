@@ -9,7 +9,7 @@ const RETRY_MS = 500;
 const FIRST_TRY_MS = 3000;
 const LONGEST_TRY_MS = 10000;
 const NOTICE_MS = 15000;
-const OWN_STOP = "use the robot's own emergency stop.";
+const HARDWARE_STOP_ADVICE = "use the robot's own emergency stop.";
 
 let pending = null;
 let confirmation = null;
@@ -30,10 +30,10 @@ export function stop() {
 export async function finishStopForSignOut() {
   sessionStorage.removeItem('stop');
   while (pending && !pending.isKeptByBridge) await sleep(100);
-  settle();
+  clearPending();
 }
 
-function settle() {
+function clearPending() {
   pending = null;
   sessionStorage.removeItem('stop');
 }
@@ -52,9 +52,9 @@ async function send(press, timeoutMs = FIRST_TRY_MS) {
   if (pending !== press) return;
   if (!error) {
     confirmation = { at: performance.now(), link };
-    settle();
+    clearPending();
   } else if (error.status === 401 || (!press.token && !byId('login').hidden)) {
-    settle();
+    clearPending();
     sessionStorage.setItem('stopRefusedAt', Date.now()); // an expired token reloads the page
   } else {
     press.isKeptByBridge ||= error.kept;
@@ -67,9 +67,9 @@ export function showStop(currentLink) {
   link = currentLink;
   const waitedMs = pending && Date.now() - pending.since;
   const isLate = pending?.problem || waitedMs > 1000;
-  const late = `STOP is NOT confirmed after ${duration(waitedMs)}: ${pending?.problem ?? 'no answer yet'}. Still trying; ${OWN_STOP}`;
+  const late = `STOP is NOT confirmed after ${duration(waitedMs)}: ${pending?.problem ?? 'no answer yet'}. Still trying; ${HARDWARE_STOP_ADVICE}`;
   const wasRefused = Date.now() - Number(sessionStorage.getItem('stopRefusedAt')) < NOTICE_MS;
-  const refused = wasRefused ? `STOP was NOT sent, since nobody was signed in. Sign in and press it again, or ${OWN_STOP}` : '';
+  const refused = wasRefused ? `STOP was NOT sent, since nobody was signed in. Sign in and press it again, or ${HARDWARE_STOP_ADVICE}` : '';
   setText('pending', pending ? (isLate ? late : 'Stopping…') : refused);
 
   // The confirmation is for a viewer who cannot see the state. Once the page has seen the state, or

@@ -34,7 +34,9 @@ class LiveRoutes:
     async def frame(self, request: web.Request, caller: Caller) -> web.Response:
         """Send one fresh overlay."""
         timeout_s = self._robot.settings.depth_timeout_s
-        return await self._one(request, self._robot.view, 'image/jpeg', timeout_s, self._check_view)
+        return await self._send_snapshot(
+            request, self._robot.view, 'image/jpeg', timeout_s, self._check_view
+        )
 
     async def surroundings(self, request: web.Request, caller: Caller) -> web.Response:
         """Send the gate's fresh view from above."""
@@ -44,7 +46,9 @@ class LiveRoutes:
             if why := stream.why_silent() if stream.link.local else self._robot.why_no_gate():
                 raise RefusalError(503, why, available=False)
 
-        return await self._one(request, stream, 'application/json', STATE_TIMEOUT_S, check)
+        return await self._send_snapshot(
+            request, stream, 'application/json', STATE_TIMEOUT_S, check
+        )
 
     async def video(self, request: web.Request, caller: Caller) -> web.StreamResponse:
         """Send overlays as MJPEG. The stream outlasts a pause of the camera."""
@@ -53,14 +57,14 @@ class LiveRoutes:
         response = web.StreamResponse(
             headers={'Content-Type': content_type, 'X-Accel-Buffering': 'no'}
         )
-        with self._seat(request, caller) as viewer:
+        with self._register_viewer(request, caller) as viewer:
             await response.prepare(request)
             sent = None
             while viewer.is_present and not self.is_closing:
                 item = self._fresh_overlay()
                 if viewer.is_drained() and item and item is not sent:
                     sent = item
-                    await asyncio.wait_for(response.write(_part(item)), _WRITE_TIMEOUT_S)
+                    await asyncio.wait_for(response.write(_mjpeg_part(item)), _WRITE_TIMEOUT_S)
                 else:
                     await self._robot.view.wait_for_change(_POLL_S * 2)
         return response
@@ -74,15 +78,15 @@ class LiveRoutes:
             is_upgrade = socket.can_prepare(request).ok
         if not is_upgrade:
             raise RefusalError(400, 'this route needs a WebSocket upgrade')
-        with self._seat(request, caller) as viewer:
+        with self._register_viewer(request, caller) as viewer:
             await socket.prepare(request)
             listener = asyncio.create_task(_listen_for_close(socket))
             try:
-                await self._robot.wait_for_free_ways()
+                await self._robot.wait_for_free_directions()
                 due_s = time.monotonic()
                 while viewer.is_present and not self.is_closing and not listener.done():
-                    self._robot.pose.ask()
-                    self._robot.state.ask()
+                    self._robot.pose.mark_wanted()
+                    self._robot.state.mark_wanted()
                     if viewer.is_drained():
                         await socket.send_json(reports.telemetry(self._robot))
                     due_s = max(due_s + period_s, time.monotonic())
@@ -91,7 +95,7 @@ class LiveRoutes:
                 listener.cancel()
         return socket
 
-    async def _one(
+    async def _send_snapshot(
         self,
         request: web.Request,
         stream: Stream,
@@ -104,7 +108,7 @@ class LiveRoutes:
         )
         while True:
             check()
-            stream.ask()
+            stream.mark_wanted()
             if item := stream.fresh(timeout_s):
                 age_s = time.monotonic() - item.captured_s
                 headers = {'X-Timestamp': _seconds(item), 'X-Age': f'{age_s:.3f}'}
@@ -119,11 +123,11 @@ class LiveRoutes:
             raise RefusalError(503, why, available=False)
 
     def _fresh_overlay(self) -> Item | None:
-        self._robot.view.ask()
+        self._robot.view.mark_wanted()
         return self._robot.view.fresh(self._robot.settings.depth_timeout_s)
 
     @contextlib.contextmanager
-    def _seat(self, request: web.Request, caller: Caller) -> Iterator[Viewer]:
+    def _register_viewer(self, request: web.Request, caller: Caller) -> Iterator[Viewer]:
         if len(self.viewers) >= (limit := self._robot.settings.max_viewers):
             raise RefusalError(503, f'there are already {limit} viewers (max_viewers)')
         viewer, transport = Viewer(request, caller), request.transport
@@ -154,7 +158,7 @@ def _seconds(item: Item) -> str:
     return f'{item.captured_ms / 1000:.3f}'
 
 
-def _part(item: Item) -> bytes:
+def _mjpeg_part(item: Item) -> bytes:
     head = (
         f'--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(item.value)}\r\n'
         f'X-Timestamp: {_seconds(item)}\r\n\r\n'

@@ -37,19 +37,21 @@ class RecordRoutes:
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         self._history = History()
-        self._log, self._lists, self._parts = (ThreadPoolExecutor(1) for _ in range(3))
+        self._log_thread, self._list_thread, self._file_thread = (
+            ThreadPoolExecutor(1) for _ in range(3)
+        )
 
     async def audit(self, request: web.Request, caller: Caller) -> web.Response:
         """Send the newest audit records: those heard, and before them those of the log."""
         limit, heard = _limit(request, AUDIT_ENTRIES), list(self._robot.audit)
         if request.query.get('notable') == 'true':
-            heard = await _read(self._log, partial(self._notable, heard))
+            heard = await _read(self._log_thread, partial(self._notable, heard))
         elif len(heard) < limit:
             log = newest_records(self._robot.audit_path)
-            logged = await _read(self._log, lambda: list(islice(log, limit)))
+            logged = await _read(self._log_thread, lambda: list(islice(log, limit)))
             first_seq = heard[0].get('seq', 0) if heard else float('inf')
             heard[:0] = [record for record in reversed(logged) if record['seq'] < first_seq]
-        return web.json_response({'entries': self._sendable(heard[-limit:])})
+        return web.json_response({'entries': self._without_local_poses(heard[-limit:])})
 
     async def stops(self, request: web.Request, caller: Caller) -> web.Response:
         """Send a page of the stops, each with the parts of its incident that can be fetched."""
@@ -59,8 +61,8 @@ class RecordRoutes:
             page, has_more = _page(request, self._stops(heard))
             return [stop | {'parts': self._parts_of(stop['incident'])} for stop in page], has_more
 
-        page, has_more = await _read(self._log, read)
-        return web.json_response({'stops': self._sendable(page), 'more': has_more})
+        page, has_more = await _read(self._log_thread, read)
+        return web.json_response({'stops': self._without_local_poses(page), 'more': has_more})
 
     async def incidents(self, request: web.Request, caller: Caller) -> web.Response:
         """Send a page of the incidents. Only those on it are opened."""
@@ -70,7 +72,7 @@ class RecordRoutes:
             page, has_more = _page(request, [{'id': each} for each in store.ids(folder)])
             return store.list_incidents(folder, [each['id'] for each in page]), has_more
 
-        page, has_more = await _read(self._lists, read)
+        page, has_more = await _read(self._list_thread, read)
         return web.json_response({'incidents': page, 'more': has_more})
 
     async def incident_part(self, request: web.Request, caller: Caller) -> web.StreamResponse:
@@ -78,7 +80,7 @@ class RecordRoutes:
         *_, identifier, part = request.path.split('/')
         if why := self._why_withheld(part):
             raise RefusalError(503, why, available=False)
-        path = await _read(self._parts, lambda: self._sound_file(identifier, part))
+        path = await _read(self._file_thread, lambda: self._verified_file(identifier, part))
         headers = {'Content-Type': INCIDENT_PARTS[part]}
         if part == 'bag':
             headers['Content-Disposition'] = f'attachment; filename="{identifier}.mcap"'
@@ -97,7 +99,7 @@ class RecordRoutes:
         self._stops(heard)  # brings the history up to date
         return list(self._history.notable)
 
-    def _sound_file(self, identifier: str, part: str) -> Path:
+    def _verified_file(self, identifier: str, part: str) -> Path:
         if not (path := store.file_of(self._folder, identifier, part)):
             raise RefusalError(404, f'there is no such incident, or it has no {part}')
         try:
@@ -115,7 +117,7 @@ class RecordRoutes:
         held = {'picture': [robot.view], 'surroundings': [robot.surroundings], 'bag': robot.streams}
         return next((stream.why_silent() for stream in held[part] if stream.link.local), '')
 
-    def _sendable(self, records: list[Record]) -> list[Record]:
+    def _without_local_poses(self, records: list[Record]) -> list[Record]:
         if self._robot.pose.link.local:
             return [record | dict.fromkeys(record.keys() & _POSES) for record in records]
         return records

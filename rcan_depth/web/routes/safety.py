@@ -14,8 +14,8 @@ from aiohttp import web
 from rcan_depth.audit.clock import now_ms
 from rcan_depth.errors import printable
 from rcan_depth.gate.stops import OVERTAKEN
-from rcan_depth.web.access.auth import Authenticator, Caller, addresses
-from rcan_depth.web.access.body import HASTY_S, Body
+from rcan_depth.web.access.auth import Authenticator, Caller, ruri_matches
+from rcan_depth.web.access.body import SHORT_TIMEOUT_S, Body
 from rcan_depth.web.access.guard import Guard, Need
 from rcan_depth.web.errors import RefusalError
 from rcan_depth.web.gate_client import Fields, GateClient
@@ -26,7 +26,7 @@ from rcan_depth.web.safety_message import reason_in, stop_in
 _BODY_TIMEOUT_S = 2.0
 _RESUME_WINDOW_MS = 10_000
 _REMEMBERED_STOPS = 1024
-_STANDING = {
+_NOTE_FOR_ACTIVE_STOP = {
     'estop': 'the e-stop still stands, and only a clear ends it',
     'stop': 'a STOP still stands, and only a RESUME ends it',
 }
@@ -38,7 +38,7 @@ class SafetyRoutes:
     def __init__(
         self, robot: Robot, gate: GateClient, guard: Guard, authenticator: Authenticator
     ) -> None:
-        self._shown = robot.shown
+        self._reported_states = robot.reported_states
         self._gate = gate
         self._guard = guard
         self._redact = authenticator.redact
@@ -53,7 +53,7 @@ class SafetyRoutes:
         body = Body(request)
         self._stops_arriving += 1
         try:
-            await body.read(HASTY_S)
+            await body.read(SHORT_TIMEOUT_S)
         finally:  # older aiohttp cancels a handler whose caller has left
             self._stops_arriving -= 1
             stop = self._stop('estop', caller, body)
@@ -62,15 +62,19 @@ class SafetyRoutes:
 
     async def clear(self, request: web.Request, caller: Caller) -> web.Response:
         """Clear the e-stop."""
-        return _released({'status': 'cleared'}, await self._release('clear', request, caller))
+        return _release_response(
+            {'status': 'cleared'}, await self._release('clear', request, caller)
+        )
 
     async def forget(self, request: web.Request, caller: Caller) -> web.Response:
         """Drop the remembered obstacles, if one holds the robot."""
-        return _released({'status': 'forgotten'}, await self._release('forget', request, caller))
+        return _release_response(
+            {'status': 'forgotten'}, await self._release('forget', request, caller)
+        )
 
     async def rcan(self, request: web.Request, caller: Caller) -> web.Response:
         """Obey an RCAN SAFETY message. A stop needs nothing but its verb."""
-        body, stops_before = Body(request), self._gate.stops_heard
+        body, stops_before = Body(request), self._gate.stop_count
         try:
             await body.read(_BODY_TIMEOUT_S)
         finally:
@@ -81,18 +85,18 @@ class SafetyRoutes:
             return web.json_response({'status': 'stopped', 'safety_event': action.upper()})
         if str(body.fields.get('safety_event')).upper() != 'RESUME' or body.fault:
             raise body.fault or RefusalError(400, 'safety_event must be STOP, ESTOP or RESUME')
-        with self._screening('resume', caller, stops_before):
+        with self._checking_release('resume', caller, stops_before):
             self._guard.require(request, caller, Need.CONTROL)
-            seen_ms, expires_ms = await self._times(body.fields)
+            seen_ms, expires_ms = await self._release_times(body.fields)
             # Its sender cannot have seen a stop that came after it was sent.
-            seen_ms = min(seen_ms, self._check_resume(body.fields), now_ms())
+            seen_ms = min(seen_ms, self._accept_resume(body.fields), now_ms())
         reason = self._reason(body)
         standing = await self._gate.release('resume', caller.principal, reason, seen_ms, expires_ms)
-        return _released({'status': 'resumed', 'safety_event': 'RESUME'}, standing)
+        return _release_response({'status': 'resumed', 'safety_event': 'RESUME'}, standing)
 
     async def _release(self, action: str, request: web.Request, caller: Caller) -> list[Fields]:
         body = Body(request)
-        with self._screening(action, caller, self._gate.stops_heard):
+        with self._checking_release(action, caller, self._gate.stop_count):
             is_agent_clear = caller.is_agent and action == 'clear'
             self._guard.require(request, caller, Need.READ if is_agent_clear else Need.CONTROL)
             await body.read(_BODY_TIMEOUT_S)
@@ -103,7 +107,7 @@ class SafetyRoutes:
                 raise RefusalError(400, 'only must be "obstacle", and is for a clear alone')
             if is_agent_clear:
                 only = 'obstacle'
-            times = await self._times(body.fields)
+            times = await self._release_times(body.fields)
         return await self._gate.release(action, caller.principal, self._reason(body), *times, only)
 
     def _stop(self, action: str, caller: Caller, body: Body) -> Fields:
@@ -117,23 +121,23 @@ class SafetyRoutes:
     def _reason(self, body: Body) -> str:
         return printable(self._redact(reason_in(body)))
 
-    async def _times(self, message: dict[str, Any]) -> tuple[float, float]:
+    async def _release_times(self, message: dict[str, Any]) -> tuple[float, float]:
         """Return the time of the state that a release's sender saw, and when it expires."""
         seen_ms = expires_ms = math.inf
         if 'seen_ms' in message:
-            seen_ms, expires_ms = self._shown.judge(message['seen_ms'])
+            seen_ms, expires_ms = self._reported_states.release_times(message['seen_ms'])
         if self._gate.pending:
             # A stop shows a moment before it is on disk. One that has yet to show is not seen.
             seen_ms = min(seen_ms, now_ms())
-            await self._gate.settle()
+            await self._gate.wait_for_pending_stops()
         return seen_ms, expires_ms
 
     @contextlib.contextmanager
-    def _screening(self, action: str, caller: Caller, stops_before: int) -> Iterator[None]:
+    def _checking_release(self, action: str, caller: Caller, stops_before: int) -> Iterator[None]:
         """Refuse a release that a stop has overtaken, and have the gate audit any refusal."""
         try:
             yield
-            if self._stops_arriving or self._gate.stops_heard != stops_before:
+            if self._stops_arriving or self._gate.stop_count != stops_before:
                 raise RefusalError(409, OVERTAKEN)
             if self._gate.pending:
                 raise RefusalError(409, 'a stop is waiting for safety_gate to record it')
@@ -149,7 +153,7 @@ class SafetyRoutes:
             # A stamp from the future must not hold back every later RESUME.
             self._newest_stop_ms = min(sent_ms, now_ms())
 
-    def _check_resume(self, message: dict[str, Any]) -> float:
+    def _accept_resume(self, message: dict[str, Any]) -> float:
         """Return when a RESUME was sent, if it is fresh, new and for this robot."""
         identifier, sent_ms = message.get('message_id'), message.get('timestamp_ms')
         if not (isinstance(identifier, str) and 0 < len(identifier) <= 64):
@@ -158,7 +162,7 @@ class SafetyRoutes:
             raise RefusalError(400, 'RESUME needs a timestamp_ms')
         if message.get('message_type', 6) != 6:
             raise RefusalError(400, 'a SAFETY message has message_type 6')
-        if not addresses(str(message.get('ruri', self._ruri)), self._ruri):
+        if not ruri_matches(str(message.get('ruri', self._ruri)), self._ruri):
             raise RefusalError(400, 'this RESUME is for another robot')
         oldest_ms = now_ms() - _RESUME_WINDOW_MS
         if not oldest_ms < sent_ms < now_ms() + _RESUME_WINDOW_MS:
@@ -174,9 +178,9 @@ class SafetyRoutes:
         return sent_ms
 
 
-def _released(answer: dict[str, Any], standing: list[Fields]) -> web.Response:
+def _release_response(answer: dict[str, Any], standing: list[Fields]) -> web.Response:
     """Answer a release, and say so if the robot is stopped all the same."""
     if standing:
-        notes = {_STANDING[stop['kind']] for stop in standing}
+        notes = {_NOTE_FOR_ACTIVE_STOP[stop['kind']] for stop in standing}
         answer |= {'note': '; '.join(sorted(notes)), 'stops': standing}
     return web.json_response(answer)

@@ -23,12 +23,12 @@ class StateRoutes:
 
     async def status(self, request: web.Request, caller: Caller) -> web.Response:
         """Send the status."""
-        await self._robot.wait_for_free_ways()
+        await self._robot.wait_for_free_directions()
         return web.json_response(reports.status(self._robot))
 
     async def context(self, request: web.Request, caller: Caller) -> web.Response:
         """Send what an agent needs for its next step."""
-        await self._robot.wait_for_free_ways()
+        await self._robot.wait_for_free_directions()
         return web.json_response(context(self._robot))
 
     async def ready(self, request: web.Request, caller: Caller) -> web.Response:

@@ -12,21 +12,21 @@ _WINDOW_MS = 3000
 _CLOCK_SKEW_MS = 1000
 
 
-class Shown:
+class ReportedStates:
     """The state in a report is always somewhat older than the report's `ts`."""
 
     def __init__(self, link: Link) -> None:
         self._delay_ms = round((link.delay_s + link.jitter_s) * 1000)
         self._state_ms: dict[int, int] = {}
 
-    def note(self, label_ms: int, state_ms: int) -> None:
+    def note(self, reported_ms: int, state_ms: int) -> None:
         """Remember which state went out under a time that a caller may send back."""
         known = self._state_ms
-        known[label_ms] = min(state_ms, known.get(label_ms, state_ms))
+        known[reported_ms] = min(state_ms, known.get(reported_ms, state_ms))
         while known and not abs(now_ms() - (first := next(iter(known)))) <= self._window_ms:
             del known[first]
 
-    def judge(self, seen_ms: Any) -> tuple[float, float]:
+    def release_times(self, seen_ms: Any) -> tuple[float, float]:
         """Return the gate's time of the state that a sender saw, and when its release expires."""
         if type(seen_ms) not in (int, float) or not 0 <= seen_ms <= now_ms() + _CLOCK_SKEW_MS:
             raise RefusalError(400, 'seen_ms must be a past Unix time in milliseconds, such as ts')
