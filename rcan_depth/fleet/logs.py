@@ -1,4 +1,4 @@
-"""Finds the audit logs beneath some folders, and reads each of them past any damage."""
+"""Finds the audit logs in some folders, and reads them, skipping damaged lines."""
 
 from __future__ import annotations
 
@@ -14,13 +14,8 @@ from rcan_depth.errors import InputError
 from rcan_depth.incidents import store
 
 _SNIFFED_BYTES = 1 << 16
-_NON_LOG_SUFFIXES = {
-    '.torn',
-    '.kept',
-    '.lock',
-    '.new',
-    '.json',
-}  # the gate and the bridge put these beside
+# The gate and the bridge write files with these suffixes next to a log.
+_NON_LOG_SUFFIXES = {'.torn', '.kept', '.lock', '.new', '.json'}
 
 
 @dataclass
@@ -30,7 +25,8 @@ class Log:
     path: Path
     parts: list[Path]
     size: int = 0
-    faults: list[str] = field(default_factory=list)  # the first of each file, once it is read
+    # The first fault in each file; `records` fills this in.
+    faults: list[str] = field(default_factory=list)
 
     def records(self, on_bytes_read: Callable[[int], None]) -> Iterator[Record]:
         """Yield every intact record, and note what is damaged."""
@@ -94,7 +90,7 @@ def _current_file_of(part: Path) -> Path:
 
 
 def _is_log(path: Path) -> bool:
-    """Know a log by its default name, even if it is ruined, or else by its content."""
+    """Recognise a log by its default name, even if it is corrupt, or else by its first line."""
     if path.suffix in _NON_LOG_SUFFIXES or not path.is_file():
         return False
     if path.name.startswith('audit') and '.jsonl' in path.suffixes:
@@ -108,7 +104,10 @@ def _is_log(path: Path) -> bool:
 
 
 def _read_line(line: bytes, head: Head | None) -> tuple[Record | None, str]:
-    """Return the record if it is intact, and any fault of it or of its place in the chain."""
+    """Return the record, or None if it is damaged, and a description of any fault.
+
+    An intact record also has a fault if it does not continue the hash chain from `head`.
+    """
     try:
         record = chain.check_quickly(line)
     except BadRecordError as error:

@@ -12,7 +12,7 @@ from rcan_depth.errors import InputError, printable, require
 from rcan_depth.fleet.robots import Robot
 from rcan_depth.fleet.standstills import Place
 
-_MIN_CELL_M, _CELLS_ACROSS = 0.25, 25  # the standstills within one cell are drawn as one dot
+_MIN_CELL_M, _CELLS_ACROSS = 0.25, 25  # the standstills in one grid cell are drawn as one dot
 _PANEL_INCHES = 4.5
 _DOT_AREAS = (12, 220)  # in points squared
 
@@ -34,7 +34,7 @@ class PlacePlot:
             raise InputError(f'{path}: a plot needs a name such as .png, .svg or .pdf')
 
     def save(self, robots: list[Robot]) -> None:
-        """Draw and write the plot. A dot's area grows with the standstills that it stands for."""
+        """Draw and write the plot. A dot's area grows with its number of standstills."""
         panels, figure = _panels(robots), self._figure
         all_dots = [dot for dots in panels.values() for dot in dots]
         causes = sorted({dot.commonest_cause for dot in all_dots})

@@ -17,7 +17,7 @@ from rcan_depth.settings.shared import NodeSettings
 
 @dataclass
 class Robot:
-    """What one log says of its robot, or several logs of the same robot."""
+    """A robot's identity and standstills, read from one log or merged from several."""
 
     path: Path
     name: str = ''
@@ -25,9 +25,8 @@ class Robot:
     first_ms: float = math.inf
     last_ms: float = -math.inf
     first_seq: int = 0
-    sampled_hashes: set[str] = field(
-        default_factory=set
-    )  # hashes by which a copy can be recognised
+    # The hash of every 1000th record, used to recognise a copy of the log.
+    sampled_hashes: set[str] = field(default_factory=set)
     standstills: dict[str, Standstill] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
 
@@ -43,7 +42,11 @@ class Robot:
                 self.standstills[identifier] = standstill
 
     def is_same_as(self, other: Robot) -> bool:
-        """Whether two logs are copies, were set aside by one gate, or follow one another."""
+        """Whether two logs come from the same robot.
+
+        They do if one is a copy of the other, or if one is a damaged log that the gate renamed.
+        They also do if they have the same non-default `ruri` and do not overlap in time.
+        """
         if self.sampled_hashes & other.sampled_hashes or _original_path(
             self.path
         ) == _original_path(other.path):
@@ -55,7 +58,7 @@ class Robot:
 def read_robot(
     log: Log, since_ms: float, until_ms: float, on_progress: Callable[[float], None]
 ) -> Robot:
-    """Read one log, and keep the standstills that reach into a period."""
+    """Read one log, and keep the standstills that overlap the given period."""
     robot, finder, bytes_read, has_malformed_record = Robot(log.path), StandstillFinder(), 0, False
     found: list[Standstill] = []
 
@@ -89,7 +92,7 @@ def read_robot(
 
 
 def group_by_robot(logs: list[Robot]) -> tuple[list[Robot], list[str]]:
-    """Join the logs of each robot and name it. Warn where the `ruri` does not tell them apart."""
+    """Merge the logs of each robot, and name the robot. Also return warnings about shared RURIs."""
     robots: list[Robot] = []
     for log in logs:
         if log.first_ms == math.inf:
@@ -119,7 +122,7 @@ def group_by_robot(logs: list[Robot]) -> tuple[list[Robot], list[str]]:
 
 
 def rotation_warnings(robots: list[Robot], since_ms: float) -> list[str]:
-    """Name the robots whose logs were rotated away for a part of the period."""
+    """Warn about each robot whose records for the start of the period were deleted by rotation."""
     return [
         f'{robot.name}: the log begins at {utc_text(robot.first_ms)[:16]} UTC; '
         'to keep more, raise audit.max_files'
@@ -129,5 +132,5 @@ def rotation_warnings(robots: list[Robot], since_ms: float) -> list[str]:
 
 
 def _original_path(path: Path) -> Path:
-    """Return the log that a damaged one was, before the gate moved it aside."""
+    """Return the path that a damaged log had before the gate renamed it."""
     return path.with_suffix('') if path.suffix.startswith('.damaged-') else path

@@ -1,11 +1,11 @@
 """Finds the standstills in one audit log, of this release or of an earlier one.
 
-The gate writes a `standstill` record when one ends. The other kinds follow from the state that
-every record carries:
+The gate writes a `standstill` record when a standstill ends. Three kinds have no such record.
+They are inferred from the gate's state, which every record includes:
 
-- An e-stop or a STOP lasts for as long as the records show it, across restarts.
-- A standstill that the log's end, or a crash, cut short has no record of its own.
-- Earlier releases wrote no such records, so all their standstills are found this way.
+- An e-stop or a STOP. It lasts for as long as the records show it, across restarts.
+- A standstill that was interrupted by a crash, or by the end of the log.
+- Any standstill in the log of an earlier release, which wrote no `standstill` records.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from rcan_depth.audit.chain import Record
 from rcan_depth.gate.auditing.standstills import STANDING_CAUSES
 from rcan_depth.gate.auditing.transitions import AT_REST, HELD_S
 
-# These slow the robot or wait for its driver, so it never stands because of them.
+# These causes only slow the robot or wait for its driver, so they do not count as standstills.
 _CAUSES_THAT_NEVER_STOP = {
     '',
     'awaiting_idle',
@@ -41,7 +41,7 @@ class Place(NamedTuple):
 
 
 class Standstill(NamedTuple):
-    """One standstill, or several that the log only counted."""
+    """One standstill, or `times` standstills for which the log has only a count."""
 
     id: str
     since_ms: float
@@ -52,17 +52,18 @@ class Standstill(NamedTuple):
     reason: str = ''
     times: int = 1
     note: str = ''
-    until_ms: float = 0.0  # given where restarts make it later than the duration says
+    # The end time, for a stop that may span restarts; `duration_s` omits the downtime.
+    until_ms: float = 0.0
 
     @property
     def end_ms(self) -> float:
-        """When it ended, or was last known to stand."""
+        """When the standstill ended, or the last time that it was known to continue."""
         return max(self.since_ms + 1000 * (self.duration_s or 0), self.until_ms)
 
 
 @dataclass
 class _Period:
-    """A run of records with one cause."""
+    """Consecutive records that have the same cause."""
 
     first: Record
     last_ms: float
@@ -71,17 +72,18 @@ class _Period:
 
 
 class StandstillFinder:
-    """Is given each record in order."""
+    """Finds standstills. Pass each record of a log to `take` in order, then call `finish`."""
 
     def __init__(self) -> None:
         self._period: _Period | None = None
         self._has_standstill_records = False
 
     def take(self, record: Record) -> Iterator[Standstill]:
-        """Yield the standstills that end with this record."""
+        """Process the next record, and yield the standstills that end with it."""
         event, cause, period = record['event'], record.get('cause', ''), self._period
         is_start, time_ms = event == 'start', record['timestamp_ms']
-        # A change of state has `allowed` since the release that began to write `standstill`.
+        # This record is a change of state. The release that introduced `standstill` records also
+        # added `allowed` to these, so that key shows which kind of log this is.
         if 'command' in record and 'threshold_m' in record:
             self._has_standstill_records = 'allowed' in record
         if period:
@@ -109,7 +111,11 @@ class StandstillFinder:
         return self._close(None)
 
     def _close(self, last: Record | None) -> Iterator[Standstill]:
-        """End the period with the first record of another cause, or with none."""
+        """End the current period, and yield its standstill if it has one.
+
+        `last` is the first record with another cause. It is None if the log ended or the gate
+        restarted.
+        """
         period, self._period = self._period, None
         if period is None:
             return
@@ -120,7 +126,7 @@ class StandstillFinder:
             standing = _standstill(first, since_ms, cause, duration_s, note)
             yield standing._replace(until_ms=period.last_ms)
         elif (last and self._has_standstill_records) or first['event'] == 'start':
-            return  # the gate has recorded it, or it is the wait for sensors at every start
+            return  # it has a `standstill` record, or it is the normal wait for sensors at start-up
         elif first.get('state') == 'stopped':
             yield _standstill(first, since_ms, cause, duration_s, note)
         elif period.held:
@@ -144,7 +150,7 @@ def _fastest_axis(velocity: dict[str, float]) -> float:
 
 
 def _counted_standstills(record: Record) -> Iterator[Standstill]:
-    """Read the counts that stand in for records when one cause repeats very often."""
+    """Read a `repeats` record, in which the gate counts events that were too frequent to log."""
     for what, count in record['counts'].items():
         event, _, cause = what.partition(' ')
         if event in {'standstill', 'freeze'}:

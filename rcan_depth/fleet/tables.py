@@ -83,7 +83,7 @@ def _row(cause: str, standstills: list[Standstill]) -> str:
 
 
 def _commonest_place(places: list[Place]) -> str:
-    """Describe the square metre that has most of these places."""
+    """Describe the 1 m grid cell that contains the most of these places."""
     squares: dict[tuple[str, float, float], list[Place]] = defaultdict(list)
     for place in places:
         squares[place.frame, round(place.x_m, 0), round(place.y_m, 0)].append(place)

@@ -1,4 +1,4 @@
-"""Finds `braking.*` from all the stops of a drive, and plots it."""
+"""Estimates the `braking.*` parameters from the stops in a drive, and plots the drive."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ from rcan_depth.geometry import Odometry, Velocity, is_valid
 from rcan_depth.settings.gate import Braking
 
 _DRIVING_INSTRUCTIONS = 'drive at 0.3 m/s or more for 2 s and let go at once, then spin and let go'
-_PLOT_INTERVAL_S = 0.08  # between two points of the real speed
+_PLOT_INTERVAL_S = 0.08  # the shortest time between two plotted odometry samples
 _AXES = (('speed', 'm/s'), ('turning', 'rad/s'))
 
 
 class BaseCalibration:
-    """Takes in what the base was sent and its odometry, in order of arrival."""
+    """Collects the commands sent to the base, and its odometry, in order of arrival."""
 
     def __init__(self, given: Braking) -> None:
         self._estimator = BrakingEstimator(given)
@@ -30,7 +30,7 @@ class BaseCalibration:
         self._sent, self._poses = array('d'), array('d')  # rows of time, x, y and yaw
 
     def add(self, now: Now, message: Velocity | Odometry) -> list[Finding]:
-        """Take in a message, and return what it shows."""
+        """Process a message, and return the measurements of any stops that it completes."""
         if isinstance(message, Odometry):
             place, heading_rad = message.pose
             at_s = self._estimator.time_of(now, message.stamp_ns)
@@ -44,7 +44,7 @@ class BaseCalibration:
         return []
 
     def parameters(self) -> str:
-        """Write a parameter file, whose comments say what it rests on."""
+        """Return the text of a parameter file. Its comments say how many stops were measured."""
         if not (self._sent and self._poses):
             raise InputError(f'no {"odometry" if self._sent else "command"} came')
         lines = list(self._parameter_lines())
@@ -105,7 +105,7 @@ class BaseCalibration:
 
 
 def check_plot(path: Path) -> None:
-    """Refuse a plot that cannot be made, before anyone has driven for it."""
+    """Check that the plot can be written, so that the user finds out before driving."""
     kinds = require('matplotlib.figure').Figure().canvas.get_supported_filetypes()
     if path.suffix[1:].lower() not in kinds:
         raise InputError(f'{path}: a plot needs a name such as .png, .svg or .pdf')
@@ -114,7 +114,7 @@ def check_plot(path: Path) -> None:
 
 
 def describe_finding(finding: Finding) -> str:
-    """Put a stop in one line."""
+    """Describe one measured stop in a line of text."""
     what, unit = _AXES[finding.axis]
     if finding.doubt:
         return f'{finding.at_s:.1f} s, {what}: unclear, since {finding.doubt}'

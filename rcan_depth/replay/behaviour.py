@@ -27,7 +27,8 @@ from rcan_depth.settings.zones import ZonesSettings
 Parameters = Mapping[str, Mapping[str, Any]]  # by node
 SAMPLE_S = 0.1
 _SAMPLES_PER_TRIAL = 5
-# A careful drive never meets its margins. So the gate is also asked what it would allow of these.
+# A careful drive never comes close enough to an obstacle to test the safety margins. So the gate is
+# also asked how much of each of these commands it would allow.
 TRIAL_COMMANDS = {
     'straight on': Velocity(x=1.0),
     'a gentle left curve': Velocity(x=1.0, yaw=0.7),
@@ -39,22 +40,22 @@ TRIAL_COMMANDS = {
     'reversing': Velocity(x=-0.5),
 }
 RECORDED_COMMAND = 'the recorded command'
-MAX_CLEARANCE_M = 0.3  # more room than this is all the same
+MAX_CLEARANCE_M = 0.3  # larger clearances are reported as this value
 _PATH_STEPS = 8
 
 
 class Sample(NamedTuple):
-    """The gate at one moment."""
+    """The gate's output at one moment."""
 
     allowed: Velocity
     cause: str
     pose: Pose | None  # by the recording's odometry
-    clearances_m: dict[str, float]  # by command, where that was tried
+    clearances_m: dict[str, float]  # by command name; empty if this sample ran no trial commands
 
 
 @dataclass
 class Behaviour:
-    """One replay. Its samples are keyed by their time, in steps of `SAMPLE_S`."""
+    """The result of one replay. Samples are keyed by their time, in steps of `SAMPLE_S`."""
 
     stops: list[Stop] = field(default_factory=list)
     samples: dict[int, Sample] = field(default_factory=dict)
@@ -80,7 +81,11 @@ def observe(
     options: Options,
     on_progress: Callable[[float], None],
 ) -> Behaviour:
-    """Replay with `parameters`. The body and the brakes are taken to be as `reference` has them."""
+    """Replay a recording with `parameters`.
+
+    Clearances are calculated with the footprint and braking of `reference`. Two replays with the
+    same reference therefore describe the same physical robot.
+    """
     given = {**parameters['depth_zones'], **parameters['safety_gate']}
     try:
         with open_recording(source, topics, given) as recording:
@@ -126,7 +131,8 @@ def _play(
     if not recording.has_commands:
         behaviour.notes.append(f'no recorded commands: assuming {options.speed_mps:g} m/s forward')
     behaviour.error = playback.error
-    if not (behaviour.error or recording.incident):  # an incident may be about just such a fault
+    # Such a fault may be the very thing that an incident recorded.
+    if not (behaviour.error or recording.incident):
         unusable = playback.unusable and f'unusable frame {playback.first_unusable}'
         empty = '' if playback.frames else 'it has no frame or scan to replay'
         behaviour.error = unusable or run.mount_fault or empty
@@ -136,7 +142,7 @@ def _play(
 def _clearances_m(
     run: Run, now: Now, sent: Velocity, body: Footprint, reference_settings: GateSettings
 ) -> dict[str, float]:
-    """Find the room that is left by the recorded command, and by each trial command."""
+    """Return the clearance that the recorded command leaves, and that each trial command leaves."""
     view = run.gate.view_from_above(now)
     places = view['seen'] + view['remembered'] + view['drops']
     hazards = np.array([complex(x, y) for x, y in places], complex)

@@ -17,7 +17,8 @@ from rcan_depth.settings.zones import ZonesSettings
 
 FRAMES = 30
 Frames = Iterable[tuple[Pixels, Intrinsics | None]]
-# A wall is a floor to a camera on its side, so another way up must fit this much better.
+# To a camera on its side, a wall looks like a floor. So an orientation other than the configured
+# one is chosen only if its score is higher by this factor.
 _EXPECTED_ORIENTATION_BONUS = 2.0
 _ORIENTATIONS = ('upright', 'on its right side', 'upside down', 'on its left side')
 
@@ -85,7 +86,7 @@ def _deviation(mount: Mount, middle: Mount) -> tuple[float, ...]:
 
 
 def _parameters(mount: Mount, settings: ZonesSettings) -> list[str]:
-    """Write the mount, and what it was found under, so that the file works by itself."""
+    """Return the YAML for the mount, and for the settings that the fit depended on."""
     lines = ['/**:', '  ros__parameters:']
     for name in ('preset', 'camera_fov_deg'):
         if (value := getattr(settings, name)) != getattr(ZonesSettings, name):

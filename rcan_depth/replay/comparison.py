@@ -1,4 +1,4 @@
-"""Says where two replays of one recording differ: in stops, in speed allowed, or in room left."""
+"""Compares two replays of one recording: their stops, allowed speeds and clearances."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Tolerances:
 
 
 class Difference(NamedTuple):
-    """One thing that differs, from this time on."""
+    """One difference between the replays, and the time at which it begins."""
 
     time_s: float
     kind: str  # 'stop', 'speed' or 'room'
@@ -89,7 +89,7 @@ def _clearance_text(room_m: float) -> str:
 
 
 def _spans(kind: str, deviations: list[_Deviation], old: Behaviour) -> Iterator[Difference]:
-    """Join neighbouring deviations, and describe each span by its largest."""
+    """Group deviations that are close in time, and describe each group by its largest one."""
     spans: list[list[_Deviation]] = []
     for deviation in deviations:
         if spans and (deviation.step - spans[-1][-1].step) * SAMPLE_S <= _SAME_SPAN_S:

@@ -1,4 +1,4 @@
-"""Expectation files: a run's stops, and all that is needed to run it again."""
+"""Expectation files, which store a replay's stops and the settings needed to repeat it."""
 
 from __future__ import annotations
 
@@ -30,7 +30,10 @@ class Expectation:
     format_version: int = FORMAT_VERSION
 
     def covered(self, stops: Stops) -> list[Stop]:
-        """Return the stops that this file speaks of. Format 1 knew three, and no standstills."""
+        """Return the stops that can be compared with this file.
+
+        Format 1 stored only three kinds of stop event, and no other standstills.
+        """
         if self.format_version == 1:
             events = {'estop', 'protective_stop', 'stale_stop'}
             return [stop for event, stop in stops.recorded if event in events]
@@ -80,7 +83,10 @@ class Expectation:
 def unmatched(
     expected: Sequence[Stop], actual: Sequence[Stop], tolerance_s: float
 ) -> tuple[list[Stop], list[Stop]]:
-    """Return the missing and the new stops: those with no partner of their cause near in time."""
+    """Return the missing stops and the new stops.
+
+    Two stops match if they have the same cause and their times agree within the tolerance.
+    """
     new, missing = list(actual), []
     for stop in sorted(expected):
         partners = (
@@ -103,7 +109,7 @@ def differences(expected: Sequence[Stop], actual: Sequence[Stop], tolerance_s: f
 
 
 def describe(stop: Stop) -> str:
-    """Put a stop on one line."""
+    """Describe a stop in one line of text."""
     return f'{stop.time_s:8.2f} s  {stop.cause}: {stop.reason}'
 
 

@@ -24,7 +24,7 @@ from rcan_depth.sensors.transforms import Tree
 
 
 class Playback:
-    """Decodes each frame once, and counts what it finds."""
+    """Decodes each frame once for all runs, and counts frames, gaps and unusable frames."""
 
     def __init__(self, recording: Recording, runs: Sequence[Run], options: Options) -> None:
         self._recording = recording
@@ -46,11 +46,14 @@ class Playback:
 
     @property
     def span_s(self) -> float:
-        """From the first frame to the last."""
+        """The time from the first frame to the last."""
         return self._last_s - self._first_s if self.frames else 0.0
 
     def rows(self, *, with_color: bool = False) -> Iterator[Row]:
-        """Yield the first run's row for every frame. A read error ends this, and is in `error`."""
+        """Play the recording, and yield the first run's row for each frame.
+
+        A read error ends the playback. Its message is then in `error`.
+        """
         start_s, duration_s = self._options.start_s, self._options.duration_s
         try:
             for sample in self._recording.samples(with_color):
@@ -82,7 +85,10 @@ class Playback:
 
     @contextlib.contextmanager
     def _reporting_damaged_incident(self) -> Iterator[None]:
-        """Name an incident whose state the gate trips over, at once or some steps later."""
+        """Report any exception during an incident's replay as damage to that incident.
+
+        A damaged checkpoint can make the gate fail when it is restored, or several steps later.
+        """
         try:
             yield
         except Exception as error:

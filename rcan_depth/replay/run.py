@@ -29,7 +29,7 @@ from rcan_depth.settings.sensors import cameras, for_sensor
 from rcan_depth.settings.zones import ZonesSettings
 from rcan_depth.zones import obstacles_json, threshold_cm, unix_ms, whole_cm
 
-# After a silence this long every watchdog has fired, and further ticks would change nothing.
+# After a gap this long every watchdog has fired, so further ticks would change nothing.
 _MAX_TICKED_GAP_S = 15.0
 _JITTER_S = 0.005
 _HEALTH_CHECK_S = 1.0
@@ -48,7 +48,7 @@ class Options:
 
 
 class Row(NamedTuple):
-    """What one frame of the main camera led to, or without one, a further sensor's message."""
+    """The result of one frame. Without a main camera, a further sensor's message is a frame."""
 
     time_s: float
     name: str
@@ -59,7 +59,7 @@ class Row(NamedTuple):
 
 
 class Run:
-    """One set of parameters, fed in order of time. It keeps no frames."""
+    """A gate and its sensor front ends, with one set of parameters. Feed it in order of time."""
 
     def __init__(
         self, zones: ZonesSettings, gate: GateSettings, options: Options, recording: Recording
@@ -68,8 +68,10 @@ class Run:
         self.stops = Stops()
         self.seen: Measurement | None = None
         self.nearest: tuple[int, float] | None = None
-        self.mount_fault = ''  # stands until a leader has been placed and read once
-        # Without the robot's own output, its odometry is no answer to what this gate sends.
+        # Why the primary sensors cannot be read; cleared by the first good reading.
+        self.mount_fault = ''
+        # Learning to brake needs the commands that the base really received. The recorded odometry
+        # does not respond to the output of this replayed gate.
         learn = gate.braking.learn and recording.has_sent
         self.gate = Gate(replace(gate, braking=replace(gate.braking, learn=learn)))
         self._primary_sensors, self._has_good_reading = recording.primary_sensors, False
@@ -86,11 +88,12 @@ class Run:
         self._checked_s: dict[str | None, float] = {}
         self._warnings: dict[str, str] = {}
         incident = recording.incident
-        # An incident begins with a lead-in, in which the sensors turn fresh; its state comes after.
+        # An incident begins with a lead-in: readings that make the sensors fresh before the
+        # checkpoint is restored. Stops during the lead-in are not counted.
         self.is_in_lead_in = bool(incident and incident.has_checkpoint)
-        # A watchdog fires on a tick, so one of these must fall where the robot's did.
+        # Watchdogs fire on ticks. To reproduce an incident, align the ticks with its time.
         self._tick_phase_s = incident and (incident.time_ns - self._origin_ns) / 1e9 + _JITTER_S
-        # What the user sets outranks what an incident's checkpoint and records say.
+        # Parameters that the user changed override those in an incident's checkpoint and records.
         self._live = gate.live_values()
         stored = recording.parameters_of('safety_gate')
         self._overridden = [n for n, value in self._live.items() if stored.get(n, value) != value]
@@ -119,12 +122,12 @@ class Run:
             self.check_health(now_s)
 
     def check_health(self, now_s: float) -> None:
-        """Note the gate's warnings."""
+        """Collect the gate's current warnings."""
         now = Now.offline(now_s, self._origin_ns)
         self._warn(now_s, self.gate.report(now, with_ways=False).warnings)
 
     def feed(self, now_s: float, item: Item) -> None:
-        """Take in a recorded item."""
+        """Pass a recorded item to the gate, keeping the parameters that the user overrode."""
         if isinstance(item, Restore):
             self.is_in_lead_in = False
             self._live |= item.checkpoint['values'] | {n: self._live[n] for n in self._overridden}
@@ -138,7 +141,7 @@ class Run:
             self._apply_live_body()
 
     def ranges(self, now_s: float, sample: Ranges, tree: Tree) -> Row:
-        """Take in a scan, a cloud or a range."""
+        """Process a scan, a point cloud or a range reading."""
         sensor = next(each for each in self.gate_settings.sensors if each.name == sample.sensor)
         observation = observe_in(tree, sensor, sample.message, self.gate_settings)
         self._observe(now_s, observation)
@@ -147,7 +150,7 @@ class Run:
     def frame(
         self, now_s: float, depth: Depth, codes: Pixels, lens: Intrinsics | None, tree: Tree
     ) -> Row:
-        """Take in a frame of any depth camera."""
+        """Process a frame from any depth camera."""
         if not (perception := self._perceptions.get(depth.sensor)):
             return self.row(now_s, depth.name, {})
         settings, stamp_ns = perception.settings, depth.stamp_ns
@@ -176,7 +179,7 @@ class Run:
     def row(
         self, now_s: float, name: str, obstacles: dict[str, Any], drop_m: float | None = None
     ) -> Row:
-        """Describe the gate as it stands."""
+        """Return a row with the gate's latest decision. Tick the gate if it has made none yet."""
         decision = self._decision or self._step(now_s, Tick())
         if self.zones_settings.floor.track and MAIN in self._primary_sensors:
             obstacles['drop_cm'] = None if drop_m is None else whole_cm(drop_m)
@@ -188,7 +191,7 @@ class Run:
         return self.gate.surroundings(Now.offline(self._stepped_s, self._origin_ns))
 
     def _apply_live_body(self) -> None:
-        """Pass a live outline and height on to the front ends, as the gate's node does."""
+        """Apply run-time changes of the footprint and height, as the gate's node does."""
         self.gate_settings = self.gate_settings.with_live_values(self._live)
         robot = self.gate_settings.robot
         self._body, is_height_changed = robot.shape(), robot.height_m != self._own_height_m
@@ -206,7 +209,7 @@ class Run:
         return self.row(now_s, seen.sensor, obstacles)
 
     def _nearest_cm(self, seen: Observation) -> int | None:
-        """Measure from a further sensor to the nearest thing that is not the robot itself."""
+        """Return the distance from a further sensor to its nearest return outside the footprint."""
         if seen.range_image is None:
             return seen.zones.nearest_cm if seen.zones else None
         is_hit = np.isfinite(seen.range_image.nearest_m)

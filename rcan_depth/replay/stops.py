@@ -23,7 +23,7 @@ class Stop(NamedTuple):
 
 
 class Stops:
-    """Is shown each decision. A standstill counts once for each of its causes."""
+    """Collects stops from the gate's decisions. A standstill counts once for each of its causes."""
 
     def __init__(self) -> None:
         self.found: list[Stop] = []
@@ -34,7 +34,7 @@ class Stops:
         self._last_still_s = -math.inf
 
     def note(self, now_s: float, decision: Decision) -> None:
-        """Take in a decision."""
+        """Process the next decision."""
         self._first_s = min(self._first_s, now_s)
         limit, time_s = decision.limit, round(now_s, 3)
         if not is_moving(decision.sent):

@@ -19,7 +19,11 @@ _MAX_POINTS = 4000
 
 
 class Timeline:
-    """Keeps a bounded number of points. Merged points keep their nearest and strictest values."""
+    """Collects the points of the plot.
+
+    To limit memory, neighbouring points are merged in a long replay. A merged point keeps the
+    smallest distance, the strictest state and the lowest speed.
+    """
 
     def __init__(self, path: Path, primary_sensors: Sequence[str]) -> None:
         self._path = path
@@ -34,7 +38,7 @@ class Timeline:
         self._rows_per_point = 1
 
     def add(self, row: Row) -> None:
-        """Take in one frame."""
+        """Add the row of one frame."""
         if self._rows == _MAX_POINTS * self._rows_per_point:
             merged = np.fmin(self._points[::2], self._points[1::2])
             self._points = np.concatenate([merged, np.full_like(merged, np.nan)])
@@ -57,7 +61,7 @@ class Timeline:
             top.plot(time_s, metres, label=name, linewidth=1.2)
         if self._has_zones:
             top.axhline(threshold_m, color='crimson', linestyle='--', label='threshold')
-        if np.isnan(lines_m).all():  # a logarithmic axis needs something to span
+        if np.isnan(lines_m).all():  # a logarithmic axis cannot scale itself without data
             top.set_ylim(0.1, 10)
         top.set(ylabel='distance (m)', yscale='log')
         top.yaxis.set_major_locator(require('matplotlib.ticker').LogLocator(subs=(1, 2, 3, 5)))

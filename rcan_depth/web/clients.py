@@ -1,4 +1,4 @@
-"""Whether anyone is asking. While nobody is, the thread that listens to ROS may doze."""
+"""Tracks HTTP activity, so that the ROS thread can save CPU time while there are no clients."""
 
 from __future__ import annotations
 
@@ -13,7 +13,11 @@ _LINGER_S = 3.0
 
 
 class Clients:
-    """The first to come wakes that thread, and can wait until it has passed on what had queued."""
+    """Counts the requests that are being served.
+
+    While the bridge is idle, the ROS thread sleeps and reads its messages in batches. The first
+    request wakes it. The thread then handles its queued messages, and sets `caught_up`.
+    """
 
     def __init__(self) -> None:
         self.caught_up = asyncio.Event()
@@ -23,7 +27,7 @@ class Clients:
 
     @property
     def is_idle(self) -> bool:
-        """Whether none is being served, or lately was. Any thread may ask."""
+        """Whether no request is being served, or was served recently. Thread-safe."""
         return not self._count and time.monotonic() - self._last_served_s > _LINGER_S
 
     @contextlib.contextmanager
@@ -41,7 +45,10 @@ class Clients:
             self._count -= 1
 
     def wait_for_client(self, timeout_s: float) -> bool:
-        """Say if a first client has come, who now awaits `caught_up`. For the other thread."""
+        """On the ROS thread, wait for a request that ends the idle period, and consume its signal.
+
+        If this returns True, the caller must handle the queued messages and then set `caught_up`.
+        """
         if is_woken := self._wake_up.wait(timeout_s):
             self._wake_up.clear()
         return is_woken

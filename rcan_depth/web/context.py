@@ -1,4 +1,4 @@
-"""`/api/context`: all that an agent needs for its next step, as data and as text for a prompt."""
+"""Builds `/api/context`: the situation for an AI agent, as data and as text for a prompt."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def context(robot: Robot) -> dict[str, Any]:
 
 
 def context_text(status: Status, obstacles: dict[str, Any]) -> str:
-    """Describe the situation in a few sentences, of which the last says what can be done next."""
+    """Describe the situation in a few sentences. The last one says what the agent can do next."""
     if status['state'] == 'unknown':
         return 'The state of the safety gate is not known. You can only wait, and ask again.'
     sentences = [

@@ -1,4 +1,8 @@
-"""Asks the gate, over `safety/request`. A stop is never given up; a release is never late."""
+"""Sends stops and releases to the gate, on `safety/request`.
+
+A stop is sent repeatedly until the gate has recorded it. A release expires, so it cannot take
+effect late.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +23,7 @@ Fields = dict[str, Any]
 _TIMEOUT_S = 2.0
 _RESEND_S = 0.25
 _SETTLE_S, _POLL_S = 0.5, 0.01
-# Well short of the timeout: once its caller has a 503, a release can no longer act.
+# Well below `_TIMEOUT_S`, so that a release cannot take effect after its caller has received a 503.
 _RELEASE_EXPIRES_MS = 1500
 _MAX_PENDING_PER_ACTION = 32
 
@@ -38,15 +42,15 @@ class GateClient:
 
     @property
     def pending(self) -> list[Fields]:
-        """The stops that the gate has not yet recorded. Any thread may ask."""
+        """The stops that the gate has not yet recorded. Thread-safe."""
         return list(self._stop_store.entries.values())
 
     def problems(self) -> list[str]:
-        """Say if a stop would not outlive this process. Any thread may ask."""
+        """Report any failure to read or write the file of pending stops. Thread-safe."""
         return [self._stop_store.fault] if self._stop_store.fault else []
 
     def stop(self, action: str, principal: str, reason: str, identifier: str = '') -> Fields:
-        """Send a stop, and keep it until the gate has recorded it, whatever its caller does."""
+        """Send a stop, and store it until the gate has recorded it, even if the caller leaves."""
         request = _request(action, principal, reason, identifier)
         stops = self._stop_store.entries
         # A caller's retry keeps the time of its first try.
@@ -55,19 +59,20 @@ class GateClient:
         self.stop_count += 1
         same_action = [key for key, stop in stops.items() if stop['action'] == action]
         if len(same_action) >= _MAX_PENDING_PER_ACTION:
-            del stops[same_action[-1]]  # the first ones say why, and the newest stops just as well
+            # Keep the oldest, which give the original reason; the new stop replaces the latest one.
+            del stops[same_action[-1]]
         stops[request['id']] = request
         self._stop_store.save()
         return request
 
     async def confirm(self, stop: Fields) -> None:
-        """Return once the gate has obeyed a stop. Its silence is a 503."""
+        """Wait until the gate has obeyed a stop. Raise a 503 if it does not reply."""
         if not await self._reply_to(stop):
             late = f'safety_gate did not confirm the {stop["action"]}; it is kept and sent again'
             raise RefusalError(503, late, kept=True)
 
     async def wait_for_pending_stops(self) -> None:
-        """Give the gate a moment to record the pending stops."""
+        """Wait up to `_SETTLE_S` for the gate to record the pending stops."""
         for _ in range(round(_SETTLE_S / _POLL_S)):
             if not self.pending:
                 return
@@ -82,12 +87,15 @@ class GateClient:
         expires_ms: float,
         only: str | None = None,
     ) -> list[Fields]:
-        """Return the stops that still stand. The gate's refusal is a 409, its silence a 503."""
+        """Request a release, and return the stops that remain in force.
+
+        Raise a 409 if the gate refuses, or a 503 if it does not reply.
+        """
         request = _request(action, principal, reason)
         if only:
             request['only'] = only
         request['expires_ms'] = min(expires_ms, now_ms() + _RELEASE_EXPIRES_MS)
-        # If only a repeat gets through, it still ends no stop that came in between.
+        # Fix the time now, so that a resent copy cannot release a stop that arrives in between.
         request['seen_ms'] = min(seen_ms, now_ms())
         self._send(request)
         if not (reply := await self._reply_to(request)):
@@ -101,14 +109,14 @@ class GateClient:
         self._send(_request(REFUSED, principal, reason))
 
     async def resend_stops(self) -> None:
-        """Run for as long as the bridge does."""
+        """Resend the pending stops periodically, until the task is cancelled."""
         while True:
             for stop in self.pending:
                 self._send(stop)
             await asyncio.sleep(_RESEND_S)
 
     def on_reply(self, text: str) -> None:
-        """Take in a message from `safety/reply`, which may be meant for another client."""
+        """Handle a message from `safety/reply`, which may be meant for another client."""
         with contextlib.suppress(ValueError, LookupError, TypeError, asyncio.InvalidStateError):
             reply = json.loads(text)
             identifier = reply['id']
@@ -125,7 +133,8 @@ class GateClient:
                 await asyncio.wait([answer], timeout=_RESEND_S)
                 if answer.done():
                     return answer.result()
-                if identifier not in self._stop_store.entries:  # those are sent again anyway
+                # `resend_stops` already resends pending stops.
+                if identifier not in self._stop_store.entries:
                     self._send(request)
             return None
         finally:

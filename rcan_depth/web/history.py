@@ -1,4 +1,4 @@
-"""The stops in the audit log, each with whoever released it."""
+"""Builds the list of past stops from the audit log, with who released each one."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _STOPS = ('estop', 'stop', 'protective_stop', 'stale_stop', 'sensor_lost', 'held
 _RELEASES = {'estop': 'clear', 'stop': 'resume'}
 _COPIED_KEYS = ('timestamp_ms', 'principal', 'reason', 'incident', 'pose', 'speed', 'limit')
 _MAX_NOTABLE = 200
-# What someone did, or what befell the gate or its log. The rest are stops, or routine.
+# Events other than stops that an operator should see: user actions, restarts and damage.
 _NOTABLE = (
     *('start', 'shutdown', 'crash', 'clear', 'resume', 'forget', 'refused', 'config'),
     *('creep_start', 'creep_end', 'memory_dropped', 'map_restored', 'map_dropped', 'kept_damaged'),
@@ -51,11 +51,11 @@ class History:
         self._releases: dict[str, Record] = {}
 
     def from_log(self, path: Path) -> list[Record]:
-        """Return the stops, oldest first. This reads the disk, so call it on a thread."""
+        """Read the log's new records, and return all stops, oldest first. This blocks on disk."""
         return self.from_records(newest_records(path, _HistorySelection(self._newest_id)))
 
     def from_records(self, newest_first: Iterable[Record]) -> list[Record]:
-        """Return the stops, oldest first, with those of any new records among these."""
+        """Add any of these records that are new, and return all stops, oldest first."""
         new = list(takewhile(lambda r: r.get('message_id') != self._newest_id, newest_first))
         for record in reversed(new):
             self._apply_record(record)
@@ -68,12 +68,13 @@ class History:
             self._add(record, event)
         if event in _NOTABLE:
             self.notable.append(record)
-        if event == 'obstacle_cleared' and self._obstacle_stop:  # another e-stop still stands
+        if event == 'obstacle_cleared' and self._obstacle_stop:  # another e-stop remains in force
             self._obstacle_stop['released'] = _pick(record, 'timestamp_ms', 'principal')
         for kind, unreleased in self._unreleased.items() if isinstance(held, dict) else ():
             if is_ok and event == _RELEASES[kind]:
                 self._releases[kind] = record
-            # A release is written before it acts, so only a later record proves that it did.
+            # A release is logged before it takes effect. Only a later record, in which the stop is
+            # no longer in force, proves that it worked.
             if not record['held'].get(kind):
                 release = self._releases.pop(kind, {'timestamp_ms': record.get('timestamp_ms')})
                 while unreleased:
@@ -86,7 +87,8 @@ class History:
     def _add(self, record: Record, event: str) -> None:
         stop = {'id': record.get('message_id'), 'event': event, 'released': None}
         stop |= _pick(record, *_COPIED_KEYS)
-        # A freeze, and a stop that came during one, are written only when the gate runs again.
+        # A freeze, or a stop during one, is logged only when the gate runs again. `since_ms` has
+        # the real time.
         stop['timestamp_ms'] = record.get('since_ms', stop['timestamp_ms'])
         if 'map_pose' in record:
             stop['map_pose'] = record['map_pose']
@@ -100,7 +102,11 @@ class History:
 
 
 class _HistorySelection(files.Selection):
-    """Leaves routine records unparsed, unless they show a change in what holds the robot."""
+    """Selects the log lines that the history needs, so that the rest need not be parsed.
+
+    Besides stops and notable events, it needs the last record already read, and any line whose
+    `held` field differs from that of the line before. It must therefore see every line, in order.
+    """
 
     def __init__(self, known_id: str) -> None:
         super().__init__(events=(*_STOPS, *_NOTABLE, 'obstacle_cleared'))

@@ -1,4 +1,4 @@
-"""A small JSON object that outlives the bridge's process."""
+"""A small JSON object that is stored on disk, so that it survives a restart of the bridge."""
 
 from __future__ import annotations
 

@@ -28,7 +28,7 @@ def exposition(robot: Robot) -> bytes:
 
 
 class _Collector:
-    """The gate keeps the counters, so they survive the bridge, and start again with the gate."""
+    """Collects the metrics. The gate owns the counters, so they reset only when it restarts."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
@@ -46,7 +46,7 @@ class _Collector:
 
 
 def _counters(counters: dict[str, Any]) -> Iterator[Metric]:
-    # A series that began at 1 would hide its first stop from `increase`.
+    # Start every series at 0. Otherwise Prometheus's `increase` would miss the first stop.
     zeros = dict.fromkeys(CAUSES, 0)
     stops = {cause: count for cause, count in (zeros | counters['stops']).items() if cause}
     seconds = {cause or _NO_CAUSE: s for cause, s in (zeros | counters['seconds']).items()}

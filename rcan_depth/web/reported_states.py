@@ -1,4 +1,7 @@
-"""What callers were shown of the gate's state, so that a release ends no stop they never saw."""
+"""Records which gate state each report contained, so that a release ends only stops that were seen.
+
+A caller sends a report's `ts` back as the `seen_ms` of its release.
+"""
 
 from __future__ import annotations
 
@@ -13,14 +16,14 @@ _CLOCK_SKEW_MS = 1000
 
 
 class ReportedStates:
-    """The state in a report is always somewhat older than the report's `ts`."""
+    """Maps a report's `ts` to the time of the gate state in it, which is always a little older."""
 
     def __init__(self, link: Link) -> None:
         self._delay_ms = round((link.delay_s + link.jitter_s) * 1000)
         self._state_ms: dict[int, int] = {}
 
     def note(self, reported_ms: int, state_ms: int) -> None:
-        """Remember which state went out under a time that a caller may send back."""
+        """Record that a report with the time `reported_ms` contained the state from `state_ms`."""
         known = self._state_ms
         known[reported_ms] = min(state_ms, known.get(reported_ms, state_ms))
         while known and not abs(now_ms() - (first := next(iter(known)))) <= self._window_ms:

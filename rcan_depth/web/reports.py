@@ -1,4 +1,4 @@
-"""The JSON of the status, the manifest and the telemetry. What is not known is null."""
+"""Builds the JSON for the status, the manifest and the telemetry. Unknown values are null."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def status(robot: Robot) -> dict[str, Any]:
 
 
 def manifest(robot: Robot) -> dict[str, Any]:
-    """Answer `/api/safety/manifest`. A gate that is not heard from guarantees nothing."""
+    """Answer `/api/safety/manifest`. All invariants are false while the gate's state is unknown."""
     gate = robot.gate_status()
     is_alive = gate['state'] != 'unknown'
     checks_obstacles = gate.get('depth_enabled') == 'true'

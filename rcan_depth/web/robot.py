@@ -1,4 +1,4 @@
-"""The latest that the bridge has heard from the robot."""
+"""The latest data that the bridge has received from the robot."""
 
 from __future__ import annotations
 
@@ -40,13 +40,13 @@ _STATUS_PARSERS: dict[str, Callable[[str], Any]] = {
 
 
 class Robot:
-    """Holds values and their age. It decides nothing."""
+    """Stores the latest values and their ages. All safety decisions are left to the gate."""
 
     def __init__(self, settings: BridgeSettings, namespace: str = '/') -> None:
         self.settings = settings
         given = settings.audit.path
         self._own_audit_path = Path(given).expanduser() if given else files.default_path(namespace)
-        self.audit_path = self._own_audit_path  # until the gate names its own
+        self.audit_path = self._own_audit_path  # replaced by the path in the gate's status
         links = settings.streams
         self.obstacles = Stream('obstacles', links.obstacles, links.seed)
         self.view = Stream('robot-view', links.robot_view, links.seed)
@@ -61,14 +61,15 @@ class Robot:
         self._freshness = Freshness(settings, stamps_needed=1)
         self._health: dict[str, tuple[float, dict[str, Any]]] = {}
         self._gate_heard_s = -math.inf
-        self._sensors: dict[str, dict[str, Any]] = {}  # as the gate last said, over no shaped link
+        # From the gate's latest status, without any simulated delay or loss.
+        self._sensors: dict[str, dict[str, Any]] = {}
 
     def bridge_file(self, name: str) -> Path:
-        """Name a file of the bridge's own. Beside the log, it belongs to this robot alone."""
+        """Return the path of a bridge file. It is beside the log, and so unique to this robot."""
         return self._own_audit_path.with_suffix(f'.{name}.json')
 
     def on_zones(self, zones: Zones, stamp_ns: int, clock_ns: int, waited_s: float) -> None:
-        """Take in a reading, which came this long ago."""
+        """Store a zones reading that arrived `waited_s` ago."""
         clock_ns -= round(waited_s * 1e9)
         if self._freshness.receive(time.monotonic() - waited_s, stamp_ns, clock_ns):
             captured_ms = unix_ms(stamp_ns, now_ms() - round(waited_s * 1000))
@@ -76,13 +77,13 @@ class Robot:
             self.obstacles.offer(Item(answer, captured_ms), waited_s)
 
     def on_overlay(self, jpeg: bytes, stamp_ns: int) -> None:
-        """Take in an overlay."""
+        """Store an overlay image, unless the depth data is stale."""
         if not self.why_no_depth():
             captured_s = time.monotonic() - self._freshness.lag_s
             self.view.offer(Item(jpeg, unix_ms(stamp_ns, now_ms()), captured_s))
 
     def on_status(self, state: str, values: dict[str, str], waited_s: float) -> None:
-        """Take in the gate's status, which came this long ago."""
+        """Store a gate status that arrived `waited_s` ago."""
         status: dict[str, Any] = {**values, 'state': state}
         for name, kind in _STATUS_PARSERS.items():
             try:
@@ -96,11 +97,11 @@ class Robot:
         self.state.offer(Item(status, now_ms() - round(waited_s * 1000)), waited_s)
 
     def on_surroundings(self, text: str) -> None:
-        """Take in the gate's view from above. It is passed on unparsed."""
+        """Store the gate's view from above. It is passed on unparsed."""
         self.surroundings.offer(Item(text.encode(), now_ms(), time.monotonic()))
 
     def on_odometry(self, pose: Pose, velocity: Velocity, stamp_ns: int) -> None:
-        """Take in the robot's pose."""
+        """Store the robot's pose and speed."""
         value = {
             'x_m': pose.place.real,
             'y_m': pose.place.imag,
@@ -112,17 +113,17 @@ class Robot:
             self.pose.offer(Item(value, unix_ms(stamp_ns, now_ms())))
 
     def on_audit(self, text: str) -> None:
-        """Take in an audit record. Reconnecting to the gate can bring one a second time."""
+        """Store an audit record, unless it is a duplicate from reconnecting to the gate."""
         with contextlib.suppress(ValueError):
             if isinstance(record := json.loads(text), dict) and record not in self.audit:
                 self.audit.append(record)
 
     def on_health(self, node: str, health: dict[str, Any]) -> None:
-        """Take in a node's diagnostics."""
+        """Store a node's diagnostics."""
         self._health[node] = (time.monotonic(), health)
 
     def why_no_depth(self) -> str:
-        """Say why there is no fresh reading at the source, or ''."""
+        """Return why no fresh depth reading is reaching the bridge, or '' if one is."""
         if not self.settings.depth_enabled:
             return 'this robot has no depth hardware'
         return self._freshness.why_stale(time.monotonic())
@@ -144,14 +145,17 @@ class Robot:
         return {'state': 'unknown', 'reason': self.why_no_gate() or self.state.why_silent()}
 
     async def wait_for_free_directions(self) -> None:
-        """Have the gate work out `free`, and give it a moment if nobody has asked lately."""
+        """Ask the gate for `free`, the allowed speed in each direction, and wait briefly for it.
+
+        The gate calculates `free` only while a client wants it.
+        """
         self.state.mark_wanted()
         deadline_s = time.monotonic() + _FREE_WAIT_S
         while self.gate_status().get('free') == {} and time.monotonic() < deadline_s:
             await self.state.wait_for_change(STATE_TIMEOUT_S / 4)
 
     def record_report_time(self) -> int:
-        """Return the `ts` for a report of the state, and remember which state that was."""
+        """Return the `ts` for a report, and record which gate state that report contains."""
         ts = now_ms()
         if item := self.state.latest:
             for reported_ms in (item.captured_ms, ts):
@@ -167,16 +171,16 @@ class Robot:
         }
 
     def problems(self) -> list[str]:
-        """List what the bridge is not hearing."""
+        """List the inputs that the bridge is not receiving."""
         no_depth = self.why_no_depth() if self.settings.depth_enabled else ''
         return list(filter(None, [no_depth, self.why_no_gate()]))
 
     def why_not_ready(self) -> str:
-        """Say why the robot is not fit to drive, or ''. Anyone may read this, so it is vague."""
+        """Return why the robot is not ready, or ''. `/ready` is public, so this gives no detail."""
         is_fresh = all(sensor['fresh'] for sensor in self._sensors.values())
         return self.why_no_gate() or ('' if is_fresh else 'a sensor is stale')
 
     def why_no_gate(self) -> str:
-        """Say that the gate is silent, or ''."""
+        """Return a message if the gate's status has timed out, or else ''."""
         is_silent = time.monotonic() - self._gate_heard_s > STATE_TIMEOUT_S
         return 'safety_gate is not publishing its status' if is_silent else ''

@@ -1,4 +1,4 @@
-"""Finds the stop in an RCAN message, in each form that the protocol's SDK can give it."""
+"""Recognises a stop request in an RCAN message, in any encoding of the RCAN SDK."""
 
 from __future__ import annotations
 
@@ -8,16 +8,16 @@ from typing import Any
 from rcan_depth.web.access.body import Body
 
 _ACTIONS = {'STOP': 'stop', 'ESTOP': 'estop', 'E_STOP': 'estop', 'EMERGENCY_STOP': 'estop'}
-# A SAFETY message, a command, and the compact form of a command.
+# The key that holds the verb, such as STOP, in a SAFETY message, a command and a compact command.
 _VERB_KEYS = ('safety_event', 'cmd', 't')
 _INNER_KEYS = ('payload', 'params', 'p')
-# The same in what is not whole JSON: a body that is too long, msgpack, or a BLE frame.
+# Finds the verb in a body that is not valid JSON: one that was cut off, msgpack, or a BLE frame.
 _VERB = re.compile(
     rf'(?:"(?:{"|".join(_VERB_KEYS)})"\s*:\s*"|(?:\xa1t|\xacsafety_event)[\xa0-\xbf])'
     rf'({"|".join(_ACTIONS)})\b',
     re.IGNORECASE | re.ASCII,
 )
-# The minimal encoding has no room for a verb, and is for the e-stop alone.
+# RCAN's minimal encoding has no verb, and always means an e-stop.
 _MINIMAL = re.compile(rb'\x06\x00.{38}', re.DOTALL)
 
 

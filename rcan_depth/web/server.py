@@ -45,7 +45,8 @@ async def serving(
             'export RCAN_BRIDGE_TOKEN=$(openssl rand -hex 32)'
         )
     for name in ('aiohttp.server', 'aiohttp.websocket'):
-        logging.getLogger(name).disabled = True  # they repeat the request, token and all
+        # These loggers quote the request, including its token.
+        logging.getLogger(name).disabled = True
     guard, live = Guard(settings, authenticator), LiveRoutes(robot)
     routes = _routes(robot, live, gate, guard, authenticator) | more_routes
     app = web.Application(client_max_size=MAX_BODY_BYTES + 1)
@@ -91,7 +92,7 @@ def _routes(
     routes: Routes = {
         ('POST', '/api/stop'): (Need.TOKEN, safety.stop),
         ('POST', '/api/estop'): (Need.TOKEN, safety.stop),
-        # These check for control themselves, so that a refusal is audited.
+        # These handlers check the control permission themselves, so that a refusal is audited.
         ('POST', '/api/safety/rcan'): (Need.TOKEN, safety.rcan),
         ('POST', '/api/estop/clear'): (Need.TOKEN, safety.clear),
         ('POST', '/api/memory/forget'): (Need.TOKEN, safety.forget),
@@ -124,13 +125,14 @@ def _dispatcher(routes: Routes, guard: Guard, clients: Clients) -> Callable[[web
             asked = _INCIDENT_ID.sub('ID', request.path)
             need, handler = routes.get((request.method, asked), (Need.NOTHING, None))
             methods = [method for method, path in routes if path == asked]
-            # A browser asks before a cross-origin stop, so asking must not be limited either.
+            # A browser sends a CORS preflight before a cross-origin stop, so it has no rate limit
+            # either.
             if request.method == 'OPTIONS' and methods:
                 return web.Response(status=204)
             caller = guard.admit(request, need)
             if handler:
                 with clients.serving_one():
-                    if request.method == 'GET':  # a stop waits for nothing
+                    if request.method == 'GET':  # a POST may be a stop, so it must not wait
                         await clients.caught_up.wait()
                     return await handler(request, caller)
             if methods:
@@ -143,7 +145,7 @@ def _dispatcher(routes: Routes, guard: Guard, clients: Clients) -> Callable[[web
 
 
 async def _expect(request: web.Request) -> None:
-    """Invite the body if asked to. aiohttp's own handler refuses, and quotes, other values."""
+    """Answer `Expect: 100-continue`. aiohttp's handler would refuse other values and quote them."""
     if request.headers['Expect'].lower() == '100-continue' and request.transport:
         request.transport.write(b'HTTP/1.1 100 Continue\r\n\r\n')
 

@@ -1,4 +1,4 @@
-"""A named stream on its way to the operator, optionally over a thin or lossy link."""
+"""A stream of data for the operator. It can simulate a slow or lossy link, called shaping."""
 
 from __future__ import annotations
 
@@ -25,14 +25,14 @@ class Item(NamedTuple):
 
 
 def worse_of(first: Link, second: Link) -> Link:
-    """Return the link for items that tell what both streams do."""
+    """Combine the worst properties of two links, for data that is derived from both streams."""
     worst = Link(*map(max, astuple(first), astuple(second)))
     caps = filter(None, (first.bandwidth_kbps, second.bandwidth_kbps))
     return replace(worst, bandwidth_kbps=min(caps, default=0.0))
 
 
 class Stream:
-    """Holds only the newest item that has come through."""
+    """Holds only the newest item that the link has delivered."""
 
     def __init__(self, name: str, link: Link, seed: int) -> None:
         self.name = name
@@ -45,13 +45,14 @@ class Stream:
         self._changed = asyncio.Event()
 
     def offer(self, item: Item, waited_s: float = 0.0) -> None:
-        """Put an item on the link. While that is busy, items are dropped rather than queued."""
+        """Send an item over the link. While the link is busy, items are dropped, not queued."""
         link, now_s = self.link, time.monotonic()
         self._offered += 1
         if not self.is_shaped:
             self._deliver(self._offered, item, waited_s)
             return
-        # Drawn for every item, so that the seed gives the same fates whatever the timing.
+        # Draw random numbers for every item, so that a seed gives the same losses whatever the
+        # timing.
         is_lost, jitter_s = self._random.random() < link.loss, self._random.random() * link.jitter_s
         if link.local or now_s < self._busy_until_s:
             return
@@ -66,28 +67,28 @@ class Stream:
 
     @property
     def latest(self) -> Item | None:
-        """The newest item that has come through, however long ago."""
+        """The newest delivered item, however old it is."""
         return self._latest
 
     def fresh(self, timeout_s: float) -> Item | None:
-        """Return the newest item, if it came through within the timeout."""
+        """Return the newest item, if it was delivered within the timeout."""
         return self._latest if time.monotonic() - self._delivered_s <= timeout_s else None
 
     async def wait_for_change(self, timeout_s: float) -> None:
-        """Wait until another item has come through, or the time is up."""
+        """Wait until another item is delivered, or the timeout passes."""
         with contextlib.suppress(asyncio.TimeoutError):
             await asyncio.wait_for(self._changed.wait(), timeout_s)
 
     def mark_wanted(self) -> None:
-        """Say that someone wants this stream."""
+        """Record that a client wants this stream."""
         self._wanted_s = time.monotonic()
 
     def is_wanted(self) -> bool:
-        """Whether it is worth subscribing to the stream's topic. Any thread may mark_wanted."""
+        """Whether a client has wanted the stream recently, and it may be sent. Thread-safe."""
         return not self.link.local and time.monotonic() - self._wanted_s < _WANTED_FOR_S
 
     def why_silent(self) -> str:
-        """Say why there is no fresh item although the source is well."""
+        """Return why there is no fresh item, assuming that the source is working."""
         if self.link.local:
             return f'the {self.name} stream is kept local'
         return f'nothing fresh has come through the {self.name} stream'

@@ -1,4 +1,4 @@
-"""A client that is sent data for as long as it stays, and never has a backlog."""
+"""A client of a video or telemetry stream. It is sent new data only once it has taken the old."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _STALL_LIMIT_S = 60.0
 
 
 class Viewer:
-    """Says when a connection has taken all that it was given."""
+    """Tracks whether a connection has sent all the data that was written to it."""
 
     def __init__(self, request: web.Request, caller: Caller) -> None:
         self._transport = request.transport
@@ -43,7 +43,7 @@ class Viewer:
         return True
 
     def drop_if_stalled(self) -> None:
-        """Cut the connection if an orderly close would wait for a reader that is not there."""
+        """Abort the connection if data is still unsent, since a normal close would wait for it."""
         if self._transport and not self.is_drained():
             self._transport.abort()
 

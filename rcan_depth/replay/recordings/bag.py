@@ -1,4 +1,4 @@
-"""ROS 1 and ROS 2 bags, incidents among them, read through rosbags."""
+"""Reads ROS 1 bags, ROS 2 bags and incident bags, with the rosbags library."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ def open_bag(
 
 @contextlib.contextmanager
 def as_input_error(path: Path) -> Iterator[None]:
-    """Turn whatever goes wrong in reading a bag into one line that names it."""
+    """Convert any error in reading a bag to a one-line `InputError` that names the bag."""
     try:
         yield
     except InputError as error:
@@ -94,9 +94,10 @@ class _Bag:
         info = self._infos.get(DETAILS_TOPIC)
         if info and info.msgtype == 'std_msgs/msg/String':
             text = next(self._read(DETAILS_TOPIC)).data
-            # Another program may have the topic too.
+            # Another program may publish on a topic of the same name, so check the content.
             if text.startswith('{"format_version"') or '"bag_time_ns"' in text:
-                check_checksums(self._path)  # evidence is never replayed from altered data
+                # An incident is evidence, so verify it before replaying.
+                check_checksums(self._path)
                 incident = Incident.parse(text, has_checkpoint=CHECKPOINT_TOPIC in self._infos)
                 resolve(ZonesSettings, {}, incident.parameters['depth_zones'])
                 resolve(GateSettings, {}, incident.parameters['safety_gate'])
@@ -110,7 +111,7 @@ class _Bag:
         incident: Incident | None,
     ) -> Recording:
         topics = [self._describe(name) for name in self._infos if not name.startswith(UNHEARD)]
-        if not incident:  # an incident has these topics under their own names
+        if not incident:  # an incident stores the command topics under their default names
             named = {role: name for role, name in wanted.items() if name}
             wanted = wired_topics(self._reader) | named
         try:
@@ -152,7 +153,8 @@ class _Bag:
 
     def _message(self, connection: Any, data: bytes) -> Any:
         if not self._reader.is2 and connection.topic.endswith('/image/data'):
-            # Newer RealSense SDKs append the depth units to an Image, undeclared.
+            # Newer RealSense SDKs append 4 bytes of depth units that the Image type does not
+            # declare.
             with contextlib.suppress(require('rosbags.highlevel').AnyReaderError):
                 return self._reader.deserialize(data[:-4], connection.msgtype)
         return self._reader.deserialize(data, connection.msgtype)
@@ -173,14 +175,16 @@ class _Bag:
     ) -> Iterator[Sample]:
         uses = [use for use in uses if with_color or 'color' not in use.role]
         with as_input_error(self._path):
-            # On the robot these were there before the recording began, however late it has them.
+            # Static transforms were available on the robot from the start, even if the bag recorded
+            # them late. So yield them first.
             for topic in (use.topic for use in uses if use.role == 'tf_static'):
                 for message in reversed(list(islice(self._read(topic.name), 100))):
                     yield Transforms(self._reader.start_time, message, is_static=True)
             state = [self._first_checkpoint()] if incident and incident.has_checkpoint else []
             yield from heapq.merge(state, self._inputs(uses), key=lambda sample: sample.time_ns)
             check_not_truncated(self._path)
-            if incident:  # a silence is what some incidents are about
+            # Tick at the end, since the incident may be a timeout after the last message.
+            if incident:
                 yield Input(self._reader.end_time, Tick())
             else:
                 check_checksums(self._path)
@@ -208,7 +212,8 @@ def _samples_of(use: Use, time_ns: int, message: Any) -> Iterator[Sample]:
     elif use.role == 'color':
         yield Color(time_ns, partial(decode_color, message))
     elif use.role in {'depth_info', 'color_info'}:
-        with contextlib.suppress(InputError):  # as live, the view is then assumed
+        # Like the node, fall back to the configured field of view.
+        with contextlib.suppress(InputError):
             lens = Intrinsics.from_message(message)
             yield CameraInfo(time_ns, lens, use.role == 'color_info', use.sensor)
     elif use.role in {'tf', 'tf_static'}:

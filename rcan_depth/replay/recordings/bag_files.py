@@ -21,12 +21,12 @@ _ZSTD_MAGIC = b'\x28\xb5\x2f\xfd'
 
 
 def is_bag(path: Path) -> bool:
-    """Whether this is a bag's file or folder, going by names."""
+    """Whether this is a bag's file or folder, judging only by file names."""
     return bool(_files(path)) or (path / 'metadata.yaml').exists()
 
 
 def open_reader(path: Path, stack: contextlib.ExitStack) -> Any:
-    """Return a reader. Of a file that is cut, it reads what is whole."""
+    """Return a rosbags reader. A truncated MCAP file is read up to its last complete record."""
     highlevel, typesys = require('rosbags.highlevel'), require('rosbags.typesys')
     files = _files(path)
     cut = [file for file in _mcaps(path) if mcap.is_truncated(file)]
@@ -42,14 +42,14 @@ def open_reader(path: Path, stack: contextlib.ExitStack) -> Any:
 
 
 def check_not_truncated(path: Path) -> None:
-    """Refuse a bag that can be read only in part."""
+    """Raise `InputError` if one of the bag's MCAP files is truncated."""
     for file in _mcaps(path):
         if mcap.is_truncated(file):
             raise InputError(f'{file.name} is cut short')
 
 
 def check_checksums(path: Path) -> None:
-    """Refuse a bag that fails a checksum. This reads all of it."""
+    """Raise `InputError` if one of the bag's MCAP files fails a checksum. This reads every byte."""
     for file in _mcaps(path):
         if not mcap.is_truncated(file) and mcap.fails_checksum(file):
             raise InputError(f'{file.name} is damaged: it does not match its checksum')
@@ -58,7 +58,11 @@ def check_checksums(path: Path) -> None:
 def _deserialize_compressed(
     deserialize: Callable[[bytes, str], Any], data: bytes, kind: str
 ) -> Any:
-    """Only metadata.yaml tells rosbags that each message is compressed. CDR begins with a 0."""
+    """Deserialize a message, first decompressing it if it starts with the zstd magic number.
+
+    Without metadata.yaml, rosbags does not know that messages are compressed. An uncompressed CDR
+    message starts with a zero byte, so it cannot be mistaken for zstd.
+    """
     return deserialize(require(_ZSTD).decompress(data) if data[:4] == _ZSTD_MAGIC else data, kind)
 
 

@@ -1,4 +1,4 @@
-"""Picks what a base was sent, and its odometry, from a bag or from live topics."""
+"""Selects the commands sent to a base, and its odometry, from a bag or from live topics."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ TWISTS = ('Twist', 'TwistStamped')
 
 
 def drive_topics(topics: Sequence[Topic], wanted: Mapping[str, str | None]) -> dict[str, Topic]:
-    """Choose `cmd` and `odom`. A base follows what leaves the gate, and not what goes in."""
+    """Choose the `cmd` and `odom` topics. Prefer the gate's output, which the base follows."""
     rest = [topic for topic in topics if not topic.name.endswith('cmd_vel_in')]
     commands = candidates('sent', rest) or candidates('cmd', rest)
     likely = {'cmd': commands, 'odom': candidates('odom', rest)}
@@ -47,7 +47,7 @@ def drive_topics(topics: Sequence[Topic], wanted: Mapping[str, str | None]) -> d
 
 
 def read_message(message: Any) -> Velocity | Odometry:
-    """Read a message of either topic."""
+    """Convert an Odometry, Twist or TwistStamped message."""
     if hasattr(message, 'pose'):
         return odometry_from(message)
     return velocity_from(getattr(message, 'twist', message))
@@ -56,7 +56,7 @@ def read_message(message: Any) -> Velocity | Odometry:
 def recorded_drive(
     path: Path, wanted: Mapping[str, str | None], tell: Callable[[list[str]], object]
 ) -> Iterator[TimedMessage]:
-    """Read a bag, which needs no other topic."""
+    """Yield the commands and odometry in a bag. The bag needs no sensor topics."""
     if not path.exists():
         raise InputError(f'{path}: no such file or folder')
     if path.name in {'metadata.yaml', FILES['details']}:

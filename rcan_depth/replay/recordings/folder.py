@@ -17,7 +17,7 @@ from rcan_depth.sensors.images.picture import decode_color_picture, decode_depth
 from rcan_depth.settings.json_file import read_json_object
 
 _KEYS = ('depth_scale', 'fx', 'fy', 'cx', 'cy', 'rate_hz')
-_SIZE_KEYS = ('width', 'height')  # the frames say so themselves
+_SIZE_KEYS = ('width', 'height')  # ignored, because the size is read from the images
 _QUANTITY = re.compile(r'\s*[0-9.,/]+(e-?[0-9]+)?\s*[a-zµ]{0,2}\s*$', re.IGNORECASE)
 _DEFAULT_RATE_HZ = 10.0
 _SCALE_WORDS = re.compile('scale|unit|factor|divisor|multiplier', re.IGNORECASE)
@@ -56,7 +56,7 @@ def open_folder(path: Path) -> Recording:
 
 
 def member(folder: Path, name: str) -> Path:
-    """Find a file or a folder by its name in any case, as the system that wrote it may have."""
+    """Find a file or folder by name, ignoring case, as some file systems do."""
     found = sorted(path for path in folder.iterdir() if path.name.lower() == name)
     if len(found) > 1:
         raise InputError(f'{folder}: it has both {found[0].name} and {found[1].name}')
@@ -107,7 +107,7 @@ def _intrinsics(camera: dict[str, float], frames: list[Path], file: Path) -> Int
         try:
             height, width = _load(decode_depth_png, frame).shape
         except InputError:
-            continue  # it is reported when its turn comes
+            continue  # playback reports the bad frame when it reaches it
         centred = Intrinsics(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
         given = {key: camera[key] for key in ('fx', 'fy', 'cx', 'cy') if key in camera}
         try:

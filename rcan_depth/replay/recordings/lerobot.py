@@ -48,7 +48,8 @@ def open_lerobot(path: Path, wanted: str | None) -> Recording:
         for index, frame in enumerate(_frames(depth_files, formats)):
             load = partial(_depth, frame, metres)
             depth = recording.unstamped_frame(index, rate_hz, load, str(index))
-            with contextlib.suppress(StopIteration, InputError):  # depth is whole without colour
+            # Missing colour frames do not affect the depth.
+            with contextlib.suppress(StopIteration, InputError):
                 yield Color(depth.time_ns, partial(next(colors).to_ndarray, format='bgr24'))
             yield depth
 
@@ -108,7 +109,10 @@ def _is_quantised(fields: dict[str, Any]) -> bool:
 
 
 def _metres_of_codes(fields: dict[str, Any], file: Path) -> Pixels:
-    """Undo the quantiser, whose steps are even in depth, or in the logarithm of depth + shift."""
+    """Return the depth in metres for each quantised code.
+
+    The codes are evenly spaced in depth, or with `use_log` in log(depth + shift).
+    """
     values = _QUANTISER | {
         name: fields[name] for name in _QUANTISER if fields.get(name) is not None
     }
@@ -119,7 +123,7 @@ def _metres_of_codes(fields: dict[str, Any], file: Path) -> Pixels:
         if is_valid and isinstance(use_log, bool):
             space = np.geomspace if use_log else np.linspace
             metres = space(near_m + shift_m, far_m + shift_m, _QUANTISER_LEVELS) - shift_m
-            metres[0] = 0  # holes are clipped to the first step
+            metres[0] = 0  # pixels without depth are stored as code 0
             return metres.astype(np.float32)
     raise InputError(f'{file}: no depth follows from {values!r:.200}')
 
@@ -142,7 +146,8 @@ def _frames(files: list[Path], formats: tuple[str, ...] = ()) -> Iterator[Any]:
                 for frame in container.decode(stream):
                     time_s = frame.time or 0.0
                     yield frame
-                # A cut Matroska file ends without an error, but its header still has the length.
+                # A truncated Matroska file ends without an error, so compare with the length in its
+                # header.
                 length_s = (container.duration or 0) / av.time_base
                 if length_s - time_s > 1.5 / (stream.average_rate or 1):
                     raise InputError(f'it is cut short, at {time_s:.1f} of {length_s:.1f} s')

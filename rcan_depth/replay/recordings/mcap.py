@@ -1,4 +1,4 @@
-"""What rosbags leaves undone in an MCAP file: its two checksums, and mending one that was cut."""
+"""MCAP handling that rosbags lacks: verifying checksums, and repairing a truncated file."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _BLOCK_BYTES = 1 << 20
 
 
 def fails_checksum(file: Path) -> bool:
-    """Whether a whole file fails a checksum. One of 0 means that its writer made none."""
+    """Whether a complete file fails a checksum. A stored 0 means that none was written."""
     with file.open('rb') as stream:
         for start, end, at in _sections(stream):
             stream.seek(at)
@@ -50,14 +50,15 @@ def copy_whole_records(file: Path, copy: Path) -> None:
 
 
 def _sections(stream: BinaryIO) -> list[tuple[int, int, int]]:
-    """List where the data and the summary begin and end, and where the checksum of each is."""
+    """Return (start, end, checksum offset) for the summary section and the data section."""
     footer = stream.seek(-(len(_FOOTER_HEAD) + 20 + len(MAGIC)), 2)
     stream.seek(len(_FOOTER_HEAD), 1)
     summary, end = int.from_bytes(stream.read(8), 'little') or footer, stream.tell() + 8
     sections = [(min(summary, footer), end, end)]
     if len(MAGIC) < (data_end := summary - len(_DATA_END_HEAD) - _CRC.size) < footer:
         stream.seek(data_end)
-        if stream.read(len(_DATA_END_HEAD)) == _DATA_END_HEAD:  # early writers have none
+        # Older MCAP writers omit the Data End record.
+        if stream.read(len(_DATA_END_HEAD)) == _DATA_END_HEAD:
             sections.append((0, data_end, stream.tell()))
     return sections
 

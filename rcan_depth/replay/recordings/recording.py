@@ -1,4 +1,4 @@
-"""What every kind of recording looks like to replay, calibration and the demo."""
+"""The interface that every kind of recording offers to replay, calibration and the demo."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Color(NamedTuple):
 
 
 class CameraInfo(NamedTuple):
-    """A camera_info."""
+    """The intrinsics from a CameraInfo message."""
 
     time_ns: int
     intrinsics: Intrinsics
@@ -66,7 +66,7 @@ class Transforms(NamedTuple):
 
 
 class Input(NamedTuple):
-    """What goes to the gate as it is: a command, odometry, or an incident's requests and state."""
+    """An item for the gate that needs no front end: a command, odometry, request or checkpoint."""
 
     time_ns: int
     item: Item
@@ -83,21 +83,21 @@ class Recording:
     frame_count: int | None
     start_ns: int = 0
     has_commands: bool = False
-    parameters: dict[str, Any] = field(default_factory=dict)  # what its format says of its depth
+    # Depth parameters that the recording supplies, such as `depth_scale`.
+    parameters: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     incident: Incident | None = None
-    sensors: tuple[Sensor, ...] = ()  # the further ones that it has messages of
-    primary_sensors: tuple[str, ...] = (
-        MAIN,
-    )  # for a robot without a main camera, the further sensors
+    sensors: tuple[Sensor, ...] = ()  # the further sensors that have messages in the recording
+    # The sensors whose messages count as frames: the main camera, or else the further sensors.
+    primary_sensors: tuple[str, ...] = (MAIN,)
     has_sent: bool = False  # whether it holds what the gate sent to the base
 
     def is_frame(self, sample: Sample) -> bool:
-        """Whether this is a message of a leader, which makes a row and sets the pace."""
+        """Whether this is a primary sensor's message. Each of those produces one row of output."""
         return isinstance(sample, Depth | Ranges) and sample.sensor in self.primary_sensors
 
     def notes_on_missing(self, configured: Iterable[Sensor]) -> list[str]:
-        """Name each sensor that should send all the time, but is not in the recording."""
+        """Return a note for each sensor that should publish regularly but was not recorded."""
         recorded = {sensor.name for sensor in self.sensors}
         return [
             f'sensors.{sensor.name}: the recording has no {sensor.kind} on {sensor.topic}'
@@ -106,12 +106,16 @@ class Recording:
         ]
 
     def parameters_of(self, node: str) -> dict[str, Any]:
-        """Return what lies beneath the user's parameters: for an incident, all that a node had."""
+        """Return a node's recorded parameters, which the user's parameters override.
+
+        An incident stores all of a node's parameters. Other recordings supply only depth
+        parameters.
+        """
         return self.incident.parameters.get(node, {}) if self.incident else self.parameters
 
 
 def unstamped_frame(index: int, rate_hz: float, load: Callable[[], Pixels], name: str) -> Depth:
-    """Time a frame by its place in a sequence. Its stamp is never 0, which would mean none."""
+    """Make a frame whose time comes from its index. The stamp is never 0, which means unstamped."""
     time_ns = round(index * 1e9 / rate_hz)
     return Depth(time_ns, max(time_ns, 1), load, name)
 
@@ -120,7 +124,8 @@ def in_order(files: Iterable[Path]) -> list[Path]:
     """Sort frame2 before frame10, and times such as 102.05 before 102.1."""
     files = list(files)
     fractions = [digits for file in files for digits in re.findall(r'[0-9]\.([0-9]+)', file.stem)]
-    # In `take1.9` and `take1.10` the dot parts two counters, which have no leading zeros.
+    # A dot may be a decimal point, or may separate two counters as in `take1.9` and `take1.10`.
+    # Counters have no leading zeros, so a leading zero indicates a decimal fraction.
     long = [digits for digits in fractions if len(digits) > 1]
     are_times = any(d.startswith('0') for d in long) or not any(d.endswith('0') for d in long)
     number = re.compile(r'([0-9]+(?:\.[0-9]+)?)' if are_times else '([0-9]+)')

@@ -24,7 +24,8 @@ def open_recording(
 ) -> Iterator[Recording]:
     """Open a bag, an incident, a frame folder or a LeRobot data set.
 
-    `topics` overrides the choice by role. The `given` parameters call for further sensors and TF.
+    `topics` maps a role, such as `depth`, to the topic to use for it. `given` holds the user's
+    parameters, which say which further sensors to read and whether TF is needed.
     """
     topics = topics or {}
     if not path.exists():

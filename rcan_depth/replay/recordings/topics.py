@@ -30,7 +30,8 @@ class Topic(NamedTuple):
 
     name: str
     kind: str
-    holds: str = ''  # depth or color; image_transport sends neither where a codec does not fit
+    # 'depth' or 'color' for an image topic; '' if it has neither, as when a codec does not fit.
+    holds: str = ''
 
     @property
     def base(self) -> str:
@@ -39,7 +40,7 @@ class Topic(NamedTuple):
 
 
 class Use(NamedTuple):
-    """What a topic is read for."""
+    """A topic, with the role and the sensor for which it is read."""
 
     role: str
     topic: Topic
@@ -85,7 +86,7 @@ def choose_topics(
     *,
     is_incident: bool = False,
 ) -> tuple[list[Use], list[str]]:
-    """Return the topics to read, and notes on those that are lacking or in doubt."""
+    """Return the topics to read, and a note for each role that has several candidates."""
     of_sensors = {sensor: _topics_of_sensor(sensor, topics) for sensor in settings.sensors}
     taken = {topic.base for found in of_sensors.values() for topic in found}
     rest = [topic for topic in topics if topic.base not in taken]
@@ -122,7 +123,7 @@ def _find(
     wanted: Mapping[str, str | None],
     chosen: Sequence[Use],
 ) -> list[Topic]:
-    """Return the topic that was named for a role, or else the best of the `unclaimed` ones."""
+    """Return the topic that the user named for a role, or else the best unclaimed ones."""
     if name := wanted.get(role):
         return named(role, topics, name)
     if role == 'cmd' and (sent := wanted.get('sent')):
@@ -159,7 +160,7 @@ def _listing(topics: Sequence[Topic]) -> str:
 
 
 def named(role: str, topics: Sequence[Topic], name: str) -> list[Topic]:
-    """Find the topic that the user named for a role, or refuse it."""
+    """Find the topic that the user named for a role. Raise `InputError` if there is none."""
     fitting = [topic for topic in topics if topic.kind in _KINDS_OF_ROLE[role]]
     if found := [topic for topic in fitting if topic.name.strip('/') == name.strip('/')]:
         return found
@@ -186,7 +187,7 @@ def _topics_of_sensor(sensor: Sensor, topics: Sequence[Topic]) -> list[Topic]:
         or (topic.base.endswith(name) and not sensor.topic.startswith('/'))
     ]
     if sensor.kind != 'depth':
-        # `scan` must not be taken for our own output.
+        # Do not mistake rcan_depth's own `depth/scan` output for a sensor's `scan` topic.
         found = [t for t in found if t.base == name or not t.name.endswith('/depth/scan')]
         return [topic for topic in found if sensor.message_type.endswith(f'/{topic.kind}')]
     return candidates('depth', found)
@@ -211,7 +212,7 @@ def _tf(role: str, topics: Sequence[Topic], camera: str) -> list[Topic]:
 
 
 def _companions(image: Use, topics: Sequence[Topic]) -> Iterator[Use]:
-    """Find an image's camera_info, and the lens and scale that the RealSense SDK records."""
+    """Find an image topic's camera_info, and the depth scale that the RealSense SDK records."""
     if image.role not in {'depth', 'color'}:
         return
     base = image.topic.base

@@ -8,7 +8,7 @@ _ROLE_OF_KEY = {'cmd_vel_in': 'cmd', 'cmd_vel_out': 'sent'}
 
 
 def wired_topics(reader: Any) -> dict[str, str]:
-    """Return the gate's command topics by role, where the bag has one gate and those topics."""
+    """Return the gate's recorded command topics by role, if the bag has exactly one gate."""
     recorded = {name: info for name, info in reader.topics.items() if info.msgcount}
     statuses = [
         info

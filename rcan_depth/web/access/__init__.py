@@ -1,1 +1,1 @@
-"""What a request must pass before it reaches a route."""
+"""Authentication and limits, which apply before a request reaches a route."""

@@ -1,4 +1,4 @@
-"""Who a token belongs to, and what they may do."""
+"""Identifies the caller from a token, and finds the caller's permissions."""
 
 from __future__ import annotations
 
@@ -27,7 +27,8 @@ class Caller(NamedTuple):
     may_read: bool = True
     may_control: bool = False
     expires_s: float = math.inf
-    is_agent: bool = False  # has no control, but may clear the e-stop that an obstacle latched
+    # An agent lacks `may_control`, but may clear an e-stop that an obstacle caused.
+    is_agent: bool = False
 
 
 class Authenticator:
@@ -80,7 +81,7 @@ class Authenticator:
         return self._caller_of(self._jwt_verifier.claims(token))
 
     def redact(self, text: str) -> str:
-        """Take secrets out of a caller's text, which viewers will read in the audit trail."""
+        """Remove secrets from a caller's text, because viewers can read it in the audit log."""
         for secret in self._secrets:
             text = text.replace(secret, '[token]')
         return _JWT.sub('[token]', text)
@@ -103,7 +104,7 @@ class Authenticator:
 
 
 def ruri_matches(pattern: str, ruri: str) -> bool:
-    """Whether a RURI, any segment of which may be `*`, names this robot."""
+    """Whether a pattern matches a RURI (an RCAN robot address). `*` matches any one segment."""
     wanted, own = _segments(pattern), _segments(ruri)
     return (
         pattern.startswith('rcan://')
@@ -126,5 +127,5 @@ def _strings(claim: Any) -> list[str]:
 
 
 def _digest(token: str) -> bytes:
-    """Hash before comparing, so that not even the length shows in the timing."""
+    """Hash a token, so that the time taken to compare it does not reveal its length."""
     return hashlib.sha256(token.encode(errors='surrogatepass')).digest()

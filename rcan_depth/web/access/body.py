@@ -1,4 +1,4 @@
-"""A request's body, read within limits."""
+"""Reads a request's body, with limits on its size and on the time taken."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ SHORT_TIMEOUT_S = 0.1
 
 
 class Body:
-    """Keeps what has come even if the rest never does, since that may be enough to stop for."""
+    """A request's body. Partial data is kept, because it may already contain a stop request."""
 
     def __init__(self, request: web.Request) -> None:
         self._request = request
@@ -24,11 +24,12 @@ class Body:
         self.fault: RefusalError | None = None
 
     async def read(self, timeout_s: float) -> None:
-        """Fill in the fields, or else the fault."""
+        """Read the body and set `fields`. If the body is bad or late, set `fault`."""
         content = self._request.content
         is_too_large = (self._request.content_length or 0) > MAX_BODY_BYTES
         try:
-            # What is all here is read without yielding, or its sender's leaving would lose it.
+            # Read a complete body without yielding to the event loop. Otherwise it would be lost if
+            # the client disconnected meanwhile.
             if content.is_eof():
                 await self._read_bytes()
             else:

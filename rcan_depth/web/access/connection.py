@@ -1,4 +1,4 @@
-"""One HTTP connection, with the limits that apply before a request has been understood."""
+"""One HTTP connection, with the limits that apply before a request has been parsed."""
 
 from __future__ import annotations
 
@@ -20,7 +20,11 @@ _log = logging.getLogger('rcan_bridge.http')
 
 
 class Connection(web.RequestHandler):
-    """Older aiohttp limits neither headers nor pipelining, and every release quotes bad input."""
+    """Adds protection that aiohttp lacks.
+
+    Older releases limit neither header size nor pipelined requests. Every release repeats bad input
+    in its error messages, which could reveal a token.
+    """
 
     def __init__(self, server: web.Server, viewers: set[object]) -> None:
         self._http_server, self._viewers = server, viewers
@@ -30,7 +34,7 @@ class Connection(web.RequestHandler):
         self._body: Any = None
 
     def begin_request(self, request: web.Request) -> None:
-        """Note that a request is being handled. aiohttp itself bounds what its body takes."""
+        """Record that a request is now being handled. aiohttp itself limits the body's buffer."""
         self._unanswered_bytes, self._body = 0, request.content
         self._unanswered_requests = max(0, self._unanswered_requests - 1)
 
@@ -46,7 +50,10 @@ class Connection(web.RequestHandler):
                 oldest.abort()
 
     def data_received(self, data: bytes) -> None:
-        """Cut off a client that only piles up input. The rest of a refused body is let drain."""
+        """Disconnect a client that sends too much unanswered input.
+
+        Body bytes are not counted, so that a client can finish sending a body that was refused.
+        """
         if self._body is None or self._body.is_eof():
             self._unanswered_bytes += len(data)
         self._unanswered_requests += len(_REQUEST_LINE_END.findall(data))
@@ -65,7 +72,7 @@ class Connection(web.RequestHandler):
         exc: BaseException | None = None,
         message: str | None = None,
     ) -> web.StreamResponse:
-        """Answer and log without a word of the request."""
+        """Send and log an error, without quoting any part of the request."""
         super().handle_error(request, status, exc)  # raises if the answer is already under way
         if status >= 500:
             _log.error('an HTTP request failed with %s', type(exc).__name__)

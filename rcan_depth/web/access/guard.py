@@ -1,4 +1,4 @@
-"""What every request passes first: Host, Origin, token and rate."""
+"""Checks the Host, Origin, token and request rate of every request."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ from rcan_depth.web.errors import RefusalError
 Handler = Callable[[web.Request, Caller], Awaitable[web.StreamResponse]]
 
 _ANONYMOUS = Caller('', may_read=False)
-_UNAUTHENTICATED = Caller('\n', may_read=False)  # a budget of its own, so that the page still loads
+# Requests with a bad token have their own rate limit, so they cannot block the page from loading.
+_UNAUTHENTICATED = Caller('\n', may_read=False)
 _MAX_TRACKED_CALLERS = 4096
 _BURST_S = 2
 _HEADERS = {
@@ -39,10 +40,10 @@ _CORS_HEADERS = {
 
 
 class Need(Enum):
-    """What a route asks of its caller."""
+    """The permission that a route requires."""
 
     NOTHING = auto()
-    TOKEN = auto()  # any valid one, and no rate limit: this is for stops
+    TOKEN = auto()  # any valid token, with no rate limit; used for stops
     READ = auto()
     CONTROL = auto()
 
@@ -71,8 +72,9 @@ class Guard:
         self._budgets: dict[tuple[str | None, str], Budget] = {}
 
     def admit(self, request: web.Request, need: Need) -> Caller:
-        """Return the caller, if they may use a route with this need."""
-        # A stop with a valid token must not fail because a proxy rewrote the Host.
+        """Authenticate a request and return its caller, or raise `RefusalError`."""
+        # With tokens, only `require` checks the site, and it skips that for stops. A stop with a
+        # valid token must not fail because a proxy rewrote the Host.
         if self._authenticator.is_open:
             self._check_site(request, need)
         try:
@@ -85,7 +87,7 @@ class Guard:
         return caller
 
     def require(self, request: web.Request, caller: Caller, need: Need) -> None:
-        """Check the caller's rate and rights."""
+        """Count the request against the rate limit, and check its site and the caller's rights."""
         if need is not Need.TOKEN:
             self._check_site(request, need)
             self._check_rate(request, caller)
@@ -103,14 +105,15 @@ class Guard:
     def _check_site(self, request: web.Request, need: Need) -> None:
         host = request.headers.get('Host', '').lower()
         name = host[1:].partition(']')[0] if host.startswith('[') else host.partition(':')[0]
-        # A foreign site can point its own name at 127.0.0.1, and is then its own origin.
+        # DNS rebinding: another site can point its name at 127.0.0.1, and so pass the Origin check.
         if self._authenticator.is_open and not is_loopback(name):
             raise RefusalError(403, 'without a token configured, the Host must be localhost')
         origin = request.headers.get('Origin')
         own = {f'http://{host}', f'https://{host}'}
         if origin is not None and origin.lower() not in own | self._origins:
             raise RefusalError(403, 'this Origin is not in allowed_origins')
-        # An <img> or a no-cors fetch on a foreign page sends no Origin, but says where it is from.
+        # An <img> or a no-cors fetch from another site sends no Origin, but does send
+        # Sec-Fetch-Site.
         is_foreign = request.headers.get('Sec-Fetch-Site') in {'cross-site', 'same-site'}
         if is_foreign and origin is None and need is not Need.NOTHING:
             raise RefusalError(403, 'other sites must send an Origin that is in allowed_origins')

@@ -18,7 +18,7 @@ _CLOCK_SKEW_S = 30
 
 
 class JwtVerifier:
-    """Takes HS256 tokens if it has a secret, and RS256 tokens if it has a public key."""
+    """Accepts HS256 tokens if it has a secret, and RS256 tokens if it has a public key."""
 
     def __init__(self, secret: str, public_key_file: str) -> None:
         # Each algorithm has its own key, so a token cannot choose how its key is used.

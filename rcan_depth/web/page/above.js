@@ -106,7 +106,7 @@ export function drawAbove(canvas, { footprint, sensors, fields = [], seen, remem
   });
 }
 
-/** Returns the words and the colour for a sensor that is not simply working. */
+/** Returns the label and colour for a sensor that is off, stale or triggered, or else null. */
 function sensorNote({ name, fresh, enabled, triggered }) {
   if (enabled === false) return [`${name} is switched off`, 'sensor'];
   if (!fresh) return [`No data from ${name}`, 'bad'];

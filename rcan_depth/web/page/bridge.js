@@ -17,7 +17,7 @@ export function setToken(value) {
   socket?.close();
 }
 
-/** Returns the response, or throws an Error in plain words, with the status if the bridge gave one. */
+/** Returns the response, or throws an Error with a readable message and any status from the bridge. */
 export async function call(path, { body, timeoutMs = TIMEOUT_MS, token = sessionToken } = {}) {
   const response = await fetch(path, {
     method: body ? 'POST' : 'GET',
@@ -50,7 +50,7 @@ function listen(onMessage) {
   if (sessionToken) url.searchParams.set('token', sessionToken);
   const own = (socket = new WebSocket(url));
   return new Promise((resolve) => {
-    // A link that has gone quiet may never say that it is closed.
+    // A dead connection may never fire `close`, so give up after a silence.
     const giveUp = () => resolve(own.close());
     let watchdog = setTimeout(giveUp, TIMEOUT_MS);
     own.onclose = resolve;

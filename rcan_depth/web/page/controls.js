@@ -1,4 +1,5 @@
-// The three ways of releasing the robot. Each asks first, and a Yes is only for what was shown.
+// The Clear, Resume and Forget buttons. Each opens a confirmation dialog. A confirmation applies only to the
+// stops that the dialog showed.
 
 import { drawAbove } from './above.js';
 import { call, newId, sleep } from './bridge.js';
@@ -28,7 +29,7 @@ const RELEASES = {
   },
 };
 
-/** What the caller may do, and the state stream's link. main.js keeps these up to date. */
+/** The user's permission to release, and the link settings of the state stream. main.js updates both. */
 export const rights = { mayRelease: false, stateLink: {} };
 
 let question = null;
@@ -62,7 +63,7 @@ async function release(action, seenMs) {
     await call(path, { body: { reason: REASON, seen_ms: seenMs, ...fields(seenMs) }, timeoutMs: windowMs + 1000 });
     say(done);
   } catch (error) {
-    // Without an answer the request may still be on its way, until it is too late to be obeyed.
+    // With no answer, the request may still be in transit. Wait until it has expired.
     if (!error.status) await expired;
     const isRefusal = error.status && error.status !== 503;
     say(isRefusal ? `${failure}: ${withoutParameters(error.message)}.` : 'The robot did not confirm this. The request has expired, and will not act later.');
@@ -108,7 +109,7 @@ export function showControls(telemetry) {
     else withdrawQuestion(telemetry);
   }
   const isInForce = (kind) => telemetry?.stops?.some((each) => each.kind === kind);
-  // With the state kept from the page, an e-stop may stand unseen.
+  // If the state stream is kept local, the page cannot see an e-stop, so always offer Clear.
   const isWithheld = telemetry?.gate_heard && rights.stateLink.local;
   const isOffered = { clear: isInForce('estop') || isWithheld, resume: isInForce('stop'), forget: canForget(telemetry) };
   for (const action in RELEASES) {

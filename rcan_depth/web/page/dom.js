@@ -22,7 +22,7 @@ export function setRows(id, items, makeRow) {
   list.signature = signature;
 }
 
-/** Returns a cleared canvas's pen, in CSS pixels, with its size and the page's colours. */
+/** Clears a canvas. Returns its 2D context (`pen`) in CSS pixels, its size, and a colour lookup. */
 export function penOf(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
   const size = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };

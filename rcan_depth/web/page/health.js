@@ -1,4 +1,4 @@
-// Says how each part of the robot is. The nodes' own messages, which name parameters, are folded away.
+// Shows each node's health. The nodes' own messages are technical, so they go in a collapsed section.
 
 import { byId, element, setRows, setText } from './dom.js';
 import { sentence } from './words.js';

@@ -1,4 +1,4 @@
-// What the page has heard from the robot, and how old that is. The two clocks need not agree.
+// Stores the latest telemetry and estimates its age. The browser's and robot's clocks need not agree.
 
 export const OLD_MS = 1500;
 const CLOCK_SAMPLES = 10;
@@ -12,14 +12,15 @@ export function receiveTelemetry(message) {
   heardAt = performance.now();
 }
 
-/** An answer was made after it was asked for, which bounds how far the robot's clock can be. */
+/** Records an upper bound on the clock offset: the robot stamped `ts` after the request was sent. */
 export function noteRoundTrip(askedAt, ts) {
   const offset = ts - askedAt;
-  const earlier = offsets.filter((known) => known >= ts - performance.now()); // the clock may be set
+  // Drop bounds that no longer hold because the robot's clock was changed.
+  const earlier = offsets.filter((known) => known >= ts - performance.now());
   offsets = [...earlier, offset].slice(-CLOCK_SAMPLES);
 }
 
-/** Returns the newest telemetry, or null after a silence, and the most that its state can lag. */
+/** Returns the newest telemetry (null if it has timed out), and an upper bound on the age of its state. */
 export function current() {
   const now = performance.now();
   if (now - heardAt > OLD_MS) return { telemetry: null, lagMs: 0 };

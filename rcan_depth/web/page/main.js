@@ -59,14 +59,14 @@ function askForToken(problem) {
   }
 }
 
-/** Loads the page afresh, so that nothing that the token showed is left for the next user. */
+/** Signs out and reloads the page, so that the next user sees none of this user's data. */
 async function signOut(why) {
   setToken('');
   isAdmitted = false;
   sessionStorage.setItem('whySignedOut', why);
   document.querySelector('main').hidden = true; // the new page may be slow to come
   byId('session').hidden = true;
-  if (isStopping()) askForToken(why); // the page stays until that STOP is safe
+  if (isStopping()) askForToken(why); // the reload waits until the pending STOP has been delivered
   await finishStopForSignOut();
   location.reload();
 }
@@ -95,7 +95,7 @@ async function pollStatus() {
     isAdmitted = true;
     showStatus(status);
   } catch (error) {
-    if (tried !== tokensTried) return; // it is about an earlier token
+    if (tried !== tokensTried) return; // the error belongs to an earlier token
     // Any other failure shows as a lost connection, and the next poll tries again.
     if (error.status !== 401) whyNoState = null;
     else if (caller) signOut(error.message);
@@ -159,7 +159,7 @@ byId('login').onsubmit = (event) => {
   event.preventDefault();
   const token = byId('token').value.trim();
   byId('token').value = '';
-  // No request at all, a stop included, could be sent with such a header.
+  // Other characters are invalid in a header, and would make every request fail, including a stop.
   if (!/^[\x20-\x7e]+$/.test(token)) return askForToken('A token has only plain ASCII characters');
   setToken(token);
   tokensTried += 1;

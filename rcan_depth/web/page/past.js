@@ -65,7 +65,7 @@ function makeRow({ event, principal, reason, explanation, timestamp_ms: time }) 
   return row;
 }
 
-/** A stop that is no longer among the newest may have been released since it was listed. */
+/** Fetches a stop again when it is opened. Only the newest stops are refreshed automatically. */
 async function reopen(row) {
   fill(row);
   const later = row.previousSibling?.stop.id;

@@ -1,4 +1,4 @@
-// Shows whether the robot moves, and what holds it.
+// Shows whether the robot is moving, and what limits it.
 
 import { byId, element, setRows, setText } from './dom.js';
 import { OLD_MS } from './link.js';
@@ -20,7 +20,7 @@ export function stopRow({ kind, principal, reason, since_ms: since, count, last_
   return element('li', {}, element('b', { className: `tag ${kind}` }, STOP_NAMES[kind]), stopReason(principal, reason), ' ', origin, ' ', repeats);
 }
 
-/** `telemetry` is null while the robot is not heard. `why` then says if that is to be expected. */
+/** `telemetry` is null while none arrives. `why` then gives an expected reason, such as being signed out. */
 export function showState(telemetry, lagMs, why) {
   const [link, linkText] = linkOf(telemetry, lagMs, why);
   document.body.dataset.link = link;
@@ -30,7 +30,7 @@ export function showState(telemetry, lagMs, why) {
   if (isMoving(telemetry?.allowed) || isRolling(telemetry?.pose)) movedAt = now;
   const isUnderWay = now - movedAt < REST_MS;
   const wanted = headlineOf(telemetry, why, isUnderWay);
-  // What is graver shows at once. What is milder waits, so that the headline does not flicker.
+  // A more serious headline appears at once. A less serious one waits, so that the text does not flicker.
   const isSame = wanted.text === shown.text;
   const isContradicted = shown.isAtRest && isUnderWay;
   if (isSame || isContradicted || wanted.rank > shown.rank || shown.rank >= URGENT_RANK || now - lastAccurateAt > HEADLINE_HOLD_MS) {

@@ -1,4 +1,4 @@
-// STOP. It is sent, in the name of whoever pressed it, until the gate has confirmed it.
+// The STOP button. A stop is resent until the gate confirms it, with the token of the user who pressed it.
 
 import { call, currentToken, newId, sleep } from './bridge.js';
 import { byId, setText } from './dom.js';
@@ -20,13 +20,13 @@ export const dropConfirmation = () => (confirmation = null);
 
 export function stop() {
   sessionStorage.removeItem('stopRefusedAt');
-  if (pending) return send(pending); // a further press is one more try, at once
+  if (pending) return send(pending); // pressing again retries at once
   const press = { since: Date.now(), id: newId() };
-  sendUntilConfirmed(press); // first, in case the browser refuses to store it
+  sendUntilConfirmed(press); // send before storing, because storing may throw
   sessionStorage.setItem('stop', JSON.stringify(press)); // so that it outlives a reload
 }
 
-/** Resolves once no STOP depends on this page. Until then, its token is kept in memory alone. */
+/** Resolves once the page has no STOP left to resend. The stored copy is removed at once. */
 export async function finishStopForSignOut() {
   sessionStorage.removeItem('stop');
   while (pending && !pending.isKeptByBridge) await sleep(100);
@@ -72,8 +72,8 @@ export function showStop(currentLink) {
   const refused = wasRefused ? `STOP was NOT sent, since nobody was signed in. Sign in and press it again, or ${HARDWARE_STOP_ADVICE}` : '';
   setText('pending', pending ? (isLate ? late : 'Stopping…') : refused);
 
-  // The confirmation is for a viewer who cannot see the state. Once the page has seen the state, or
-  // has lost its link, the stop may have been cleared, and the confirmation must not come back.
+  // The confirmation is only for a user who cannot see the robot's state. It is discarded when the link
+  // changes, because the stop may have been cleared since.
   const isHiddenState = ['stopOnly', 'withheld', 'lost'].includes(link);
   if (confirmation?.link === 'connecting' && link !== 'lost') confirmation.link = link;
   if (confirmation?.link !== link || performance.now() - confirmation.at > NOTICE_MS) confirmation = null;
@@ -81,8 +81,8 @@ export function showStop(currentLink) {
 }
 
 byId('stop').onclick = stop;
-// In the dialog, which is open only while the robot is held, Esc means "keep it stopped" and no more.
-// In the token box it closes a password manager's list.
+// Esc sends a stop, with two exceptions. In the confirmation dialog, the robot is already stopped and Esc
+// only closes the dialog. In the token box, Esc closes a password manager's list.
 addEventListener('keydown', ({ key, repeat, target }) => {
   const isTyping = target === byId('token') && !byId('login').hidden;
   if (key === 'Escape' && !repeat && !byId('confirm').open && !isTyping) stop();

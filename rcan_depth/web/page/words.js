@@ -37,7 +37,8 @@ export const STOP_NAMES = {
   freeze: 'Freeze',
 };
 
-// What was done, and what was not. Routine records and stops have no entry here.
+// For each audit event: its name if it succeeded, and its name if it was refused. Routine records and stops
+// have no entry.
 const RECORDS = {
   start: ['The gate started'],
   shutdown: ['The gate shut down'],
@@ -63,7 +64,7 @@ export const sentence = (text) => (text ? text[0].toUpperCase() + text.slice(1) 
 export const placeName = (cause) => CAUSES[cause]?.[2] ?? 'Limit';
 export const speedOf = (velocity) => Math.hypot(velocity.x, velocity.y);
 export const isMoving = (velocity) => !!velocity && (speedOf(velocity) > 0.01 || Math.abs(velocity.yaw) > 0.02);
-/** By odometry, which is noisier than a command. */
+/** Whether odometry shows motion. The thresholds are higher than for a command, because of noise. */
 export const isRolling = (pose) => !!pose && (Math.abs(pose.linear_mps) > 0.03 || Math.abs(pose.angular_radps) > 0.08);
 export const byWhom = (principal) => (principal && principal !== 'safety_gate' ? `by ${principal}` : '');
 
@@ -73,7 +74,7 @@ export function withoutParameters(text) {
   return first + clauses.filter((clause) => !/[a-z][_./][a-z]|:=/.test(clause)).join('');
 }
 
-/** A caller's reason is shown as it was given. */
+/** Returns a stop's reason. The gate's own reasons are simplified, and a caller's are left unchanged. */
 export function stopReason(principal, reason) {
   if (principal !== 'safety_gate') return reason;
   return reason.includes('without a shutdown record') ? 'The safety gate restarted after a crash' : sentence(withoutParameters(reason));
@@ -93,7 +94,7 @@ export function headline({ state, cause, asked }, isUnderWay) {
   return isUnderWay ? { text: 'Moving', tone: 'good', rank: 1, reason } : { text: 'Parked', tone: 'calm', rank: 0, reason, isAtRest: true };
 }
 
-/** Says where a place is from the robot's turning centre. */
+/** Describes a position relative to the robot's turning centre. */
 export function whereabouts({ x_m: x, y_m: y }) {
   const part = (metres, plus, minus) => Math.abs(metres) >= 0.05 && `${Math.abs(metres).toFixed(1)} m ${metres > 0 ? plus : minus}`;
   const parts = [part(x, 'ahead', 'behind'), part(y, 'to the left', 'to the right')];

@@ -17,7 +17,7 @@ from rcan_depth.web.stream import Item, Stream
 from rcan_depth.web.viewer import Viewer
 
 _POLL_S = 0.1
-# Sources start on demand, and the overlay may be paced down to one in two seconds.
+# Topics are subscribed to on demand, and the overlay may be throttled to one image in two seconds.
 _SNAPSHOT_WAIT_S = 3.0
 _WRITE_TIMEOUT_S = 60.0
 _DEFAULT_HZ, _MIN_HZ, _MAX_HZ = 5.0, 0.5, 20.0
@@ -51,7 +51,7 @@ class LiveRoutes:
         )
 
     async def video(self, request: web.Request, caller: Caller) -> web.StreamResponse:
-        """Send overlays as MJPEG. The stream outlasts a pause of the camera."""
+        """Send overlays as MJPEG. The stream stays open if the camera pauses."""
         self._check_view()
         content_type = 'multipart/x-mixed-replace; boundary=frame'
         response = web.StreamResponse(
@@ -141,7 +141,7 @@ class LiveRoutes:
 
 
 async def _listen_for_close(socket: web.WebSocketResponse) -> None:
-    """Clients have nothing to say, so one that chatters is slowed down by its own socket."""
+    """Return when the client closes the socket. Other messages are read slowly, and discarded."""
     with contextlib.suppress(ConnectionError):
         async for _ in socket:
             await asyncio.sleep(_POLL_S)

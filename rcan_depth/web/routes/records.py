@@ -1,4 +1,4 @@
-"""The routes that send what has happened: the audit, the stops and the incidents."""
+"""The routes for past events: audit records, stops and incidents."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _POSES = {'pose', 'map_pose'}
 
 
 class RecordRoutes:
-    """Reads the disk on a thread for each kind of work, so that none holds up a stop or another."""
+    """Reads the disk on a thread for each kind of read, so that it never delays a stop."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
@@ -42,7 +42,7 @@ class RecordRoutes:
         )
 
     async def audit(self, request: web.Request, caller: Caller) -> web.Response:
-        """Send the newest audit records: those heard, and before them those of the log."""
+        """Send the newest audit records: those received by topic, then older ones from the log."""
         limit, heard = _limit(request, AUDIT_ENTRIES), list(self._robot.audit)
         if request.query.get('notable') == 'true':
             heard = await _read(self._log_thread, partial(self._notable, heard))
@@ -65,7 +65,7 @@ class RecordRoutes:
         return web.json_response({'stops': self._without_local_poses(page), 'more': has_more})
 
     async def incidents(self, request: web.Request, caller: Caller) -> web.Response:
-        """Send a page of the incidents. Only those on it are opened."""
+        """Send a page of the incidents. Only the incidents on that page are opened."""
 
         def read() -> tuple[list[Record], bool]:
             folder = self._folder
@@ -91,7 +91,7 @@ class RecordRoutes:
         return store.default_folder(self._robot.settings.incidents.path, self._robot.audit_path)
 
     def _stops(self, heard: list[Record]) -> list[Record]:
-        # A bridge on another computer has no log, and knows only what it has heard.
+        # A bridge on another computer has no log file, so it uses the records received by topic.
         path, history = self._robot.audit_path, self._history
         return history.from_log(path) if path.exists() else history.from_records(heard[::-1])
 
@@ -141,6 +141,6 @@ def _page(request: web.Request, items: list[Record]) -> tuple[list[Record], bool
     """Return the newest items before the id in `before`, and whether there are earlier ones."""
     limit, end = _limit(request, _DEFAULT_PAGE), len(items)
     if before := request.query.get('before'):
-        # The oldest go first, so nothing is left before an id that has gone.
+        # The oldest items are deleted first. If this id is gone, so is everything before it.
         end = next((index for index, item in enumerate(items) if item['id'] == before), 0)
     return items[max(0, end - limit) : end], end > limit

@@ -1,4 +1,4 @@
-"""The routes that stop the robot and let it go again."""
+"""The routes that stop and release the robot."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class SafetyRoutes:
         self._stops_arriving = 0
 
     async def stop(self, request: web.Request, caller: Caller) -> web.Response:
-        """Latch the e-stop. A bad or slow body loses its reason, but never the stop."""
+        """Latch the e-stop. If the body is bad or slow, the robot still stops, without a reason."""
         body = Body(request)
         self._stops_arriving += 1
         try:
@@ -67,13 +67,13 @@ class SafetyRoutes:
         )
 
     async def forget(self, request: web.Request, caller: Caller) -> web.Response:
-        """Drop the remembered obstacles, if one holds the robot."""
+        """Forget the remembered obstacles, if one of them is blocking the robot."""
         return _release_response(
             {'status': 'forgotten'}, await self._release('forget', request, caller)
         )
 
     async def rcan(self, request: web.Request, caller: Caller) -> web.Response:
-        """Obey an RCAN SAFETY message. A stop needs nothing but its verb."""
+        """Handle an RCAN SAFETY message. A stop is obeyed even if its other fields are invalid."""
         body, stops_before = Body(request), self._gate.stop_count
         try:
             await body.read(_BODY_TIMEOUT_S)
@@ -88,7 +88,7 @@ class SafetyRoutes:
         with self._checking_release('resume', caller, stops_before):
             self._guard.require(request, caller, Need.CONTROL)
             seen_ms, expires_ms = await self._release_times(body.fields)
-            # Its sender cannot have seen a stop that came after it was sent.
+            # The sender cannot have seen a stop that came after the RESUME was sent.
             seen_ms = min(seen_ms, self._accept_resume(body.fields), now_ms())
         reason = self._reason(body)
         standing = await self._gate.release('resume', caller.principal, reason, seen_ms, expires_ms)
@@ -127,14 +127,18 @@ class SafetyRoutes:
         if 'seen_ms' in message:
             seen_ms, expires_ms = self._reported_states.release_times(message['seen_ms'])
         if self._gate.pending:
-            # A stop shows a moment before it is on disk. One that has yet to show is not seen.
+            # A stop appears in the status shortly before it is on disk, so wait for that. Fix
+            # `seen_ms` first, so that a stop that appears during the wait is not released.
             seen_ms = min(seen_ms, now_ms())
             await self._gate.wait_for_pending_stops()
         return seen_ms, expires_ms
 
     @contextlib.contextmanager
     def _checking_release(self, action: str, caller: Caller, stops_before: int) -> Iterator[None]:
-        """Refuse a release that a stop has overtaken, and have the gate audit any refusal."""
+        """Refuse a release if a stop arrived during the block, or is still pending.
+
+        Any refusal, except for the rate limit, is sent to the gate for its audit log.
+        """
         try:
             yield
             if self._stops_arriving or self._gate.stop_count != stops_before:
@@ -154,7 +158,10 @@ class SafetyRoutes:
             self._newest_stop_ms = min(sent_ms, now_ms())
 
     def _accept_resume(self, message: dict[str, Any]) -> float:
-        """Return when a RESUME was sent, if it is fresh, new and for this robot."""
+        """Check that a RESUME is recent, unused and for this robot, and mark its id as used.
+
+        Return the time at which it was sent.
+        """
         identifier, sent_ms = message.get('message_id'), message.get('timestamp_ms')
         if not (isinstance(identifier, str) and 0 < len(identifier) <= 64):
             raise RefusalError(400, 'RESUME needs a message_id')
@@ -179,7 +186,7 @@ class SafetyRoutes:
 
 
 def _release_response(answer: dict[str, Any], standing: list[Fields]) -> web.Response:
-    """Answer a release, and say so if the robot is stopped all the same."""
+    """Build the response to a release, with a note about any stops that remain in force."""
     if standing:
         notes = {_NOTE_FOR_ACTIVE_STOP[stop['kind']] for stop in standing}
         answer |= {'note': '; '.join(sorted(notes)), 'stops': standing}

@@ -1,4 +1,4 @@
-"""The routes that say how the robot is: for people, for agents and for monitoring."""
+"""The routes that report the robot's state, to operators, AI agents and monitoring."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class StateRoutes:
         return web.json_response(context(self._robot))
 
     async def ready(self, request: web.Request, caller: Caller) -> web.Response:
-        """Say whether the gate is heard and its sensors are fresh."""
+        """Report whether the gate is publishing its status and its sensors are fresh."""
         if why := self._robot.why_not_ready():
             raise RefusalError(503, why)
         return web.json_response({'status': 'ready'})
