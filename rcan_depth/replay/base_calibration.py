@@ -36,7 +36,8 @@ class BaseCalibration:
             at_s = self._estimator.time_of(now, message.stamp_ns)
             if not self._poses or at_s - self._poses[-4] >= _PLOT_INTERVAL_S:
                 self._poses.extend([at_s, place.real, place.imag, heading_rad])
-            self._findings += (found := self._estimator.receive(now, message))
+            found = self._estimator.receive(now, message)
+            self._findings += found
             return found
         if is_valid(message):
             self._sent.extend([now.s, message.x, message.y, message.yaw])
@@ -128,5 +129,7 @@ def _parameter_line(name: str, worst_first: list[float], hint: str) -> str:
     if not worst_first:
         return f'# {name} is not measured: {hint}'
     value = on_the_safe_side(name, worst_first[len(worst_first) // 10])
-    spread = f'  # of {len(worst_first)} stops, from {worst_first[0]:.2f} to {worst_first[-1]:.2f}'
-    return f'{name}: {value:.2f}{spread * (len(worst_first) > 1)}'
+    spread = ''
+    if (count := len(worst_first)) > 1:
+        spread = f'  # of {count} stops, from {worst_first[0]:.2f} to {worst_first[-1]:.2f}'
+    return f'{name}: {value:.2f}{spread}'

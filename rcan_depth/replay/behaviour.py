@@ -13,13 +13,12 @@ import numpy as np
 from rcan_depth.clock import Now
 from rcan_depth.collision.stopping import horizon_s
 from rcan_depth.errors import InputError
-from rcan_depth.gate.decision import Decision
 from rcan_depth.geometry import ZERO, Footprint, Points, Pose, Velocity
 from rcan_depth.replay.playback import Playback
 from rcan_depth.replay.recordings.recording import Recording
 from rcan_depth.replay.recordings.sources import open_recording
 from rcan_depth.replay.run import Options, Run
-from rcan_depth.replay.stops import Stop, Stops
+from rcan_depth.replay.stops import Stop
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.sources import resolve
 from rcan_depth.settings.zones import ZonesSettings
@@ -63,16 +62,6 @@ class Behaviour:
     error: str = ''
 
 
-class _StopsAndDecision(Stops):
-    """Also keeps the newest decision, which a run does not show."""
-
-    decision: Decision | None = None
-
-    def note(self, now_s: float, decision: Decision) -> None:
-        self.decision = decision
-        super().note(now_s, decision)
-
-
 def observe(
     source: Path,
     parameters: Parameters,
@@ -109,12 +98,11 @@ def _play(
     reference_settings = resolve(
         GateSettings, dict(reference['safety_gate']), stored('safety_gate')
     )[0]
-    run, stops = Run(zones, gate, options, recording), _StopsAndDecision()
-    run.stops = stops
-    playback, behaviour = Playback(recording, [run], options), Behaviour(stops.found)
+    run = Run(zones, gate, options, recording)
+    playback, behaviour = Playback(recording, [run], options), Behaviour(run.stops.found)
     last_trial, body = None, reference_settings.robot.shape()
     for row in playback.rows():
-        step, decision = math.floor(row.time_s / SAMPLE_S), stops.decision
+        step, decision = math.floor(row.time_s / SAMPLE_S), run.decision
         if step in behaviour.samples or decision is None:
             continue
         clearances_m = {}
@@ -133,9 +121,12 @@ def _play(
     behaviour.error = playback.error
     # Such a fault may be the very thing that an incident recorded.
     if not (behaviour.error or recording.incident):
-        unusable = playback.unusable and f'unusable frame {playback.first_unusable}'
-        empty = '' if playback.frames else 'it has no frame or scan to replay'
-        behaviour.error = unusable or run.mount_fault or empty
+        if playback.unusable:
+            behaviour.error = f'unusable frame {playback.first_unusable}'
+        elif run.mount_fault:
+            behaviour.error = run.mount_fault
+        elif not playback.frames:
+            behaviour.error = 'it has no frame or scan to replay'
     return behaviour
 
 

@@ -36,7 +36,7 @@ def calibrate(frames: Frames, settings: ZonesSettings) -> str:
                 fits.append(fit)
 
     expected = quarter_turns(settings.mount.roll_deg)
-    scores = [_floor_score(fits) * (2 * len(fits) >= count) for fits in by_turns]
+    scores = [_floor_score(fits) if 2 * len(fits) >= count else 0.0 for fits in by_turns]
     scores[expected] *= _EXPECTED_ORIENTATION_BONUS
     if not any(scores):
         raise InputError(

@@ -131,7 +131,8 @@ class Playback:
         timeouts_s = {each.name: each.timeout_s or math.inf for each in settings.sensors}
         gap_s = now_s - self._last_frame_s.get(sensor, now_s)
         self.longest_gap_s = max(self.longest_gap_s, gap_s)
-        self.gaps += gap_s > timeouts_s.get(sensor, settings.depth_timeout_s)
+        if gap_s > timeouts_s.get(sensor, settings.depth_timeout_s):
+            self.gaps += 1
         if not self.frames:
             self._first_s = now_s
         self.frames, self._last_s, self._last_frame_s[sensor] = self.frames + 1, now_s, now_s

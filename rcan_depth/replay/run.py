@@ -76,7 +76,7 @@ class Run:
         self.gate = Gate(replace(gate, braking=replace(gate.braking, learn=learn)))
         self._primary_sensors, self._has_good_reading = recording.primary_sensors, False
         self._body, self._own_height_m = gate.robot.shape(), zones.robot.height_m
-        self._decision: Decision | None = None
+        self.decision: Decision | None = None
         self._stepped_s = 0.0
         self._perceptions = {
             name: Perception(for_sensor(zones, name), name) for name in (MAIN, *cameras(zones))
@@ -92,7 +92,9 @@ class Run:
         # checkpoint is restored. Stops during the lead-in are not counted.
         self.is_in_lead_in = bool(incident and incident.has_checkpoint)
         # Watchdogs fire on ticks. To reproduce an incident, align the ticks with its time.
-        self._tick_phase_s = incident and (incident.time_ns - self._origin_ns) / 1e9 + _JITTER_S
+        self._tick_phase_s: float | None = None
+        if incident:
+            self._tick_phase_s = (incident.time_ns - self._origin_ns) / 1e9 + _JITTER_S
         # Parameters that the user changed override those in an incident's checkpoint and records.
         self._live = gate.live_values()
         stored = recording.parameters_of('safety_gate')
@@ -119,6 +121,7 @@ class Run:
             phase_s = self._tick_phase_s or now_s + TICK_S / 2
             self._next_tick_s = now_s + (phase_s - now_s) % TICK_S
         if self._is_due(None, now_s, _HEALTH_CHECK_S):
+            self._checked_s[None] = now_s
             self.check_health(now_s)
 
     def check_health(self, now_s: float) -> None:
@@ -160,6 +163,7 @@ class Run:
             self._observe(now_s, observation)
             return self.row(now_s, depth.name, {'available': False, 'reason': frame.fault})
         if self._is_due(depth.sensor, now_s, _MOUNT_CHECK_S):
+            self._checked_s[depth.sensor] = now_s
             perception.check_mount(seen)
             wrap = wrap_warning(depth.message, settings.camera_min_range_m)
             self._warn(now_s, [*perception.warnings, wrap], depth.sensor)
@@ -180,7 +184,7 @@ class Run:
         self, now_s: float, name: str, obstacles: dict[str, Any], drop_m: float | None = None
     ) -> Row:
         """Return a row with the gate's latest decision. Tick the gate if it has made none yet."""
-        decision = self._decision or self._step(now_s, Tick())
+        decision = self.decision or self._step(now_s, Tick())
         if self.zones_settings.floor.track and MAIN in self._primary_sensors:
             obstacles['drop_cm'] = None if drop_m is None else whole_cm(drop_m)
         cause, speed_mps = decision.limit.cause, decision.sent.x
@@ -225,10 +229,10 @@ class Run:
 
     def _step(self, now_s: float, item: Item) -> Decision:
         self._stepped_s = now_s
-        self._decision = self.gate.step(Now.offline(now_s, self._origin_ns), item)
+        self.decision = self.gate.step(Now.offline(now_s, self._origin_ns), item)
         if not self.is_in_lead_in:
-            self.stops.note(now_s, self._decision)
-        return self._decision
+            self.stops.note(now_s, self.decision)
+        return self.decision
 
     def _observe(self, now_s: float, observation: Observation) -> None:
         self._warn(now_s, [observation.fault], observation.sensor)
@@ -241,7 +245,7 @@ class Run:
             self._step(now_s, Command(self._assumed_command))
 
     def _clear_if_free(self, now_s: float, seen: Measurement) -> None:
-        causes, cm = self._decision.causes if self._decision else (), seen.zones.nearest_cm
+        causes, cm = self.decision.causes if self.decision else (), seen.zones.nearest_cm
         is_near = cm is not None and cm < threshold_cm(self.threshold_m)
         is_blind = seen.zones.blind(self.gate_settings.min_valid_share)
         if 'latch' in causes and not (is_near or is_blind or 'stale' in causes):
@@ -249,9 +253,8 @@ class Run:
             self._step(now_s, Command(ZERO))  # as an operator would let go of the stick
 
     def _is_due(self, check: str | None, now_s: float, period_s: float) -> bool:
-        if is_due := now_s - self._checked_s.get(check, -math.inf) >= period_s:
-            self._checked_s[check] = now_s
-        return is_due
+        """Whether a check is due: a camera's mount check, or with None the health check."""
+        return now_s - self._checked_s.get(check, -math.inf) >= period_s
 
     def _warn(self, now_s: float, warnings: Iterable[str], sensor: str = MAIN) -> None:
         for warning in filter(None, warnings):

@@ -70,7 +70,9 @@ class History:
             self.notable.append(record)
         if event == 'obstacle_cleared' and self._obstacle_stop:  # another e-stop remains in force
             self._obstacle_stop['released'] = _pick(record, 'timestamp_ms', 'principal')
-        for kind, unreleased in self._unreleased.items() if isinstance(held, dict) else ():
+        if not isinstance(held, dict):
+            return
+        for kind, unreleased in self._unreleased.items():
             if is_ok and event == _RELEASES[kind]:
                 self._releases[kind] = record
             # A release is logged before it takes effect. Only a later record, in which the stop is

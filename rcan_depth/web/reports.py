@@ -82,11 +82,11 @@ def telemetry(robot: Robot) -> dict[str, Any]:
         **_gate_summary(gate),
         'view_available': not (robot.view.link.local or robot.why_no_depth()),
         'gate_heard': not robot.why_no_gate(),
-        'pose': pose and pose.value,
+        'pose': pose.value if pose else None,
         'captured_ms': {
             robot.obstacles.name: obstacles.get('timestamp_ms'),
             robot.state.name: gate.get('captured_ms'),
-            robot.pose.name: pose and pose.captured_ms,
+            robot.pose.name: pose.captured_ms if pose else None,
         },
     }
 

@@ -25,7 +25,8 @@ def stop_in(body: Body) -> str:
     """Return `estop`, `stop` or ''. Where a message says several things, the strictest wins."""
     verbs = [part.get(key) for part in _parts(body.fields) for key in _VERB_KEYS]
     if body.fault:
-        verbs += ['ESTOP'] if _MINIMAL.fullmatch(body.data) else []
+        if _MINIMAL.fullmatch(body.data):
+            verbs.append('ESTOP')
         verbs += _VERB.findall(body.data.decode('latin-1'))
     actions = {_ACTIONS.get(verb.strip().upper()) for verb in verbs if isinstance(verb, str)}
     return next((action for action in ('estop', 'stop') if action in actions), '')

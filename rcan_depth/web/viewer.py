@@ -34,13 +34,14 @@ class Viewer:
         )
 
     def is_drained(self) -> bool:
-        """Whether nothing waits in this process or the kernel. Only then is more worth sending."""
+        """Whether no unsent data is waiting, in this process or in the kernel."""
         if self._transport is None or self._transport.get_write_buffer_size():
             return False
-        if _unsent_bytes(self._transport.get_extra_info('socket')):
-            return False
+        return not _unsent_bytes(self._transport.get_extra_info('socket'))
+
+    def note_drained(self) -> None:
+        """Record that the client has kept up, which restarts the stall timeout."""
         self._drained_s = time.monotonic()
-        return True
 
     def drop_if_stalled(self) -> None:
         """Abort the connection if data is still unsent, since a normal close would wait for it."""

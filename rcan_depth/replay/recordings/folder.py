@@ -80,7 +80,8 @@ def _read_camera(file: Path) -> tuple[dict[str, float], list[str]]:
     unread = sorted(values.keys() - set(_KEYS))
     for key in unread:
         meant = difflib.get_close_matches(key.strip().lower(), _KEYS, n=1, cutoff=0.85)
-        meant += ['depth_scale'] if _SCALE_WORDS.search(key) else []
+        if _SCALE_WORDS.search(key):
+            meant.append('depth_scale')
         if meant and meant[0] not in values:
             raise InputError(f'{file}: {key!r} is not read; did you mean {meant[0]}?')
     given = [key for key in _KEYS if key in values]

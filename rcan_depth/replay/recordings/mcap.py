@@ -64,7 +64,8 @@ def _sections(stream: BinaryIO) -> list[tuple[int, int, int]]:
 
 
 def _crc(stream: BinaryIO, start: int, end: int) -> int:
-    crc, _ = 0, stream.seek(start)
+    stream.seek(start)
+    crc = 0
     while block := stream.read(min(end - stream.tell(), _BLOCK_BYTES)):
         crc = zlib.crc32(block, crc)
     return crc

@@ -218,8 +218,9 @@ def _companions(image: Use, topics: Sequence[Topic]) -> Iterator[Use]:
     base = image.topic.base
     infos = {camera_info_beside(base), base.removesuffix('image/data') + 'info/camera_info'}
     scales = {f'{base.rsplit("/", 3)[0]}/option/Depth{space}Units/value' for space in ' _'}
+    is_main_depth = image.role == 'depth' and image.sensor == MAIN
     for topic in topics:
         if topic.kind == 'CameraInfo' and topic.name.strip('/') in {n.strip('/') for n in infos}:
             yield Use(f'{image.role}_info', topic, image.sensor)
-        elif topic.kind == 'Float32' and topic.name in scales and image[::2] == ('depth', MAIN):
+        elif topic.kind == 'Float32' and topic.name in scales and is_main_depth:
             yield Use('depth_units', topic)

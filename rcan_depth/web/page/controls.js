@@ -40,7 +40,7 @@ let above = { at: -Infinity };
 
 const say = (text, forMs = ANSWER_SHOWN_MS) => (answer = { text, until: performance.now() + forMs });
 const canForget = (telemetry) => !!telemetry?.can_forget && !telemetry.stops.length && !isMoving(telemetry.allowed);
-const spotOf = (telemetry) => (canForget(telemetry) && telemetry.limit) || null;
+const spotOf = (telemetry) => (canForget(telemetry) ? (telemetry.limit ?? null) : null);
 
 export const noteAbove = (view) => (above = { view, at: performance.now() });
 
@@ -98,7 +98,9 @@ function showSpot() {
 
 function withdrawQuestion(telemetry) {
   byId('confirm').close();
-  const what = telemetry?.stops?.length ? 'The stops have' : question.action === 'forget' && 'What holds the robot has';
+  let what = '';
+  if (telemetry?.stops?.length) what = 'The stops have';
+  else if (question.action === 'forget') what = 'What holds the robot has';
   say(what ? `${what} changed. Look again before you release the robot.` : '');
 }
 

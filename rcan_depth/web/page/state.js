@@ -45,9 +45,12 @@ export function showState(telemetry, lagMs, why) {
   const stops = telemetry?.stops ?? [];
   setRows('standing', stops, stopRow);
   byId('reason').hidden = stops.length > 0;
-  const since = stops.length ? Math.min(...stops.map((stop) => stop.since_ms)) : shown.rank >= 3 && shown.since;
-  const note = link === 'old' ? `as of ${duration(lagMs)} ago` : since && telemetry && `for ${duration(telemetry.ts - since)}`;
-  setText('since', note || '');
+  let since = shown.rank >= 3 ? shown.since : null;
+  if (stops.length) since = Math.min(...stops.map((stop) => stop.since_ms));
+  let note = '';
+  if (link === 'old') note = `as of ${duration(lagMs)} ago`;
+  else if (since && telemetry) note = `for ${duration(telemetry.ts - since)}`;
+  setText('since', note);
 
   const { asked, allowed, pose } = telemetry ?? {};
   showGauge('linear', asked && speedOf(asked), allowed && speedOf(allowed), pose?.linear_mps, 2);

@@ -43,7 +43,8 @@ class LiveRoutes:
         stream = self._robot.surroundings
 
         def check() -> None:
-            if why := stream.why_silent() if stream.link.local else self._robot.why_no_gate():
+            why = stream.why_silent() if stream.link.local else self._robot.why_no_gate()
+            if why:
                 raise RefusalError(503, why, available=False)
 
         return await self._send_snapshot(
@@ -62,7 +63,9 @@ class LiveRoutes:
             sent = None
             while viewer.is_present and not self.is_closing:
                 item = self._fresh_overlay()
-                if viewer.is_drained() and item and item is not sent:
+                if is_drained := viewer.is_drained():
+                    viewer.note_drained()
+                if is_drained and item and item is not sent:
                     sent = item
                     await asyncio.wait_for(response.write(_mjpeg_part(item)), _WRITE_TIMEOUT_S)
                 else:
@@ -88,6 +91,7 @@ class LiveRoutes:
                     self._robot.pose.mark_wanted()
                     self._robot.state.mark_wanted()
                     if viewer.is_drained():
+                        viewer.note_drained()
                         await socket.send_json(reports.telemetry(self._robot))
                     due_s = max(due_s + period_s, time.monotonic())
                     await asyncio.wait([listener], timeout=due_s - time.monotonic())
@@ -119,7 +123,8 @@ class LiveRoutes:
 
     def _check_view(self) -> None:
         view = self._robot.view
-        if why := view.why_silent() if view.link.local else self._robot.why_no_depth():
+        why = view.why_silent() if view.link.local else self._robot.why_no_depth()
+        if why:
             raise RefusalError(503, why, available=False)
 
     def _fresh_overlay(self) -> Item | None:
