@@ -66,7 +66,9 @@ class PlacePlot:
                 handle.set_sizes([4 * smallest])
             figure.suptitle(f'Standstills. The largest dot stands for {most}.')
         else:
-            figure.text(0.5, 0.5, 'No standstill has a place.', horizontalalignment='center')
+            figure.text(
+                0.5, 0.5, 'No standstill has a recorded position.', horizontalalignment='center'
+            )
         figure.savefig(self._path, dpi=110)
 
 

@@ -16,7 +16,9 @@ from rcan_depth.gate.learning import on_the_safe_side
 from rcan_depth.geometry import Odometry, Velocity, is_valid
 from rcan_depth.settings.gate import Braking
 
-_DRIVING_INSTRUCTIONS = 'drive at 0.3 m/s or more for 2 s and let go at once, then spin and let go'
+_DRIVING_INSTRUCTIONS = (
+    'drive at 0.3 m/s or more for 2 s and stop abruptly, then spin and stop abruptly'
+)
 _PLOT_INTERVAL_S = 0.08  # the shortest time between two plotted odometry samples
 _AXES = (('speed', 'm/s'), ('turning', 'rad/s'))
 
@@ -47,7 +49,7 @@ class BaseCalibration:
     def parameters(self) -> str:
         """Return the text of a parameter file. Its comments say how many stops were measured."""
         if not (self._sent and self._poses):
-            raise InputError(f'no {"odometry" if self._sent else "command"} came')
+            raise InputError(f'no {"odometry" if self._sent else "command"} was received')
         lines = list(self._parameter_lines())
         if all(line.startswith('#') for line in lines):
             doubts = Counter(each.doubt for each in self._findings if each.doubt).most_common(1)
@@ -55,9 +57,10 @@ class BaseCalibration:
             raise InputError(f'no stop could be measured{why}; {_DRIVING_INSTRUCTIONS}')
         clear = sum(not each.doubt for each in self._findings)
         head = [
-            f'# Stops measured: {clear} of {len(self._findings)}. Each figure is their worst, but '
-            'for one in ten.',
-            '# It holds for this load and floor, and for wheels that do not skid.',
+            f'# Stops measured: {clear} of {len(self._findings)}. Each value is the worst '
+            'measurement,',
+            '# after discarding the worst tenth as outliers.',
+            '# The values apply to this load and floor, and for wheels that do not skid.',
             *('/**:', '  ros__parameters:', '    braking:'),
         ]
         return '\n'.join([*head, *(f'      {line}' for line in lines)])
@@ -90,14 +93,14 @@ class BaseCalibration:
 
     def _parameter_lines(self) -> Iterator[str]:
         delays_s = [each.delay_s for each in self._findings if each.delay_s is not None]
-        yield _parameter_line('delay_s', sorted(delays_s, reverse=True), 'let go at once')
+        yield _parameter_line('delay_s', sorted(delays_s, reverse=True), 'stop abruptly')
         for axis, name in enumerate(BrakingEstimate._fields[1:]):
             rates = [
                 (each.deceleration, each.is_bound)
                 for each in self._findings
                 if each.axis == axis and each.deceleration
             ]
-            hint = f'{("drive", "spin")[axis]} fast and let go at once'
+            hint = f'{("drive", "spin")[axis]} fast and stop abruptly'
             if bounds := [rate for rate, is_bound in rates if is_bound]:
                 hint = f'it kept up with {np.median(bounds):.2f}, so {hint}'
             yield _parameter_line(

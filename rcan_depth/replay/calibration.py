@@ -54,7 +54,7 @@ def calibrate(frames: Frames, settings: ZonesSettings) -> str:
     if height_error_m >= settings.floor.tolerance_m or pitch_deg >= settings.floor.tolerance_deg:
         verdict = 'poor. Stiffen the mount, or raise floor.tolerance_*.'
     elif is_view_assumed:
-        verdict = 'unsure, since the view is assumed. Check the height with a tape.'
+        verdict = 'unsure, since the field of view is assumed. Check the height with a tape.'
     if (turns := quarter_turns(mount.roll_deg)) != expected:
         verdict += f' The camera seems to be {_ORIENTATIONS[turns]}; if it is not, face open floor.'
     lines = [

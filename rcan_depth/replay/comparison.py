@@ -102,5 +102,5 @@ def _spans(kind: str, deviations: list[_Deviation], old: Behaviour) -> Iterator[
         if pose := old.samples[worst.step].pose:
             where += f' and ({pose.place.real:.1f}, {pose.place.imag:.1f}) m'
         if span[-1].step > span[0].step:
-            where = f'until {span[-1].step * SAMPLE_S:.1f} s; most {where}'
+            where = f'until {span[-1].step * SAMPLE_S:.1f} s; largest {where}'
         yield Difference(span[0].step * SAMPLE_S, kind, f'{where}, {worst.text}')

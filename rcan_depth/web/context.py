@@ -103,7 +103,7 @@ def _next_step(status: Status) -> str:
     if status['cause'] == 'awaiting_idle':
         return 'You can send a zero command, and then drive again.'
     if not (free := status.get('free')):
-        return 'The free ways are not known yet, so you can only ask again.'
+        return 'The free directions are not known yet, so you can only ask again.'
     if not (
         ways := [
             form.format(free[way]) for way, form in _DIRECTION_PHRASES.items() if free.get(way)

@@ -38,8 +38,12 @@ class _Collector:
         info = GaugeMetricFamily('rcan_robot_info', 'The robot', labels=['name', 'ruri', 'version'])
         info.add_metric([robot.settings.robot_name, robot.settings.ruri, __version__], 1)
         yield info
-        yield GaugeMetricFamily('rcan_gate_up', 'The gate is heard', not robot.why_no_gate())
-        yield GaugeMetricFamily('rcan_ready', 'As /ready', not robot.why_not_ready())
+        yield GaugeMetricFamily(
+            'rcan_gate_up', '1 while the gate publishes its status', not robot.why_no_gate()
+        )
+        yield GaugeMetricFamily(
+            'rcan_ready', '1 while /ready answers 200', not robot.why_not_ready()
+        )
         if status.get('counters'):
             yield from _counters(json.loads(status['counters']))
             yield from _gauges(status)
@@ -67,7 +71,7 @@ def _gauges(status: dict[str, Any]) -> Iterator[Metric]:
     gauge = GaugeMetricFamily
     yield _labelled('state', gauge, 'rcan_state', "1 for the gate's state", states)
     yield _labelled(
-        'sensor', gauge, 'rcan_sensor_age_seconds', 'Since its last good reading', ages_s
+        'sensor', gauge, 'rcan_sensor_age_seconds', 'Age of the last good reading', ages_s
     )
     yield _labelled('sensor', gauge, 'rcan_sensor_fresh', '0 while a sensor is stale', fresh)
     yield gauge('rcan_audit_fault', 'The audit log cannot be written', bool(status['audit_fault']))

@@ -217,4 +217,4 @@ def test_lerobots_quantised_depth(cli, tmp_path, key, quantiser, codes):
 def test_a_quantiser_that_gives_no_depth_is_named(cli, tmp_path, quantiser):
     source = write_quantised(tmp_path, 'observation.images.a_depth', FRAMES[0], **quantiser)
     status, _, err = cli('replay', source)
-    assert (status, 'info.json: no depth follows from' in err) == (2, True)
+    assert (status, 'info.json: invalid depth quantisation' in err) == (2, True)

@@ -125,7 +125,7 @@ def _metres_of_codes(fields: dict[str, Any], file: Path) -> Pixels:
             metres = space(near_m + shift_m, far_m + shift_m, _QUANTISER_LEVELS) - shift_m
             metres[0] = 0  # pixels without depth are stored as code 0
             return metres.astype(np.float32)
-    raise InputError(f'{file}: no depth follows from {values!r:.200}')
+    raise InputError(f'{file}: invalid depth quantisation settings: {values!r:.200}')
 
 
 def _videos(path: Path, key: str, suffix: str) -> list[Path]:

@@ -78,11 +78,11 @@ function ask(action) {
   const spot = action === 'forget' ? spotOf(shown) : null;
   const subject = spot ? `The robot saw something ${whereabouts(spot)}, and its sensors cannot tell now whether it is still there.` : shown.explanation;
   const other = kind === 'estop' ? 'a STOP' : 'the emergency stop';
-  const rest = ended.length < stops.length ? `The robot stays stopped, since ${other} also isInForce.` : 'The robot may move at once.';
+  const rest = ended.length < stops.length ? `The robot stays stopped, since ${other} is also in force.` : 'The robot may move at once.';
   setText('confirm-title', title);
   byId('confirm-reason').replaceChildren(...(ended.length ? ended.map(stopRow) : [element('li', {}, subject)]));
   byId('confirm-warning').hidden = action !== 'forget';
-  setText('confirm-rest', action === 'forget' ? `All other remembered obstacles are forgotten too, but no drop. ${rest}` : rest);
+  setText('confirm-rest', action === 'forget' ? `All other remembered obstacles are forgotten too. Drops are kept. ${rest}` : rest);
   setText('confirm-yes', yes);
   question = { action, spot, stops: JSON.stringify(shown.stops) };
   byId('confirm').showModal();

@@ -120,7 +120,7 @@ function showStatus(status) {
 
   const shaped = Object.entries(streams).map(([name, link]) => `${name}: ${linkWords(link)}`);
   byId('streams').hidden = shaped.length === 0;
-  setText('streams', `Altered on the way to this page. ${shaped.join('; ')}`);
+  setText('streams', `These streams are delayed or restricted on purpose. ${shaped.join('; ')}`);
 }
 
 // Asking for one view at a time cannot build a backlog, and leaves the browser's few connections

@@ -69,7 +69,7 @@ function headlineOf(telemetry, why, isUnderWay) {
   const urgent = { rank: URGENT_RANK + 1 };
   if (!telemetry && why) return { ...urgent, tone: 'quiet', ...why };
   if (!telemetry) {
-    return { ...urgent, tone: 'alarm', text: 'No connection', reason: 'The robot is not being heard. It may be moving.' };
+    return { ...urgent, tone: 'alarm', text: 'No connection', reason: 'No data is arriving from the robot. It may be moving.' };
   }
   if (!telemetry.gate_heard) {
     const reason = 'Nothing is guarding the robot, and it may be moving. Use its own emergency stop.';

@@ -104,7 +104,7 @@ class SafetyRoutes:
                 raise body.fault
             only = body.fields.get('only')
             if only is not None and (action, only) != ('clear', 'obstacle'):
-                raise RefusalError(400, 'only must be "obstacle", and is for a clear alone')
+                raise RefusalError(400, '"only" must be "obstacle", and applies only to a clear')
             if is_agent_clear:
                 only = 'obstacle'
             times = await self._release_times(body.fields)
