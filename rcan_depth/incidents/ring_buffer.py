@@ -98,8 +98,14 @@ def standing_key(message: Message) -> tuple[str, bytes] | None:
 
 def _pack(data: bytes) -> bytes:
     # Separate the high bytes of depth values from the noisy low ones. They compress far better.
-    values = np.frombuffer(data, np.uint8)
-    return zstd.compress(values[::2].tobytes() + values[1::2].tobytes(), _FAST_LEVEL)
+    # A cast and a shift are several times as fast as taking every second byte.
+    pairs = np.frombuffer(data, '<u2', len(data) // 2)
+    low, high, odd_byte = (
+        pairs.astype(np.uint8),
+        (pairs >> 8).astype(np.uint8),
+        data[pairs.nbytes :],
+    )
+    return zstd.compress(b''.join([low.data, odd_byte, high.data]), _FAST_LEVEL)
 
 
 def _unpack(stored: bytes) -> bytes:

@@ -96,7 +96,7 @@ def _routes(
         ('POST', '/api/safety/rcan'): (Need.TOKEN, safety.rcan),
         ('POST', '/api/estop/clear'): (Need.TOKEN, safety.clear),
         ('POST', '/api/memory/forget'): (Need.TOKEN, safety.forget),
-        ('GET', '/api/depth/obstacles'): (Need.READ, _json(robot.obstacles_answer)),
+        ('GET', '/api/depth/obstacles'): (Need.READ, state.obstacles),
         ('GET', '/api/depth/frame'): (Need.READ, live.frame),
         ('GET', '/api/depth/stream'): (Need.READ, live.video),
         ('GET', '/api/surroundings'): (Need.READ, live.surroundings),

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from support.frames import LENS, perception_of
 
@@ -18,21 +19,27 @@ def view(wall_m=2.0, solids=(), terrain=FLAT):
     return CAMERA.frame([Box((wall_m, wall_m + 0.1), (-4, 4), (0, 2)), *solids], Pose(), terrain)
 
 
-def passed(views, rate_hz=30, threshold_m=0.3, **parameters):
-    perception = perception_of(MOUNT, preset='indoor', camera_min_range_m=0.2, **parameters)
+def passed(views, **given):
+    return [index for index, fate in enumerate(fates(views, **given)) if fate == 'passed']
+
+
+def fates(views, rate_hz=30, threshold_m=0.3, mount=MOUNT, **parameters):
+    perception = perception_of(mount, preset='indoor', camera_min_range_m=0.2, **parameters)
     selector = FrameSelector(perception.settings)
     selector.threshold_m = threshold_m
-    frames = [
-        Frame('', 10**9 + round(index * 1e9 / rate_hz), perception.measure(codes, LENS))
-        for index, codes in enumerate(views)
-    ]
-    return [index for index, frame in enumerate(frames) if selector.is_needed(frame, 'camera')]
+    for index, codes in enumerate(views):
+        stamp_ns = 10**9 + round(index * 1e9 / rate_hz)
+        if selector.skips_unmeasured(stamp_ns, codes, 'camera'):
+            yield 'skipped'
+        else:
+            frame = Frame('', stamp_ns, perception.measure(codes, LENS))
+            yield 'passed' if selector.is_needed(frame, 'camera') else 'measured'
 
 
 @pytest.mark.parametrize(('rate_hz', 'every'), [(30, 3), (20, 2), (15, 1), (6, 1)])
 def test_an_approach_is_passed_about_ten_times_a_second(rate_hz, every):
     views = [view(2 - index / rate_hz / 2) for index in range(9)]
-    assert passed(views, rate_hz) == list(range(0, 9, every))
+    assert passed(views, rate_hz=rate_hz) == list(range(0, 9, every))
 
 
 @pytest.mark.parametrize(
@@ -47,6 +54,31 @@ def test_an_approach_is_passed_about_ten_times_a_second(rate_hz, every):
 )
 def test_news_in_a_single_frame_is_passed_at_once(changed):
     assert 1 in passed([view(), changed(), view()])
+
+
+@pytest.mark.parametrize('as_metres', [False, True])
+def test_the_frames_between_are_not_even_measured(as_metres):
+    views = [view(2 - index / 60) for index in range(6)]
+    views = [codes / np.float32(1000) if as_metres else codes for codes in views]
+    assert list(fates(views, threshold_m=0.2)) == ['passed', 'skipped', 'skipped'] * 2
+
+
+def test_a_rolled_cameras_own_bumper_does_not_make_it_measure_every_frame():
+    codes = view()
+    codes[-3:] = 100
+    views = [np.rot90(codes, 2)] * 3
+    given = {'mount': Mount(0.3, 10, 180), 'mask': '0,0,1,0.1', 'threshold_m': 0.2}
+    assert list(fates(views, **given)) == ['passed', 'skipped', 'skipped']
+
+
+def test_a_wire_under_the_threshold_is_passed_though_it_falls_between_the_samples():
+    wide = [view().repeat(4, axis=0).repeat(4, axis=1) for _ in range(2)]
+    wide[1][:, 201:203] = 280
+    assert passed(wide, min_obstacle_area_cm2=0.0) == [0, 1]
+
+
+def test_a_frame_of_another_size_is_measured():
+    assert 'skipped' not in fates([view(), view()[::2, ::2]])
 
 
 def test_a_frame_that_crosses_the_threshold_by_a_hair_is_passed():

@@ -33,5 +33,29 @@ def test_a_bridge_without_clients_dozes_and_its_first_answer_is_of_the_present(g
     assert not client.get('/api/depth/obstacles').json['available']
 
 
+def test_only_a_client_that_asks_for_the_zones_makes_every_frame_be_measured(graph, bridge):
+    client = bridge({})
+    Camera(graph, period_s=0.02)
+    for node in ('depth_zones', 'safety_gate'):
+        graph.start(node, {'braking.enabled': True})
+    heard = graph.listen(DiagnosticArray, '/diagnostics')
+
+    def share_of_frames(route):
+        """While it has a client, the bridge reports the rate at which zones reach it."""
+        client.get(route)
+        rates_hz = {
+            array.status[0].name.partition(':')[0]: float(values(array.status[0])['rate_hz'])
+            for array in list(heard)
+        }
+        zones_hz, frames_hz = (
+            next((hz for name, hz in rates_hz.items() if name.endswith(node)), 0)
+            for node in ('rcan_bridge', 'depth_zones')
+        )
+        return zones_hz / frames_hz if frames_hz > 20 else 0
+
+    wait_for(lambda: share_of_frames('/api/depth/obstacles') > 0.8)
+    wait_for(lambda: 0.1 < share_of_frames('/health') < 0.5)
+
+
 def stamp_ns(stamp):
     return stamp.sec * 10**9 + stamp.nanosec

@@ -19,7 +19,7 @@ from std_msgs.msg import String
 from rcan_depth.errors import InputError
 from rcan_depth.nodes import runtime
 from rcan_depth.nodes.diagnostics import Diagnostics, values_from
-from rcan_depth.nodes.loop import Loop
+from rcan_depth.nodes.loop import Loop, polled
 from rcan_depth.nodes.odometry import read_odometry
 from rcan_depth.nodes.parameters import declare_settings
 from rcan_depth.nodes.process import Interrupt, freeze_start_up_objects
@@ -72,6 +72,8 @@ class Relay:
                 node, partial(subscribe, node, *source, raw=stream is robot.pose), linger_s=0
             )
             for stream, source in {
+                # A second subscription asks depth_zones for every frame's zones; see `Demand`.
+                robot.obstacles: (LaserScan, 'depth/zones', polled),
                 robot.view: (CompressedImage, 'depth/overlay/compressed', self._on_overlay),
                 robot.pose: (Odometry, 'odom', self._on_odometry),
                 robot.surroundings: (String, 'safety/surroundings', relay(robot.on_surroundings)),
@@ -89,7 +91,7 @@ class Relay:
         while not interrupt.requested:
             is_idle = clients.is_idle and not self.gate.pending
             self._has_dozed = is_idle and self._may_doze and loop.can_batch
-            is_called = clients.wait_for_client(_DOZE_S * self._has_dozed)
+            is_called = clients.wait_for_client(_DOZE_S if self._has_dozed else 0)
             if is_called or self._has_dozed:
                 loop.catch_up()
             else:
@@ -110,8 +112,9 @@ class Relay:
             self._diagnostics.publish(now_s, warnings=problems)
 
     def _waited_s(self, info: Mapping[str, Any]) -> float:
-        received_ns = self._has_dozed and info['received_timestamp']
-        return max((time.time_ns() - received_ns) / 1e9, 0) if received_ns else 0.0
+        if not (self._has_dozed and info['received_timestamp']):
+            return 0.0
+        return float(max((time.time_ns() - info['received_timestamp']) / 1e9, 0))
 
     def _on_zones(self, message: LaserScan, info: Mapping[str, Any]) -> None:
         try:

@@ -12,42 +12,30 @@ from std_msgs.msg import String
 from rcan_depth.clock import Now
 from rcan_depth.gate.decision import Decision
 from rcan_depth.gate.gate import Gate
+from rcan_depth.nodes.demand import Demand
 from rcan_depth.nodes.runtime import advertise
 
 _PERIOD_S = 0.3  # that is, with every second status message
-_GRAPH_PERIOD_S = 5.0
-# These always subscribe to the status. The bridge subscribes to `safety/free` when it is asked.
-_OWN_NODES = ('depth_zones', 'rcan_bridge', 'incident_recorder')
 
 
 class FreeWays:
     """Computes the speeds while `safety/free` has a subscriber, or another package reads status."""
 
     def __init__(self, node: Node, gate: Gate, status_publisher: Any) -> None:
-        self._node, self._gate, self._status = node, gate, status_publisher
+        self._gate = gate
+        self._status_demand = Demand(node, status_publisher)
         self._publisher = advertise(node, String, 'safety/free', 1)
-        self._computed_s = self._looked_s = -math.inf
+        self._computed_s = -math.inf
         self._cause = ''
-        self._subscribers = 0
-        self._has_outside_reader = False
         self.speeds: dict[str, float] = {}  # recent, or empty
 
     def update(self, steady_s: float, now: Now, decision: Decision) -> None:
         """Bring `speeds` up to date. A new cause counts at once, so a stop shows as zeros."""
         has_subscriber = self._publisher.get_subscription_count() > 0
         cause = decision.limit.cause
-        if not (has_subscriber or self._is_status_read(steady_s)):
+        if not (has_subscriber or self._status_demand.exists(steady_s)):
             self.speeds = {}
         elif not self.speeds or cause != self._cause or steady_s - self._computed_s > _PERIOD_S:
             self.speeds, self._cause, self._computed_s = self._gate.free_ways(now), cause, steady_s
             if has_subscriber:
                 self._publisher.publish(String(data=json.dumps(self.speeds)))
-
-    def _is_status_read(self, steady_s: float) -> bool:
-        count = self._status.get_subscription_count()
-        if count != self._subscribers or (count and steady_s - self._looked_s > _GRAPH_PERIOD_S):
-            self._subscribers, self._looked_s = count, steady_s
-            endpoints = self._node.get_subscriptions_info_by_topic(self._status.topic_name)
-            own_count = sum(each.node_name.startswith(_OWN_NODES) for each in endpoints)
-            self._has_outside_reader = count > own_count
-        return self._has_outside_reader

@@ -99,6 +99,10 @@ class DepthZones:
         tree, stamp_ns = self._tf.tree, stamp_ns_of(image)
         try:
             codes = decode_depth(image)
+            may_skip = not self._overlay.is_wanted
+            if may_skip and self._outputs.skips_unmeasured(now_s, stamp_ns, codes, source):
+                self._diagnostics.count_input(now_s, stamp_ns)
+                return
             camera = self._info.get(now_s, codes.shape)
             frame = self._perception.read(tree, image.header.frame_id, stamp_ns, codes, camera)
             self._outputs.publish(image, frame, source)

@@ -11,9 +11,11 @@ from visualization_msgs.msg import MarkerArray
 
 from rcan_depth.geometry import Mount
 from rcan_depth.nodes import messages, runtime, tf
+from rcan_depth.nodes.demand import Demand
 from rcan_depth.nodes.drawing import marker_header
 from rcan_depth.nodes.observation_message import observation_message, topic_of
 from rcan_depth.nodes.zones.markers import zone_markers
+from rcan_depth.sensors.depth.frame import Pixels
 from rcan_depth.sensors.depth.frame_selector import FrameSelector
 from rcan_depth.sensors.depth.front_end import Frame
 from rcan_depth.sensors.depth.measurement import Measurement
@@ -38,6 +40,7 @@ class ZonesOutputs:
             for range_image in (False, True)
         }
         self._zones = advertise(LaserScan, 'depth/zones')
+        self._zones_demand = Demand(node, self._zones)
         self._scan = advertise(LaserScan, 'depth/scan')
         self._nearest = advertise(Range, 'depth/nearest')
         self._markers = advertise(MarkerArray, 'depth/markers', 1)
@@ -53,6 +56,16 @@ class ZonesOutputs:
         self._selector = FrameSelector(settings)
         latched = runtime.qos(1, latched=True)
         runtime.subscribe(node, Float64, 'safety/threshold', self._on_threshold, latched)
+
+    def skips_unmeasured(self, now_s: float, stamp_ns: int, codes: Pixels, source: str) -> bool:
+        """Pass over a frame if only the gate's map wants frames, and it cannot need this one."""
+        wanting_all = (self._observations[False], self._scan, self._nearest, self._markers)
+        return (
+            self._observations[True].get_subscription_count() > 0
+            and not any(publisher.get_subscription_count() for publisher in wanting_all)
+            and not self._zones_demand.exists(now_s)
+            and self._selector.skips_unmeasured(stamp_ns, codes, source)
+        )
 
     def publish(self, image: Any, frame: Frame, source: str) -> None:
         """Publish what is wanted of a frame."""

@@ -24,7 +24,10 @@ _IMPLAUSIBLE_M = 100.0
 
 
 class Measurement:
-    """The results for one frame. `frame` and `camera` are upright, whatever the mount's roll."""
+    """The results for one frame. `frame` and `camera` are upright, whatever the mount's roll.
+
+    `visible` is the frame without its masked pixels.
+    """
 
     def __init__(self, layout: Layout, frame: DepthFrame, mount: Mount) -> None:
         self.frame = frame
@@ -32,7 +35,7 @@ class Measurement:
         self.mount = mount
         self._layout = layout
         self._settings = settings = layout.settings
-        self._visible = frame = layout.without_robot(frame)
+        self.visible = frame = layout.without_robot(frame)
         self._segmented: Segmented | None = None
 
         # Floats are read pixel by pixel even when filtered, for their units and for -Inf.
@@ -52,6 +55,19 @@ class Measurement:
         """Return this frame's observation for the gate. Only braking needs the range image."""
         range_image, fov_rad = self._range_image if with_range_image else None, self.camera.fov_rad
         return Observation(sensor, stamp_ns, self.mount, range_image, self.zones, fov_rad, source)
+
+    def frame_like(self, codes: Pixels) -> DepthFrame | None:
+        """Turn and mask a later frame as `visible` is, unless it has another size or type."""
+        frame = replace(self.frame, codes=codes, turns=0).turned(self.frame.turns)
+        if (frame.codes.shape, codes.dtype) != (self.frame.codes.shape, self.frame.codes.dtype):
+            return None
+        return self._layout.without_robot(frame)
+
+    def unfiltered_zones(self, frame: DepthFrame) -> Zones:
+        """Return the zones of a frame from `frame_like`, with the floor and speckle left in."""
+        least_share = self._settings.min_valid_share
+        shares = measured_shares(frame, least_share, self._layout.unmasked_shares)
+        return Zones(nearest_m(frame), shares)
 
     @cached_property
     def scan(self) -> Scan:
@@ -91,7 +107,7 @@ class Measurement:
         return float(ahead_m.min()) if len(ahead_m) else None
 
     def _literal(self) -> tuple[float, ...]:
-        literal = nearest_m(self._visible)
+        literal = nearest_m(self.visible)
         finite = [metres for metres in literal if math.isfinite(metres)]
         if not self._settings.depth_scale and min(finite, default=0) >= _IMPLAUSIBLE_M:
             raise InputError(
@@ -110,7 +126,7 @@ class Measurement:
 
     @cached_property
     def _frame16(self) -> DepthFrame:
-        return self._visible.as_uint16()
+        return self.visible.as_uint16()
 
     @cached_property
     def _measured(self) -> Pixels:
@@ -131,7 +147,7 @@ class Measurement:
             depth_m.put(speckle, np.inf)
             doubted = np.concatenate([doubted, speckle])
         if self._has_too_close:
-            depth_m[grid.any_in_cell(self._visible.codes == -np.inf)] = -np.inf
+            depth_m[grid.any_in_cell(self.visible.codes == -np.inf)] = -np.inf
         return depth_m, doubted
 
     @cached_property

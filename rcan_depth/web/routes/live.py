@@ -88,8 +88,8 @@ class LiveRoutes:
                 await self._robot.wait_for_free_directions()
                 due_s = time.monotonic()
                 while viewer.is_present and not self.is_closing and not listener.done():
-                    self._robot.pose.mark_wanted()
-                    self._robot.state.mark_wanted()
+                    for stream in (self._robot.obstacles, self._robot.pose, self._robot.state):
+                        stream.mark_wanted()
                     if viewer.is_drained():
                         viewer.note_drained()
                         await socket.send_json(reports.telemetry(self._robot))

@@ -26,6 +26,11 @@ class StateRoutes:
         await self._robot.wait_for_free_directions()
         return web.json_response(reports.status(self._robot))
 
+    async def obstacles(self, request: web.Request, caller: Caller) -> web.Response:
+        """Send the zones, as RCAN §12 defines them."""
+        self._robot.obstacles.mark_wanted()
+        return web.json_response(self._robot.obstacles_answer())
+
     async def context(self, request: web.Request, caller: Caller) -> web.Response:
         """Send what an agent needs for its next step."""
         await self._robot.wait_for_free_directions()
