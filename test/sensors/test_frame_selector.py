@@ -82,10 +82,11 @@ def test_a_frame_of_another_size_is_measured():
 
 
 def test_a_frame_that_crosses_the_threshold_by_a_hair_is_passed():
-    views = [view(0.66), view(0.64), view(0.66)]
+    views = [view(0.66), view(0.64), view(0.66), view(0.66), view(0.66)]
     perception = perception_of(MOUNT, preset='indoor', camera_min_range_m=0.2)
     threshold_m = perception.measure(views[0], LENS).zones.nearest_cm / 100
-    assert passed(views, threshold_m=threshold_m) == [0, 1, 2]
+    # That the way is free again may wait for the next frame that is due.
+    assert passed(views, threshold_m=threshold_m) == [0, 1, 4]
 
 
 @pytest.mark.parametrize('given', [{'threshold_m': None}, {'depth_timeout_s': 0.1}])

@@ -57,16 +57,17 @@ class FrameSelector:
 
         If this returns False, measure the frame and call `is_needed`.
         """
-        all_clear, last = _State(source, is_near=False, blind=[]), self._last_measured
-        if not (last and self._passed_state == all_clear and self._can_wait(stamp_ns)):
+        last, state = self._last_measured, self._passed_state
+        if not (last and state and self._can_wait(stamp_ns)):
             return False
-        if (frame := last.frame_like(codes)) is None:
+        if state.blind or state.source != source or (frame := last.frame_like(codes)) is None:
             return False
         self._reference = self._reference or Reference(last.visible)
         if self._reference.differs_from(frame):
             return False
         # The filters only remove pixels, so no zone is nearer than its nearest raw pixel.
-        if self._state_of(last.unfiltered_zones(frame), source) != all_clear:
+        raw = self._state_of(last.unfiltered_zones(frame), source)
+        if raw.blind or (raw.is_near and not state.is_near):
             return False
         self._last_stamp_ns = stamp_ns
         return True
