@@ -33,6 +33,7 @@ def follow_robot(
 def thin_out(cells: Cells, centre: complex) -> Points:
     """Bound the number of remembered cells. Return the places that are now out of reach."""
     is_remembered = ~cells.in_view & cells.is_confirmed & (cells.expires_s == np.inf)
+    is_remembered &= np.abs(cells.places - centre) <= REACH_M
     remembered = is_remembered.nonzero()[0]
     newest = remembered[np.unique(_spots(cells.only(remembered)), return_index=True)[1]]
     is_remembered[newest] = False

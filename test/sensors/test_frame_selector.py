@@ -73,8 +73,8 @@ def test_a_rolled_cameras_own_bumper_does_not_make_it_measure_every_frame():
 
 def test_a_wire_under_the_threshold_is_passed_though_it_falls_between_the_samples():
     wide = [view().repeat(4, axis=0).repeat(4, axis=1) for _ in range(2)]
-    wide[1][:, 201:203] = 280
-    assert passed(wide, min_obstacle_area_cm2=0.0) == [0, 1]
+    wide[1][:, 201:203] = 180
+    assert passed(wide, threshold_m=0.2, min_obstacle_area_cm2=0.0) == [0, 1]
 
 
 def test_a_frame_of_another_size_is_measured():
