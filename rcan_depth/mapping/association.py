@@ -36,8 +36,10 @@ def associate(
     is_hit &= is_obstacle
     has_shifted = ~is_hit
 
-    # Where the reading misses a cell and hits close by, the object or the pose has shifted.
-    passed = ((weights.log_odds < 0) & ~is_hit & is_obstacle).nonzero()[0]
+    # Where the reading sees through a cell and hits close by, the object or the pose has shifted.
+    # For a narrow object it takes a real miss, or a post that goes silent would join a wall.
+    is_gone = np.where(cells.is_narrow, weights.log_odds < 0, weights.is_seen_through)
+    passed = (is_gone & ~is_hit & is_obstacle).nonzero()[0]
     if len(passed) and len(solid := (~hits.is_speck).nonzero()[0]):
         solid = solid[:: 1 + len(solid) * len(passed) // _MOST_PAIRS]
         apart_m = np.abs(cells.places[passed, None] - hits.places[solid])

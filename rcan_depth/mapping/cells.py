@@ -68,6 +68,7 @@ _CELL = np.dtype(
         ('flicker', np.int8),
         ('may_be_taller', bool),
         ('is_covered', bool),
+        ('is_narrow', bool),
     ],
     align=True,
 )
@@ -96,6 +97,7 @@ class Cells:
         self.may_be_taller: Flags = table['may_be_taller']  # no beam was seen to pass over it
 
         # How easily a sensor looks past it, as with a thin leg.
+        self.is_narrow: Flags = table['is_narrow']  # no wider than a speck
         self.misses: NDArray[np.int8] = table['misses']  # since its last hit
         self.flicker: NDArray[np.int8] = table['flicker']  # the most misses that it came back from
 

@@ -133,7 +133,7 @@ def _cells_of(view: View, hits: Hits, kind: Kind, is_speck: Flags) -> Cells:
     log_odds = np.where(is_speck, view.model.first_speck, view.model.first_solid)
     cells = Cells.at(hits.places, kind, log_odds)
     cells.lows_m[:], cells.tops_m[:] = hits.lows_m, hits.tops_m
-    cells.may_be_taller[:] = hits.may_be_taller
+    cells.may_be_taller[:], cells.is_narrow[:] = hits.may_be_taller, hits.is_narrow
     cells.noises_m[:], cells.found_from_m[:] = hits.noises_m, hits.ranges_m
     cells.sensors[:], cells.hits_s[:], cells.in_view[:] = view.sensor_id, view.image.time_s, True
     return cells
