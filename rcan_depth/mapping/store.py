@@ -37,6 +37,7 @@ _PER_UNIT = 1000
 _COLUMNS = (
     *('kinds', 'log_odds', 'lows_m', 'tops_m', 'may_be_taller', 'flicker', 'noises_m'),
     *('edge_errors_m', 'drifts_m', 'sensors', 'found_from_m', 'stood_s', 'in_view', 'is_covered'),
+    'is_narrow',
 )
 # The first format ends after `found_from_m`. `patience` misses in a row cleared a cell.
 _OLD_ORDER = (
@@ -58,8 +59,9 @@ def cells_as_json(cells: Cells) -> dict[str, Any]:
 def cells_from_json(stored: dict[str, Any], now_s: float) -> Cells:
     """Read any released form, or raise ValueError, TypeError or LookupError."""
     if 'columns' in stored:
-        names = [*_COLUMNS, 'expires']
-        columns = dict(zip(names, _unpack([stored['columns'][n] for n in names]), strict=True))
+        packed = dict(stored['columns'])
+        columns = dict(zip(packed, _unpack(list(packed.values())), strict=True))
+        columns.setdefault('is_narrow', np.zeros(1))  # not in the first files of this form
     else:
         columns = _migrated(dict(zip(_OLD_ORDER, _unpack(stored['points_mm'][2:]), strict=False)))
     places = unpack_places(stored['points_mm'])
