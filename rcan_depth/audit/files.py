@@ -182,7 +182,8 @@ def read_verified(path: Path, key: bytes | None, report: Report) -> Iterator[Rec
             report.first_seq = record['seq']
         head, report.last_hash = Head.after(record), record['hash']
         report.records += 1
-        report.unsigned += 'hmac' not in record
+        if 'hmac' not in record:
+            report.unsigned += 1
         pruned_before_seq = max(pruned_before_seq, record.get('pruned_before_seq') or 0)
         yield record
 

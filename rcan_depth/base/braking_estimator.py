@@ -383,7 +383,8 @@ class _Stop(NamedTuple):
         ramp_s = float(steps_m[:-1].clip(0).sum()) / first
         scale_error = _MODEL_ERROR + noise / first + (abs(1 - scale) if is_scaled else _GENTLE)
         error_s = _SAMPLE_S / 2 + scale_error * ramp_s
-        error_s += is_rising * float(times_s[span + 1] - times_s[1]) / 2  # its peak is blurred
+        if is_rising:  # its peak is blurred
+            error_s += float(times_s[span + 1] - times_s[1]) / 2
         curves = _Curve(at_s, np.append(0, steps_m.cumsum())), _Curve(times_s, ways_m - ways_m[0])
         return cls(*curves, span, first, last, scale, scale_error, noise, ramp_s, error_s)
 

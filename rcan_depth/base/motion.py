@@ -169,7 +169,8 @@ class Motion:
 
     def advance(self, now_s: float) -> None:
         """Bring the estimates up to now."""
-        self._time_s = max(self._time_s, now_s - _LONGEST_COAST_S * (self._time_s > -math.inf))
+        is_first = self._time_s == -math.inf
+        self._time_s = now_s if is_first else max(self._time_s, now_s - _LONGEST_COAST_S)
         while self._time_s < now_s:
             while self._in_flight and self._in_flight[0][0] <= self._time_s:
                 self._target = self._in_flight.popleft()[1]

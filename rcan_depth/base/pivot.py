@@ -18,7 +18,7 @@ from rcan_depth.mapping.placed_image import PlacedImage
 _MOST_M = 0.25
 _CANDIDATES_M = np.linspace(-_MOST_M, _MOST_M, 11)
 # Most bases have one driven axle, and turn just where their odometry says.
-_PRIOR = (_CANDIDATES_M / 0.15) ** 2 / 2 - math.log(30) * (_CANDIDATES_M == 0)
+_PRIOR = (_CANDIDATES_M / 0.15) ** 2 / 2 - np.where(_CANDIDATES_M == 0, math.log(30), 0)
 _MIN_TURN_RAD = 0.4  # the least turn at which the candidates differ by more than noise
 _LEAST_M = 0.06  # a smaller offset could be due to a late stamp or a badly measured mount
 _SLIP = 0.2  # as a fraction of the turn
@@ -34,7 +34,9 @@ class Pivot:
         if not (abs(ahead_m) <= _MOST_M and 0 <= doubt_m <= 2 * _MOST_M):
             raise ValueError('pivots_m is out of range')
         self.ahead_m, self.doubt_m = ahead_m, doubt_m  # ahead of odometry's turning centre
-        self._misfits = ((_CANDIDATES_M - ahead_m) / 0.03) ** 2 / 2 * bool(ahead_m)
+        self._misfits = np.zeros(len(_CANDIDATES_M))
+        if ahead_m:  # it was learned in an earlier run
+            self._misfits += ((_CANDIDATES_M - ahead_m) / 0.03) ** 2 / 2
         self._turns, self._rests_until_s = 0, -math.inf
 
     @property

@@ -126,7 +126,8 @@ class Assist:
             middle = len(ways) // 2
             ahead_m = along.real[middle, (rooms_m[middle] < 0) & (along.real[middle] > 0)]
             free_m = min(free_m, ahead_m.min(initial=math.inf) - body.extent_m(way))
-        needed_m = (min(free_m, look_m) + _PAST_M * (free_m <= look_m)) / np.cos(offs_rad)[:, None]
+        onward_m = free_m + _PAST_M if free_m <= look_m else look_m
+        needed_m = onward_m / np.cos(offs_rad)[:, None]
         is_beside = (along.real > 0) & (along.real < front_m + needed_m)
         room_m = rooms_m.min(axis=1, where=is_beside, initial=_ROOM_M)
         floor = ways[:, None] * (front_m + needed_m * [0.3, 0.6, 0.9])

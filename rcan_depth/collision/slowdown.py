@@ -40,7 +40,8 @@ class Slowdown:
         self._has_camera = settings.depth_enabled or any(
             sensor.kind == 'depth' for sensor in settings.sensors
         )
-        self._outline: list[complex] = body.outline[:: 1 + (len(body.corners) == 1)].tolist()
+        is_round = len(body.corners) == 1  # then half of its many points are enough
+        self._outline: list[complex] = (body.outline[::2] if is_round else body.outline).tolist()
 
     def by_sensors(self, command: Velocity, working: list[Sensor]) -> Iterator[Limit]:
         """Limit a command by which way the working sensors face, and how far they can judge."""

@@ -156,7 +156,7 @@ class Cells:
     @property
     def errors_m(self) -> Numbers:
         """The room that each cell needs, since it may not be quite where it seems."""
-        errors_m = self.drifts_m + self.edge_errors_m * ~self.in_view
+        errors_m = self.drifts_m + np.where(self.in_view, 0, self.edge_errors_m)
         return np.asarray(np.minimum(errors_m, MAX_DRIFT_M))
 
     def only(self, indices: NDArray[np.intp]) -> Cells:

@@ -103,7 +103,7 @@ def _migrated(old: dict[str, Numbers]) -> dict[str, Numbers]:
         | {
             'log_odds': np.where(is_speck, CONFIRMED, log_odds.clip(CERTAIN, MAX_LOG_ODDS)),
             'flicker': np.where(log_odds > MAX_LOG_ODDS, SensorModel.most_flicker, 0),
-            'in_view': zeros + (old['sensors'] != NO_SENSOR),
+            'in_view': np.where(old['sensors'] == NO_SENSOR, 0.0, 1.0),
         }
     )
 

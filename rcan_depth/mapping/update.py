@@ -93,7 +93,9 @@ def update_obstacles(cells: Cells, view: View, hits: Hits, is_moving: Flags) -> 
 def add_floor_edges(cells: Cells, view: View, kind: Kind, edges: Hits, is_hidden: Flags) -> None:
     """Make a cell of each edge of the floor. `is_hidden` marks where a mover hides the floor."""
     is_same_edge = np.abs(edges.places[:, None] - cells.places[cells.kinds == kind]) < _SAME_EDGE_M
-    inherited = (is_same_edge * cells.log_odds[cells.kinds == kind]).max(axis=1, initial=0)
+    inherited = np.where(is_same_edge, cells.log_odds[cells.kinds == kind], 0).max(
+        axis=1, initial=0
+    )
     # The blur around an obstacle's foot can read as an edge, where no later view can look.
     feet = cells.places[cells.in_view & cells.is_obstacle]
     is_doubtful = edges.is_speck | (gaps_m(edges.places, feet) < _SAME_EDGE_M)

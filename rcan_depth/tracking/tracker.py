@@ -83,7 +83,9 @@ class Track:
         hidden_m = min((self._width_m - cluster.width_m) / 2, 2 * SWAY_M)
         across = 1j * cluster.sight
         surprise -= across * min(max((surprise / across).real, -hidden_m), hidden_m)
-        total = a + cluster.noise_m**2 + (cluster.is_cut and self.is_moving) * STRIDE_M**2
+        total = a + cluster.noise_m**2
+        if cluster.is_cut and self.is_moving:
+            total += STRIDE_M**2
         self.place += surprise * a / total
         self.velocity += surprise * b / total
         self.covariance = (a - a * a / total, b - a * b / total, c - b * b / total)

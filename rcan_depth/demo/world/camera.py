@@ -86,7 +86,7 @@ class Camera:
         tiles = np.floor((origin[:, None, None] + across) / _TILE_M).astype(np.int32)
         is_dark_tile = (tiles[0] + tiles[1]) & 1
         is_floor = hits.by_ray(np.arange(len(palette)) == 0)
-        light = np.where(is_floor, 1 - 0.25 * is_dark_tile, 0.55 + 0.45 * hits.facing)
+        light = np.where(is_floor, np.where(is_dark_tile, 0.75, 1), 0.55 + 0.45 * hits.facing)
         shaded = hits.by_ray(palette) * light.astype(np.float32)[..., None]
         return np.asarray(shaded, np.uint8)
 

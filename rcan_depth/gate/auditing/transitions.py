@@ -49,7 +49,8 @@ class Transitions:
         """Return the step's events, each with what the robot saw and did."""
         stale = self._sensors.camera.why_stale(now.s)
         went_stale, self._was_stale = bool(stale) and not self._was_stale, bool(stale)
-        self._stops.count += went_stale
+        if went_stale:
+            self._stops.count += 1
         is_first, before = self.since_ms == -math.inf, self.limit.cause
         is_newly_stale = limit.cause == 'stale' and before != 'stale'
         # While an e-stop or a STOP is active, stale depth is not recorded as a new stop.

@@ -66,7 +66,7 @@ class DepthFrame:
             millimetres = self.codes * np.float32(self.scale_m * 1000 * (1 + 2**-22))
             millimetres = np.clip(millimetres, 1, MAX_CODE - 1)
             measured = (self.codes > 0) | (self.codes == -np.inf)
-            codes = millimetres.astype(np.uint16) * measured
+            codes = np.where(measured, millimetres.astype(np.uint16), np.uint16(0))
         codes[self.codes == MAX_CODE] = MAX_CODE
         return replace(self, codes=codes, scale_m=0.001)
 

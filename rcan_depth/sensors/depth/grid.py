@@ -74,7 +74,8 @@ class Grid:
         nearest = np.negative(self._by_cell(bands.max(axis=1)).max(axis=0))
 
         surface_end = np.minimum(nearest * np.float32(_SAME_SURFACE), np.float32(MAX_CODE - 1))
-        least = np.negative(surface_end.astype(np.uint16) + (nearest == 0))
+        # An empty cell gets the code 1, whose nearness none of its pixels reaches.
+        least = np.negative(np.maximum(surface_end.astype(np.uint16), np.uint16(1)))
         least = cv2.transpose(least.take(self._cell_of_column, axis=0))
         on_surface = np.greater_equal(bands, least[:, None], out=self._flags.reshape(bands.shape))
         counts = self._by_cell(on_surface.view(np.uint8).sum(axis=1, dtype=np.uint8))

@@ -141,7 +141,8 @@ class Projection:
         # The rows up to the first hole count as full, but for the last of them.
         is_last = has_ended.copy()
         is_last[:-1] |= has_ended[1:]
-        shares = np.where(is_last, np.minimum(fills, 1), 1) * ~(has_ended & is_measured)
+        shares = np.where(is_last, np.minimum(fills, 1), 1)
+        shares[has_ended & is_measured] = 0
         sinks = -bottom - shares.sum(axis=0) * self._row_height
         floor_m = (self._settings.mount.height_m or np.inf) / np.maximum(sinks, 1e-6)
         floor_m = np.fmin(floor_m, np.fmin.reduce(ranges_m))

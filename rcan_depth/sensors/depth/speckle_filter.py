@@ -51,7 +51,7 @@ def find_speckle(
 def _label_surfaces(cells: Cells, occupied: Pixels) -> Pixels:
     depth_m = cells.depth_m
     is_solid = cells.pixels > cells.full // 2
-    reach_m = depth_m * (is_solid * (_SOLID_STEP - _SLIVER_STEP) + _SLIVER_STEP)
+    reach_m = depth_m * np.where(is_solid, _SOLID_STEP, _SLIVER_STEP)
     # OpenCV labels binary images only, so the links between cells get pixels of their own.
     graph = np.zeros((2 * depth_m.shape[0] - 1, 2 * depth_m.shape[1] - 1), bool)
     graph[::2, ::2] = occupied
@@ -71,7 +71,8 @@ def _is_island(cells: Pixels, surface: Pixels, cell_m: Pixels, holes: Pixels) ->
     around = np.ravel_multi_index(tuple(places[:, None] + _AROUND), holes.shape, mode='clip')
     is_other = np.ones(holes.size, bool)
     is_other[cells] = False
-    is_island = total((holes.take(around) - _ISLAND_SHORE * is_other[around]).sum(axis=0)) > 0
+    holes_around, others_around = holes.take(around).sum(axis=0), is_other[around].sum(axis=0)
+    is_island = total(holes_around - _ISLAND_SHORE * others_around) > 0
     if is_island.any():
         sizes = np.bincount(surface)[surface]
         spread = sum(np.square(axis - total(axis) / sizes) for axis in places) * cell_m**2

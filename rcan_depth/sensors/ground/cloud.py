@@ -60,7 +60,7 @@ def follow_ground(
     wobble = math.tan(math.radians(floor.tolerance_deg)) / 2
     tolerance = Tolerance(floor.tolerance_m, wobble, wobble)
     profile = Profile(
-        ring_ranges_m * ~np.isnan(lowest_m),
+        np.where(np.isnan(lowest_m), 0, ring_ranges_m),
         np.nan_to_num(lowest_m),
         np.zeros(_SPOKES, np.float32),  # each spoke starts under the robot
         tolerance,
@@ -84,7 +84,7 @@ def _fit_tilt(places: Points, heights_m: Floats, most_deg: float) -> complex:
     above_m = heights_m - tilts @ across
     is_on = np.abs(above_m) < band_m
     # Penalise points below the plane: a wrongly tilted one leaves the walls' bases beneath it.
-    votes = is_on - (above_m < -band_m) / 2
+    votes = np.select([is_on, above_m < -band_m], [1, -0.5], 0)
     # Far samples weigh more, or the side of the nearest bump would win.
     scores = votes @ np.abs(places) / np.abs(places).sum()
     if scores[best := scores.argmax()] < _MIN_FLOOR_SHARE:

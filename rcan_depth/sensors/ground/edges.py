@@ -52,7 +52,7 @@ class EdgeFinder:
         """Return the edges within reach. `is_due` marks the places where floor should return."""
         # Nothing is known behind the first obstacle on a spoke.
         is_open = self._trusted & ~np.logical_or.accumulate(profile.is_obstacle)
-        floor_m = profile.range_m * (profile.is_floor & is_open)
+        floor_m = np.where(profile.is_floor & is_open, profile.range_m, 0)
         so_far_m = np.maximum.accumulate(floor_m)
         from_m = floor_m[(floor_m > 0).argmax(axis=0), self._each]
         to_m, is_sunk = so_far_m[-1], profile.is_sunk & is_open

@@ -82,7 +82,8 @@ class PlaneFitter:
 
     def _best(self, seen: Pixels, noise: float) -> Plane | None:
         # A point's height is the camera's, times its depth, times its excess of nearness.
-        band = np.maximum((seen + 1) * (_BAND_M / self._height_m), 2.5 * noise) * (seen > 0)
+        band = np.maximum((seen + 1) * (_BAND_M / self._height_m), 2.5 * noise)
+        band[seen == 0] = 0  # a hole is on no plane
         near_band = _NEAR_MISS * band
         misses = abs(self._guessed - seen)
         # A plane that slants across a step has as many near misses as hits; a floor has few.
@@ -90,7 +91,7 @@ class PlaneFitter:
         is_floor = misses[(hits + hits - near).sum(axis=1, dtype=np.int16).argmax()] < 1.5 * band
         self._table[3] = seen
         for _ in range(_REFITS):
-            moments = (self._directions * is_floor) @ self._table.T
+            moments = np.where(is_floor, self._directions, 0) @ self._table.T
             normal = cv2.solve(moments[:, :3], moments[:, 3:])[1].ravel()
             misses = abs(seen - normal @ self._directions)
             is_floor = misses < band

@@ -15,7 +15,7 @@ from rcan_depth.sensors.depth.frame import Pixels
 from rcan_depth.sensors.ground.tolerance import Tolerance
 from rcan_depth.settings.shared import Floor
 
-_LEFT_OUT_M = np.float32(1e3)
+_LEFT_OUT_M = np.float32(1e3)  # a height that never wins a running minimum, or negated a maximum
 
 
 class Profile:
@@ -36,26 +36,28 @@ class Profile:
         slope = math.tan(math.radians(floor.max_slope_deg))
         self.range_m, self.is_hole = range_m, range_m == 0
         ramp_m, start_m = slope * range_m, slope * starts_m
-        foot_m = height_m - ramp_m + self.is_hole * _LEFT_OUT_M
+        foot_m = np.where(self.is_hole, _LEFT_OUT_M, height_m - ramp_m)
         first_foot_m, first_top_m = doubt_m - start_m, start_m - doubt_m
 
         # Clamp heights below the plane here, or false far depth would drag the floor down.
         highest_m = _running(np.minimum, np.maximum(foot_m, -ramp_m), first_foot_m) + ramp_m
         self.is_obstacle = (height_m > highest_m + tolerance.wide(range_m)) & ~self.is_hole
         is_other = self.is_obstacle | self.is_hole
-        level_m = np.minimum(height_m, highest_m) - is_other * _LEFT_OUT_M
+        level_m = np.where(is_other, -_LEFT_OUT_M, np.minimum(height_m, highest_m))
         top_m = level_m + ramp_m
         lowest_m = _running(np.maximum, top_m, first_top_m)
         is_sunk = (top_m < lowest_m - tolerance.fine(range_m)) & ~is_other
 
-        brink_m = lowest_m - _running(np.maximum, ramp_m * (top_m >= lowest_m), start_m)
+        brink_m = lowest_m - _running(np.maximum, np.where(top_m >= lowest_m, ramp_m, 0), start_m)
         self.is_drop = is_sunk & (height_m < brink_m - floor.drop_m)
         # Behind a far kerb the hidden stretch is as long as a ramp, but a ramp would have shown.
         self.is_drop[1:] |= (level_m[1:] < level_m[:-1] - floor.drop_m) & ~is_other[1:]
         self.is_sunk = is_sunk | self.is_drop
         self.is_floor = ~(is_other | self.is_sunk)
         # The floor beyond each place is no higher than this, plus the ramp's rise from the camera.
-        self.foot_m = _running(np.minimum, foot_m + self.is_sunk * _LEFT_OUT_M, first_foot_m)
+        self.foot_m = _running(
+            np.minimum, np.where(self.is_sunk, _LEFT_OUT_M, foot_m), first_foot_m
+        )
 
 
 def _running(extreme: np.ufunc, values: Pixels, first: Pixels) -> Pixels:

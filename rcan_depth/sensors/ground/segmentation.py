@@ -47,9 +47,8 @@ class Segmented:
 
     is_obstacle: Pixels  # for each cell
     doubted: Pixels  # cells with a possible low obstacle, in the image's unreliable sides
-    body_tilt: (
-        complex  # the floor's slope forward and to the left, as far as the body's tilt explains it
-    )
+    # The floor's slope forward and to the left, as far as the body's tilt explains it.
+    body_tilt: complex
     tolerance_m: float
     tolerance_slope: float
     spokes: Spokes
@@ -126,7 +125,7 @@ class GroundSegmenter:
         plane = fitted or Plane(self._settings.mount.height_m)
         self.is_guessing = self._needs_fit and not fitted
         on_plane = plane.nearness(self._rays.directions).reshape(depth_m.shape)
-        excess = nearness - on_plane + (nearness == 0) * _HOLE
+        excess = np.where(nearness == 0, _HOLE, nearness - on_plane)
         smooth = cv2.medianBlur(excess, 3)
         if fitted:
             self._noise.measure(excess, smooth, fitted)
@@ -144,17 +143,16 @@ class GroundSegmenter:
         is_body_tilt = abs(plane.height_m - self._settings.mount.height_m) < _PITCH_LIFT_M
         line = (FINE_M, tolerance.fine_slope + spokes.ring_rad / 2) if fitted else tolerance[:2]
         ground = self._ground(edges, reach_m, tolerance)
-        return Segmented(*standing, plane.tilt * is_body_tilt, *line, spokes, *ground)
+        return Segmented(*standing, plane.tilt if is_body_tilt else 0j, *line, spokes, *ground)
 
     def _profile(
         self, excess: Pixels, on_plane: Pixels, plane: Plane, tolerance: Tolerance
     ) -> Profile:
         nearness = excess + on_plane
-        depth_m = ((nearness > _LEAST_NEARNESS) & self._in_view) / (abs(nearness) + 1e-9)
-        range_m, height_m = (
-            depth_m * self._spokes.range_per_depth,
-            excess * depth_m * plane.height_m,
-        )
+        is_measured = (nearness > _LEAST_NEARNESS) & self._in_view
+        depth_m = 1 / np.where(is_measured, nearness, _INF)  # 0 in holes
+        range_m = depth_m * self._spokes.range_per_depth
+        height_m = excess * depth_m * plane.height_m
         doubt_m = _PITCH_SLOPE * self._starts_m if self.is_guessing else 0.0
         return Profile(range_m, height_m, self._starts_m, tolerance, self._settings.floor, doubt_m)
 
@@ -195,5 +193,6 @@ class GroundSegmenter:
             np.copyto(ranges_m[4], self._starts_m, where=~ends_m.all(axis=0))
             is_low, is_missing = ((ends_m == 0) & self._in_lane).any(axis=1)
             if is_low or is_missing:
-                sure_m = _SLOW_SURE_M * (not is_low and self._settings.floor.missing == 'slow')
+                may_go_slowly = not is_low and self._settings.floor.missing == 'slow'
+                sure_m = _SLOW_SURE_M if may_go_slowly else 0.0
         return ranges_m, sure_m

@@ -79,7 +79,8 @@ class Sensor:
     def age_s(self) -> float:
         """How long before its arrival the last view began. Some lidars stamp a scan's end."""
         sweep_s = abs(self.range_image.sweep_s) if self.range_image else 0.0
-        return self.freshness.lag_s + sweep_s * (self._least_lag_s < 0.9 * sweep_s)
+        is_end_stamped = self._least_lag_s < 0.9 * sweep_s
+        return self.freshness.lag_s + (sweep_s if is_end_stamped else 0.0)
 
     @property
     def watches_a_flank(self) -> bool:
