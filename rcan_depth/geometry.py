@@ -249,14 +249,10 @@ class Footprint:
         if len(self.corners) == 1:
             return np.asarray(abs(points - self.corners) - self.radius_m)
         if self._is_box:
-            middle, half = (
-                (self.bounds[1] + self.bounds[0]) / 2,
-                (self.bounds[1] - self.bounds[0]) / 2,
-            )
-            x, y = (
-                np.abs(points.real - middle.real) - half.real,
-                np.abs(points.imag - middle.imag) - half.imag,
-            )
+            middle = (self.bounds[1] + self.bounds[0]) / 2
+            half = (self.bounds[1] - self.bounds[0]) / 2
+            x = np.abs(points.real - middle.real) - half.real
+            y = np.abs(points.imag - middle.imag) - half.imag
             return np.asarray(np.where((x > 0) & (y > 0), np.hypot(x, y), np.maximum(x, y)))
         directions, lengths = self.edges
         offsets = points - self.corners[:, None]

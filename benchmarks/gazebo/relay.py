@@ -34,11 +34,9 @@ class Base:
         self._wheels = self.gz.advertise('/cmd_vel', twist_pb2.Twist)
 
         def hear(message: Any) -> None:
-            stamp, place, turn = (
-                message.header.stamp,
-                message.pose.position,
-                message.pose.orientation,
-            )
+            stamp = message.header.stamp
+            place = message.pose.position
+            turn = message.pose.orientation
             heading_rad = math.remainder(2 * cmath.phase(complex(turn.w, turn.z)), math.tau)
             on_truth(stamp.sec + stamp.nsec / 1e9, Pose(complex(place.x, place.y), heading_rad))
 

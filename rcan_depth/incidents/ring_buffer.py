@@ -100,11 +100,9 @@ def _pack(data: bytes) -> bytes:
     # Separate the high bytes of depth values from the noisy low ones. They compress far better.
     # A cast and a shift are several times as fast as taking every second byte.
     pairs = np.frombuffer(data, '<u2', len(data) // 2)
-    low, high, odd_byte = (
-        pairs.astype(np.uint8),
-        (pairs >> 8).astype(np.uint8),
-        data[pairs.nbytes :],
-    )
+    low = pairs.astype(np.uint8)
+    high = (pairs >> 8).astype(np.uint8)
+    odd_byte = data[pairs.nbytes :]
     return zstd.compress(b''.join([low.data, odd_byte, high.data]), _FAST_LEVEL)
 
 

@@ -71,10 +71,8 @@ def _speed_text(velocity: Velocity, cause: str) -> str:
 
 
 def _clearance_deviations(step: int, old: Behaviour, new: Behaviour) -> Iterator[_Deviation]:
-    old_clearances_m, new_clearances_m = (
-        old.samples[step].clearances_m,
-        new.samples[step].clearances_m,
-    )
+    old_clearances_m = old.samples[step].clearances_m
+    new_clearances_m = new.samples[step].clearances_m
     for command in old_clearances_m:
         if command in new_clearances_m:
             old_m, new_m = old_clearances_m[command], new_clearances_m[command]

@@ -25,11 +25,9 @@ _RECENT_S = 60  # an older refusal would only distract a model
 
 def context(robot: Robot) -> dict[str, Any]:
     """Answer `/api/context`."""
-    status, obstacles, ts = (
-        robot.gate_status(),
-        robot.obstacles_answer(),
-        robot.record_report_time(),
-    )
+    status = robot.gate_status()
+    obstacles = robot.obstacles_answer()
+    ts = robot.record_report_time()
     return {
         'ts': ts,
         'obstacles': obstacles,

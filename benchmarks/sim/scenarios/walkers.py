@@ -87,10 +87,8 @@ def _meet(trial: Trial, loop: Loop, command: Velocity, aims_s: float = 0.0) -> s
     [walker], robot = loop.world.walkers, loop.robot
 
     def is_behind() -> bool:
-        way, velocity = (
-            walker.place(loop.now_s) - loop.base.pose.place,
-            walker.velocity_at(loop.now_s),
-        )
+        way = walker.place(loop.now_s) - loop.base.pose.place
+        velocity = walker.velocity_at(loop.now_s)
         return loop.now_s > _MEET_S and abs(way) > 2 and (way * velocity.conjugate()).real > 0
 
     loop.drive(command, 25, is_behind)

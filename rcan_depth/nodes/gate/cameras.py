@@ -48,10 +48,8 @@ class GateCameras:
         every_one = runtime.qos(10, reliable=False)
         main_camera = [MAIN] if settings.depth_enabled else []
         for name in [*main_camera, *cameras(settings)]:
-            topic, take = (
-                topic_of(name, with_range_image=is_braking),
-                AllWaiting(self._on_observations, name),
-            )
+            topic = topic_of(name, with_range_image=is_braking)
+            take = AllWaiting(self._on_observations, name)
             runtime.subscribe(node, PointCloud2, topic, take, every_one)
         own = topic_of(MAIN, with_range_image=is_braking)
         self._topics = [node.resolve_topic_name(name) for name in ('depth/zones', own)]

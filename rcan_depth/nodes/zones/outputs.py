@@ -82,10 +82,8 @@ class ZonesOutputs:
 
     def broadcast_frame(self, header: Header, mount: Mount) -> None:
         """Broadcast the level frame as a child of the image's, whenever the tilt changes."""
-        link, child = (
-            (header.frame_id, mount.pitch_deg, mount.roll_deg),
-            self._settings.output_frame,
-        )
+        link = (header.frame_id, mount.pitch_deg, mount.roll_deg)
+        child = self._settings.output_frame
         if link != self._broadcast and header.frame_id not in {'', child}:
             self._broadcast = link
             for publisher in self._tf:

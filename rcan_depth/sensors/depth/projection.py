@@ -100,10 +100,8 @@ class Projection:
         if floor:
             if self._spoke_of_beam is None:
                 self._spoke_of_beam = floor.spokes.spoke_of(self._beams.bearings_rad)
-            body_tilt, ground = (
-                (self._headings * floor.body_tilt).real,
-                floor.ground(self._spoke_of_beam),
-            )
+            body_tilt = (self._headings * floor.body_tilt).real
+            ground = floor.ground(self._spoke_of_beam)
             floor_m, floor_slope = floor.tolerance_m, floor.tolerance_slope
         elif settings.mount.height_m:
             floor_m = settings.floor.tolerance_m

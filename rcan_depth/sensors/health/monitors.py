@@ -178,10 +178,8 @@ class Camera(Sensor):
         """Whether a side of the image shows something near, and the beams just within do not."""
         if not self.range_image:
             return False
-        ranges_m, count = (
-            self.range_image.nearest_m,
-            math.ceil(_BORDER_RAD / self.range_image.increment_rad),
-        )
+        ranges_m = self.range_image.nearest_m
+        count = math.ceil(_BORDER_RAD / self.range_image.increment_rad)
         return any(
             np.fmin.reduce(side[:count]) < _BORDER_M < np.fmin.reduce(side[count:][:count]) / 2
             for side in (ranges_m, ranges_m[::-1])
