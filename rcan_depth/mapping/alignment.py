@@ -22,14 +22,13 @@ _DEGREES_OF_FREEDOM = 6
 
 def heading_error(
     before: PlacedImage, centre: complex, places: Points, deviation_rad: float, slack_m: float
-) -> tuple[float, float]:
-    """Return the likeliest turn of these places about a centre, and the variance of that.
+) -> float:
+    """Return the likeliest turn of these places about a centre.
 
     `slack_m` is how far the centre itself may be off.
     """
     misfits, votes = _fit(before, centre, places, slack_m)
-    error_rad, bend, _ = _least(votes * misfits + _prior(deviation_rad))
-    return (error_rad, _SPACING_RAD**2 / bend) if bend else (0.0, deviation_rad**2)
+    return _least(votes * misfits + _prior(deviation_rad))[0]
 
 
 def shift_costs(
@@ -40,7 +39,7 @@ def shift_costs(
     # All get the same votes, or a shift would gain by taking hits out of the view.
     votes, prior = min(votes for _, votes in fits), _prior(deviation_rad)
     # A heading is applied at once and so doubted more; these are summed over many turns.
-    return np.array([2 * _least(votes * misfits + prior)[2] for misfits, _ in fits])
+    return np.array([2 * _least(votes * misfits + prior)[1] for misfits, _ in fits])
 
 
 def _fit(
@@ -61,20 +60,20 @@ def _fit(
     # A hit that does not fit is on something else, and costs little more the further off it is.
     misfits = np.square(offs_m / (2 * before.range_image.noise_m(ranges_m[0]) + slack_m))
     misfits /= 1 + misfits
-    counts = np.count_nonzero(misfits == misfits, axis=1)
+    counts = np.count_nonzero(~np.isnan(misfits), axis=1)
     votes = counts[_STEPS] * stride * before.step_rad / _VOTE_RAD
     return (np.fmax(misfits, 0).sum(axis=1) + 1) / (counts + 1), votes
 
 
-def _least(costs: Numbers) -> tuple[float, float, float]:
-    """Return the turn that costs least, how sharply, and its cost."""
+def _least(costs: Numbers) -> tuple[float, float]:
+    """Return the turn that costs least and its cost, from a parabola through the best trials."""
     best = min(max(int(costs.argmin()), 1), 2 * _STEPS - 1)
     left, middle, right = costs[best - 1 : best + 2].tolist()
     if (bend := left - 2 * middle + right) <= 0:
-        return 0.0, 0.0, middle
+        return 0.0, middle
     offset = min(max((left - right) / (2 * bend), -1), 1)
     least = middle + offset * (right - left + offset * bend) / 2
-    return (best - _STEPS + offset) * _SPACING_RAD, bend, least
+    return (best - _STEPS + offset) * _SPACING_RAD, least
 
 
 def _prior(deviation_rad: float) -> Numbers:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rcan_depth.mapping.cells import CELL_M, LAYER_M, MAX_DRIFT_M, Cells, Flags
+from rcan_depth.mapping.cells import CELL_M, MAX_DRIFT_M, Cells, Flags
 from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.placed_image import Indices, Located, PlacedImage
 from rcan_depth.mapping.sensor_model import Weights
@@ -49,7 +49,6 @@ def associate(
     # A wall speaks for its parts above and below the view. A table's leg does not for its top.
     is_wall = (hits.tops_m > hits.lows_m + CELL_M) & ~hits.is_narrow
     is_replaced = is_hit & (weights.would_show | is_wall[partners])
-    is_hit &= is_replaced | (np.abs(hits.lows_m[partners] - cells.lows_m) < LAYER_M / 2)
 
     # At the edge of the view the old cell stays, or a wall would wear away as it left the view.
     is_inner = image.range_image.is_inner
@@ -74,9 +73,6 @@ def _nearest_on_beam(
     beams_aside = (CELL_M / image.step_rad / (at.ranges_m + CELL_M)).astype(np.intp) + 1
     beams = at.beams[:, None] + beams_aside[:, None] * _SIDES
     candidates = hit_at.T.take(beams, axis=0, mode='wrap').reshape(len(cells), -1)
-    behind_m = np.concatenate([hits.ranges_m, [np.inf]]).take(candidates) - at.ranges_m[:, None]
-    best = np.arange(len(cells)), np.abs(behind_m).argmin(axis=1)
-    behind_m, partners = behind_m[best], candidates[best]
-    # Noise only brings a hit nearer, so it is that of the nearer of the two.
-    noises_m = np.where(behind_m > 0, cells.noises_m, hits.noises_m[partners])
-    return np.abs(behind_m) <= noises_m + cells.drifts_m, partners
+    off_m = np.abs(np.append(hits.ranges_m, np.inf).take(candidates) - at.ranges_m[:, None])
+    best = np.arange(len(cells)), off_m.argmin(axis=1)
+    return off_m[best] <= cells.noises_m + cells.drifts_m, candidates[best]

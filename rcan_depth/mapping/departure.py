@@ -42,10 +42,12 @@ def hidden_parts(image: PlacedImage, cells: Cells, departed: Departed, lane: Lan
     """
     is_part = np.zeros(len(cells), bool)
     # Stray cells that go at the same moment in different places are no object.
-    neighbours = (np.abs(departed.places[:, None] - departed.places) < _JOINED_M).sum(axis=1)
-    departed = Departed._make(column[neighbours >= _LEAST_BEAMS] for column in departed)
-    if len(np.unique(image.locate(departed.places).beams)) < _LEAST_BEAMS:
+    at = image.locate(departed.places)
+    one_a_beam = departed.places[at.which[np.unique(at.beams, return_index=True)[1]]]
+    beams_beside = (np.abs(departed.places[:, None] - one_a_beam) < _JOINED_M).sum(axis=1)
+    if not (is_object := beams_beside >= _LEAST_BEAMS).any():
         return is_part
+    departed = Departed._make(column[is_object] for column in departed)
     low_m, top_m = departed.lows_m.max(), departed.tops_m.max()
     local = image.pose.to_local(cells.places)
     is_hidden = cells.is_obstacle & ~cells.in_view

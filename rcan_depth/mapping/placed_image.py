@@ -18,11 +18,7 @@ from rcan_depth.observation import RangeImage
 
 Indices = NDArray[np.intp]
 
-STAMP_S = 0.1  # by how much a view's stamp and odometry's may disagree
 _PLANE_M = 0.002  # half the thickness of a lidar's plane
-# Seen from farther than it was found, a thing must stand this far clear of the floor's tolerance,
-# plus the sensor's noise.
-_CLEAR_OF_FLOOR_M = 0.015
 
 
 class Located(NamedTuple):
@@ -99,8 +95,9 @@ class PlacedImage:
         ceilings_m = range_image.top[beams] * ranges_m + (self.height_m + _PLANE_M)
         lows_m, tops_m = np.maximum(lows_m, bottoms_m), np.minimum(tops_m, ceilings_m)
         if range_image.floor_m > -math.inf:
-            floors_m = range_image.floor_slope * ranges_m + range_image.noise_m(ranges_m) / 2
-            floors_m += range_image.floor_m + _CLEAR_OF_FLOOR_M
+            # From further than it was found, an object shows only above the floor's tolerance.
+            floors_m = range_image.floor_m + range_image.floor_slope * ranges_m
+            floors_m += range_image.noise_m(ranges_m) / 2
             np.maximum(lows_m, floors_m, out=lows_m, where=ranges_m > found_from_m)
         pixels = beams[None]
         if self.rows > 1:

@@ -10,16 +10,14 @@ from collections.abc import Sequence
 from rcan_depth.base.pivot import Pivots
 from rcan_depth.geometry import Points, Pose
 from rcan_depth.mapping.alignment import heading_error
-from rcan_depth.mapping.placed_image import STAMP_S, PlacedImage
+from rcan_depth.mapping.placed_image import PlacedImage
 
 _KEPT, _SPACING_S = 24, 0.03
-# Standard deviations. Wheels slip in a turn by a share that lasts, as from a wrong track width,
-# and by one that varies.
-_LASTING_SLIP, _VARYING_SLIP, _MOST_SLIP = 0.15, 0.1, 0.5
-_VEER_RADPM = 0.03  # of the heading, on a straight way
-# Small errors add up until they show, if views are held against one that is this much earlier.
-_REFERENCE_S, _REFERENCE_RAD = 0.38, 0.4
-_LEAST_RAD, _LEAST_HITS = 0.003, 8
+# Odometry's heading error, as a standard deviation: a share of each turn, and so much a metre.
+_SLIP, _VEER_RADPM = 0.1, 0.03
+_LEAST_RAD = 0.003  # a smaller error is not worth a search
+# Small errors add up until they show, if views are compared with one that is this much earlier.
+_REFERENCE_S = 0.38
 
 
 class Poses:
@@ -29,14 +27,12 @@ class Poses:
         self.now = self._estimate = estimate
         self._past: deque[tuple[float, Pose]] = deque(maxlen=_KEPT)
         self._now_s = -math.inf
-        self._slip, self._slip_variance = 0.0, _LASTING_SLIP**2
         self._pivots = pivots
 
     def follow(self, now_s: float, estimate: Pose) -> None:
         """Take the step that the estimate has taken."""
         if estimate != self._estimate:
             place, turn_rad = estimate.seen_from(self._estimate)
-            turn_rad *= 1 + self._slip
             swing = self._pivots.of(place, turn_rad).ahead_m * (1 - cmath.rect(1, turn_rad))
             self.now = self.now.then(Pose(place + swing, turn_rad))
         self._now_s, self._estimate = now_s, estimate
@@ -66,26 +62,14 @@ class Poses:
         step_m = abs(image.pose.place - before.pose.place)
         # Not from the views' own poses, in which another sensor's corrections pass for a turn.
         turn_rad = self.at(image.time_s).heading_rad - self.at(before.time_s).heading_rad
-        variance = (self._slip_variance + _VARYING_SLIP**2) * turn_rad**2
-        # Where the turning rate changes, a stamp that is off shifts the two views differently.
-        late_rad = turn_rad + self.at(before.time_s - STAMP_S).heading_rad
-        late_rad -= self.at(image.time_s - STAMP_S).heading_rad
-        variance += (_VEER_RADPM * step_m) ** 2 + (2 * late_rad) ** 2
-        if variance < _LEAST_RAD**2 or len(places) < _LEAST_HITS:
+        deviation_rad = math.hypot(_SLIP * turn_rad, _VEER_RADPM * step_m)
+        if deviation_rad < _LEAST_RAD or not len(places):
             return False
-        centre, deviation_rad = self.at(image.time_s).place, math.sqrt(variance)
-        self._pivots.learn(past, image, self.at(image.time_s), places)
-        error_rad, left = heading_error(
-            _reference(past, image), centre, places, deviation_rad, step_m / 3
-        )
-
-        # Of the error, the lasting slip takes its share, as in a Kalman filter.
-        gain = self._slip_variance * turn_rad / variance
-        usual_rad = min(max(error_rad, -2 * deviation_rad), 2 * deviation_rad)
-        self._slip = min(max(self._slip + gain * usual_rad, -_MOST_SLIP), _MOST_SLIP)
-        self._slip_variance *= 1 - gain * turn_rad * max(1 - left / variance, 0)
-        self._slip_variance = max(self._slip_variance, (_VARYING_SLIP / 4) ** 2)
-        self._rotate(centre, error_rad)
+        robot = self.at(image.time_s)
+        self._pivots.learn(past, image, robot, places)
+        reference = next((old for old in past if image.time_s - old.time_s < _REFERENCE_S), before)
+        error_rad = heading_error(reference, robot.place, places, deviation_rad, step_m / 3)
+        self._rotate(robot.place, error_rad)
         return True
 
     def _rotate(self, centre: complex, angle_rad: float) -> None:
@@ -96,11 +80,3 @@ class Poses:
 
         self.now = rotated(self.now)
         self._past = deque([(at_s, rotated(pose)) for at_s, pose in self._past], _KEPT)
-
-
-def _reference(past: Sequence[PlacedImage], image: PlacedImage) -> PlacedImage:
-    def is_close(other: PlacedImage) -> bool:
-        turn_rad = abs(image.pose.heading_rad - other.pose.heading_rad)
-        return image.time_s - other.time_s < _REFERENCE_S and turn_rad < _REFERENCE_RAD
-
-    return next(filter(is_close, past), past[-1])

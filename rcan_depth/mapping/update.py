@@ -119,11 +119,7 @@ def _inherit(new: Cells, old: Cells, matches: Matches, view: View) -> None:
     heirs = matches.hits[hit]
     np.maximum.at(new.log_odds, heirs, np.minimum(old.log_odds[hit] + model.hit, model.most))
 
-    flicker, misses = old.flicker[hit], old.misses[hit]
-    if (flicker | misses).any():
-        # A hit without a miss before it wears the flicker down, but it is never quite forgotten.
-        flicker[(misses == 0) & (flicker > 1)] -= 1
-        np.maximum.at(new.flicker, heirs, np.maximum(flicker, misses))
+    np.maximum.at(new.flicker, heirs, np.maximum(old.flicker[hit], old.misses[hit]))
 
     stood_s = old.stood_s + (view.image.time_s - old.hits_s)
     stood_s[matches.has_shifted] = 0

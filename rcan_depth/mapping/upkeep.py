@@ -48,16 +48,14 @@ def thin_out(cells: Cells, centre: complex) -> Points:
 
 
 def _spots(cells: Cells) -> np.ndarray:
-    """Give the same number to cells of one kind, layer and place. Drifted ones are coarser."""
-    is_drifted = cells.drifts_m > 2 * CELL_M
-    steps = cells.places / np.where(is_drifted, 2 * CELL_M, CELL_M)
+    """Give the same number to cells of one kind, layer and place."""
+    steps = cells.places / CELL_M
     axes = [
         np.rint(steps.real),
         np.rint(steps.imag),
         np.floor(cells.tops_m / LAYER_M),
         cells.kinds,
         cells.is_touched,
-        is_drifted,
     ]
     size = round(2 * REACH_M / CELL_M) + 2  # more steps than any axis spans
     return np.asarray(

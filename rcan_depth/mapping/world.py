@@ -21,7 +21,6 @@ from rcan_depth.settings.fields import Field
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.kinds import KINDS
 
-_FAR_APART_M, _FAR_APART_RAD = 0.3, 0.5
 _SAME_MOMENT_S = 0.045  # a view that follows so soon counts only if it shows something new
 _LANE_M = 0.06  # beyond the body, to each side
 
@@ -74,9 +73,7 @@ class World:
         elif len(estimates) < len(maps):
             # Odometry that works again does not say whether it or the wheels had stood still.
             other = maps.pop()
-            apart = other.robot.seen_from(maps[0].robot)
-            is_far = abs(apart.place) > _FAR_APART_M or abs(apart.heading_rad) > _FAR_APART_RAD
-            if self._was_doubted and is_far:
+            if self._was_doubted:
                 remembered = (~other.all_cells.in_view).nonzero()[0]
                 maps[0].remember(other.all_cells.only(remembered), other.robot)
         self._was_doubted = bool(self.motion.doubts)

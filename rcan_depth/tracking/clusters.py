@@ -27,8 +27,6 @@ class Cluster(NamedTuple):
     points: Points
     place: complex
     noise_m: float
-    sight: complex  # the way to it from the sensor, of length 1
-    width_m: float  # across that
     is_cut: bool  # by the view's edge, perhaps
     weight: float  # 1, but for a speck
 
@@ -65,8 +63,6 @@ def _describe(image: PlacedImage, places: Points) -> Cluster:
         np.array([*spaced.values()]) * way,
         middle,
         math.hypot(SWAY_M, image.range_image.noise_m(range_m) / 2),
-        way,
-        max(across) - min(across),
         not image.range_image.is_all_round and min(beam, image.count - beam) < edge,
         min(len(local) * image.step_rad * range_m / (1.5 * SPECK_M), 1),
     )

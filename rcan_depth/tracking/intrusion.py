@@ -15,13 +15,13 @@ import numpy as np
 from rcan_depth.geometry import Points, gaps_m
 from rcan_depth.mapping.cells import MAX_DRIFT_M, REACH_M, Flags
 from rcan_depth.mapping.hits import Hits
-from rcan_depth.mapping.placed_image import STAMP_S, PlacedImage
+from rcan_depth.mapping.placed_image import PlacedImage
 
 # A brisk walker has left their own width behind after the first, and a slow one after the second.
 _SOON_S, _LATER_S = 0.3, 1.3
 _KEPT_EVERY_S = 0.09
 _ROOM_RAD = math.pi / 3  # no person fills as much of the view
-_NEAR_M = 2.5  # departures matter where the robot is about to be
+_STAMP_S = 0.1  # by how much a view's stamp and odometry's may disagree
 
 
 class PastImages:
@@ -63,12 +63,11 @@ class PastImages:
         return intrudes
 
     def departed(self, image: PlacedImage, hits: Hits, slack: float) -> Hits | None:
-        """Return the near hits of an earlier image that have gone. Narrow ones may only flicker."""
+        """Return the hits of the oldest image that have gone. Narrow ones may only flicker."""
         if not self.views:
             return None
-        is_still = abs(image.pose.place - self.views[0][0].pose.place) < MAX_DRIFT_M
-        past, before = self.views[0 if is_still else self._aged(image, 1.5 * _SOON_S)]
-        if not (is_near := (before.ranges_m < _NEAR_M) & ~before.is_narrow).any():
+        past, before = self.views[0]
+        if not (is_near := (before.ranges_m < REACH_M) & ~before.is_narrow).any():
             return None
         before = before.only(is_near)
         is_gone = _are_absent(before, past, image, lambda: hits.places, slack)
@@ -85,7 +84,7 @@ def _are_absent(
     """Say which hits of one image lie where another is clear, and far from all its echoes."""
     # How far one object may seem to have moved, by the error of the pose and then by noise too.
     step, at = own.pose.seen_from(other.pose), other.locate(hits.places)
-    doubt = slack + STAMP_S / max(abs(own.time_s - other.time_s), _SOON_S)
+    doubt = slack + _STAMP_S / max(abs(own.time_s - other.time_s), _SOON_S)
     aside_m = at.ranges_m * (slack * abs(step.heading_rad)) + (
         MAX_DRIFT_M + doubt * abs(step.place)
     )

@@ -13,9 +13,8 @@ from rcan_depth.mapping.hits import Hits
 from rcan_depth.mapping.placed_image import PlacedImage
 from rcan_depth.tracking.clusters import STRIDE_M, SWAY_M, Cluster, find_clusters
 
-_WALK_MPS, _TOP_MPS = 1.5, 3.5  # the deviation of a new track's speed, and the most that is real
+_WALK_MPS = 1.5  # the deviation of a new track's speed
 _NIMBLE_MPS2 = 0.6  # how much a walker's velocity wanders in a second
-_NARROWING_MPS = 0.2  # how fast a track's width follows a cluster that has become narrower
 _GATE = 3.5  # standard deviations
 _CONVINCING = 2.4  # views of a whole cluster, each just where it was expected
 _LOST_S, _COAST_S = 0.35, 2.0  # how long a track lasts unseen: in plain view, and out of view
@@ -33,7 +32,7 @@ class Track:
         self.place, self.velocity = cluster.place, 0j
         self.shape = cluster.points - cluster.place
         self.covariance = (cluster.noise_m**2, 0.0, _WALK_MPS**2)
-        self._evidence, self._width_m = cluster.weight, cluster.width_m
+        self._evidence = cluster.weight
         self._origin: Points | None = cluster.points  # until it has left that
 
     @property
@@ -41,7 +40,7 @@ class Track:
         """Whether it is real, has left where it first showed, and is faster than the doubt."""
         least_mps = min(self.sway_mps, math.sqrt(self.covariance[2]))
         is_known = self._evidence > _CONVINCING and self._origin is None
-        return is_known and least_mps < abs(self.velocity) < _TOP_MPS
+        return is_known and abs(self.velocity) > least_mps
 
     @property
     def is_newcomer(self) -> bool:
@@ -77,12 +76,6 @@ class Track:
     def correct(self, cluster: Cluster, hits: Points) -> None:
         """Take in a cluster, from a view with these hits."""
         (a, b, c), surprise = self.covariance, cluster.place - self.place
-        # Where less of it shows than before, its middle may lie to either side of what does.
-        narrowed_m = _NARROWING_MPS * (self.time_s - self.seen_s)
-        self._width_m = max(self._width_m - narrowed_m, cluster.width_m)
-        hidden_m = min((self._width_m - cluster.width_m) / 2, 2 * SWAY_M)
-        across = 1j * cluster.sight
-        surprise -= across * min(max((surprise / across).real, -hidden_m), hidden_m)
         total = a + cluster.noise_m**2
         if cluster.is_cut and self.is_moving:
             total += STRIDE_M**2
@@ -90,8 +83,6 @@ class Track:
         self.velocity += surprise * b / total
         self.covariance = (a - a * a / total, b - a * b / total, c - b * b / total)
         self.shape, self.seen_s = cluster.points - self.place, self.time_s
-        if hidden_m > SWAY_M / 2:
-            self.shape = np.append(self.shape, across * self._width_m / 2 * np.array([-1, 1]))
         self._evidence += cluster.weight * math.exp(-(abs(surprise) ** 2) / total / 4)
         if self._origin is not None and (gaps_m(self._origin, hits) > SWAY_M).mean() >= 0.5:
             self._origin = None
@@ -135,14 +126,14 @@ class Tracker:
 
 
 def _likeliest_pairs(clusters: list[Cluster], tracks: list[Track]) -> Iterable[tuple[int, int]]:
-    """List the numbers of each cluster and track that could belong together."""
+    """List the numbers of each cluster and track that could belong together, the closest first."""
     variances = np.add.outer(
         [each.noise_m**2 for each in clusters], [each.covariance[0] for each in tracks]
     )
     apart = np.subtract.outer([each.place for each in clusters], [each.place for each in tracks])
     squares = np.abs(apart) ** 2 / variances
     pairs = (squares < _GATE**2).nonzero()
-    order = (squares[pairs] / 4 + np.log(variances[pairs])).argsort()
+    order = squares[pairs].argsort()
     return zip(*(numbers[order].tolist() for numbers in pairs), strict=True)
 
 

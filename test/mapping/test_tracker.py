@@ -68,15 +68,6 @@ def test_a_walker_who_leaves_the_view_walks_on_and_one_who_vanishes_in_it_is_giv
     assert (len(leaving.movers(3.2)), vanishing.movers(2.2)) == (1, [])
 
 
-def test_a_walker_who_is_partly_hidden_does_not_seem_to_swerve():
-    def half_hidden(time_s):
-        beams, range_m = disc(3.5 - time_s + 0j, 0.3)
-        return [(slice(MIDDLE, beams.stop) if time_s > 1.05 else beams, range_m)]
-
-    [mover] = watched(half_hidden, 1.3).movers(1.3)
-    assert abs(mover.velocity.imag) < 0.05
-
-
 def test_a_room_that_seems_to_move_as_a_whole_is_the_robots_own_error():
     def room(time_s):
         return [(slice(0, BEAMS), FAR_M - 0.5 - time_s)]
