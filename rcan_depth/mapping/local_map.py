@@ -131,15 +131,15 @@ class LocalMap:
                 places = image.places_at(hits.pixels % image.count, hits.ranges_m)
                 hits = hits._replace(places=places)
             departed = self._track(reading.sensor_id, image, hits)
-        movers = self.movers(image.time_s)
+        is_moving = _is_on(self.movers(image.time_s), hits.places)
 
         # Weigh it against the cells.
         view = View(reading.sensor_id, reading.model, image)
         if departed:
             self._clear_hidden_parts(image, departed, reading.lane, GRACE_S)
             self.free_space.observe_wake(image, departed.places)
-        emptied = update_obstacles(self.all_cells, view, hits, _is_on(movers, hits.places))
-        self._add_floor_edges(view, before, movers)
+        emptied = update_obstacles(self.all_cells, view, hits, is_moving)
+        self._add_floor_edges(view, before)
 
         # Clear what has left. A slow door shows only in the cells, and only to a camera at rest.
         if emptied and image.rows > 1 and body.top_speed_mps(self.velocity) < _AT_REST_MPS:
@@ -246,14 +246,12 @@ class LocalMap:
         past.add(image, hits)
         return departed
 
-    def _add_floor_edges(self, view: View, before: PlacedImage, movers: list[Mover]) -> None:
+    def _add_floor_edges(self, view: View, before: PlacedImage) -> None:
         if (ground := view.image.range_image.ground) and ground.has_edges:
-            for kind, edges_m, hiding in (
-                (Kind.DROP, ground.drops_m, []),
-                (Kind.MISSING_FLOOR, ground.missing_m, movers),
-            ):
-                edges = Hits.on_floor(view.image, edges_m, before)
-                add_floor_edges(self.all_cells, view, kind, edges, _is_on(hiding, edges.places))
+            edges_m = {Kind.DROP: ground.drops_m, Kind.MISSING_FLOOR: ground.missing_m}
+            for kind, ranges_m in edges_m.items():
+                edges = Hits.on_floor(view.image, ranges_m, before)
+                add_floor_edges(self.all_cells, view, kind, edges)
 
     def _clear_hidden_parts(
         self, image: PlacedImage, left: Hits | Cells, lane: Lane, after_s: float

@@ -13,7 +13,6 @@ import numpy as np
 from rcan_depth.geometry import gaps_m
 from rcan_depth.mapping.association import Matches, associate
 from rcan_depth.mapping.cells import (
-    CERTAIN,
     CONFIRMED,
     GRACE_S,
     MAX_DRIFT_M,
@@ -90,8 +89,8 @@ def update_obstacles(cells: Cells, view: View, hits: Hits, is_moving: Flags) -> 
     return emptied
 
 
-def add_floor_edges(cells: Cells, view: View, kind: Kind, edges: Hits, is_hidden: Flags) -> None:
-    """Make a cell of each edge of the floor. `is_hidden` marks where a mover hides the floor."""
+def add_floor_edges(cells: Cells, view: View, kind: Kind, edges: Hits) -> None:
+    """Make a cell of each edge of the floor."""
     is_same_edge = np.abs(edges.places[:, None] - cells.places[cells.kinds == kind]) < _SAME_EDGE_M
     inherited = np.where(is_same_edge, cells.log_odds[cells.kinds == kind], 0).max(
         axis=1, initial=0
@@ -101,10 +100,6 @@ def add_floor_edges(cells: Cells, view: View, kind: Kind, edges: Hits, is_hidden
     is_doubtful = edges.is_speck | (gaps_m(edges.places, feet) < _SAME_EDGE_M)
     new = _cells_of(view, edges, kind, is_doubtful)
     new.log_odds[:] = (inherited + view.model.hit).clip(new.log_odds, view.model.most)
-    if kind == Kind.MISSING_FLOOR:  # an obstacle that is too near to measure leaves holes too
-        known = cells.places[cells.is_obstacle & (cells.log_odds >= CERTAIN)]
-        is_hidden = is_hidden | (gaps_m(edges.places, known) < MAX_DRIFT_M / 2)
-    new.expires_s[is_hidden] = view.image.time_s + GRACE_S
     cells.add(new)
 
 

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from support.readings import BEAMS, MIDDLE, image
+from support.readings import BEAMS, MIDDLE, THIN, WIDE, image
 
 from rcan_depth.geometry import Pose
 from rcan_depth.mapping.hits import Hits
@@ -66,6 +66,53 @@ def test_a_walker_who_leaves_the_view_walks_on_and_one_who_vanishes_in_it_is_giv
     leaving = watched(lambda s: [disc(1.5 + (s - 1) * 1.2j)], 3.2)
     vanishing = watched(lambda s: [disc(3 - s + 0j)] * int(s < 1.5), 2.2)
     assert (len(leaving.movers(3.2)), vanishing.movers(2.2)) == (1, [])
+
+
+def test_a_walker_is_found_soon_after_the_robot_has_turned_to_face_them():
+    def pose_at(time_s):
+        return Pose(0j, math.pi if time_s < -0.01 else 0.0)
+
+    [mover] = watched(lambda s: [disc(3.5 - 1.4 * s + 0j)], 0.7, pose_at).movers(0.7)
+    assert mover.velocity == pytest.approx(-1.4, abs=0.2)
+
+
+def test_an_object_of_which_more_and_more_shows_has_not_moved():
+    def unveiled(time_s):
+        return [(slice(MIDDLE - 5, MIDDLE + round(25 * time_s)), 2.0)]
+
+    assert watched(unveiled, 1.0).movers(1.0) == []
+
+
+def test_clusters_that_jump_about_convince_later_than_one_that_walks():
+    def has_movers(jump_m):
+        def walker(time_s):
+            return [disc(3.5 - 1.4 * time_s + 1j * jump_m * (-1) ** round(time_s * 10))]
+
+        return bool(watched(walker, 0.2).movers(0.2))
+
+    assert (has_movers(0.0), has_movers(0.15)) == (True, False)
+
+
+def test_a_walker_who_is_cut_off_by_the_edge_of_the_view_does_not_seem_to_slow_down():
+    [mover] = watched(lambda s: [disc(1.5 + (s - 0.5) * 1.2j)], 1.8).movers(1.8)
+    assert mover.velocity == pytest.approx(1.2j, abs=0.12)
+
+
+def test_the_sway_that_a_gait_could_feign_shrinks_while_a_walker_is_watched():
+    early, late = (watched(lambda s: [disc(5 - s + 0j)], s).movers(s)[0] for s in (0.5, 2.0))
+    assert early.sway_mps > 2 * late.sway_mps > 0
+
+
+@pytest.mark.parametrize(
+    ('beams', 'proven_m', 'has_left'),
+    [(WIDE, math.inf, True), (THIN, math.inf, False), (WIDE, 0.5, False)],
+    ids=['a door', 'a leg that may flicker', 'a door that has turned into holes'],
+)
+def test_an_object_has_left_only_if_returns_prove_it(beams, proven_m, has_left):
+    past, before = PastImages(), image('depth', (beams, 1.0))
+    past.add(before, Hits.of(before))
+    now = image('depth', time_s=0.5, proven_m=np.full((8, BEAMS), proven_m, np.float32))
+    assert (past.departed(now, Hits.of(now), 0.015) is not None) == has_left
 
 
 def test_a_room_that_seems_to_move_as_a_whole_is_the_robots_own_error():

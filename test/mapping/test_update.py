@@ -91,7 +91,7 @@ def test_an_edge_of_the_floor_is_remembered_at_once_unless_it_may_be_a_blur(
         seen = image('depth', *objects, time_s=scene.see(*objects).time_s)
         edges = Hits.on_floor(seen, edges_m, seen)
         view = View(2, SENSOR_MODELS['depth'], seen)
-        add_floor_edges(scene.cells, view, Kind.DROP, edges, np.zeros(6, bool))
+        add_floor_edges(scene.cells, view, Kind.DROP, edges)
     assert scene.see(pose=AWAY, times=15).brakes() == is_remembered
 
 
@@ -146,11 +146,9 @@ def test_a_copy_of_the_cells_keeps_its_columns_joined_to_its_table():
     assert (cells.only(np.arange(1)).log_odds[0], original.log_odds[0]) == (CERTAIN, MAX_LOG_ODDS)
 
 
-@pytest.mark.parametrize(('kind', 'stays'), [(Kind.MISSING_FLOOR, False), (Kind.DROP, True)])
-def test_holes_just_where_an_obstacle_is_remembered_are_no_lasting_edge(kind, stays):
-    scene, seen = Scene('depth'), image('depth')
-    scene.cells.add(cells_at(1.01))
-    edges = Hits.on_floor(seen, np.where(np.arange(BEAMS) == MIDDLE, 1.0, np.nan), seen)
-    view = View(2, SENSOR_MODELS['depth'], seen)
-    add_floor_edges(scene.cells, view, kind, edges, np.zeros(1, bool))
-    assert (kind in scene.see(pose=AWAY, times=15).near(1.0).kinds) == stays
+def test_an_object_that_keeps_shifting_has_not_stood_still():
+    scene = Scene()
+    for step in range(15):
+        scene.see((WIDE, 1.0 + 0.07 * step))
+    assert scene.near(1.98).stood_s.max() == 0
+    assert Scene().see((WIDE, 1.0), times=15).near(1.0).stood_s.max() > 1

@@ -1,13 +1,16 @@
 """Real drives, among them a short part of what benchmarks/drives.py runs in full."""
 
+import math
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 from statistics import mean
 
 import cv2
 
+from drives import as_driven
 from rcan_depth.cli.main import main
 from rcan_depth.replay.playback import Playback
 from rcan_depth.replay.recordings.sources import open_recording
@@ -15,6 +18,7 @@ from rcan_depth.replay.run import Options, Run
 from rcan_depth.settings.gate import GateSettings
 from rcan_depth.settings.sources import read_params_file, resolve
 from rcan_depth.settings.zones import ZonesSettings
+from real.real_drive import Drive
 
 
 def test_a_real_drive_has_no_stop_for_nothing_and_planted_things_are_braked_for(data):
@@ -24,6 +28,13 @@ def test_a_real_drive_has_no_stop_for_nothing_and_planted_things_are_braked_for(
     done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.findall(r'braked for: (\d+)', done.stdout) == ['3', '3']
+
+
+def test_the_whole_of_a_real_drive_with_poor_odometry_meets_its_targets(data):
+    drive = Drive(data / 'lidar-drives' / 'mit-csail', math.inf)
+    totals = Counter()
+    assert list(as_driven(drive, totals, None)) == []
+    assert totals['in vain'] == 0
 
 
 def test_pictures_of_a_memory_stop_include_the_view_from_above(data, tmp_path):
