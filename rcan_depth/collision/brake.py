@@ -103,7 +103,8 @@ class Brake:
         """Take in odometry."""
         self.motion.advance(now.s)
         self.motion.receive(now, odometry)
-        self.advance(now.s)
+        if self.is_enabled:
+            self.world.follow(now.s)
 
     def observe(self, now_s: float, sensor: Sensor, seen: Observation) -> None:
         """Add a valid observation to the maps."""
@@ -144,10 +145,13 @@ class Brake:
 
     def movers(self, now_s: float) -> list[Mover]:
         """List what is moving, in the robot's frame."""
-        robot = self.world.trusted.robot
+        trusted = self.world.trusted
+        if not (movers := trusted.movers(now_s)):
+            return []
+        robot = trusted.robot
         return [
             Mover(robot.to_local(points), velocity * cmath.rect(1, -robot.heading_rad), sway_mps)
-            for points, velocity, sway_mps in self.world.trusted.movers(now_s)
+            for points, velocity, sway_mps in movers
         ]
 
     def limits(self, now_s: float, command: Velocity) -> list[Limit]:
@@ -221,10 +225,11 @@ class Brake:
     def obstacles(
         self, local: LocalMap, reach_m: float, command: Velocity = ZERO, *, only_edges: bool = False
     ) -> tuple[Obstacles, Any]:
-        """Return the points within reach that stop the robot, and their kinds.
+        """Return the points within reach that stop the robot, and which of them are solid.
 
-        Only the near side of an object has been seen. Where a tight turn, a sidestep or reversing
-        brings the body to a remembered one from behind, its far side counts too.
+        The others are edges of the floor. Only the near side of an object has been seen. Where a
+        tight turn, a sidestep or reversing brings the body to a remembered object from behind, its
+        far side counts too.
         """
         reach_m += self.body.reach_m + max(self._braking.side_margin_m, MAX_DRIFT_M)
         robot, cells = local.robot, local.cells
@@ -232,7 +237,7 @@ class Brake:
         if self.settings.floor.missing != 'stop':
             is_near &= cells.kinds != Kind.MISSING_FLOOR
         if only_edges:
-            is_near &= ~cells.is_obstacle
+            is_near &= ~local.is_obstacle
         which = is_near.nonzero()[0]
         places = robot.to_local(cells.places[which])
         margins_m = np.maximum(local.errors_m[which], self._braking.side_margin_m)
@@ -246,7 +251,7 @@ class Brake:
                 places = np.concatenate([places, far_sides[behind]])
                 which = np.concatenate([which, which[behind]])
                 margins_m = np.append(margins_m, [self._braking.side_margin_m] * len(behind))
-        return Obstacles(places, margins_m, cells.in_view[which]), cells.kinds[which]
+        return Obstacles(places, margins_m, cells.in_view[which]), local.is_obstacle[which]
 
     def _remembers_any(self, local: LocalMap) -> bool:
         """Whether an edge of the floor, or a cell that is out of view, could hold the robot."""
@@ -257,8 +262,8 @@ class Brake:
 
     def _is_blinded_by_obstacle(self, sensor: Sensor) -> bool:
         """Whether a known obstacle, such as a dock, is so near that it hides the floor in holes."""
-        found, kinds = self.obstacles(self.world.trusted, sensor.min_range_m)
-        places = sensor.mount.pose.to_local(found.places[kinds == Kind.OBSTACLE])
+        found, is_solid = self.obstacles(self.world.trusted, sensor.min_range_m)
+        places = sensor.mount.pose.to_local(found.places[is_solid])
         is_ahead = np.abs(places.imag) < np.maximum(places.real, MAX_DRIFT_M)
         return bool((is_ahead & (np.abs(places.real) < sensor.min_range_m + MAX_DRIFT_M)).any())
 
@@ -273,15 +278,15 @@ class Brake:
     ) -> tuple[Limit, Obstacles, Any]:
         """Sweep the footprint along the command's arc, and find the first obstacle.
 
-        Return the limit, the obstacles within reach (at least `coast_m`), and their kinds.
+        Return the limit, and what `obstacles` finds within reach, which is at least `coast_m`.
         `spent_s` is how much of the arc the earlier commands will use up.
         """
         body, braking = self.body, self._braking
         arc_m = abs(command.linear) * horizon_s(command, braking)
         reach_m = max(coast_m, arc_m + self._standoff.longest_m(command.linear))
-        found, kinds = self.obstacles(local, reach_m, command, only_edges=only_edges)
-        if not len(kinds):
-            return _limit('braking', math.inf), found, kinds
+        found, is_solid = self.obstacles(local, reach_m, command, only_edges=only_edges)
+        if not len(is_solid):
+            return _limit('braking', math.inf), found, is_solid
         pivot_m = local.pivots.of(command.linear, command.yaw).ahead_m
         skidding = command._replace(y=command.y - pivot_m * command.yaw)
         obstacles = path.shrink_margins_to_gap(body, found, skidding)
@@ -290,23 +295,23 @@ class Brake:
             times_s[
                 path.needs_skid(body, command, skidding, found.places, self._no_skid_margin_m)
             ] = 0
-        self._standoff.shorten(command, found, times_s, kinds == Kind.OBSTACLE)
+        self._standoff.shorten(command, found, times_s, is_solid)
         if times_s[first := int(times_s.argmin())] == math.inf:
-            return _limit('braking', math.inf), obstacles, kinds
+            return _limit('braking', math.inf), obstacles, is_solid
 
         top_mps = body.top_speed_mps(command)
         held_mps = max(_HELD_MPS, least_factor(command, self.settings.robot) * top_mps)
         factor = path.factor_for(times_s[first], body, command, braking)
-        cause = 'braking' if kinds[first] == Kind.OBSTACLE else 'drop'
+        cause = 'braking' if is_solid[first] else 'drop'
         if cause == 'braking' and factor * top_mps < held_mps and factor < 1:
-            lasting_s = times_s[obstacles.in_view | (kinds != Kind.OBSTACLE)].min(initial=math.inf)
+            lasting_s = times_s[obstacles.in_view | ~is_solid].min(initial=math.inf)
             without_mps = path.factor_for(lasting_s, body, command, braking) * top_mps
             if without_mps > max(_FREE_MPS, held_mps):
                 cause = 'memory'
         if spent_s:  # earlier commands use up this much of the arc before this one acts
             left_s = max(times_s[first] - spent_s, 0)
             factor = min(factor, path.factor_for(left_s, body, command, without_committed(braking)))
-        return _limit(cause, factor, obstacles.places[first]), obstacles, kinds
+        return _limit(cause, factor, obstacles.places[first]), obstacles, is_solid
 
     def _with_momentum(
         self, now_s: float, local: LocalMap, command: Velocity, *, only_edges: bool = False
@@ -319,7 +324,7 @@ class Brake:
             fastest_mps = max(abs(command.x), abs(local.velocity.x))
             coast_m += fastest_mps * held_s(steering, command, self._braking)
         spent_s = committed(body, command, local.velocity, under_way, self._braking)[0]
-        limit, obstacles, kinds = self._along_arc(
+        limit, obstacles, is_solid = self._along_arc(
             local, command, coast_m, spent_s, only_edges=only_edges
         )
         yield limit
@@ -328,7 +333,7 @@ class Brake:
             stop_s = 2 * max(horizon_s(each, self._braking) for each in (local.velocity, command))
             movers = threats(body, moving, command, coast_m, stop_s)
         factor = min(limit.factor, 1)
-        if not (movers or len(kinds)):
+        if not (movers or len(is_solid)):
             return
         pivot_m = local.pivots.of(command.linear, command.yaw).ahead_m
         widened = obstacles._replace(margins_m=obstacles.margins_m + abs(pivot_m))
@@ -336,7 +341,7 @@ class Brake:
             which = np.isfinite(obstacles.margins_m).nonzero()[0]
         else:
             which = _may_reach(body, [*twists, command.scaled(factor)], widened, self._braking)
-        obstacles, kinds, blame = obstacles.only(which), kinds[which], [limit]
+        obstacles, is_solid, blame = obstacles.only(which), is_solid[which], [limit]
 
         def is_safe(factor: float) -> bool:
             gripping = self._stopping_paths(local.velocity, under_way, command.scaled(factor))
@@ -349,11 +354,11 @@ class Brake:
                 least_m = np.minimum(obstacles.margins_m, self._no_skid_margin_m)
                 index = first_touched(body, gripping, obstacles.places, least_m)
             if index is not None:
-                cause = 'braking' if kinds[index] == Kind.OBSTACLE else 'drop'
+                cause = 'braking' if is_solid[index] else 'drop'
                 blame.append(_limit(cause, 0, obstacles.places[index]))
             return index is None
 
-        if factor and (movers or len(kinds)) and not is_safe(factor):
+        if factor and (movers or len(is_solid)) and not is_safe(factor):
             factor = path.greatest_factor(factor, is_safe)
             yield blame[-1]._replace(factor=factor)
         may_protect = self.settings.obstacle_stop == 'path' and not only_edges
@@ -396,10 +401,11 @@ def _may_reach(
     body: Footprint, twists: list[Velocity], obstacles: Obstacles, braking: Braking
 ) -> Any:
     """Select the points that a stopping path could reach, beyond the last twist's own sweep."""
-    last = twists[-1]
-    if not any(twist.yaw or (twist.linear * last.linear.conjugate()).imag for twist in twists):
-        is_as_planned = (abs(twist.linear) <= abs(last.linear) + _LAG_MPS for twist in twists)
-        if all(is_as_planned) and (twists[0].linear * last.linear.conjugate()).real >= 0:
+    if not any(twist.yaw for twist in twists):
+        first, *_, last = ways = [twist.linear for twist in twists]
+        is_in_line = not any((way * last.conjugate()).imag for way in ways)
+        is_as_planned = max(map(abs, ways)) <= abs(last) + _LAG_MPS
+        if is_in_line and is_as_planned and (first * last.conjugate()).real >= 0:
             return slice(0)
     (low, high), (places, margins_m, _) = reach_box(body, twists, braking), obstacles
     offsets, half = places - (low + high) / 2, (high - low) / 2

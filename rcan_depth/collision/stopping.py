@@ -45,7 +45,7 @@ class Paths(NamedTuple):
 def stop_time_s(velocity: Velocity, braking: Braking) -> float:
     """Return how long the base takes to lose this velocity."""
     return max(
-        abs(velocity.linear) / braking.deceleration_mps2,
+        math.hypot(velocity.x, velocity.y) / braking.deceleration_mps2,
         abs(velocity.yaw) / braking.turn_deceleration_radps2,
     )
 
@@ -81,8 +81,7 @@ def committed(
     """
 
     def along(other: Velocity) -> float:
-        turning = other.yaw * twist.yaw * body.reach_m**2
-        return (other.linear * twist.linear.conjugate()).real + turning
+        return other.x * twist.x + other.y * twist.y + other.yaw * twist.yaw * body.reach_m**2
 
     if not (whole := along(twist)):
         return 0.0, 0.0

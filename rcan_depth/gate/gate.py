@@ -143,7 +143,7 @@ class Gate:
             self._requests.latch(now, why)
         found = list(self._limits(now))
         self._modes.protect_if_too_late(found)
-        present = sorted(self._causes(found), key=_strictness)
+        present = sorted(self._causes(found), key=_strictness) if found or self._modes else []
         limit = present[0] if present else RUNNING
         state = CAUSES[limit.cause]
 
@@ -155,7 +155,7 @@ class Gate:
             output=output,
             state=state,
             limit=limit,
-            causes=tuple(dict.fromkeys(each.cause for each in present)),
+            causes=tuple(dict.fromkeys(each.cause for each in present)) if present else (),
             asked=asked,
             sent=sent,
             stops=self._stops.standing,

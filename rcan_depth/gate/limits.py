@@ -10,7 +10,6 @@ import numpy as np
 from rcan_depth.collision.brake import Brake
 from rcan_depth.collision.limit import Limit
 from rcan_depth.geometry import Velocity
-from rcan_depth.mapping.cells import Kind
 from rcan_depth.sensors.health.monitors import Camera, Sensors
 from rcan_depth.settings.gate import GateSettings
 
@@ -66,8 +65,8 @@ def _leaves_a_wall(camera: Camera, brake: Brake, command: Velocity) -> bool:
     side = 1 if 'left' in camera.blind_zones else -1
     if side * command.yaw >= 0 or side * (command.linear / camera.facing).imag > 0:
         return False
-    found, kinds = brake.obstacles(brake.world.trusted, camera.min_range_m)
-    places = camera.mount.pose.to_local(found.places[kinds == Kind.OBSTACLE])
+    found, is_solid = brake.obstacles(brake.world.trusted, camera.min_range_m)
+    places = camera.mount.pose.to_local(found.places[is_solid])
     places = places[(places.real > 0) & (places.real < camera.min_range_m)]
     edge = side * math.tan(camera.half_view_rad)
     sixths = np.floor(3 * places.imag / places.real / edge)  # of the image, from its middle

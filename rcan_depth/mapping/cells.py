@@ -179,5 +179,5 @@ class Cells:
         """Remove cells. An edge of the floor is never withdrawn, since the robot would fall."""
         if reason is Removal.WITHDRAWN:
             which = which & self.is_obstacle
-        if which.any():
+        if np.count_nonzero(which):
             self._hold(self._table.compress(~which))

@@ -93,6 +93,11 @@ class LocalMap:
         """The errors of `cells`, which every sweep needs."""
         return self.cells.errors_m
 
+    @cached_property
+    def is_obstacle(self) -> Flags:
+        """Which of `cells` are obstacles, which every sweep needs too."""
+        return self.cells.is_obstacle
+
     def movers(self, now_s: float) -> list[Mover]:
         """List what is moving."""
         return [mover for each in self._trackers.values() for mover in each.movers(now_s)]
@@ -142,7 +147,7 @@ class LocalMap:
         self._add_floor_edges(view, before)
 
         # Clear what has left. A slow door shows only in the cells, and only to a camera at rest.
-        if emptied and image.rows > 1 and body.top_speed_mps(self.velocity) < _AT_REST_MPS:
+        if emptied and body.top_speed_mps(self.velocity) < _AT_REST_MPS:
             emptied = emptied.only((emptied.may_be_taller & emptied.is_obstacle).nonzero()[0])
             if emptied:
                 self._clear_hidden_parts(image, emptied, reading.lane, GRACE_S / 2)
@@ -211,7 +216,7 @@ class LocalMap:
         return made
 
     def _changed(self) -> None:
-        for cached in ('cells', 'errors_m'):
+        for cached in ('cells', 'errors_m', 'is_obstacle'):
             vars(self).pop(cached, None)
 
     def _allow_for_drift(self, body: Footprint) -> None:

@@ -42,7 +42,7 @@ class View(NamedTuple):
 def update_obstacles(cells: Cells, view: View, hits: Hits, is_moving: Flags) -> Cells | None:
     """Weigh the cells, and make a new cell of each hit.
 
-    Return the cells that this reading has seen empty, if misses have just unconfirmed one of them.
+    For a camera, return the cells that it has seen empty, if misses have just unconfirmed one.
     """
     sensor_id, model, image = view
     was_in_view = cells.in_view & (cells.sensors == sensor_id)
@@ -71,7 +71,7 @@ def update_obstacles(cells: Cells, view: View, hits: Hits, is_moving: Flags) -> 
         cells.in_view[which] = was_in_view[which] & is_confirmed & weights.would_show & is_awaited
 
         is_empty = is_missed & ~is_confirmed
-        if (is_empty & (old.log_odds > CONFIRMED)).any():
+        if image.rows > 1 and (is_empty & old.is_confirmed).any():
             emptied = old.only(is_empty.nonzero()[0])
 
     cells.remove(is_replaced, Removal.REPLACED)

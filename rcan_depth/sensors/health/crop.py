@@ -48,7 +48,10 @@ class Crop:
         if self._is_whole:
             return False
         first = round(bearing_rad * (_BEARINGS / math.tau)) - _SECTOR // 2
-        return not any(self._has_measured[(first + n) % _BEARINGS] for n in range(_SECTOR))
+        for bearing in range(first, first + _SECTOR):
+            if self._has_measured[bearing % _BEARINGS]:
+                return False
+        return True
 
 
 @lru_cache(maxsize=32)

@@ -293,10 +293,13 @@ class Sensors:
 
     def newly_lost(self, now_s: float) -> dict[str, str]:
         """Return the reason for each additional sensor that has failed since the last call."""
-        whys = {
-            sensor.name: self.why_lost(sensor, now_s)
-            for sensor in self.further
-            if sensor.is_enabled
-        }
-        worked, self._working = self._working, {name for name, why in whys.items() if not why}
-        return {name: why for name, why in whys.items() if why and name in worked}
+        lost = {}
+        for sensor in self.further:
+            why = self.why_lost(sensor, now_s)
+            if why and sensor.name in self._working:
+                lost[sensor.name] = why
+            if why or not sensor.is_enabled:
+                self._working.discard(sensor.name)
+            else:
+                self._working.add(sensor.name)
+        return lost
