@@ -88,6 +88,7 @@ def _measure(loads: dict[str, Load], seconds: int) -> Table:
     return {
         contender: {row: np.median([turn[row] for turn in own]) for row in own[0]}
         | {'Obstacle in to braked command out (ms)': np.median(delays[contender])}
+        | {'The same, p90 (ms)': np.percentile(delays[contender], 90)}
         for contender, own in turns.items()
     }
 

@@ -81,6 +81,11 @@ def test_a_frame_of_another_size_is_measured():
     assert 'skipped' not in fates([view(), view()[::2, ::2]])
 
 
+def test_a_board_is_passed_at_once_though_a_low_box_is_as_near_on_its_bearings():
+    box, board = Box((0.6, 0.7), (-0.4, 0.4), (0, 0.1)), Box((0.6, 0.62), (-0.1, 0.1), (0.25, 0.5))
+    assert passed([view(solids=[box]), view(solids=[box, board])]) == [0, 1]
+
+
 def test_a_frame_that_crosses_the_threshold_by_a_hair_is_passed():
     views = [view(0.66), view(0.64), view(0.66), view(0.66), view(0.66)]
     perception = perception_of(MOUNT, preset='indoor', camera_min_range_m=0.2)

@@ -10,7 +10,7 @@ import numpy as np
 
 from rcan_depth.errors import InputError
 from rcan_depth.geometry import Mount
-from rcan_depth.observation import MAIN, Observation, RangeImage, Scan
+from rcan_depth.observation import MAIN, RANGE_MIN_M, Observation, RangeImage, Scan
 from rcan_depth.sensors.depth.frame import DepthFrame, Pixels
 from rcan_depth.sensors.depth.kernel import nearest_m
 from rcan_depth.sensors.depth.layout import Layout
@@ -21,6 +21,7 @@ from rcan_depth.zones import Zones
 
 # If even the nearest depth is beyond this, millimetres have been read as metres.
 _IMPLAUSIBLE_M = 100.0
+_EDGE_ROWS = 4
 
 
 class Measurement:
@@ -86,14 +87,13 @@ class Measurement:
         )
 
     @property
-    def nearest_by_bearing_m(self) -> Pixels:
-        """The nearest obstacle or edge of the floor in each column of cells, or +Inf."""
-        nearest_m = self._obstacles[0].min(axis=1)
-        if not self._segmented:
-            return np.asarray(nearest_m)
-        return np.asarray(
-            np.fmin(nearest_m, self._segmented.edges_m(self._layout.column_bearings_rad))
-        )
+    def obstacle_nearness(self) -> Pixels:
+        """1 / depth of each cell's obstacle, as an image. Edges of the floor are drawn below it."""
+        depth_m = self._obstacles[0].T
+        if self._segmented:
+            edges_m = np.fmin(self._segmented.edges_m(self._layout.column_bearings_rad), np.inf)
+            depth_m = np.vstack([depth_m, np.tile(edges_m, (_EDGE_ROWS, 1))])
+        return np.ascontiguousarray(1 / np.maximum(depth_m, RANGE_MIN_M), np.float32)
 
     @property
     def drop_m(self) -> float | None:
