@@ -83,10 +83,11 @@ def _fit_tilt(places: Points, heights_m: Floats, most_deg: float) -> complex:
     band_m = _BAND_M + _BAND_PER_M * np.abs(places)
     above_m = heights_m - tilts @ across
     is_on = np.abs(above_m) < band_m
-    # Penalise points below the plane: a wrongly tilted one leaves the walls' bases beneath it.
-    votes = np.select([is_on, above_m < -band_m], [1, -0.5], 0)
     # Far samples weigh more, or the side of the nearest bump would win.
-    scores = votes @ np.abs(places) / np.abs(places).sum()
+    weights = np.abs(places) / np.abs(places).sum()
+    weight_on, weight_below = is_on @ weights, (above_m < -band_m) @ weights
+    # Penalise points below the plane: a wrongly tilted one leaves the walls' bases beneath it.
+    scores = weight_on - weight_below / 2
     if scores[best := scores.argmax()] < _MIN_FLOOR_SHARE:
         return 0j
     on = is_on[best]
