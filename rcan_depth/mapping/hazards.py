@@ -48,11 +48,18 @@ def easily_missed(local: LocalMap, eye_m: float, within_m: float) -> Points:
 
 def guessed(kind: Kind, places: Points, body: Footprint) -> Cells:
     """Make a low obstacle or a drop at each place. A camera clears one only where it would show."""
-    places = places[body.gaps_m(places) > -CELL_M]
     if kind == Kind.OBSTACLE:
-        cells = Cells.at(places, kind, BRAKES_ONLY)
+        cells = Cells.at(places[body.gaps_m(places) > -CELL_M], kind, BRAKES_ONLY)
         cells.lows_m[:] = cells.tops_m[:] = LOW_OBSTACLE_M
     else:
-        cells = Cells.at(places, kind, MAX_LOG_ODDS)
+        cells = Cells.at(_moved_outside(places, body), kind, MAX_LOG_ODDS)
     cells.noises_m[:], cells.drifts_m[:] = CELL_M, MAX_DRIFT_M / 2
     return cells
+
+
+def _moved_outside(places: Points, body: Footprint) -> Points:
+    """Move the places that lie under the body out to its outline, where the map keeps them."""
+    outward = np.exp(1j * np.angle(places))
+    while (is_inside := body.gaps_m(places) < CELL_M).any():
+        places = np.where(is_inside, places + CELL_M * outward, places)
+    return places

@@ -53,7 +53,8 @@ def test_whatever_the_odometry_says_the_robot_rests_short_of_a_remembered_edge(k
 
 def test_a_base_that_stalls_with_true_odometry_is_safe_when_it_moves_again():
     gap_m, warnings = approach_a_table(ODOMETRY['true'], stalls_at_m=2.0, obstacle_stop='path')
-    assert (gap_m > 0.05, 'stalled' in warnings.pop()) == (True, True)
+    assert gap_m > 0.05
+    assert any('stalled' in warning for warning in warnings)
 
 
 def follow(*odometry):

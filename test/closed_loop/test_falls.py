@@ -62,6 +62,20 @@ def test_a_forget_after_such_a_restart_frees_every_way_but_that_to_the_drop(
     assert loop.goes(AHEAD)
 
 
+def test_a_drop_is_kept_through_a_restart_though_odometry_had_frozen():
+    loop = with_a_drop_behind()
+    loop.odometer.kind = 'frozen'
+    loop.drive(AHEAD, 1)
+    loop.drive(ZERO, 1)
+    loop.odometer.kind = 'true'
+    loop.restart(loop.reset_odometry)
+    assert 'disagreed' in loop.gate.restorer.warning
+    loop.drive(AHEAD, 0.6)
+    loop.request('forget')
+    loop.drive(ZERO, 0.2)
+    assert_is_held(loop, BACK)
+
+
 def test_a_shaft_is_a_drop_and_is_never_forgotten():
     loop = with_a_drop_behind(SHAFT)
     assert_is_held(loop, BACK)

@@ -44,7 +44,7 @@ def test_the_folder_and_its_file_are_indexed_and_checksummed(tmp_path, part):
         volatile, [latched] = (each.ext.offered_qos_profiles for each in reader.connections)
         assert (volatile, latched.durability) == ([], QosDurability.TRANSIENT_LOCAL)
     whole = (file := tmp_path / 'bag' / 'bag.mcap').read_bytes()
-    assert not mcap.is_altered(file)
+    assert not mcap.fails_checksum(file)
     for at in (100, len(whole) - 100):
         file.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
-        assert mcap.is_altered(file)
+        assert mcap.fails_checksum(file)

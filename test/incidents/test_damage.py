@@ -71,7 +71,7 @@ def test_a_flipped_bit_anywhere_in_a_lone_bag_is_refused(cli, sound, tmp_path):
     for at in places:
         (file := tmp_path / 'download.mcap').write_bytes(whole)
         flip(file, at, at % 8)
-        assert mcap.is_cut(file) or mcap.is_altered(file), at
+        assert mcap.is_truncated(file) or mcap.fails_checksum(file), at
         assert 'download.mcap' in refusal(cli, file), at
 
 

@@ -47,10 +47,11 @@ def test_an_approach_is_passed_about_ten_times_a_second(rate_hz, every):
     [
         lambda: view(solids=[Post(1.0 + 0.3j, 0.03, (0, 1))]),
         lambda: view(solids=[Box((0.8, 1.0), (-0.1, 0.1), (0, 0.06))]),
+        lambda: view(solids=[Box((0.8, 0.82), (-0.5, 0.5), (0.3, 0.315))]),
         lambda: view(terrain=Terrain(drop(0.7, 0.2))),
         lambda: view() * 0,
     ],
-    ids=['a post', 'a low box', 'a drop', 'a covered lens'],
+    ids=['a post', 'a low box', 'a thin bar', 'a drop', 'a covered lens'],
 )
 def test_news_in_a_single_frame_is_passed_at_once(changed):
     assert 1 in passed([view(), changed(), view()])

@@ -6,6 +6,8 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from rcan_depth.base.motion import odometry_lag_s
 from rcan_depth.clock import Now
 from rcan_depth.collision.brake import Brake
@@ -97,7 +99,9 @@ class MapRestorer:
         brake, coast, estimates = self._brake, self.coast, self._motion.estimates
         local, body, cells = brake.world.maps[0], brake.body, brake.as_json()
         within_m = _HAZARD_M + body.reach_m
-        edges = local.robot.to_local(self._edges_in(local.all_cells))
+        edges = np.concatenate(
+            [each.robot.to_local(self._edges_in(each.all_cells)) for each in brake.world.maps]
+        )
         edge_spots = spots_of(edges, body, *coast, within_m)
         hazards = places_of(cells)
         spots: Spots = ()
@@ -111,7 +115,7 @@ class MapRestorer:
             return kept.with_fault('the last run had no odometry')
         if not is_close(estimates[0].pose, estimates[-1].pose, SLACK_M, SLACK_RAD):
             # These cells go by odometry, so they cannot tell what is near either.
-            return KeptMap(True, 'odometry disagreed with the commands sent')
+            return KeptMap(True, 'odometry disagreed with the commands sent', edge_spots=edge_spots)
         place, heading_rad = self.pose
         odometry = (place.real, place.imag, heading_rad)
         return kept._replace(cells=cells, odometry=odometry, coast=coast, sensors=self._sensors)

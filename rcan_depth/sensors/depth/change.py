@@ -18,7 +18,8 @@ _SAMPLES_ACROSS = 96
 _NEIGHBOURHOOD = np.ones((3, 9), np.uint8)
 _TOLERANCE_SHARE, _TOLERANCE_PER_M = 0.1, 0.03
 _LEAST_NEARNESS = 1 / 3  # nothing beyond 3 m is urgent
-_UPRIGHT_PAIR = np.ones((2, 1), np.uint8)  # a sample that has changed alone is speckle
+# A sample that has changed alone is speckle.
+_PAIRS = np.ones((2, 1), np.uint8), np.ones((1, 2), np.uint8)
 _LEAST_SAMPLES = 8  # a post of 3 cm at 1.5 m changes about 30
 
 
@@ -50,4 +51,5 @@ def sampled_nearness(frame: DepthFrame) -> Pixels:
 
 
 def _has_patch(is_changed: Pixels) -> bool:
-    return cv2.countNonZero(cv2.erode(is_changed.view(np.uint8), _UPRIGHT_PAIR)) >= _LEAST_SAMPLES
+    paired = (cv2.erode(is_changed.view(np.uint8), pair) for pair in _PAIRS)
+    return any(cv2.countNonZero(each) >= _LEAST_SAMPLES for each in paired)
