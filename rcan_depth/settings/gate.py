@@ -141,7 +141,7 @@ class GateSettings(GeometrySettings):
     allow_retreat: bool = setting(False, 'Let the robot back away from what stopped it')
     allow_creep: bool = setting(False, 'Let `safety/creep` suspend the obstacle checks')
     latch_after_crash: bool = setting(
-        True, 'Start with the e-stop latched after a crash or a power cut'
+        True, 'Start with the e-stop latched after a crash, unless rebooted'
     )
     footprint_topic: str = setting(
         '', 'A PolygonStamped that sets `robot.footprint`', form=('a topic name', TOPIC.fullmatch)
