@@ -11,11 +11,11 @@ from rcan_depth.mapping.cells import (
     CERTAIN,
     LAYER_M,
     MAX_DRIFT_M,
-    MAX_LOG_ODDS,
     NO_SENSOR,
     Cells,
     Kind,
 )
+from rcan_depth.mapping.contacts import floorless
 from rcan_depth.mapping.free_space import LOW_OBSTACLE_M
 from rcan_depth.mapping.local_map import SAME_OBJECT_M, LocalMap
 
@@ -52,7 +52,7 @@ def guessed(kind: Kind, places: Points, body: Footprint) -> Cells:
         cells = Cells.at(places[body.gaps_m(places) > -CELL_M], kind, BRAKES_ONLY)
         cells.lows_m[:] = cells.tops_m[:] = LOW_OBSTACLE_M
     else:
-        cells = Cells.at(_moved_outside(places, body), kind, MAX_LOG_ODDS)
+        cells = floorless(_moved_outside(places, body))
     cells.noises_m[:], cells.drifts_m[:] = CELL_M, MAX_DRIFT_M / 2
     return cells
 
